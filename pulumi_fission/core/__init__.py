@@ -1,0 +1,1 @@
+"""Fission as a library. Nothing here imports Pulumi or FastAPI."""

@@ -1,0 +1,44 @@
+"""Markers that sit in a field's `Annotated[...]`. Schema, diff and CRD mapping are all derived from them."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic.fields import FieldInfo
+
+Json = dict[str, Any]
+Marker = TypeVar("Marker")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The field's dotted path in the CRD's `spec`, or in the parent field's object."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Replaces:
+    """Fission cannot change the field in place."""
+
+
+@dataclass(frozen=True)
+class Secret:
+    """The value is always stored encrypted, and never shown."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """Reported by the cluster; never an argument."""
+
+
+@dataclass(frozen=True)
+class Derived:
+    """Worked out from the arguments by the check, such as a folder's digest; never an argument."""
+
+
+def marker(field: FieldInfo, kind: type[Marker]) -> Marker | None:
+    return next((item for item in field.metadata if isinstance(item, kind)), None)
+
+
+def is_argument(field: FieldInfo) -> bool:
+    return not (marker(field, Output) or marker(field, Derived))
