@@ -1,0 +1,173 @@
+"""Where the API server is and how to sign in to it, read by the official Kubernetes client."""
+
+import codecs
+import logging
+import os
+import ssl
+import time
+import urllib.request
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pulumi_fission.core.errors import Unauthenticated, Unreachable
+
+_RELOAD_SECONDS = 300
+_HOW_TO_CONFIGURE = "Set KUBECONFIG or the provider's `kubeconfig`, or start a local cluster with `fission-local up`."
+
+
+@dataclass(frozen=True)
+class Credentials:
+    server: str
+    authorization: str | None = field(repr=False)
+    tls: ssl.SSLContext
+    tls_identity: tuple[object, ...] = field(repr=False)
+    server_name: str | None
+    proxy: str | None
+    reload_at: float
+
+
+def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials:
+    """Blocks: it imports the client, and may run an exec plugin."""
+    from kubernetes import client, config
+
+    configuration = client.Configuration()
+    source = kubeconfig or os.environ.get("KUBECONFIG") or _home_kubeconfig()
+    try:
+        if source:
+            expiry = _load_kubeconfig(source, context, configuration)
+        elif "KUBERNETES_SERVICE_HOST" in os.environ:
+            config.load_incluster_config(configuration, try_refresh_token=False)
+            expiry = None
+        else:
+            raise Unreachable(f"No cluster is configured. {_HOW_TO_CONFIGURE}")
+        tls = _tls_context(configuration)
+    except (config.ConfigException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = str(error) if isinstance(error, config.ConfigException | OSError) else "it is malformed"
+        raise Unreachable(f"Cannot use the kubeconfig: {cause.rstrip('.')}. {_HOW_TO_CONFIGURE}") from None
+    token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
+    certificate = Path(configuration.cert_file).read_bytes() if configuration.cert_file else None
+    return Credentials(
+        server=configuration.host.rstrip("/"),
+        authorization=token.strip() if token else None,
+        tls=tls,
+        tls_identity=(certificate, configuration.ssl_ca_cert, configuration.verify_ssl),
+        server_name=configuration.tls_server_name,
+        proxy=_proxy(configuration),
+        reload_at=max(expiry - 30, time.time() + 5) if expiry else time.time() + _RELOAD_SECONDS,
+    )
+
+
+def _home_kubeconfig() -> str | None:
+    path = Path("~/.kube/config").expanduser()
+    return str(path) if path.is_file() else None
+
+
+def _load_kubeconfig(source: str, context: str | None, configuration: Any) -> float | None:
+    from kubernetes.config import kube_config
+
+    merged = _merged(_documents(source))
+    context = context or merged["current-context"]
+    known = [item["name"] for item in merged["contexts"]]
+    if context not in known:
+        cause = f"has no context {context!r}" if context else "has no current context"
+        raise Unreachable(f"The kubeconfig {cause}. Set `context` to one of: {', '.join(known) or '(it has none)'}.")
+    loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
+
+    # The client logs a failed exec plugin and carries on unsigned, which would read as a missing permission.
+    failures = _ExecFailures()
+    logging.getLogger().addFilter(failures)
+    try:
+        loader.load_and_set(configuration)
+    finally:
+        logging.getLogger().removeFilter(failures)
+    if failures.message:
+        raise Unauthenticated(
+            f"The kubeconfig's credential plugin failed: {failures.message[:300]}. Sign in to the cluster again."
+        )
+    expiry = getattr(loader, "expiry", None)
+    return float(expiry.timestamp()) if expiry else None
+
+
+class _ExecFailures(logging.Filter):
+    message = ""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.funcName != "_load_from_exec_plugin":
+            return True
+        self.message = record.getMessage().strip()
+        return False
+
+
+def _documents(source: str) -> list[tuple[Any, str]]:
+    """Each kubeconfig that `source` holds or names, with the path that its relative paths start from."""
+    if "\n" in source.strip() or source.lstrip("\ufeff \t").startswith("{"):
+        return [(_parse(source.lstrip("\ufeff"), "given as text"), str(Path("kubeconfig").absolute()))]
+    paths = [Path(part).expanduser().absolute() for part in source.strip().split(os.pathsep) if part]
+    found = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (Path.is_file raises on a long name)
+    if not found:
+        # Something long is more likely an encoded kubeconfig than a path, and must not be shown.
+        shown = source if len(source) < 256 else "that was given"
+        raise Unreachable(f"The kubeconfig {shown} does not exist. {_HOW_TO_CONFIGURE}")
+    return [(_parse(_decode(path.read_bytes()), str(path)), str(path)) for path in found]
+
+
+def _decode(data: bytes) -> str:
+    # PowerShell's `>` writes UTF-16.
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+
+
+def _parse(text: str, name: str) -> Any:
+    import yaml
+
+    try:
+        document = yaml.safe_load(text) or {}
+    except yaml.YAMLError as error:
+        # The parser's own message quotes the line, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise Unreachable(f"The kubeconfig {name} is not valid YAML{where}. Fix it or fetch it again.") from None
+    if not isinstance(document, dict):
+        raise Unreachable(f"The kubeconfig {name} is not a kubeconfig. {_HOW_TO_CONFIGURE}")
+    return document
+
+
+def _merged(documents: list[tuple[Any, str]]) -> dict[str, Any]:
+    """Merge as kubectl does: the first file to set a name, or the current context, wins."""
+    from kubernetes.config.kube_config import ConfigNode
+
+    current = next((document["current-context"] for document, _ in documents if document.get("current-context")), "")
+    merged: dict[str, Any] = {"current-context": current}
+    for section in ("clusters", "contexts", "users"):
+        named: dict[str, Any] = {}
+        for document, path in documents:
+            for item in document.get(section) or []:
+                named.setdefault(item["name"], ConfigNode(f"{section}[{item['name']}]", item, path))
+        merged[section] = list(named.values())
+    return merged
+
+
+def _tls_context(configuration: Any) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+    # Python 3.13 turns this on, and the CAs of many long-lived clusters fail it; kubectl accepts them.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if configuration.cert_file:
+        tls.load_cert_chain(configuration.cert_file, configuration.key_file)
+    if not configuration.verify_ssl:
+        tls.check_hostname = False
+        tls.verify_mode = ssl.CERT_NONE
+    return tls
+
+
+def _proxy(configuration: Any) -> str | None:
+    """The kubeconfig's `proxy-url`, else the environment's proxy where kubectl would use it."""
+    server = urlsplit(configuration.host)
+    from_environment = urllib.request.getproxies_environment()
+    if configuration.proxy and configuration.proxy not in from_environment.values():
+        return str(configuration.proxy)
+    host = server.hostname or ""
+    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
+        return None
+    return from_environment.get(server.scheme)

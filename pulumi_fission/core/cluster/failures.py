@@ -1,0 +1,72 @@
+"""The API server's refusals, as errors that name the object, the cause and the next step."""
+
+import json
+import re
+
+from pulumi_fission.core import errors
+
+_DENIED = re.compile(r'User "(?P<user>[^"]*)" cannot (?P<verb>\w+) resource "(?P<resource>[^"]*)"')
+_UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
+
+
+def refusal(subject: str, path: str, status: int, body: bytes) -> errors.FissionError:
+    try:
+        reply = json.loads(body)
+        message, reason, details = str(reply["message"]), reply.get("reason"), reply.get("details") or {}
+    except (ValueError, KeyError, TypeError):
+        message, reason, details = body.decode(errors="replace"), None, {}
+    message = message.strip().rstrip(".")[:1000]
+
+    if status == 401:
+        return errors.Unauthenticated(
+            f"{subject}: the cluster refused the credentials; they have expired or are not valid. "
+            "Sign in again or renew the token in your kubeconfig."
+        )
+    if "admission webhook" in message and "denied the request" in message:
+        return errors.InvalidInput(
+            f"{subject}: refused by the cluster: {message.partition('request: ')[2] or message}."
+        )
+    if status == 403:
+        return _forbidden(subject, message)
+    if status == 404:
+        return _missing(subject, path, details)
+    if status == 409 and reason == "AlreadyExists":
+        return errors.AlreadyExists(f"{subject} already exists.")
+    if status in (409, 410):
+        return errors.Stale(f"{subject} was changed by someone else in the meantime. Try again.")
+    if status == 413 or "request is too large" in message:
+        return errors.TooLarge(f"{subject}: too large for the cluster to store ({message}).")
+    if unknown := _UNKNOWN_FIELD.findall(message):
+        return errors.InvalidInput(
+            f"{subject}: this cluster has no field {', '.join(unknown)}. Check its spelling, or upgrade Fission."
+        )
+    if status in (400, 415, 422):
+        return errors.InvalidInput(f"{subject}: refused by the cluster: {message}.")
+    return errors.Unreachable(f"{subject}: the cluster answered {status} ({message}). Try again when it has recovered.")
+
+
+def _forbidden(subject: str, message: str) -> errors.FissionError:
+    if "exceeded quota" in message:
+        cause = message[message.index("exceeded quota") :]
+        return errors.QuotaExceeded(f"{subject}: {cause}. Delete something, or have the quota raised.")
+    if denied := _DENIED.search(message):
+        return errors.Forbidden(
+            f"{subject}: {denied['user']} has no permission to {denied['verb']} {denied['resource']}. "
+            "Ask the cluster's administrator for a Role that allows it."
+        )
+    return errors.Forbidden(f"{subject}: forbidden: {message}.")
+
+
+def _missing(subject: str, path: str, details: dict[str, str]) -> errors.FissionError:
+    if details.get("kind") == "namespaces" and not subject.startswith("Namespace "):
+        name = details.get("name")
+        return errors.NotFound(
+            f"{subject}: namespace {name} does not exist. Create it with `kubectl create namespace {name}`."
+        )
+    # The server names an object that is missing, and nothing when the whole kind is.
+    if not details.get("name") and path.startswith("/apis/fission.io/"):
+        return errors.NotInstalled(
+            f"{subject}: this cluster does not have Fission's CRDs. "
+            "Install Fission (https://fission.io/docs/installation/), or choose another context."
+        )
+    return errors.NotFound(f"{subject} does not exist.")

@@ -1,0 +1,228 @@
+"""HTTP to the API server: credentials kept fresh, a timeout on every call, and bounded retries."""
+
+import asyncio
+import json
+import random
+import threading
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import aiohttp
+
+from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
+from pulumi_fission.core.cluster.failures import refusal
+from pulumi_fission.core.errors import AlreadyExists, FissionError, NotInstalled, Unauthenticated, Unreachable
+
+CALL_SECONDS = 30.0
+SIGN_IN_SECONDS = 120.0
+# A server that has answered before is probably restarting; one that never has is probably the wrong address.
+RETRY_SECONDS = 60.0
+FIRST_CONTACT_SECONDS = 3.0
+MAX_REFUSALS = 8
+_CONCURRENT_CALLS = 32
+_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+
+Params = Mapping[str, str] | Sequence[tuple[str, str]]
+
+
+class MaybeMadeByUs(AlreadyExists):
+    """A retried create found the object: the attempt whose reply was lost may have made it."""
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    subject: str
+    params: Params | None = None
+    body: Any = None
+    content_type: str = "application/json"
+    accept: str = "application/json, */*"
+    timeout: float = CALL_SECONDS
+
+
+class Transport:
+    def __init__(self, kubeconfig: str | None, context: str | None) -> None:
+        self._source = (kubeconfig, context)
+        self._credentials: Credentials | None = None
+        self._loading: asyncio.Future[Credentials] | None = None
+        self._session: aiohttp.ClientSession | None = None
+        self._slots = asyncio.Semaphore(_CONCURRENT_CALLS)
+        self._has_answered = False
+        self._cut_off_at = float("-inf")
+
+    async def credentials(self, refused: Credentials | None = None) -> Credentials:
+        current = self._credentials
+        if current and current is not refused and time.time() < current.reload_at:
+            return current
+        if self._loading is None or self._loading.done():
+            self._loading = asyncio.ensure_future(self._load())
+        return await asyncio.shield(self._loading)
+
+    async def _load(self) -> Credentials:
+        result: Future[Credentials] = Future()
+        result.set_running_or_notify_cancel()
+
+        def load() -> None:
+            try:
+                result.set_result(load_credentials(*self._source))
+            except Exception as error:
+                result.set_exception(error)
+
+        # A daemon, so that an exec plugin that hangs cannot keep the process alive.
+        threading.Thread(target=load, daemon=True).start()
+        try:
+            loaded = await asyncio.wait_for(asyncio.wrap_future(result), SIGN_IN_SECONDS)
+        except TimeoutError:
+            raise Unauthenticated(
+                f"The kubeconfig's credential plugin gave no answer in {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
+            ) from None
+        if self._credentials and self._credentials.tls_identity == loaded.tls_identity:
+            loaded = replace(loaded, tls=self._credentials.tls)  # Connections are pooled by TLS context.
+        self._credentials = loaded
+        return loaded
+
+    async def send(self, call: Call) -> bytes:
+        async with self._slots:
+            _, body = await self._answered(call, stream=False)
+        return body
+
+    @asynccontextmanager
+    async def stream(self, call: Call) -> AsyncIterator[aiohttp.ClientResponse]:
+        """An open response. `call.timeout` bounds each silence rather than the whole."""
+        response, _ = await self._answered(call, stream=True)
+        try:
+            yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unreachable(f"{call.subject}: the cluster's stream broke off ({_cause(error)}).") from None
+        finally:
+            response.close()
+
+    async def websocket(self, call: Call, protocols: Sequence[str]) -> aiohttp.ClientWebSocketResponse:
+        credentials = await self.credentials()
+        renewed = False
+        while True:
+            try:
+                async with asyncio.timeout(call.timeout):
+                    return await self._http().ws_connect(
+                        credentials.server + call.path,
+                        params=call.params,
+                        protocols=protocols,
+                        max_msg_size=0,
+                        **_connection(credentials, {}),
+                    )
+            except aiohttp.WSServerHandshakeError as error:
+                if error.status != 401 or renewed:
+                    raise refusal(call.subject, call.path, error.status, error.message.encode()) from None
+                credentials, renewed = await self.credentials(refused=credentials), True
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise _unreachable(call, credentials, error) from None
+
+    async def _answered(self, call: Call, *, stream: bool) -> tuple[aiohttp.ClientResponse, bytes]:
+        started = time.monotonic()
+        attempt = refusals = 0
+        renewed = maybe_applied = False
+        failure: FissionError
+        while True:
+            credentials = await self.credentials()
+            pause = min(0.1 * 2**attempt, 3.0) * random.uniform(0.5, 1.0)
+            attempt += 1
+            try:
+                response = await self._attempt(call, credentials, stream)
+                body = b"" if stream and response.status < 300 else await response.read()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                failure = _unreachable(call, credentials, error)
+                if isinstance(error, aiohttp.ClientSSLError | aiohttp.InvalidURL):
+                    raise failure from None
+                maybe_applied |= not isinstance(error, aiohttp.ClientConnectorError)
+                self._cut_off_at = time.monotonic()
+            else:
+                self._has_answered = True
+                if response.status < 300:
+                    return response, body
+                failure = refusal(call.subject, call.path, response.status, body)
+                if response.status == 401 and not renewed:
+                    await self.credentials(refused=credentials)
+                    renewed = True
+                    continue
+                if isinstance(failure, AlreadyExists) and maybe_applied:
+                    raise MaybeMadeByUs(str(failure))
+                refusals += 1
+                if refusals >= MAX_REFUSALS or not self._may_pass(response.status, failure):
+                    raise failure
+                maybe_applied |= response.status >= 500
+                asked = response.headers.get("Retry-After", "")
+                pause = max(pause, min(float(asked), 10.0)) if asked.isdecimal() else pause
+            patience = RETRY_SECONDS if self._has_answered or maybe_applied else FIRST_CONTACT_SECONDS
+            if time.monotonic() + pause - started > patience:
+                raise failure
+            await asyncio.sleep(pause)
+
+    def _may_pass(self, status: int, failure: FissionError) -> bool:
+        if status in _PASSING_STATUSES:
+            return isinstance(failure, Unreachable)
+        # A server that has just come back answers before it has loaded its CRDs and roles.
+        warming_up = time.monotonic() - self._cut_off_at < 15
+        return warming_up and (isinstance(failure, NotInstalled) or "has no permission" in str(failure))
+
+    async def _attempt(self, call: Call, credentials: Credentials, stream: bool) -> aiohttp.ClientResponse:
+        return await self._http().request(
+            call.method,
+            credentials.server + call.path,
+            params=call.params,
+            data=None if call.body is None else json.dumps(call.body).encode(),
+            timeout=aiohttp.ClientTimeout(
+                total=None if stream else call.timeout, sock_connect=10, sock_read=call.timeout
+            ),
+            allow_redirects=False,
+            **_connection(credentials, {"Content-Type": call.content_type, "Accept": call.accept}),
+        )
+
+    def _http(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": "pulumi-fission"},
+            )
+        return self._session
+
+    async def aclose(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+            self._session = None
+
+
+def _connection(credentials: Credentials, headers: dict[str, str]) -> dict[str, Any]:
+    if credentials.authorization:
+        headers["Authorization"] = credentials.authorization
+    return {
+        "headers": headers,
+        "ssl": credentials.tls,
+        "server_hostname": credentials.server_name,
+        "proxy": credentials.proxy,
+    }
+
+
+def _unreachable(call: Call, credentials: Credentials, error: Exception) -> Unreachable:
+    return Unreachable(
+        f"{call.subject}: cannot reach the cluster at {credentials.server} ({_cause(error)}). "
+        "Check that it is running and that the kubeconfig and context are the right ones."
+    )
+
+
+def _cause(error: Exception) -> str:
+    # Not str(error): some of aiohttp's errors print the request's headers.
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return "its certificate is not trusted"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "its name does not resolve"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "connection refused" if isinstance(error.os_error, ConnectionRefusedError) else "no route to it"
+    return "no answer in time" if isinstance(error, TimeoutError) else "the connection was dropped"
