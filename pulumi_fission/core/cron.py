@@ -1,0 +1,187 @@
+"""Schedules as Fission's timer reads them: robfig/cron v3 with an optional leading seconds field."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from fractions import Fraction
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+_SEARCH_YEARS = 5  # The timer gives up on a schedule with no run in this many years.
+_DESCRIPTORS = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9}
+_NANOSECONDS["h"] = 3600 * 10**9
+_DURATION_PART = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h)")
+
+
+class Schedule(ABC):
+    """When a TimeTrigger fires."""
+
+    def next_runs(self, after: datetime, count: int) -> list[datetime]:
+        """The next `count` runs in UTC; fewer when the schedule never fires. A naive `after` is taken as UTC."""
+        moment = (after.astimezone(UTC) if after.tzinfo else after.replace(tzinfo=UTC)).replace(microsecond=0)
+        runs: list[datetime] = []
+        while len(runs) < count:
+            try:
+                run = self._next(moment)
+            except OverflowError:
+                break
+            if run is None:
+                break
+            runs.append(moment := run)
+        return runs
+
+    @abstractmethod
+    def _next(self, after: datetime) -> datetime | None: ...
+
+
+@dataclass(frozen=True)
+class _Interval(Schedule):
+    every: timedelta
+
+    def _next(self, after: datetime) -> datetime:
+        return after + self.every
+
+
+@dataclass(frozen=True)
+class _Values:
+    allowed: frozenset[int]
+    wildcard: bool
+
+
+@dataclass(frozen=True)
+class _Calendar(Schedule):
+    zone: tzinfo
+    second: _Values
+    minute: _Values
+    hour: _Values
+    day: _Values
+    month: _Values
+    weekday: _Values
+
+    def _next(self, after: datetime) -> datetime | None:
+        day = after.astimezone(self.zone).date()
+        last_year = day.year + _SEARCH_YEARS
+        while day.year <= last_year:
+            if self._runs_on(day) and (run := self._first_on(day, after)):
+                return run
+            day += timedelta(days=1)
+        return None
+
+    def _runs_on(self, day: date) -> bool:
+        if day.month not in self.month.allowed:
+            return False
+        matches = (day.day in self.day.allowed, day.isoweekday() % 7 in self.weekday.allowed)
+        return all(matches) if self.day.wildcard or self.weekday.wildcard else any(matches)
+
+    def _first_on(self, day: date, after: datetime) -> datetime | None:
+        # Walks real minutes, so a time that the clocks skip never fires, and one that they repeat fires twice.
+        minute = max(datetime.combine(day, time(), self.zone).astimezone(UTC), after.replace(second=0))
+        while (local := minute.astimezone(self.zone)).date() <= day:
+            if local.hour in self.hour.allowed and local.minute in self.minute.allowed:
+                for second in sorted(self.second.allowed):
+                    if (run := minute + timedelta(seconds=second)) > after:
+                        return run
+            minute += timedelta(minutes=1)
+        return None
+
+
+@dataclass(frozen=True)
+class _Field:
+    name: str
+    low: int
+    high: int
+    names: str = ""
+
+    def parse(self, text: str) -> _Values:
+        ranges = [self._range(part) for part in text.split(",") if part]
+        if not ranges:
+            raise ValueError(f"the {self.name} field has no value")
+        return _Values(frozenset().union(*(r.allowed for r in ranges)), any(r.wildcard for r in ranges))
+
+    def _range(self, text: str) -> _Values:
+        span, *steps = text.split("/")
+        first, *rest = span.split("-")
+        if len(steps) > 1 or len(rest) > 1:
+            raise ValueError(f"{text!r} in the {self.name} field is not a value, a range (1-5) or a step (*/5)")
+        step = self._number(steps[0]) if steps else 1
+        if step == 0:
+            raise ValueError(f"the step of {text!r} in the {self.name} field must be above 0")
+        if first in ("*", "?"):
+            return _Values(frozenset(range(self.low, self.high + 1, step)), wildcard=step == 1)
+        start = self._value(first)
+        end = self._value(rest[0]) if rest else self.high if steps else start
+        if start > end:
+            raise ValueError(f"the range {text!r} in the {self.name} field runs backwards")
+        return _Values(frozenset(range(start, end + 1, step)), wildcard=False)
+
+    def _value(self, text: str) -> int:
+        names = self.names.split()
+        value = self.low + names.index(text.lower()) if text.lower() in names else self._number(text)
+        if not self.low <= value <= self.high:
+            raise ValueError(f"the {self.name} must be from {self.low} to {self.high}, not {value}")
+        return value
+
+    def _number(self, text: str) -> int:
+        if not re.fullmatch(r"\+?[0-9]{1,18}", text):
+            raise ValueError(f"{text!r} in the {self.name} field is not a number")
+        return int(text)
+
+
+_FIELDS = (
+    _Field("second", 0, 59),
+    _Field("minute", 0, 59),
+    _Field("hour", 0, 23),
+    _Field("day of the month", 1, 31),
+    _Field("month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
+    _Field("day of the week", 0, 6, "sun mon tue wed thu fri sat"),
+)
+
+
+def parse(text: str) -> Schedule:
+    """Read a schedule, or raise ValueError with the cause. Without `CRON_TZ=` it is in UTC, as the timer's pod is."""
+    zone: tzinfo = UTC
+    if text.startswith(("TZ=", "CRON_TZ=")):
+        prefix, _, text = text.partition(" ")
+        zone, text = _zone(prefix.partition("=")[2]), text.strip()
+    if text.startswith("@every "):
+        return _Interval(_interval(text.removeprefix("@every ")))
+    if text.startswith("@"):
+        if text not in _DESCRIPTORS:
+            raise ValueError(f"{text!r} is none of {', '.join(_DESCRIPTORS)} or '@every <duration>'")
+        text = _DESCRIPTORS[text]
+    fields = re.findall(r"[^\t\n\v\f\r \x85\xa0]+", text)
+    if len(fields) not in (5, 6):
+        raise ValueError(f"a schedule has 5 fields, or 6 with seconds first, and this has {len(fields)}")
+    if len(fields) == 5:
+        fields.insert(0, "0")
+    return _Calendar(zone, *(field.parse(value) for field, value in zip(_FIELDS, fields, strict=True)))
+
+
+def _zone(name: str) -> tzinfo:
+    if name in ("", "UTC", "Local"):
+        return UTC
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone such as Europe/Paris") from None
+
+
+def _interval(text: str) -> timedelta:
+    """Go's duration syntax. The timer rounds down to whole seconds, and up to one."""
+    unsigned = text[1:] if text.startswith(("+", "-")) else text
+    parts = _DURATION_PART.findall(unsigned) if len(unsigned) < 200 else []
+    if unsigned != "0" and (not parts or "".join(number + unit for number, unit in parts) != unsigned):
+        raise ValueError(f"{text!r} is not a duration such as 30s, 5m or 1h30m (there is no unit above h)")
+    nanoseconds = sum(int(Fraction(number) * _NANOSECONDS[unit]) for number, unit in parts)
+    if nanoseconds >= 2**63:
+        raise ValueError(f"the duration {text!r} is too long")
+    return timedelta(seconds=1 if text.startswith("-") else max(1, nanoseconds // 10**9))
