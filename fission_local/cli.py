@@ -1,0 +1,97 @@
+"""The `fission-local` command."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fission_local import cluster
+from fission_local.config import Folder
+from fission_local.errors import LocalError
+from fission_local.tools import ToolError
+
+_folder_option = click.option(
+    "--dir",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="FISSION_LOCAL_DIR",
+    show_envvar=True,
+    callback=lambda _context, _option, value: Folder((value or Folder.default()).expanduser().resolve()),
+    help="The cluster's folder. Default: ~/.local/state/fission-local.",
+)
+
+
+def _release(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    release = ".".join(value.lower().removeprefix("v").split(".")[:2])
+    if release not in ("1.22", "1.27", "main"):
+        raise click.BadParameter(f"{value!r}: the stand-in follows 1.22 or 1.27.")
+    return "1.27" if release == "main" else release
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except (LocalError, ToolError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.group()
+def main() -> None:
+    """A Fission cluster on this machine, without Docker. It does not isolate the code it runs."""
+
+
+@main.command()
+@_folder_option
+@click.option(
+    "--crds",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="A folder with Fission's own CRDs. Default: minimal ones.",
+)
+@click.option("--fission-version", callback=_release, help="1.22 or 1.27. Default: 1.27, or what fits --crds.")
+@click.option(
+    "--tenancy",
+    type=click.Choice(["static", "dynamic", "cluster"], case_sensitive=False),
+    help="How Fission comes to watch a namespace. Default: dynamic; static on 1.22.",
+)
+@click.option("--router-auth/--no-router-auth", default=None, help="Make the router's public listener demand a JWT.")
+@click.option("--lag", type=click.FloatRange(0, 60), help="Seconds before the stand-in sees a change. Default: 0.")
+@click.option("--console", is_flag=True, help="Also start the console, in test mode.")
+def up(folder: Folder, console: bool, **choices: Any) -> None:
+    """Start the cluster in the background, and return when it is ready."""
+    with _without_traceback():
+        given = {option: value for option, value in choices.items() if value is not None}
+        config = cluster.up(folder, given, console=console)
+    click.echo(f"Fission {config.fission_version} stand-in is up, with {config.tenancy} tenancy.")
+    click.echo(f"  Router:  {config.url('router')}")
+    if console:
+        click.echo(f"  Console: {config.url('console')}/console/")
+    click.echo(f'  To use it: eval "$(fission-local env --dir {shlex.quote(str(folder.root))})"')
+
+
+@main.command()
+@_folder_option
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object instead of shell commands.")
+def env(folder: Folder, as_json: bool) -> None:
+    """Print the variables that point a shell at the cluster."""
+    with _without_traceback():
+        variables = cluster.environment(folder)
+    if as_json:
+        click.echo(json.dumps(variables, indent=2))
+        return
+    for name, value in variables.items():
+        click.echo(f"export {name}={shlex.quote(value)}")
+
+
+@main.command()
+@_folder_option
+def down(folder: Folder) -> None:
+    """Stop the cluster's processes. Its data stays."""
+    stopped = cluster.down(folder)
+    click.echo(f"Stopped. The data stays in {folder.root}." if stopped else f"No cluster is running in {folder.root}.")

@@ -1,0 +1,200 @@
+"""Starting and stopping a cluster."""
+
+import asyncio
+import fcntl
+import os
+import random
+import signal
+import socket
+import sys
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+
+from fission_local import chart, control_plane, crds, pki, programs, shell
+from fission_local.config import LOOPBACK, PORT_NAMES, Config, Folder, Json
+from fission_local.errors import LocalError
+from fission_local.kube import ApiError, Kube
+from fission_local.processes import Processes
+
+START_TIMEOUT = 240
+_CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager")
+# In the order of stopping, with the seconds each gets. The API server would wait a minute for open watches.
+_PATIENCE = {"console": 20.0, "stand-in": 10.0, "kube-controller-manager": 0.0, "kube-apiserver": 0.0, "etcd": 10.0}
+# Below the range from which systems number outgoing connections.
+_FIRST_PORTS = range(20000, 32000, len(PORT_NAMES))
+_FIXED_AT_CREATION = ("fission_version", "crds", "tenancy")
+
+
+def up(folder: Folder, choices: dict[str, Any], *, console: bool) -> Config:
+    """Starts whatever is not running. `choices` holds the Config fields that the user gave."""
+    config = _choose(folder, choices)
+    folder.create()
+    processes = Processes(folder)
+    with _locked(folder), ExitStack() as held:
+        config = _choose(folder, choices)
+        if not all(processes.find(name) for name in _CONTROL_PLANE):
+            _stop_all(processes)
+            programs.link_programs(folder)
+            pki.ensure_certificates(folder)
+            config = replace(config, first_port=held.enter_context(_free_ports(config.first_port)))
+            pki.write_kubeconfig(folder, config)
+        elif config != folder.load():
+            raise LocalError(
+                f"The cluster in {folder.root} is running with other options. Run `fission-local down` first."
+            )
+        running = {name for name in _PATIENCE if processes.find(name)}
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            asyncio.run(_Starter(folder, config, processes).start(running, console))
+        except BaseException:
+            _stop_all(processes, spare=running)
+            raise
+    return config
+
+
+def down(folder: Folder) -> bool:
+    """Stops the cluster's processes, and says whether there were any."""
+    if not (folder.root / "run").is_dir():
+        return False
+    with _locked(folder):
+        processes = Processes(folder)
+        was_running = any(processes.find(name) for name in processes.names())
+        _stop_all(processes)
+        return was_running
+
+
+def environment(folder: Folder) -> dict[str, str]:
+    processes, config = Processes(folder), folder.load()
+    if config is None or not processes.find("kube-apiserver"):
+        raise LocalError(f"No cluster is running in {folder.root}. Start it with `fission-local up`.")
+    return shell.variables(folder, config, console=processes.find("console") is not None)
+
+
+def _choose(folder: Folder, choices: dict[str, Any]) -> Config:
+    if saved := folder.load():
+        for option in _FIXED_AT_CREATION:
+            if option in choices and choices[option] != getattr(saved, option):
+                raise LocalError(
+                    f"The cluster in {folder.root} was made with another --{option.replace('_', '-')} "
+                    f"({getattr(saved, option) or 'none'}). Give another --dir, or stop it and delete that folder."
+                )
+        return replace(saved, **choices)
+    config = Config(**choices)
+    if config.crds:
+        fitting = crds.version_of(Path(config.crds))
+        if choices.get("fission_version", fitting) != fitting:
+            raise LocalError(f"The CRDs in {config.crds} go with --fission-version {fitting}. Leave that option out.")
+        config = replace(config, fission_version=fitting)
+    if config.modern:
+        return config
+    if choices.get("tenancy", "static") != "static":
+        raise LocalError("Fission 1.22 has only static tenancy. Leave --tenancy out.")
+    return replace(config, tenancy="static")
+
+
+def _stop_all(processes: Processes, spare: frozenset[str] | set[str] = frozenset()) -> None:
+    for name, patience in _PATIENCE.items():
+        if name not in spare:
+            processes.stop(name, patience)
+    if "stand-in" not in spare:
+        for name in set(processes.names()) - set(_PATIENCE):  # functions of a stand-in that was killed
+            processes.stop(name, 0)
+
+
+@contextmanager
+def _locked(folder: Folder) -> Iterator[None]:
+    with (folder.root / "run" / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _free_ports(previous: int) -> Iterator[int]:
+    """The first port of a free block, the previous one where possible, reserved while the cluster starts."""
+    for first in [previous] * bool(previous) + random.sample(_FIRST_PORTS, 100):
+        with socket.socket() as guard:
+            try:
+                guard.bind((LOOPBACK, first))
+                for port in range(first + 1, first + len(PORT_NAMES)):
+                    socket.create_server((LOOPBACK, port)).close()
+            except OSError:
+                continue
+            yield first
+            return
+    raise LocalError(f"Found no {len(PORT_NAMES)} free ports in a row on {LOOPBACK}. Stop some servers and try again.")
+
+
+class _Starter:
+    def __init__(self, folder: Folder, config: Config, processes: Processes) -> None:
+        self._folder, self._config, self._processes = folder, config, processes
+        self._started: list[str] = []
+
+    async def start(self, running: set[str], console: bool) -> None:
+        async with Kube(self._folder, self._config) as kube:
+            if "kube-apiserver" not in running:
+                await self._start_control_plane(kube)
+            if "stand-in" not in running:
+                self._folder.ready_marker.unlink(missing_ok=True)
+                self._run("stand-in", [sys.executable, "-P", "-m", "fission_local.standin", str(self._folder.root)])
+                await self._wait("stand-in", lambda: asyncio.to_thread(self._folder.ready_marker.exists))
+        if console and "console" not in running:
+            argv = [str(programs.scripts_folder() / "fission-console")]
+            self._run("console", argv, shell.console_variables(self._folder, self._config))
+            await self._wait("console", self._console_answers)
+
+    async def _start_control_plane(self, kube: Kube) -> None:
+        # Stray ETCD_* variables would be read as flags.
+        env = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "TMPDIR", "TZ")}
+        env["GOGC"] = "200"
+        self._run("etcd", control_plane.etcd(self._folder, self._config), env)
+        definitions = crds.definitions(self._config)
+        # The API server backs off for a second when etcd is not there yet.
+        await self._wait("etcd", self._etcd_listens)
+        self._run("kube-apiserver", control_plane.api_server(self._folder, self._config), env)
+        await self._wait("kube-apiserver", lambda: kube.request("GET", "/readyz"))
+        try:
+            await asyncio.gather(*(self._install_crd(kube, crd) for crd in definitions))
+            self._folder.save(self._config)
+            # The controllers look for new kinds only every 30 seconds, so they start after the CRDs.
+            self._run("kube-controller-manager", control_plane.controller_manager(self._folder), env)
+            await chart.install(kube, self._folder, self._config)
+        except ApiError as error:
+            raise LocalError(f"The API server refused a part of Fission's installation: {error}") from None
+        await self._wait("kube-controller-manager", lambda: kube.find("ServiceAccount", "default", "default"))
+
+    async def _install_crd(self, kube: Kube, crd: Json) -> None:
+        await kube.ensure(crd)
+        # Listing makes the API server compile the schema now, not on a user's first call.
+        served = f"/apis/{crd['spec']['group']}/{crd['spec']['versions'][0]['name']}/{crd['spec']['names']['plural']}"
+        await self._wait("kube-apiserver", lambda: kube.request("GET", served, limit="1"))
+
+    def _run(self, name: str, argv: list[str], env: dict[str, str] | None = None) -> None:
+        self._processes.start(name, argv, env)
+        self._started.append(name)
+
+    async def _wait(self, name: str, ready: Callable[[], Awaitable[object]]) -> None:
+        deadline = time.monotonic() + START_TIMEOUT
+        while time.monotonic() < deadline:
+            for started in self._started:
+                if not self._processes.find(started):
+                    raise self._processes.failure(started, "stopped while starting")
+            with suppress(OSError, ApiError, aiohttp.ClientError):
+                if await ready():
+                    return
+            await asyncio.sleep(0.1)
+        raise self._processes.failure(name, f"was not ready after {START_TIMEOUT} s")
+
+    async def _etcd_listens(self) -> bool:
+        socket.create_connection((LOOPBACK, self._config.port("etcd")), timeout=5).close()
+        return True
+
+    async def _console_answers(self) -> bool:
+        url = f"{self._config.url('console')}/health"
+        async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(total=10)) as response:
+            return response.status == 200

@@ -1,0 +1,2 @@
+class LocalError(Exception):
+    """The local cluster could not do what was asked. The message is meant for the user."""

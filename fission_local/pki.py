@@ -1,0 +1,100 @@
+"""The cluster's certificate authority, its certificates, and kubeconfigs made from them."""
+
+import base64
+import ipaddress
+import json
+import ssl
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from fission_local.config import LOOPBACK, Config, Folder, write_atomically
+
+_VALIDITY = timedelta(days=3650)
+
+
+def ensure_certificates(folder: Folder) -> None:
+    """Makes `ca`, `server` (every listener) and `admin` (every client) once, and the key that signs tokens."""
+    if folder.pki("tokens.key").exists():
+        return
+    authority = ec.generate_private_key(ec.SECP256R1())
+    issuer = _name("fission-local-ca")
+    ca = (
+        _draft(issuer, issuer, authority)
+        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        .add_extension(x509.KeyUsage(True, False, False, False, False, True, True, False, False), critical=True)
+    )
+    _write_certificate(folder.pki("ca.crt"), ca, authority)
+    hosts = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address(LOOPBACK))]
+    usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
+    for file, subject in (("server", _name("fission-local")), ("admin", _name("admin", "system:masters"))):
+        key = ec.generate_private_key(ec.SECP256R1())
+        draft = (
+            _draft(subject, issuer, key)
+            .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
+            .add_extension(x509.ExtendedKeyUsage(usages), critical=False)
+            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.public_key()), critical=False)
+        )
+        _write_certificate(folder.pki(f"{file}.crt"), draft, authority)
+        _write_key(folder.pki(f"{file}.key"), key)
+    _write_key(folder.pki("tokens.key"), ec.generate_private_key(ec.SECP256R1()))
+
+
+def encoded(folder: Folder, file: str) -> str:
+    return base64.b64encode(folder.pki(file).read_bytes()).decode()
+
+
+def write_kubeconfig(folder: Folder, config: Config) -> None:
+    name = "fission-local"
+    cluster = {"server": config.url("api", "https"), "certificate-authority-data": encoded(folder, "ca.crt")}
+    user = {"client-certificate-data": encoded(folder, "admin.crt"), "client-key-data": encoded(folder, "admin.key")}
+    document = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name, "namespace": "default"}}],
+    }
+    write_atomically(folder.kubeconfig, json.dumps(document, indent=2))
+
+
+def client_context(folder: Folder) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=folder.pki("ca.crt"))
+    context.load_cert_chain(folder.pki("admin.crt"), folder.pki("admin.key"))
+    return context
+
+
+def server_context(folder: Folder, *, client_certificate: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=folder.pki("ca.crt"))
+    context.load_cert_chain(folder.pki("server.crt"), folder.pki("server.key"))
+    if client_certificate:
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+def _name(common_name: str, group: str | None = None) -> x509.Name:
+    groups = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group)] if group else []
+    return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+
+
+def _draft(subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+    start = datetime.now(UTC) - timedelta(days=1)
+    return x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), start, start + _VALIDITY
+    ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+
+
+def _write_certificate(path: Path, draft: x509.CertificateBuilder, authority: ec.EllipticCurvePrivateKey) -> None:
+    write_atomically(path, draft.sign(authority, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode())
+
+
+def _write_key(path: Path, key: ec.EllipticCurvePrivateKey) -> None:
+    pem = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    )
+    write_atomically(path, pem.decode())

@@ -1,0 +1,93 @@
+"""Background processes, recorded on disk so that a later command stops exactly these."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from fission_local.config import Folder, write_atomically
+from fission_local.errors import LocalError
+
+
+class Processes:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def start(self, name: str, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+        with self._folder.log(name).open("wb") as log:
+            try:
+                child = subprocess.Popen(
+                    argv,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env=env,
+                    cwd=self._folder.root,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise LocalError(f"Could not run {argv[0]}: {error.strerror}.") from None
+        self.record(name, child.pid)
+
+    def record(self, name: str, pid: int) -> None:
+        """Notes a process that leads its own process group."""
+        with suppress(psutil.NoSuchProcess):
+            write_atomically(self._record(name), json.dumps({"pid": pid, "started": _started(psutil.Process(pid))}))
+
+    def forget(self, name: str) -> None:
+        self._record(name).unlink(missing_ok=True)
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in (self._folder.root / "run").glob("*.pid"))
+
+    def find(self, name: str) -> psutil.Process | None:
+        """The recorded process, unless it has ended or its id now belongs to another."""
+        try:
+            record = json.loads(self._record(name).read_text())
+            process = psutil.Process(record["pid"])
+            return process if abs(_started(process) - record["started"]) < 0.05 and _alive(process) else None
+        except (FileNotFoundError, psutil.Error):
+            return None
+
+    def stop(self, name: str, patience: float) -> None:
+        """Asks the process to end, and kills its group after `patience` seconds."""
+        if process := self.find(name):
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+            _wait(process, patience)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            _wait(process, 10)
+        self.forget(name)
+
+    def failure(self, name: str, what: str) -> LocalError:
+        log = self._folder.log(name)
+        tail = "\n".join(log.read_text(errors="replace").splitlines()[-15:]) if log.exists() else ""
+        return LocalError(f"{name} {what}. The end of {log}:\n{tail}")
+
+    def _record(self, name: str) -> Path:
+        return self._folder.root / "run" / f"{name}.pid"
+
+
+def _started(process: psutil.Process) -> float:
+    # Linux derives the start from the boot time, which moves whenever the clock is set.
+    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _wait(process: psutil.Process, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while _alive(process) and time.monotonic() < deadline:
+        time.sleep(0.02)

@@ -1,0 +1,52 @@
+"""The real programs of the local cluster: from PATH when they work there, else from conda-forge."""
+
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from fission_local import tools
+from fission_local.config import Folder
+
+_KUBERNETES = "1.34"
+_GROUPS = (
+    (("etcd", "kube-apiserver", "kube-controller-manager"), ("etcd", f"kubernetes-server={_KUBERNETES}")),
+    (("pulumi", "pulumi-language-python"), ("pulumi-core", "pulumi-sdk-python")),
+)
+_KUBECTL = (f"kubernetes-client={_KUBERNETES}",)
+# Pulumi looks for these beside itself or on PATH.
+_PULUMI_COMPANIONS = ("pulumi-language-*", "pulumi-resource-pulumi-*", "pulumi-analyzer-*", "pulumi-watch")
+
+
+def scripts_folder() -> Path:
+    """Where this installation keeps `python`, `fission-console` and the plugin."""
+    return Path(sysconfig.get_path("scripts"))
+
+
+def link_programs(folder: Folder) -> None:
+    """Fills the cluster's `bin` with links, so that PATH gains these programs and nothing else."""
+    found = [_kubectl()]
+    for programs, packages in _GROUPS:
+        search_path = tools.path_with(tools.ensure(programs, packages))
+        found += [Path(shutil.which(program, path=search_path) or program) for program in programs]
+    pulumi_home = found[-1].resolve().parent
+    found += [path for pattern in _PULUMI_COMPANIONS for path in pulumi_home.glob(pattern)]
+    for program in found:
+        link = folder.root / "bin" / program.name
+        # PATH may already lead through this very link.
+        target = program.readlink() if program == link else program.absolute()
+        if not (link.is_symlink() and link.readlink() == target):
+            link.unlink(missing_ok=True)
+            link.symlink_to(target)
+
+
+def _kubectl() -> Path:
+    if found := shutil.which("kubectl"):
+        try:
+            answer = subprocess.run([found, "version", "--client"], capture_output=True, timeout=30, check=True).stdout
+        except (OSError, subprocess.SubprocessError):
+            answer = b""
+        # gcloud's dispatcher asks the server for its version before every command.
+        if b"Client Version" in answer and b"dispatcher" not in answer:
+            return Path(found)
+    return tools.install(_KUBECTL) / "kubectl"
