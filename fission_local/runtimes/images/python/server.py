@@ -1,0 +1,181 @@
+"""Behaves as the server of Fission's python-env image: Flask, one request at a time, on the main thread."""
+
+import importlib
+import io
+import logging
+import os
+import selectors
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from urllib.parse import unquote
+
+# Python runs without its site-packages; this folder holds the image's. The package's own folder comes after it.
+IMAGE_PACKAGES = sys.argv.pop()
+sys.path.append(IMAGE_PACKAGES)
+
+import flask  # noqa: E402
+
+METHODS = ["GET", "POST", "PUT", "HEAD", "OPTIONS", "DELETE"]
+SOCKET_TIMEOUT = 60
+
+app = flask.Flask(__name__)
+handler: Callable[[], Any] | None = None
+
+
+class Preloaded:
+    """The real server has imported these before any function loads, so a package's own copies never win."""
+
+    NAMES = frozenset({"requests", "urllib3", "certifi", "idna", "charset_normalizer"})
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [IMAGE_PACKAGES]) if name in self.NAMES else None
+
+
+def load_file(path: str) -> ModuleType:
+    loader = SourceFileLoader("mod", path)
+    spec = spec_from_loader("mod", loader)
+    assert spec is not None
+    sys.modules["mod"] = module = module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+@app.post("/specialize")
+def specialize() -> str:
+    global handler
+    handler = load_file(f"{os.environ['USERFUNCVOL']}/user").main
+    return ""
+
+
+@app.post("/v2/specialize")
+def specialize_v2() -> str:
+    global handler
+    asked = flask.request.get_json()
+    module_name, dot, function_name = (asked["functionName"] or "main").rpartition(".")
+    if Path(asked["filepath"]).is_dir():
+        sys.path.append(asked["filepath"])
+        module = importlib.import_module(module_name if dot else "main")
+    else:
+        module = load_file(asked["filepath"])
+    handler = getattr(module, function_name)
+    return ""
+
+
+@app.get("/healthz")
+def healthz() -> str:
+    return ""
+
+
+@app.route("/", methods=METHODS)
+@app.route("/<path:path>", methods=METHODS)
+def call(path: str = "") -> Any:
+    if handler is None:
+        flask.abort(500)
+    return handler()
+
+
+def read_chunks(stream: io.BufferedReader) -> bytes:
+    chunks = []
+    while size := int(stream.readline().split(b";")[0], 16):
+        chunks.append(stream.read(size))
+        stream.readline()
+    while stream.readline().strip():
+        pass
+    return b"".join(chunks)
+
+
+def read_request(client: socket.socket, stream: io.BufferedReader) -> dict[str, Any]:
+    """The next request as a WSGI environment. Raises ValueError at the end of the connection."""
+    method, target, protocol = stream.readline().decode("latin-1").rstrip("\r\n").split(" ")
+    path, _, query = target.partition("?")
+    environ: dict[str, Any] = {}
+    while line := stream.readline().decode("latin-1").rstrip("\r\n"):
+        name, _, value = line.partition(":")
+        if "_" not in name:
+            key = name.upper().replace("-", "_")
+            key = key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
+            environ[key] = f"{environ[key]},{value.strip()}" if key in environ else value.strip()
+    if environ.get("HTTP_EXPECT", "").lower() == "100-continue":
+        client.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+    chunked = environ.get("HTTP_TRANSFER_ENCODING") == "chunked"
+    body = read_chunks(stream) if chunked else stream.read(int(environ.get("CONTENT_LENGTH", 0)))
+    return environ | {
+        "REQUEST_METHOD": method,
+        "SCRIPT_NAME": "",
+        "PATH_INFO": unquote(path, "latin-1"),
+        "QUERY_STRING": query,
+        "SERVER_NAME": "127.0.0.1",
+        "SERVER_PORT": str(client.getsockname()[1]),
+        "SERVER_PROTOCOL": protocol,
+        "REMOTE_ADDR": "127.0.0.1",
+        "wsgi.version": (1, 0),
+        "wsgi.url_scheme": "http",
+        "wsgi.input": io.BytesIO(body),
+        "wsgi.errors": sys.stderr,
+        "wsgi.multithread": False,
+        "wsgi.multiprocess": True,
+        "wsgi.run_once": False,
+    }
+
+
+def answer(client: socket.socket, environ: dict[str, Any]) -> None:
+    head: list[str] = []
+
+    def start_response(status: str, headers: list[tuple[str, str]], exc_info: object = None) -> Any:
+        head[:] = [f"HTTP/1.1 {status}", *(f"{name}: {value}" for name, value in headers)]
+
+    body = app(environ, start_response)
+    try:
+        bodiless = environ["REQUEST_METHOD"] == "HEAD" or head[0].split()[1] in ("204", "304")
+        if bodiless or any(line.lower().startswith("content-length:") for line in head):
+            client.sendall("\r\n".join([*head, "", ""]).encode("latin-1") + b"".join(body))
+            return
+        client.sendall("\r\n".join([*head, "Transfer-Encoding: chunked", "", ""]).encode("latin-1"))
+        for chunk in filter(None, body):
+            client.sendall(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        client.sendall(b"0\r\n\r\n")
+    finally:
+        getattr(body, "close", lambda: None)()
+
+
+def serve_one(client: socket.socket, stream: io.BufferedReader) -> bool:
+    """Answers one request, and says whether the connection stays open."""
+    try:
+        environ = read_request(client, stream)
+    except (OSError, ValueError):
+        return False
+    try:
+        answer(client, environ)
+    except Exception:
+        app.logger.exception("The reply could not be sent")
+        return False
+    return bool(environ["SERVER_PROTOCOL"] == "HTTP/1.1" and environ.get("HTTP_CONNECTION", "").lower() != "close")
+
+
+def serve_forever(port: int) -> None:
+    listener = socket.create_server(("127.0.0.1", port), backlog=1024)
+    selector = selectors.DefaultSelector()
+    selector.register(listener, selectors.EVENT_READ)
+    while True:
+        for key, _ in selector.select():
+            if key.fileobj is listener:
+                client, _ = listener.accept()
+                client.settimeout(SOCKET_TIMEOUT)
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                selector.register(client, selectors.EVENT_READ, (client, client.makefile("rb")))
+            elif not serve_one(*key.data):
+                selector.unregister(key.fileobj)
+                for opened in key.data:
+                    opened.close()
+
+
+if __name__ == "__main__":
+    sys.meta_path.insert(0, Preloaded())
+    logging.getLogger().setLevel(logging.DEBUG)
+    serve_forever(int(os.environ["RUNTIME_PORT"]))

@@ -1,0 +1,55 @@
+"""The languages whose server is a script for an interpreter. Packages name the versions in Fission's images."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from fission_local.runtimes.base import Runtime, Toolchain
+
+
+class NodeJS(Runtime):
+    name = "nodejs"
+    # That feature came with the detection of ES modules by their syntax, which the image's Node.js has.
+    toolchains = (
+        Toolchain(
+            ["sh", "-c", "command -v npm && node -e 'process.exit(+!process.features.require_module)'"], ["nodejs=22"]
+        ),
+    )
+
+    def server_argv(self, root: Path) -> list[str]:
+        # Without it, a package.json in a folder above the cluster's would decide what a .js file is.
+        (root / "package.json").write_text("{}\n")
+        return ["node", str(self.image / "server.cjs")]
+
+    def build_variables(self) -> Mapping[str, str]:
+        return {"npm_config_audit": "false", "npm_config_fund": "false", "npm_config_update_notifier": "false"}
+
+
+class Php(Runtime):
+    name = "php"
+    toolchains = (Toolchain(["php", "-r", "exit((int) (PHP_VERSION_ID < 80200));"], ["php=8.3"]),)
+
+    def server_argv(self, root: Path) -> list[str]:
+        return ["php", "-d", "display_errors=1", str(self.image / "server.php")]
+
+    def build_variables(self) -> Mapping[str, str]:
+        return {"COMPOSER_ALLOW_SUPERUSER": "1"}
+
+
+class Ruby(Runtime):
+    name = "ruby"
+    toolchains = (
+        Toolchain(["sh", "-c", "command -v bundle && ruby -e 'exit RUBY_VERSION.to_f >= 3.1'"], ["ruby=3.4"]),
+    )
+
+    def server_argv(self, root: Path) -> list[str]:
+        return ["ruby", "-E", "UTF-8", "-I", str(self.image / "lib"), str(self.image / "server.rb")]
+
+
+class Perl(Runtime):
+    """Fission has no builder for Perl, so there is no `build` command."""
+
+    name = "perl"
+    toolchains = (Toolchain(["perl", "-MJSON::PP", "-MEncode", "-MIO::Select", "-e", "use v5.26"], ["perl"]),)
+
+    def server_argv(self, root: Path) -> list[str]:
+        return ["perl", "-I", str(self.image / "lib"), str(self.image / "server.pl")]
