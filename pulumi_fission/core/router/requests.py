@@ -1,0 +1,97 @@
+"""Paths and headers made safe to hand to the router. Callers may pass on what a stranger sent them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote, unquote
+
+from multidict import CIMultiDict
+
+from pulumi_fission.core.errors import InvalidInput
+
+Headers = Mapping[str, str] | Iterable[tuple[str, str]]
+
+_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+# Go leaves these as they are in a path. It would encode any other, and then check the signature of a different text.
+_PATH_SAFE = "/%!$&'()*+,;=:@[]"
+_QUERY_SAFE = _PATH_SAFE + '?"<>\\^`{|}'
+_MAX_DECODINGS = 4
+_ROUTERS_OWN = (["router-healthz"], ["readyz"], ["_version"], ["auth", "login"])
+_NOT_FORWARDED = frozenset(
+    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
+    | {"transfer-encoding", "upgrade", "host", "content-length", "expect"}
+)
+
+
+def function_target(namespace: str, name: str, subpath: str = "", query: str = "") -> str:
+    """The request target that calls a function by name. `subpath` and `query` are percent-encoded already."""
+    if not (_NAME.fullmatch(namespace) and all(_NAME.fullmatch(part) for part in name.split(":", 1))):
+        raise InvalidInput(f"{f'{namespace}/{name}'!r} is not the name of a function.")
+    path = f"/fission-function/{name}" if namespace == "default" else f"/fission-function/{namespace}/{name}"
+    if subpath := subpath.lstrip("/"):
+        segments = _segments(subpath)
+        # Ruby's server takes these as prefixes, and Node's takes any letter case.
+        if segments[:1] == ["specialize"] or segments[:2] == ["v2", "specialize"]:
+            raise _reserved(subpath)
+        path += "/" + _encoded(subpath)
+    return _with_query(path, query)
+
+
+def route_target(path: str, query: str = "") -> str:
+    """The request target of an HTTPTrigger's route."""
+    segments = _segments(path)
+    # Where a prefix route ends is not known here, so `specialize` is refused at any depth.
+    if "specialize" in segments[1:] or segments[:1] == ["fission-function"] or segments in _ROUTERS_OWN:
+        raise _reserved(path)
+    return _with_query("/" + _encoded(path.lstrip("/")), query)
+
+
+def method_name(method: str) -> str:
+    if not _TOKEN.fullmatch(method) or method.upper() == "CONNECT":
+        raise InvalidInput(f"{method!r} is not an HTTP method that a function takes.")
+    return method.upper()
+
+
+def forwardable(headers: Headers | None) -> CIMultiDict[str]:
+    """The caller's headers without those of its own connection, and without any signature of its making."""
+    pairs = list(headers.items() if isinstance(headers, Mapping) else headers or ())
+    dropped = _NOT_FORWARDED.union(
+        named.strip().lower() for name, value in pairs if name.lower() == "connection" for named in value.split(",")
+    )
+    kept: CIMultiDict[str] = CIMultiDict()
+    for name, value in pairs:
+        if not _TOKEN.fullmatch(name) or _CONTROL.search(value):
+            raise InvalidInput(f"The header {name[:100]!r} has a character that HTTP does not allow. Remove it.")
+        lower = name.lower()
+        if lower not in dropped and not lower.startswith("x-fission-auth-"):
+            kept.add(name, value)
+    return kept
+
+
+def _segments(path: str) -> list[str]:
+    """The path as the most lenient server on the way could read it."""
+    decoded = path
+    for _ in range(_MAX_DECODINGS):
+        decoded = unquote(decoded)
+    segments = [re.split(r"[;?#\x00]", part)[0].strip().lower() for part in re.split(r"[/\\]", decoded)]
+    if "." in segments or ".." in segments:
+        raise InvalidInput(f"The path {path[:200]!r} has a `.` or `..` segment. Remove it.")
+    return [segment for segment in segments if segment]
+
+
+def _encoded(path: str) -> str:
+    return _quote(_STRAY_PERCENT.sub("%25", path), _PATH_SAFE)
+
+
+def _with_query(path: str, query: str) -> str:
+    return f"{path}?{_quote(query, _QUERY_SAFE)}" if query else path
+
+
+def _quote(text: str, safe: str) -> str:
+    return quote(text, safe=safe, errors="replace")
+
+
+def _reserved(path: str) -> InvalidInput:
+    return InvalidInput(f"The path {path[:200]!r} is reserved by Fission. Use another.")

@@ -1,0 +1,96 @@
+"""Turns bytes into the `source` or `deployment` of a Package, and back."""
+
+import asyncio
+import base64
+import time
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, StorageError
+from pulumi_fission.core.installation import Installation
+from pulumi_fission.core.packaging import Archive
+from pulumi_fission.core.settings import Settings
+from pulumi_fission.core.stores import LITERAL_LIMIT
+from pulumi_fission.core.stores.s3 import S3Store
+from pulumi_fission.core.stores.storagesvc import StorageService
+
+Store = StorageService | S3Store
+
+
+class Archives:
+    def __init__(self, cluster: Cluster, installation: Installation, settings: Settings) -> None:
+        self._cluster = cluster
+        self.service = StorageService(cluster, installation, settings)
+        self._stores: list[Store] = [S3Store(settings.s3), self.service] if settings.s3 else [self.service]
+        self._listing = asyncio.Lock()
+        self._listed: tuple[str | None, float, set[str]] = (None, float("-inf"), set())
+
+    async def put(self, archive: Archive, namespace: str, name: str) -> Json:
+        """Store a copy of its own for one Package."""
+        checksum = {"type": "sha256", "sum": await asyncio.to_thread(lambda: archive.sha256)}
+        if archive.size <= LITERAL_LIMIT:
+            return {"type": "literal", "literal": base64.b64encode(archive.read()).decode(), "checksum": checksum}
+        return {"type": "url", "url": await self._stores[0].put(archive, namespace, name), "checksum": checksum}
+
+    async def get(self, ref: Json, namespace: str) -> Archive:
+        if ref.get("literal"):
+            return Archive.of_bytes(base64.b64decode(ref["literal"]))
+        located = self._locate(ref)
+        if located is None:
+            if not (ref.get("url") or ref.get("oci")):
+                raise NotFound("The Package holds no archive. Deploy code to it first.")
+            # Anybody who can write a Package chooses its URL, so it is never fetched.
+            place = "at a URL outside Fission's storage" if ref.get("url") else "in an OCI image"
+            raise InvalidInput(f"The Package's code is {place}. Read it from there.")
+        store, key = located
+        archive = await store.get(key, namespace)
+        expected = (ref.get("checksum") or {}).get("sum")
+        if expected and expected.lower() != await asyncio.to_thread(lambda: archive.sha256):
+            archive.close()
+            raise StorageError(f"Archive {key} does not match its Package's checksum. Deploy the code again.")
+        return archive
+
+    def is_ours(self, ref: Json) -> bool:
+        """Whether `get` can read it: a literal, or in the storage service, or put in our bucket."""
+        return bool(ref.get("literal") or self._locate(ref))
+
+    async def delete(self, ref: Json, namespace: str) -> None:
+        """Remove a stored archive unless a Package still names it. Call this after its own Package has let it go."""
+        if (located := self._locate(ref)) is None:
+            return
+        store, key = located
+        # `fission spec apply` gives Packages with the same content one archive, across namespaces too.
+        of_one_namespace = store is not self.service or f"_tenant_/{namespace}/" in key
+        if key not in await self._keys_in_use(namespace, everywhere=not of_one_namespace):
+            await store.delete(key, namespace)
+
+    async def aclose(self) -> None:
+        for store in self._stores:
+            await store.aclose()
+
+    def _locate(self, ref: Json) -> tuple[Store, str] | None:
+        url = ref.get("url")
+        return next(((store, key) for store in self._stores if url and (key := store.key(url))), None)
+
+    async def _keys_in_use(self, namespace: str, everywhere: bool) -> set[str]:
+        """From a list begun after this call was. Deletes that wait for the same list share it."""
+        asked_at, scope = time.monotonic(), None if everywhere else namespace
+        async with self._listing:
+            listed_scope, listed_at, keys = self._listed
+            if listed_scope == scope and listed_at > asked_at:
+                return keys
+            listed_at = time.monotonic()
+            try:
+                packages = await self._cluster.list(apis.PACKAGE, scope)
+            except Forbidden:
+                scope = namespace
+                packages = await self._cluster.list(apis.PACKAGE, scope)
+            keys = {
+                located[1]
+                for package in packages
+                if not package["metadata"].get("deletionTimestamp")
+                for slot in ("source", "deployment")
+                if (located := self._locate(package["spec"].get(slot) or {}))
+            }
+            self._listed = (scope, listed_at, keys)
+            return keys

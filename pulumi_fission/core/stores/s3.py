@@ -1,0 +1,152 @@
+"""Archives in an S3 bucket. Fission downloads an archive at every cold start, so its URL must never expire."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import threading
+import uuid
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote, unquote
+
+from pulumi_fission.core.errors import NotFound, StorageError
+from pulumi_fission.core.packaging import Archive
+from pulumi_fission.core.stores.s3_settings import S3Settings
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+T = TypeVar("T")
+
+_CHUNK = 256 * 1024
+_AWS_HOST = r"s3(?:[.-][a-z0-9-]+)?\.amazonaws\.com(?:\.cn)?"
+_NEXT_STEPS = {
+    "NoSuchBucket": "Create the bucket, or correct `bucket`.",
+    "AccessControlListNotSupported": "The bucket takes no ACLs: use `bucket-policy` as the read access.",
+    "AccessDenied": "The credentials need s3:PutObject, s3:GetObject and s3:DeleteObject under the prefix; "
+    "`public-read` also needs s3:PutObjectAcl, and a bucket that does not block public ACLs.",
+}
+
+
+class S3Store:
+    def __init__(self, settings: S3Settings) -> None:
+        self._settings = settings
+        self._prefix = f"{settings.prefix}/" if settings.prefix else ""
+        self._client: S3Client | None = None
+        self._connecting = threading.Lock()
+        bucket = re.escape(settings.bucket)
+        bases = [re.escape(base) for base in (settings.public_url, self._endpoint_base()) if base]
+        if not settings.endpoint_url:
+            bases += [rf"https://{bucket}\.{_AWS_HOST}", rf"https://{_AWS_HOST}/{bucket}"]
+        self._own_url = re.compile(
+            rf"(?:{'|'.join(bases)})/({re.escape(quote(self._prefix))}[a-z0-9-]+/[a-z0-9][a-z0-9.-]*/[0-9a-f]{{32}})"
+        )
+
+    def key(self, url: str) -> str | None:
+        """The object's key, when `put` made the URL. Other objects in the bucket are somebody else's."""
+        found = self._own_url.fullmatch(url)
+        return unquote(found[1]) if found else None
+
+    async def put(self, archive: Archive, namespace: str, name: str) -> str:
+        # Not named by content: two Packages would then share an object, and either could delete it.
+        key = f"{self._prefix}{namespace}/{name}/{uuid.uuid4().hex}"
+        extra = {"ContentType": "application/zip" if archive.is_zip else "application/octet-stream"}
+        if self._settings.read_access == "public-read":
+            extra["ACL"] = "public-read"
+
+        def upload(client: S3Client) -> str:
+            from boto3.s3.transfer import TransferConfig
+
+            with archive.open() as content:
+                client.upload_fileobj(
+                    content, self._settings.bucket, key, extra, Config=TransferConfig(max_concurrency=4)
+                )
+            return f"{self._settings.public_url or self._endpoint_base() or self._aws_base(client)}/{quote(key)}"
+
+        return await self._run(f"Package {namespace}/{name}", upload)
+
+    async def get(self, key: str, namespace: str) -> Archive:
+        if not self._belongs_to(key, namespace):
+            raise NotFound(f"Archive {key} is not of namespace {namespace}. Deploy the code there.")
+
+        def download(client: S3Client) -> Archive:
+            spool = Archive.spool()
+            for chunk in client.get_object(Bucket=self._settings.bucket, Key=key)["Body"].iter_chunks(_CHUNK):
+                spool.write(chunk)
+            return spool.finish()
+
+        return await self._run(f"Archive {key}", download)
+
+    async def delete(self, key: str, namespace: str) -> None:
+        if self._belongs_to(key, namespace):
+            await self._run(
+                f"Archive {key}", lambda client: client.delete_object(Bucket=self._settings.bucket, Key=key)
+            )
+
+    async def aclose(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def _belongs_to(self, key: str, namespace: str) -> bool:
+        return key.startswith(f"{self._prefix}{namespace}/")
+
+    def _endpoint_base(self) -> str | None:
+        return self._settings.endpoint_url and f"{self._settings.endpoint_url}/{self._settings.bucket}"
+
+    def _aws_base(self, client: S3Client) -> str:
+        bucket = self._settings.bucket
+        # boto3 follows a wrong region to the right one, but Fission's fetcher would not. Even a refusal names it.
+        try:
+            metadata = client.head_bucket(Bucket=bucket)["ResponseMetadata"]["HTTPHeaders"]
+        except client.exceptions.ClientError as error:
+            metadata = error.response.get("ResponseMetadata", {}).get("HTTPHeaders", {})
+        region = metadata.get("x-amz-bucket-region") or client.meta.region_name
+        host = f"s3.{region}.amazonaws.com" + (".cn" if region.startswith("cn-") else "")
+        # AWS's certificate does not cover a bucket name with a dot in it.
+        return f"https://{host}/{bucket}" if "." in bucket else f"https://{bucket}.{host}"
+
+    async def _run(self, subject: str, action: Callable[[S3Client], T]) -> T:
+        def run() -> T:
+            from botocore.exceptions import BotoCoreError, ClientError
+
+            where = f"{subject}: S3 bucket {self._settings.bucket}"
+            try:
+                return action(self._connected())
+            except ClientError as error:
+                # The code alone: some messages quote the access key.
+                code = error.response.get("Error", {}).get("Code", "an error")
+                if code == "NoSuchKey":
+                    raise NotFound(f"{where} does not hold it. Deploy the code again.") from None
+                step = _NEXT_STEPS.get(code, "Check the `s3` settings and the AWS credentials.")
+                raise StorageError(f"{where} answered {code} to {error.operation_name}. {step}") from None
+            except BotoCoreError as error:
+                raise StorageError(f"{where}: {str(error).rstrip('.')}. Check the `s3` settings.") from None
+
+        return await asyncio.to_thread(run)
+
+    def _connected(self) -> S3Client:
+        import boto3
+        from botocore.config import Config
+
+        settings = self._settings
+        with self._connecting:
+            self._client = self._client or boto3.Session(
+                aws_access_key_id=settings.access_key_id,
+                aws_secret_access_key=settings.secret_access_key,
+                aws_session_token=settings.session_token,
+                region_name=settings.region,
+                profile_name=settings.profile,
+            ).client(
+                "s3",
+                endpoint_url=settings.endpoint_url,
+                config=Config(
+                    connect_timeout=15,
+                    read_timeout=120,
+                    retries={"mode": "standard", "total_max_attempts": 4},
+                    s3={"addressing_style": "path" if settings.endpoint_url else "auto"},
+                    # The URL in a Package follows from the settings alone, so the upload must go there too.
+                    ignore_configured_endpoint_urls=True,  # type: ignore[call-arg]
+                ),
+            )
+            return self._client
