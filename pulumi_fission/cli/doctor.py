@@ -1,0 +1,219 @@
+"""`pulumi-fission doctor`: what stands between these credentials and a working function."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Literal, NamedTuple
+
+import click
+
+from pulumi_fission.cli.options import cluster_options
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.errors import FissionError, Forbidden
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.installation import listed_namespaces
+from pulumi_fission.core.settings import Settings
+
+Status = Literal["ok", "unknown", "warning", "failed"]
+Finding = tuple[Status, str]
+
+_KINDS = (apis.ENVIRONMENT, apis.PACKAGE, apis.FUNCTION, *apis.TRIGGERS, apis.CANARY_CONFIG)
+_ESSENTIAL = (apis.ENVIRONMENT, apis.PACKAGE, apis.FUNCTION, apis.HTTP_TRIGGER)
+_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete")
+_COMPONENTS = ("executor", "router", "buildermgr", "storagesvc", "timer")
+_SUPPORTED = ((1, 22), (1, 27))
+_COLOURS = {"ok": "green", "unknown": "blue", "warning": "yellow", "failed": "red"}
+
+
+class Result(NamedTuple):
+    check: str
+    status: Status
+    detail: str
+
+
+class Doctor:
+    def __init__(self, fission: Fission, namespace: str) -> None:
+        self._fission = fission
+        self._installation = fission.installation
+        self._namespace = namespace
+        self._system = fission.settings.system_namespace
+
+    async def examine(self) -> AsyncIterator[Result]:
+        for name, check in (("access", self._access), ("crds", self._crds)):
+            yield (result := await _run(name, check))
+            if result.status == "failed":
+                return  # Every later check would say the same.
+        checks = {
+            "permissions": self._permissions,
+            "fission": self._components,
+            "tenancy": self._tenancy,
+            "namespace": self._watched,
+            "router": self._routes,
+            "invocation": self._invocation,
+            "storage": self._storage,
+            "pruner": self._pruner,
+        }
+        for running in [asyncio.create_task(_run(name, check)) for name, check in checks.items()]:
+            yield await running
+
+    async def _access(self) -> Finding:
+        cluster = self._fission.cluster
+        await cluster.request("GET", "/api")  # Unlike /version, it is closed to strangers.
+        version = await cluster.request("GET", "/version")
+        return "ok", f"Kubernetes {version.get('gitVersion')} at {await cluster.server()}"
+
+    async def _crds(self) -> Finding:
+        served = await self._installation.served()
+        if missing := [api.kind for api in _KINDS if api.plural not in served]:
+            return "failed", f"No CRD for {', '.join(missing)}. Install the CRDs of your Fission release."
+        return "ok", f"All {len(_KINDS)} kinds are served."
+
+    async def _permissions(self) -> Finding:
+        needs = [(api, "", verb) for api in _KINDS for verb in _VERBS]
+        needs += [(apis.SECRET, "", verb) for verb in ("get", "create", "update", "delete")]
+        if await self._installation.has_status_subresource(apis.PACKAGE):
+            needs.append((apis.PACKAGE, "status", "update"))
+        allowed = await asyncio.gather(*(self._may(*need) for need in needs))
+        denied = [need for need, may in zip(needs, allowed, strict=True) if not may]
+        if not denied:
+            return "ok", f"These credentials can manage every kind in {self._namespace}."
+        verbs: dict[str, list[str]] = {}
+        for api, subresource, verb in denied:
+            verbs.setdefault(f"{api.plural}/{subresource}".rstrip("/"), []).append(verb)
+        listed = "; ".join(
+            f"{name} ({'all' if len(of) == len(_VERBS) else ', '.join(of)})" for name, of in verbs.items()
+        )
+        status: Status = "failed" if any(api in _ESSENTIAL for api, _, _ in denied) else "warning"
+        return status, f"Not allowed in {self._namespace}: {listed}. Ask for a Role with these."
+
+    async def _may(self, api: apis.Api, subresource: str, verb: str) -> bool:
+        attributes = {
+            "namespace": self._namespace,
+            "group": api.group_version.rpartition("/")[0],
+            "resource": api.plural,
+            "subresource": subresource,
+            "verb": verb,
+        }
+        review = await self._fission.cluster.request(
+            "POST",
+            "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+            body={"spec": {"resourceAttributes": attributes}},
+        )
+        return bool(review["status"].get("allowed"))
+
+    async def _components(self) -> Finding:
+        try:
+            found = {
+                name: await self._fission.cluster.find(apis.DEPLOYMENT, self._system, name) for name in _COMPONENTS
+            }
+        except Forbidden:
+            return self._hidden()
+        if not found["executor"]:
+            return "failed", (
+                f"Namespace {self._system} has no Deployment executor. Install Fission, or name its namespace with "
+                "--system-namespace or FISSION_SYSTEM_NAMESPACE."
+            )
+        if down := [name for name, one in found.items() if one and not one.get("status", {}).get("readyReplicas")]:
+            return "failed", f"No ready pod for {', '.join(down)}. See why with `kubectl get pods -n {self._system}`."
+        version = await self._installation.version()
+        if version is None:
+            return "ok", f"Running in {self._system}; its images name no release."
+        running = f"Fission {'.'.join(map(str, version))} is running in {self._system}."
+        if not _SUPPORTED[0] <= version[:2] <= _SUPPORTED[1]:
+            return "warning", f"{running} Releases {' to '.join(f'{a}.{b}' for a, b in _SUPPORTED)} are supported."
+        return "ok", running
+
+    async def _tenancy(self) -> Finding:
+        mode = await self._installation.tenancy_mode()
+        meanings = {
+            "static": "Fission serves the namespaces named in its Helm values.",
+            "dynamic": "a label or a FissionTenant enrols a namespace.",
+            "cluster": "Fission serves every namespace that does not opt out.",
+        }
+        return ("ok", f"{mode}: {meanings[mode]}") if mode else self._hidden()
+
+    async def _watched(self) -> Finding:
+        namespace = self._namespace
+        try:
+            if not await self._fission.cluster.find(apis.NAMESPACE, None, namespace):
+                return "failed", f"Namespace {namespace} does not exist. Run `kubectl create namespace {namespace}`."
+        except Forbidden:
+            pass
+        watched = await self._installation.watches(namespace)
+        if watched:
+            return "ok", f"Fission watches {namespace}."
+        fix = await self._installation.how_to_watch(namespace)
+        if watched is None:
+            return "unknown", f"Cannot see whether Fission watches {namespace}. If its routes answer 404: {fix}"
+        return "failed", f"Fission does not watch {namespace}, and would ignore its functions. {fix}"
+
+    async def _routes(self) -> Finding:
+        router = self._fission.router
+        how = await router.check(by_name=False)
+        url = await router.public_url()
+        return "ok", f"Answers {how}." + (f" Routes are at {url}." if url else "")
+
+    async def _invocation(self) -> Finding:
+        try:
+            return "ok", f"Functions can be called by name, {await self._fission.router.check(by_name=True)}."
+        except FissionError as error:
+            return "warning", f"Smoke tests cannot run. {error}"
+
+    async def _storage(self) -> Finding:
+        try:
+            return "ok", f"Takes requests {await self._fission.archives.service.check(self._namespace)}."
+        except Forbidden as error:
+            return "warning", f"Archives above 256 KiB need S3. {error}"
+
+    async def _pruner(self) -> Finding:
+        enabled = await self._installation.pruner_enabled()
+        if not enabled:
+            return self._hidden("storagesvc") if enabled is None else ("ok", "Off.")
+        fix = "Set the Helm value `storagesvc.archivePruner.enabled=false`."
+        if self._namespace not in listed_namespaces(await self._installation.variables("storagesvc") or {}):
+            return "warning", (
+                f"On, and it does not read the Packages of {self._namespace}: it will delete their stored archives, "
+                f"build outputs included, and cold starts will then fail. {fix}"
+            )
+        if await self._installation.tenancy_mode() != "static":
+            return "warning", f"On. {self._namespace} is safe, but it deletes enrolled namespaces' archives. {fix}"
+        return "ok", f"On, and it reads the Packages of {self._namespace}."
+
+    def _hidden(self, deployment: str = "executor") -> Finding:
+        return "unknown", f"Deployment {self._system}/{deployment} is missing, or these credentials cannot read it."
+
+
+async def _run(name: str, check: Callable[[], Awaitable[Finding]]) -> Result:
+    try:
+        return Result(name, *await check())
+    except Forbidden as error:
+        return Result(name, "failed" if name == "access" else "unknown", str(error))
+    except FissionError as error:
+        return Result(name, "failed", str(error))
+
+
+async def _report(settings: Settings, namespace: str, as_json: bool) -> bool:
+    results = []
+    async with Fission(settings) as fission:
+        async for result in Doctor(fission, namespace).examine():
+            results.append(result)
+            if not as_json:
+                status = click.style(f"{result.status:<8}", fg=_COLOURS[result.status])
+                click.echo(f"{status} {result.check:<12} {result.detail}")
+    healthy = all(result.status != "failed" for result in results)
+    if as_json:
+        click.echo(json.dumps({"ok": healthy, "checks": [result._asdict() for result in results]}, indent=2))
+    return healthy
+
+
+@click.command()
+@click.option("-n", "--namespace", default="default", show_default=True, help="The namespace you deploy to.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@cluster_options
+def doctor(settings: Settings, namespace: str, as_json: bool) -> None:
+    """Check that a cluster is ready for functions.
+
+    Changes nothing. Exits with 1 when a check fails.
+    """
+    if not asyncio.run(_report(settings, namespace, as_json)):
+        raise SystemExit(1)
