@@ -1,0 +1,3 @@
+from console_api.cli import main
+
+main(prog_name="fission-console")

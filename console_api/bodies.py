@@ -1,0 +1,59 @@
+"""Request bodies: refused past their limit before they are held, and taken as JSON unless they are a form upload."""
+
+import re
+
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from console_api.errors import ApiError, error_response
+from console_api.feature import API_PREFIX
+
+MIB = 1024 * 1024
+MAX_CODE_BYTES = MIB
+MAX_ARCHIVE_BYTES = 32 * MIB
+# JSON may spell one byte of code as six.
+_MAX_JSON_BYTES = 8 * MIB
+_MAX_FORM_BYTES = MAX_ARCHIVE_BYTES + MIB
+_MAX_ANONYMOUS_BYTES = 64 * 1024
+_PASSED_TO_A_FUNCTION = re.compile(rf"{API_PREFIX}/functions/[^/]+/invoke")
+
+
+def body_too_large(limit: int) -> ApiError:
+    size = f"{limit // MIB} MiB" if limit % MIB == 0 else f"{limit} bytes"
+    return ApiError(413, "too_large", f"The request's body is over the limit of {size}. Send less.")
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = MutableHeaders(scope=scope)
+        is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
+        is_opaque = _PASSED_TO_A_FUNCTION.fullmatch(scope["path"])
+        if not is_form and not is_opaque:
+            # `curl -d` calls its body a form. Sign-in is never by cookie, so the type guards nothing.
+            headers["content-type"] = "application/json"
+        if "tenant" not in scope.get("state", ()):
+            limit = _MAX_ANONYMOUS_BYTES
+            refusal = body_too_large(limit)
+        elif is_form and not is_opaque:
+            limit, refusal = _MAX_FORM_BYTES, body_too_large(MAX_ARCHIVE_BYTES)
+        else:
+            limit = _MAX_JSON_BYTES
+            refusal = body_too_large(limit)
+        if int(headers.get("content-length", "0")) > limit:
+            return await error_response(refusal)(scope, receive, send)
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise refusal
+            return message
+
+        return await self._app(scope, receive_within_limit, send)

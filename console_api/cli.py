@@ -1,0 +1,44 @@
+"""The `fission-console` command. Each subcommand imports what it needs, so that a small one stays small."""
+
+import click
+
+
+@click.group(invoke_without_command=True)
+@click.version_option(package_name="pulumi-fission")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """The multi-tenant console for Fission. Without a command it serves; settings come from the environment."""
+    if context.invoked_subcommand is None:
+        context.invoke(serve)
+
+
+@main.command()
+def serve() -> None:
+    """Serve the API, the gateways and the web UI."""
+    try:
+        from console_api.server import run
+    except ModuleNotFoundError as error:
+        raise click.ClickException(f"{error}. Install the console: pip install 'pulumi-fission[console]'") from None
+    run()
+
+
+@main.command()
+@click.option("--namespace", default="fission-console", show_default=True, help="Where the console runs.")
+@click.option("--service-account", default="fission-console", show_default=True, help="What it runs as.")
+@click.option("--system-namespace", default="fission", show_default=True, help="Where Fission is installed.")
+@click.option("--tenancy", type=click.Choice(["static", "dynamic", "cluster"]), default="static", show_default=True)
+@click.option("--admission-policy/--no-admission-policy", default=True, help="Needs Kubernetes 1.30 or later.")
+def rbac(namespace: str, service_account: str, system_namespace: str, tenancy: str, admission_policy: bool) -> None:
+    """Print the console's ServiceAccount, roles and bindings, for `kubectl apply -f -`."""
+    import yaml
+
+    from console_api.rbac import manifests
+
+    objects = manifests(
+        namespace=namespace,
+        service_account=service_account,
+        system_namespace=system_namespace,
+        tenancy=tenancy,
+        admission_policy=admission_policy,
+    )
+    click.echo(yaml.safe_dump_all(objects, sort_keys=False), nl=False)

@@ -1,0 +1,46 @@
+"""Durations and rates as settings and requests spell them: `20s`, `1h30m`, `7d`, `600/1m`."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator
+from pydantic_settings import NoDecode
+
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|s|m|h|d) ?")
+_LONGEST = timedelta(days=36500)
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read a positive duration, or raise ValueError with the cause."""
+    spelled = text.strip().lower()
+    if not spelled or len(spelled) > 64 or _PART.sub("", spelled):
+        raise ValueError(f"{text[:64]!r} is not a duration. Write it like 20s, 2m, 1h30m or 7d")
+    seconds = sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in _PART.findall(spelled))
+    if not 0.001 <= seconds <= _LONGEST.total_seconds():
+        raise ValueError(f"{text!r} is out of range: a duration is above zero and at most {_LONGEST.days}d")
+    return timedelta(seconds=seconds)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Up to `count` at once, and `count` more in every `period`."""
+
+    count: int
+    period: timedelta
+
+
+def parse_rate(text: str) -> Rate | None:
+    """Read `600/1m`; `off` gives None."""
+    if text.strip().lower() in {"off", "0"}:
+        return None
+    count, slash, period = text.partition("/")
+    if not slash or not count.strip().isdecimal() or int(count) < 1:
+        raise ValueError(f"{text!r} is not a rate. Write it like 600/1m, or off")
+    return Rate(int(count), parse_duration(period))
+
+
+Duration = Annotated[timedelta, BeforeValidator(lambda v: parse_duration(v) if isinstance(v, str) else v)]
+RateLimit = Annotated[Rate | None, NoDecode, BeforeValidator(lambda v: parse_rate(v) if isinstance(v, str) else v)]

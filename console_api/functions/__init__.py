@@ -1,0 +1,1 @@
+"""Functions: thin routes over core's Apps."""

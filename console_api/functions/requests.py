@@ -1,0 +1,160 @@
+"""What callers send about functions."""
+
+import json
+import re
+from datetime import timedelta
+from typing import Annotated, Self
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from console_api.bodies import MAX_CODE_BYTES
+from console_api.durations import parse_duration
+from console_api.models import Name, RequestModel
+from console_api.tenants import is_tenant_namespace
+from pulumi_fission.core.errors import TooLarge
+
+MAX_TIMEOUT_SECONDS = 3600
+HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_ROUTE_SEGMENT = re.compile(r"[\w.~@:+=,-]+|\{[A-Za-z_][A-Za-z0-9_]*\}")
+
+
+def _blank_is_absent(value: object) -> object:
+    """Go clients and HTML forms send an empty value for what they leave out."""
+    value = value.strip() if isinstance(value, str) else value
+    return None if value in ("", "0", 0, []) else value
+
+
+def _within_code_limit(text: str) -> str:
+    if (size := len(text.encode())) > MAX_CODE_BYTES:
+        raise TooLarge(f"The code is {size} bytes, and the limit is 1 MiB. Upload it as a zip instead.")
+    return text
+
+
+def _require_code(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+def _seconds(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number of seconds")
+    if isinstance(value, str) and value.strip()[-1:].isalpha():
+        return parse_duration(value).total_seconds()
+    return value
+
+
+def _lifetime(value: object) -> timedelta:
+    if not isinstance(value, str):
+        raise ValueError("must be a duration such as 1h30m or 7d")
+    return parse_duration(value)
+
+
+def _route(text: str) -> str:
+    route = "/" + text.strip().removeprefix("/")
+    segments = route[1:].removesuffix("/").split("/")
+    variables = [segment for segment in segments if segment.startswith("{")]
+    if not all(_ROUTE_SEGMENT.fullmatch(segment) and segment.strip(".") for segment in segments):
+        raise ValueError("must be a path such as /hello or /items/{id}, with no query, spaces or empty parts")
+    if len(set(variables)) < len(variables):
+        raise ValueError("names a variable twice")
+    if is_tenant_namespace(segments[0]):
+        raise ValueError("must not start with a tenant's namespace. Yours is put in front of it for you")
+    return route
+
+
+def _method_list(value: object) -> object:
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        value = value[0]
+    if isinstance(value, str):
+        value = json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()
+    return value
+
+
+def _known_methods(given: list[str]) -> list[str]:
+    methods = list(dict.fromkeys(method.strip().upper() for method in given))
+    if not set(methods) <= set(HTTP_METHODS):
+        raise ValueError(f"must be among {', '.join(HTTP_METHODS)}")
+    return methods
+
+
+_Optional = BeforeValidator(_blank_is_absent)
+Text = Annotated[str, AfterValidator(_within_code_limit)]
+Code = Annotated[Text, AfterValidator(_require_code), Field(description="The source file, at most 1 MiB.")]
+Seconds = Annotated[int, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_seconds)]
+Lifetime = Annotated[timedelta, BeforeValidator(_lifetime), WithJsonSchema({"type": "string", "examples": ["24h"]})]
+Route = Annotated[str, Field(max_length=200, examples=["/hello"]), AfterValidator(_route)]
+Methods = Annotated[list[str], BeforeValidator(_method_list), AfterValidator(_known_methods)]
+
+
+class NewFunction(RequestModel):
+    name: Name
+    language: Annotated[str | None, _Optional] = Field(None, description="python, nodejs, go, php, ruby or perl.")
+    environment: Annotated[Name | None, _Optional] = Field(None, description="One of the tenant's Environments.")
+    entrypoint: Annotated[Annotated[str, Field(max_length=253)] | None, _Optional] = None
+    route: Annotated[Route | None, _Optional] = Field(None, description="Defaults to `/<name>`.")
+    methods: Annotated[Methods | None, _Optional] = Field(None, description="Defaults to GET and POST.")
+    timeout: Annotated[Seconds | None, _Optional] = Field(None, description="Seconds.")
+    ttl: Annotated[Lifetime | None, _Optional] = Field(None, description="Delete the function after this long.")
+
+
+class NewFunctionFromCode(NewFunction):
+    code: Code
+    deps: Text | None = Field(None, description="The language's dependency file, such as requirements.txt.")
+    env_vars: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _says_where_to_run(self) -> Self:
+        if not self.language and not self.environment:
+            raise ValueError("give a language (python, nodejs, go, php, ruby or perl) or an environment")
+        return self
+
+
+class NewFunctionFromArchive(NewFunction):
+    archive: UploadFile = Field(description="A zip of at most 32 MiB.")
+
+
+class CodeChange(RequestModel):
+    code: Code
+    deps: Text | None = Field(None, description="Left out, the dependencies stay; empty, they are removed.")
+    timeout: Annotated[Seconds | None, _Optional] = None
+
+
+class ArchiveChange(RequestModel):
+    archive: UploadFile = Field(description="A zip of at most 32 MiB.")
+    entrypoint: Annotated[Annotated[str, Field(max_length=253)] | None, _Optional] = None
+    timeout: Annotated[Seconds | None, _Optional] = None
+
+
+class TimeoutChange(RequestModel):
+    timeout: Seconds
+
+
+class TtlChange(RequestModel):
+    ttl: Annotated[Lifetime | None, _Optional] = Field(None, description="Counted from now. Null removes the TTL.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_meant(cls, given: object) -> object:
+        if isinstance(given, dict) and "ttl" not in map(str.lower, given):
+            raise ValueError("give ttl: a duration such as 24h, or null to keep the function for ever")
+        return given
+
+
+class RouteChange(RequestModel):
+    route: Annotated[Route | None, _Optional] = None
+    methods: Annotated[Methods | None, _Optional] = None
+
+
+class Variables(RequestModel):
+    env_vars: dict[str, str] = Field(description="All of the function's variables; those left out are removed.")
+
+
+class CloneRequest(RequestModel):
+    new_name: Name
+    route: Annotated[Route | None, _Optional] = Field(None, description="Defaults to `/<new_name>`.")
+
+
+class RollbackRequest(RequestModel):
+    revision: int = Field(ge=0, le=10**9, description="A `revision` from the function's list of revisions.")

@@ -1,0 +1,137 @@
+"""What callers are told about functions."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+SourceType = Literal["code", "archive"]
+
+
+class CreatedFunction(BaseModel):
+    name: str
+    route: str
+    httptrigger: str
+    package: str
+    expires_at: str | None
+    url: str
+
+
+class FunctionSummary(BaseModel):
+    name: str
+    namespace: str
+    language: str | None
+    environment: str
+    package: str
+    entrypoint: str
+    timeout: int = Field(description="Seconds; 0 when the function has none of its own.")
+    state: Literal["building", "ready", "failed"] = Field(description="Of the Package that the function serves.")
+    message: str = Field(description="Why it is not ready.")
+    route: str | None
+    methods: list[str]
+    url: str | None
+    short_url: str | None = Field(description="`/fn/<route>`, if this function was the first to claim it.")
+    source_type: SourceType
+    created_at: str
+    updated_at: str
+    expires_at: str | None
+    read_only: bool = Field(description="True when Pulumi owns the function.")
+    owner: str | None = Field(description="The Pulumi resource that owns it.")
+    etag: str = Field(description="Send it as `If-Match` to change the function only if nobody else has.")
+
+
+class SourceFile(BaseModel):
+    path: str
+    text: str | None = Field(description="Null for a file that is large or not text.")
+
+
+class Source(BaseModel):
+    code: str
+    deps: str
+    files: list[SourceFile] = Field(description="The first files of a zip.")
+
+
+class FunctionDetail(FunctionSummary, Source):
+    archive_filename: str | None
+    env_vars: dict[str, str]
+    revision: int | None
+    raw: dict[str, Any] = Field(description="The Function object.")
+
+
+class Revision(BaseModel):
+    revision: int
+    package: str
+    created_at: str
+    current: bool
+    source_type: SourceType
+    archive_filename: str | None
+
+
+class RevisionDetail(Revision, Source):
+    pass
+
+
+class Build(BaseModel):
+    state: Literal["idle", "pending", "running"] = Field(description="Pending: waiting for the builder to start.")
+    package: str | None
+    started_at: str | None
+    log: str
+
+
+class FunctionVariables(BaseModel):
+    env_vars: dict[str, str]
+
+
+class Deleted(BaseModel):
+    name: str
+    deleted: bool
+
+
+class Logs(BaseModel):
+    name: str
+    pods: list[str]
+    logs: str
+
+
+class Invocation(BaseModel):
+    status: int
+    body: str = Field(description="The reply as text.")
+    headers: dict[str, str]
+    response_raw: str = Field(description="The same text.")
+    body_base64: str | None = Field(description="The reply's bytes, when they are not UTF-8.")
+    truncated: bool = Field(description="True when only the reply's first 4 MiB are here.")
+    invoke_url: str
+    latency_ms: float = Field(description="Until the reply began.")
+    duration_ms: float = Field(description="Until it ended.")
+    cold_start: bool | None
+    pod: str | None
+
+
+class EnvironmentSummary(BaseModel):
+    name: str
+    namespace: str
+    language: str | None
+    image: str
+    builder_image: str | None
+    poolsize: int | None
+    functions: list[str]
+    created_at: str
+
+
+class PackageSummary(BaseModel):
+    name: str
+    namespace: str
+    environment: str
+    status: str = Field(description="Fission's build status; `none` when there was nothing to build.")
+    build_log: str
+    functions: list[str]
+    created_at: str
+
+
+class HttpTriggerSummary(BaseModel):
+    name: str
+    namespace: str
+    function: str
+    route: str
+    methods: list[str]
+    url: str
+    created_at: str

@@ -1,0 +1,28 @@
+"""Probes."""
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+
+from console_api.errors import ApiError
+from console_api.feature import Feature
+from console_api.services import SharedServices
+
+router = APIRouter(tags=["health"], default_response_class=PlainTextResponse)
+
+
+@router.get("/health")
+@router.get("/console/health", name="console_health")
+async def health() -> str:
+    """The process is alive."""
+    return "ok\n"
+
+
+@router.get("/readyz")
+async def ready(services: SharedServices) -> str:
+    """The console has loaded what it needs to serve; until then, 503."""
+    if waiting := [name for name, check in services.readiness_checks.items() if not check()]:
+        raise ApiError(503, "unavailable", f"Not ready yet: {', '.join(waiting)}.")
+    return "ok\n"
+
+
+feature = Feature(root=router)

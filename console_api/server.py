@@ -1,0 +1,55 @@
+"""Runs the console under uvicorn, after the checks that may refuse to."""
+
+import asyncio
+import logging
+
+import click
+import uvicorn
+from pydantic import ValidationError
+
+from console_api.app import core_settings, create_app
+from console_api.auth.sign_in import check_configured
+from console_api.settings import ConsoleSettings
+from pulumi_fission.core.errors import FissionError, InvalidInput
+from pulumi_fission.core.fission import Fission
+
+_FIRST_SAFE_FISSION = (1, 24, 0)
+
+
+def run() -> None:
+    logging.basicConfig(level=logging.INFO)
+    try:
+        settings = ConsoleSettings()
+        check_configured(settings)
+        if not settings.fission_test_mode and not settings.allow_insecure_fission:
+            asyncio.run(_refuse_insecure_fission(settings))
+    except ValidationError as error:
+        problems = (f"{str(p['loc'][0]).upper()}: {p['msg'].removeprefix('Value error, ')}." for p in error.errors())
+        raise click.ClickException(" ".join(problems)) from None
+    except FissionError as error:
+        raise click.ClickException(str(error)) from None
+    uvicorn.run(
+        create_app(settings),
+        host=settings.host,
+        port=settings.port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        lifespan="on",
+        forwarded_allow_ips=settings.forwarded_allow_ips,
+        # Longer than the usual 60 s of a load balancer, which must be the one to close an idle connection.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=max(1, round(settings.shutdown_timeout.total_seconds())),
+    )
+
+
+async def _refuse_insecure_fission(settings: ConsoleSettings) -> None:
+    async with Fission(core_settings(settings)) as fission:
+        version = await fission.installation.version()
+    if version is None or version < _FIRST_SAFE_FISSION:
+        found = f"This is Fission {'.'.join(map(str, version))}" if version else "Fission's version could not be read"
+        raise InvalidInput(
+            f"{found}. Before 1.24 a function or a build gets a token that reads Secrets, so tenants are not safe "
+            "from each other. Use 1.24 or later, or accept the risk with ALLOW_INSECURE_FISSION=true."
+        )
