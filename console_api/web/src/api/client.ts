@@ -1,0 +1,93 @@
+import { MutationCache, QueryClient } from "@tanstack/preact-query";
+import createClient from "openapi-fetch";
+import { endSession, session } from "../state/session";
+import type { components, paths } from "./schema";
+
+export type Schemas = components["schemas"];
+
+const READ_TIMEOUT = 30_000;
+/** A write may wait for a build, and a test for the function. */
+export const WRITE_TIMEOUT = 20 * 60_000;
+
+export class ApiError extends Error {
+  constructor(
+    /** 0 when there was no answer. */
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
+
+export const noAnswer = () => new ApiError(0, "The console did not answer. Check your connection and try again.");
+
+/** The error that a failed response stands for. A refused token also ends the session. */
+export function refusal(status: number, body: string): ApiError {
+  let detail = `The console answered with status ${status}. Try again in a moment.`;
+  try {
+    const parsed: Schemas["ErrorBody"] = JSON.parse(body);
+    if (typeof parsed.detail === "string") detail = parsed.detail;
+  } catch {
+    // A proxy in front of the console answered.
+  }
+  if (status === 401 && session.value)
+    endSession("Your sign-in has expired. Sign in again to carry on where you were.");
+  return new ApiError(status, detail);
+}
+
+export function credentials(): Record<string, string> {
+  const current = session.value;
+  return current ? { Authorization: `Bearer ${current.token}`, "X-Auth-Env": current.env } : {};
+}
+
+async function send(request: Request): Promise<Response> {
+  for (const [name, value] of Object.entries(credentials())) request.headers.set(name, value);
+  // The limit is on the wait for the answer to begin: logs stream for as long as they are watched.
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT);
+  const response = await fetch(request, { signal: AbortSignal.any([request.signal, patience.signal]) })
+    .catch((error) => Promise.reject(request.signal.aborted ? error : noAnswer()))
+    .finally(() => clearTimeout(timer));
+  if (!response.ok) throw refusal(response.status, await response.text());
+  return response;
+}
+
+/** The typed client. Every failure is thrown as an ApiError. */
+export const api = createClient<paths>({ fetch: send });
+
+export async function answer<T>(call: Promise<{ data?: T }>): Promise<T> {
+  return (await call).data as T;
+}
+
+/** A streamed body as text, piece by piece. */
+export async function* textOf(stream: ReadableStream<Uint8Array> | null): AsyncGenerator<string> {
+  const reader = stream?.getReader();
+  const decoder = new TextDecoder();
+  while (reader) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    yield decoder.decode(value, { stream: true });
+  }
+}
+
+export const queries: QueryClient = new QueryClient({
+  defaultOptions: {
+    queries: {
+      staleTime: 3000,
+      networkMode: "always",
+      retry: (failures, error) => failures < 2 && (hasStatus(error, 0) || hasStatus(error, 503)),
+    },
+    mutations: { networkMode: "always" },
+  },
+  // Nearly every change shows in several places, and only what is on screen is fetched again.
+  mutationCache: new MutationCache({
+    onSettled(_data, _error, _variables, _context, mutation) {
+      if (!mutation.meta?.changesNothing) queries.invalidateQueries();
+    },
+  }),
+});
+
+/** For mutations after which nothing needs to be fetched again. */
+export const changesNothing = { changesNothing: true };

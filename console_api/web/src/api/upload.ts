@@ -1,0 +1,35 @@
+import { credentials, noAnswer, refusal, WRITE_TIMEOUT } from "./client";
+
+interface Upload {
+  method: "POST" | "PUT";
+  url: string;
+  fields: Record<string, string | File | undefined>;
+  headers?: Record<string, string>;
+  /** Called with the share that has been sent, from 0 to 1. */
+  onProgress: (share: number) => void;
+}
+
+/** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
+export function upload<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    request.timeout = WRITE_TIMEOUT;
+    for (const [name, value] of Object.entries({ ...credentials(), ...headers })) request.setRequestHeader(name, value);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
+    request.upload.onload = () => onProgress(1);
+    request.onerror = request.ontimeout = request.onabort = () => reject(noAnswer());
+    request.onload = () => {
+      try {
+        if (request.status < 300) return resolve(JSON.parse(request.responseText));
+      } catch {
+        // Not the console's answer, so it is reported like a refusal.
+      }
+      reject(refusal(request.status, request.responseText));
+    };
+    onProgress(0);
+    request.send(form);
+  });
+}

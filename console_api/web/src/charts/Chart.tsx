@@ -1,0 +1,125 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import "uplot/dist/uPlot.min.css";
+import { useLatest } from "../lib/hooks";
+import { theme } from "../state/theme";
+
+export interface Series {
+  label: string;
+  /** The name of a colour in tokens.css. */
+  colour: string;
+  values: (number | null)[];
+}
+
+interface Props {
+  /** What the chart shows, in words, for those who cannot see it. */
+  summary: string;
+  kind: "bars" | "lines";
+  seconds: number[];
+  series: Series[];
+  format: (value: number) => string;
+}
+
+const HEIGHT = 190;
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+export function Chart(props: Props) {
+  const host = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>();
+  const latest = useLatest(props);
+  const currentTheme = theme.value;
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas has to be redrawn in the new theme's colours
+  useLayoutEffect(() => {
+    const element = host.current;
+    if (!element) return;
+    const made = new uPlot(options(latest.current, element), data(latest.current), element);
+    const resizer = new ResizeObserver(([entry]) =>
+      made.setSize({ width: entry?.contentRect.width ?? 0, height: HEIGHT }),
+    );
+    resizer.observe(element);
+    plot.current = made;
+    return () => {
+      resizer.disconnect();
+      made.destroy();
+    };
+  }, [currentTheme]);
+
+  useLayoutEffect(() => plot.current?.setData(data(props)));
+
+  return <div class="chart" ref={host} role="img" aria-label={props.summary} />;
+}
+
+const data = ({ seconds, series }: Props): uPlot.AlignedData => [seconds, ...series.map(({ values }) => values)];
+
+/** A canvas knows no CSS variables, so the browser is asked what one comes to. */
+function resolve(colour: string, element: HTMLElement): string {
+  element.style.color = `var(--${colour})`;
+  const resolved = getComputedStyle(element).color;
+  element.style.color = "";
+  return resolved;
+}
+
+function options({ kind, series, format }: Props, element: HTMLElement): uPlot.Options {
+  const axis = { stroke: resolve("muted", element), font: '11px "Inter Variable", sans-serif', ticks: { show: false } };
+  return {
+    width: 300,
+    height: HEIGHT,
+    cursor: { y: false, drag: { x: false }, points: { size: 7 } },
+    legend: { markers: { width: 0, fill: (_, index) => resolve(series[index - 1]?.colour ?? "muted", element) } },
+    scales: {
+      // Half a bucket of room on each side, or the first and last bars would be cut.
+      x: {
+        range: ({ data: [times] }, min, max) => {
+          const half = (max - min) / Math.max(times.length - 1, 1) / 2;
+          return [min - half, max + half];
+        },
+      },
+      y: { range: (_, __, max) => [0, Math.max((max ?? 0) * 1.1, 4)] },
+    },
+    axes: [
+      {
+        ...axis,
+        size: 28,
+        space: 70,
+        grid: { show: false },
+        values: (_, ticks, __, ___, step) => ticks.map((tick) => (step >= 86_400 ? day : clock).format(tick * 1000)),
+      },
+      {
+        ...axis,
+        size: 58,
+        incrs: WHOLE_STEPS,
+        grid: { stroke: resolve("line", element), width: 1 },
+        values: (_, ticks) => ticks.map(format),
+      },
+    ],
+    series: [
+      { value: (_, time) => (time == null ? "" : `${day.format(time * 1000)}, ${clock.format(time * 1000)}`) },
+      ...series.map(({ label, colour }): uPlot.Series => {
+        const paint = resolve(colour, element);
+        const common = {
+          label,
+          stroke: paint,
+          value: (_: uPlot, value: number | null) => (value == null ? "" : format(value)),
+        };
+        return kind === "bars"
+          ? {
+              ...common,
+              fill: paint,
+              width: 0,
+              points: { show: false },
+              paths: uPlot.paths.bars?.({ size: [0.7, 22], radius: 0.2 }),
+            }
+          : { ...common, width: 1.75, points: { show: false, size: 5, fill: paint, filter: lonePoints } };
+      }),
+    ],
+  };
+}
+
+/** A value between two gaps has no line to stand on, so it is drawn as a point. */
+function lonePoints(plot: uPlot, index: number): number[] {
+  const values = Array.from(plot.data[index] ?? []);
+  return values.flatMap((value, at) => (value != null && values[at - 1] == null && values[at + 1] == null ? [at] : []));
+}

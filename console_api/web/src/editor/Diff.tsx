@@ -1,0 +1,36 @@
+import { unifiedMergeView } from "@codemirror/merge";
+import { EditorState } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
+import { useEffect, useRef } from "preact/hooks";
+import { baseSetup, grammarFor } from "./setup";
+
+export function Diff({ filename, before, after }: { filename: string; before: string; after: string }) {
+  const host = useRef<HTMLDivElement>(null);
+
+  useEffect(() => {
+    // Removed lines are coloured once, as they are drawn, so the grammar has to be there first.
+    const view = grammarFor(filename).then(
+      (grammar) =>
+        new EditorView({
+          parent: host.current ?? undefined,
+          doc: after,
+          extensions: [
+            baseSetup(`Changes to ${filename}`),
+            grammar,
+            EditorState.readOnly.of(true),
+            EditorView.editable.of(false),
+            EditorView.lineWrapping,
+            unifiedMergeView({
+              original: before,
+              mergeControls: false,
+              highlightChanges: false,
+              collapseUnchanged: { margin: 4, minSize: 8 },
+            }),
+          ],
+        }),
+    );
+    return () => void view.then((made) => made.destroy());
+  }, [filename, before, after]);
+
+  return <div class="editor" ref={host} />;
+}

@@ -1,0 +1,64 @@
+import { useMutation } from "@tanstack/preact-query";
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Button, IconButton } from "./Button";
+import { ErrorNotice } from "./States";
+
+/** Opens a <dialog> for as long as it is rendered. The browser then traps the focus, and gives it back. */
+export function useModal() {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    dialog?.querySelector<HTMLElement>(":is(input, select, textarea):enabled")?.focus();
+    return () => dialog?.close();
+  }, []);
+  return ref;
+}
+
+interface Props {
+  title: string;
+  /** The label of the button that submits. */
+  action: string;
+  /** The dialog closes when this succeeds, and shows the error when it does not. */
+  onSubmit: () => Promise<unknown>;
+  onClose: () => void;
+  danger?: boolean;
+  incomplete?: boolean;
+  children: ComponentChildren;
+}
+
+export function FormDialog({ title, action, onSubmit, onClose, danger, incomplete, children }: Props) {
+  const modal = useModal();
+  const submission = useMutation({ mutationFn: onSubmit, onSuccess: onClose });
+  const submit = (event: Event) => {
+    event.preventDefault();
+    submission.mutate();
+  };
+  return (
+    <dialog ref={modal} aria-label={title} onClose={onClose}>
+      <form onSubmit={submit}>
+        <div class="card-head">
+          <h2 class="grow">{title}</h2>
+          <IconButton label="Close" icon={X} onClick={onClose} />
+        </div>
+        <div class="card-body stack">
+          {children}
+          <ErrorNotice error={submission.error} />
+        </div>
+        <div class="card-foot">
+          <Button onClick={onClose}>Cancel</Button>
+          <Button
+            type="submit"
+            variant={danger ? "danger" : "primary"}
+            busy={submission.isPending}
+            disabled={incomplete}
+          >
+            {action}
+          </Button>
+        </div>
+      </form>
+    </dialog>
+  );
+}
