@@ -1,4 +1,4 @@
-"""The languages whose server is a script for an interpreter. Packages name the versions in Fission's images."""
+"""The languages whose server is a script for an interpreter. Versions are as close to the images' as can be had."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,7 +26,7 @@ class NodeJS(Runtime):
 
 class Php(Runtime):
     name = "php"
-    toolchains = (Toolchain(["php", "-r", "exit((int) (PHP_VERSION_ID < 80200));"], ["php=8.3"]),)
+    toolchains = (Toolchain(["php", "-r", "exit((int) (PHP_VERSION_ID < 80200));"], ["php>=8.3,<9"]),)
 
     def server_argv(self, root: Path) -> list[str]:
         return ["php", "-d", "display_errors=1", str(self.image / "server.php")]

@@ -6,6 +6,8 @@ import pytest
 
 from tests.runtimes.pods import build, running
 
+LANGUAGE = "nodejs"
+
 
 def says(word):
     return f"async () => ({{status: 200, body: '{word}'}})"
@@ -27,12 +29,6 @@ module.exports = ({ request, response }) => ({
   "/throws": () => { throw new Error("early"); },
 })[request.path]();
 """
-
-
-@pytest.fixture
-def pod(tmp_path):
-    with running("nodejs", tmp_path) as pod:
-        yield pod
 
 
 @pytest.fixture(scope="module")

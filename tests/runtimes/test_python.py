@@ -4,6 +4,7 @@ import pytest
 
 from tests.runtimes.pods import build, running
 
+LANGUAGE = "python"
 HELLO = "def main():\n    return 'hello'\n"
 HANDLERS = """
 import sqlite3
@@ -28,12 +29,6 @@ def main():
         "/import": lambda: imports(request.args["name"]),
     }[request.path]()
 """
-
-
-@pytest.fixture
-def pod(tmp_path):
-    with running("python", tmp_path) as pod:
-        yield pod
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+# Behaves as the server of Fission's ruby-env image: Rack 2, one request at a time.
+
+require 'forwardable'
+require 'json'
+require 'logger'
+require 'rack'
+require 'fission_local/http'
+
+module Fission
+  class Request < Rack::Request
+    def headers
+      prefixed('HTTP_').transform_keys { |name| name.split('_').map(&:capitalize).join('-') }
+    end
+
+    def path_parameters = prefixed('HTTP_X_FISSION_PARAMS_').transform_keys(&:downcase)
+    def params = @params ||= super.merge(path_parameters)
+
+    private
+
+    def prefixed(prefix)
+      env.filter_map { |name, value| [name.delete_prefix(prefix), value] if name.start_with?(prefix) }.sort.to_h
+    end
+  end
+
+  Context = Struct.new(:env) do
+    def request = @request ||= Request.new(env)
+    def logger = request.logger
+  end
+
+  class Pod
+    def call(env)
+      case env['PATH_INFO']
+      when %r{\A/healthz(/|\z)} then [200, {}, []]
+      when %r{\A/specialize(/|\z)} then specialize(File.join(ENV.fetch('USERFUNCVOL'), 'user'), 'handler')
+      when %r{\A/v2/specialize(/|\z)} then specialize(*JSON.parse(env['rack.input'].read).values_at('filepath', 'functionName'))
+      else invoke(Context.new(env))
+      end
+    end
+
+    private
+
+    def specialize(path, name)
+      File.directory?(path) ? load_folder(path) : Kernel.load(path)
+      @handler = TOPLEVEL_BINDING.receiver.method(name)
+      [201, {}, []]
+    end
+
+    # Every Ruby file outside vendor runs, tests included.
+    def load_folder(path)
+      vendored = Dir.glob('vendor/bundle/ruby/*/{extensions/*/*/*,gems/*/lib}', base: path)
+      $LOAD_PATH.unshift(*vendored.map { |folder| File.join(path, folder) })
+      Dir.glob('**/*.rb', base: path).grep_v(/\Avendor/).each { |file| Kernel.load(File.join(path, file)) }
+    end
+
+    # Any array is taken for a Rack triple, and anything else is only turned into text.
+    def invoke(context)
+      result = @handler.arity.positive? ? @handler.call(context) : @handler.call
+      result.is_a?(Array) ? result : [200, {}, [result]]
+    end
+  end
+end
+
+$stdout.sync = true
+FissionLocal::Http.new(Fission::Pod.new).serve(Integer(ENV.fetch('RUNTIME_PORT')))
