@@ -1,0 +1,21 @@
+"""From a folder, a zip or pasted code to the archive that Fission loads. Synchronous, and needs no cluster."""
+
+from pulumi_fission.core.packaging.archive import Archive, Spool
+from pulumi_fission.core.packaging.languages import LANGUAGES, detect_language, language, language_of_image
+from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
+from pulumi_fission.core.packaging.text import decode_text
+from pulumi_fission.core.packaging.tree import Tree
+
+__all__ = [
+    "LANGUAGES",
+    "Archive",
+    "Bundle",
+    "Entry",
+    "Language",
+    "Spool",
+    "Tree",
+    "decode_text",
+    "detect_language",
+    "language",
+    "language_of_image",
+]

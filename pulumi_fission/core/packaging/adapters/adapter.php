@@ -1,0 +1,250 @@
+<?php
+// Runs inside Fission's PHP image: exports the variables, loads the handler, and translates each call.
+
+function fission_adapter(array $context): void
+{
+    FissionAdapter::serve($context);
+}
+
+final class FissionAdapter
+{
+    private const ENVELOPE_KEYS = ['body', 'status', 'statusCode', 'headers', 'isBase64Encoded'];
+    private const PARAMETER_PREFIX = 'x-fission-params-';
+
+    private static ?array $settings = null;
+    private static ?ReflectionFunction $handler = null;
+    private static ?Throwable $loadError = null;
+
+    public static function serve(array $context): void
+    {
+        self::$settings ??= self::start();
+        self::fillSuperglobals($context['request']);
+        @http_response_code(200);
+        $level = ob_get_level();
+        ob_start();
+        try {
+            $result = self::call($context);
+        } catch (Throwable $error) {
+            self::log(self::output($level) . $error . "\n");
+            self::reply($context['response'], ['status' => 500, 'body' => 'Internal server error'], '');
+            return;
+        }
+        self::reply($context['response'], $result, self::output($level));
+    }
+
+    private static function start(): array
+    {
+        ini_set('display_errors', 'stderr'); // warnings belong in the log, not in the answer
+        foreach (glob((getenv('FISSION_SECRETS_DIR') ?: '/secrets') . '/*/*/*') ?: [] as $file) {
+            $name = basename($file);
+            if (!preg_match('/^[A-Za-z_][A-Za-z0-9_]*$/D', $name)) {
+                continue;
+            }
+            $value = is_file($file) ? @file_get_contents($file) : false;
+            if ($value === false || str_contains($value, "\0")) {
+                self::log("cannot set the variable $name\n");
+                continue;
+            }
+            putenv("$name=$value");
+            $_ENV[$name] = $_SERVER[$name] = $value;
+        }
+        if (is_file(__DIR__ . '/vendor/autoload.php')) {
+            require_once __DIR__ . '/vendor/autoload.php';
+        }
+        return json_decode(file_get_contents(__DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.json'), true);
+    }
+
+    private static function call(array $context)
+    {
+        if (self::$loadError) {
+            throw self::$loadError; // loading again would declare its functions twice, which ends the server
+        }
+        if (!self::$handler) {
+            ['file' => $file, 'symbol' => $symbol] = self::$settings;
+            try {
+                $result = self::run(__DIR__ . '/' . $file, $context);
+                self::$handler = self::find($symbol ?: 'handler');
+                if (!self::$handler && $symbol) {
+                    throw new LogicException("$file has no function named $symbol");
+                }
+            } catch (Throwable $error) {
+                self::$loadError = $symbol ? $error : null;
+                throw $error;
+            }
+            if (!self::$handler) {
+                return $result === 1 ? null : $result; // a script, which runs for each request
+            }
+            self::log(ob_get_contents());
+            ob_clean();
+        }
+        return self::$handler->invokeArgs(self::arguments($context));
+    }
+
+    // Runs a file as if at the top level: functions can reach its variables with `global`.
+    private static function run()
+    {
+        extract(func_get_arg(1));
+        try {
+            return require func_get_arg(0);
+        } finally {
+            foreach (array_diff_key(get_defined_vars(), func_get_arg(1)) as $name => $value) {
+                $GLOBALS[$name] = $value;
+            }
+        }
+    }
+
+    private static function find(string $symbol): ?ReflectionFunction
+    {
+        if (function_exists($symbol)) {
+            return new ReflectionFunction($symbol);
+        }
+        foreach (array_reverse(get_defined_functions()['user']) as $name) {
+            if (str_ends_with($name, '\\' . strtolower($symbol))) {
+                return new ReflectionFunction($name);
+            }
+        }
+        return null;
+    }
+
+    private static function arguments(array $context): array
+    {
+        $parameters = self::$handler->getParameters();
+        $event = $parameters ? self::event($context['request']) : [];
+        $arguments = [];
+        foreach ($parameters as $place => $parameter) {
+            $type = $parameter->getType() instanceof ReflectionNamedType ? $parameter->getType()->getName() : '';
+            $typed = array_filter($context, fn ($each) => is_a($each, $type));
+            $name = ['req' => 'request', 'res' => 'response'][$parameter->name] ?? $parameter->name;
+            if ($typed) {
+                $arguments[] = reset($typed);
+            } elseif (count($parameters) === 1) {
+                $arguments[] = $context + $event;
+            } elseif (isset($context[$name]) && $type !== 'array') {
+                $arguments[] = $context[$name];
+            } elseif ($place === 0) {
+                $arguments[] = self::$handler->getNumberOfRequiredParameters() > 1 ? $event : $context + $event;
+            } elseif ($place === 1 && (!$parameter->isOptional() || $name === 'context')) {
+                $arguments[] = $context;
+            } else {
+                break;
+            }
+        }
+        return $parameters ? $arguments : [$context];
+    }
+
+    private static function event($request): array
+    {
+        $headers = $params = [];
+        foreach ($request->getHeaders() as $name => $values) {
+            $name = strtolower($name);
+            $headers[$name] = implode(', ', $values);
+            if (str_starts_with($name, self::PARAMETER_PREFIX)) {
+                $params[substr($name, strlen(self::PARAMETER_PREFIX))] = $headers[$name];
+            }
+        }
+        $stream = $request->getBody();
+        $body = (string) $stream;
+        if (method_exists($stream, 'isSeekable') && $stream->isSeekable()) {
+            $stream->rewind();
+        }
+        return [
+            'method' => $request->getMethod(),
+            'path' => $request->getUri()->getPath(),
+            'query' => $request->getQueryParams(),
+            'params' => $params,
+            'headers' => $headers,
+            'body' => $body,
+            'json' => json_decode($body, true),
+        ];
+    }
+
+    private static function fillSuperglobals($request): void
+    {
+        $_GET = $request->getQueryParams();
+        $_POST = (array) $request->getParsedBody();
+        $_COOKIE = $request->getCookieParams();
+        $_REQUEST = $_POST + $_GET;
+        $_SERVER['REQUEST_METHOD'] = $request->getMethod();
+    }
+
+    private static function isEnvelope($result): bool
+    {
+        if (!is_array($result) || array_diff(array_keys($result), self::ENVELOPE_KEYS)) {
+            return false;
+        }
+        $status = $result['status'] ?? $result['statusCode'] ?? null;
+        $hasStatus = is_int($status) && $status >= 200 && $status <= 599;
+        return is_array($result['headers'] ?? [])
+            && ($hasStatus || ($status === null && array_key_exists('body', $result)));
+    }
+
+    private static function reply($response, $result, string $output): void
+    {
+        $stream = $response->getBody();
+        if (is_object($result) && method_exists($result, 'getStatusCode') && method_exists($result, 'getBody')) {
+            $result = [
+                'status' => $result->getStatusCode(),
+                'headers' => $result->getHeaders(),
+                'body' => $result->getBody() === $stream ? null : (string) $result->getBody(),
+            ];
+        } elseif (!self::isEnvelope($result)) {
+            $result = ['body' => $result];
+        }
+        $body = $result['body'] ?? null;
+        $headers = $result['headers'] ?? [];
+        $hasWritten = (string) $stream !== '';
+        if ($hasWritten || $body !== null) {
+            self::log($output); // with another answer, what it printed is logging
+        } else {
+            $body = $output;
+        }
+        if (!$hasWritten) {
+            if (!empty($result['isBase64Encoded'])) {
+                $body = base64_decode($body);
+            } elseif (!is_string($body) && ($body instanceof JsonSerializable || !$body instanceof Stringable)) {
+                $flags = JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE | JSON_INVALID_UTF8_SUBSTITUTE;
+                $body = json_encode($body, $flags | JSON_THROW_ON_ERROR);
+                $headers = ['Content-Type' => 'application/json'] + $headers;
+            }
+            $stream->write((string) $body);
+        }
+        $status = $result['status'] ?? $result['statusCode'] ?? (http_response_code() ?: 200);
+        if ($status !== 200 || $headers) {
+            $changed = $response->withStatus($status);
+            foreach ($result['headers'] ?? [] as $name => $value) {
+                $headers[$name] = $value;
+            }
+            foreach ($headers as $name => $value) {
+                $changed = $changed->withHeader((string) $name, array_map('strval', (array) $value));
+            }
+            self::overwrite($response, $changed);
+        }
+    }
+
+    // The server sends the very object that it passed in, and that object is immutable.
+    private static function overwrite(object $target, object $source): void
+    {
+        for ($class = new ReflectionObject($target); $class; $class = $class->getParentClass()) {
+            foreach ($class->getProperties() as $property) {
+                if (!$property->isStatic() && $property->isInitialized($source)) {
+                    $property->setValue($target, $property->getValue($source));
+                }
+            }
+        }
+    }
+
+    private static function output(int $level): string
+    {
+        for ($output = ''; ob_get_level() > $level;) {
+            $output = ob_get_clean() . $output;
+        }
+        return $output;
+    }
+
+    private static function log(string $text): void
+    {
+        if ($text !== '') {
+            file_put_contents('php://stderr', rtrim($text, "\n") . "\n");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+# Runs inside Fission's Perl image: exports the variables, loads the handler, and translates each call.
+# The function's own file follows at the end, untouched, after one line of settings.
+package FissionAdapter;
+
+use strict;
+use warnings;
+
+use Encode ();
+use File::Glob ();
+use JSON::PP ();
+use MIME::Base64 ();
+
+my $SERVER = 'App::Fission::Perl';
+my %ENVELOPE_KEYS = map { $_ => 1 } qw(body status statusCode headers isBase64Encoded);
+my $JSON = JSON::PP->new->canonical->allow_nonref->convert_blessed;
+
+sub slurp {
+    my ($path) = @_;
+    open my $file, '<:raw', $path or return;
+    local $/;
+    return scalar <$file>;
+}
+
+sub export_variables {
+    for my $path (File::Glob::bsd_glob(($ENV{FISSION_SECRETS_DIR} || '/secrets') . '/*/*/*')) {
+        my ($name) = $path =~ m{/([A-Za-z_][A-Za-z0-9_]*)\z} or next;
+        my $value = slurp($path);
+        if (defined $value) { $ENV{$name} = $value } else { warn "cannot set the variable $name: $!\n" }
+    }
+}
+
+sub load {
+    my ($line, $code) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;
+    my $settings = JSON::PP::decode_json($line);
+    $code = Encode::encode('UTF-8', Encode::decode('UTF-16', $code)) if $code =~ /\A(?:\xFF\xFE|\xFE\xFF)/;
+    $code =~ s/\A\xEF\xBB\xBF//;
+    $code =~ s/\r\n/\n/g;
+    (my $label = $settings->{file}) =~ s/[^ !#-~]/_/g;
+    my $source = qq{#line 1 "$label"\n$code};
+
+    # Dancer2's keywords for shaping the answer, where the function has none of its own.
+    for my $keyword (qw(status response_header content_type)) {
+        no strict 'refs';
+        my $sub = $SERVER->can($keyword);
+        *{"main::$keyword"} = $sub if $sub && !main->can($keyword) && $code !~ /\bsub\s+$keyword\b|\buse\s+Dancer2\b/;
+    }
+
+    # Loaded as a file, and not by eval, so that __DATA__ works and this file's pragmas stay here.
+    my $name = 'fission-function.pl';
+    unshift @INC, sub {
+        return if $_[1] ne $name;
+        open my $file, '<', \$source or die $!;
+        return $file;
+    };
+    my $last = do { package main; do $name };
+    die $@ if $@;
+
+    my $symbol = $settings->{symbol};
+    return $last if !$symbol && ref $last eq 'CODE';
+    $symbol ||= 'handler';
+    for my $package ('main', $code =~ /^\s*package\s+([\w:]+)/mg) {
+        my $handler = $package->can($symbol);
+        return $handler if $handler;
+    }
+    return $last if ref $last eq 'CODE';
+    die "$label has no sub named $symbol, and does not end in a code reference\n";
+}
+
+sub is_envelope {
+    my ($result) = @_;
+    return 0 if ref $result ne 'HASH' || grep { !$ENVELOPE_KEYS{$_} } keys %$result;
+    return 0 if ref($result->{headers} // {}) ne 'HASH';
+    my $status = $result->{status} // $result->{statusCode};
+    return defined $status ? scalar($status =~ /\A[2-5][0-9][0-9]\z/) : exists $result->{body};
+}
+
+sub reply {
+    my ($result) = @_;
+    my $envelope = is_envelope($result) ? $result : { body => $result };
+    my $body = $envelope->{body} // '';
+    $body = MIME::Base64::decode_base64($body) if $envelope->{isBase64Encoded};
+    if (ref $body eq 'HASH' || ref $body eq 'ARRAY') {
+        $body = $JSON->encode($body);
+        $SERVER->can('content_type')->('application/json');
+    }
+    my $status = $envelope->{status} // $envelope->{statusCode};
+    $SERVER->can('status')->($status) if $status;
+    my $headers = $envelope->{headers} // {};
+    for my $name (sort keys %$headers) {
+        my $value = $headers->{$name};
+        if (lc $name eq 'content-type') { $SERVER->can('content_type')->($value) }
+        else { $SERVER->can('response_header')->($name => $value) }
+    }
+    return $body if ref $body;
+
+    # Characters become UTF-8 and bytes stay as they are, whichever charset this Dancer2 is set to.
+    utf8::encode($body) if utf8::is_utf8($body);
+    my $response = $SERVER->can('response');
+    $response->()->is_encoded(1) if $response && $response->()->can('is_encoded');
+    return $body;
+}
+
+STDOUT->autoflush(1);
+export_variables();
+my $handler = load();
+my $takes_nothing = do {
+    # A sub with an empty signature dies when it is passed the request.
+    require B::Deparse;
+    (eval { B::Deparse->new->coderef2text($handler) } // '') =~ /\A\(\)\s*\{|Too many arguments[^\n]*unless \@_ <= 0/;
+};
+
+sub { reply(scalar $handler->($takes_nothing ? () : @_)) };

@@ -1,0 +1,118 @@
+# frozen_string_literal: true
+
+# Runs inside Fission's Ruby image: exports the variables, loads the handler, and translates each call.
+# The server loads every .rb file of the package in order of name, and this one comes first.
+require 'json'
+
+module FissionAdapter
+  ROOT = File.dirname(__FILE__)
+  ENVELOPE_KEYS = %w[body status statusCode headers isBase64Encoded].freeze
+
+  # Keeps the server from running the files that come after this one: tests, scripts, and those loaded already.
+  module SkipFiles
+    PENDING = {}
+
+    private
+
+    def load(file, *)
+      PENDING.delete(file.to_s) || super
+    end
+  end
+
+  class << self
+    def start
+      $stdout.sync = true
+      export_variables
+      $LOAD_PATH.unshift(*gem_paths)
+      $LOAD_PATH.push(ROOT, File.join(ROOT, 'lib'))
+      settings = JSON.parse(File.read(File.join(ROOT, "#{File.basename(__FILE__, '.rb').sub(/\A\d+_/, '')}.json")))
+      settings['files'].each { |file| require File.join(ROOT, file) }
+      @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
+      Dir.glob('**/*.rb', base: ROOT).each do |file|
+        SkipFiles::PENDING[File.join(ROOT, file)] = true unless file.start_with?('vendor')
+      end
+      Object.prepend(SkipFiles)
+    rescue ScriptError => e
+      raise e.full_message(highlight: false) # the server survives only a StandardError
+    end
+
+    def call(context)
+      takes_context = @handler.parameters.any? { |kind, _| %i[req opt rest].include?(kind) }
+      reply(takes_context ? @handler.call(context) : @handler.call)
+    rescue ScriptError => e
+      raise e.full_message(highlight: false)
+    end
+
+    private
+
+    def export_variables
+      root = ENV['FISSION_SECRETS_DIR'].to_s.empty? ? '/secrets' : ENV['FISSION_SECRETS_DIR']
+      Dir.glob('*/*/*', base: root).each do |file|
+        name = File.basename(file)
+        ENV[name] = File.binread(File.join(root, file)) if name.match?(/\A[A-Za-z_][A-Za-z0-9_]*\z/)
+      rescue SystemCallError, ArgumentError => e
+        warn "cannot set the variable #{name}: #{e.message}"
+      end
+    end
+
+    # The server finds only gems that came from a registry and keep their code in lib.
+    def gem_paths
+      installed = Dir.glob('vendor/bundle/ruby/*/specifications/*.gemspec', base: ROOT).flat_map do |file|
+        Gem::Specification.load(File.join(ROOT, file))&.full_require_paths || []
+      end
+      lock = File.join(ROOT, 'Gemfile.lock')
+      local = File.file?(lock) ? File.read(lock).scan(/^PATH\r?\n  remote: (.+?)\r?$/).flatten : []
+      from_git = Dir.glob('vendor/bundle/ruby/*/bundler/gems/*', base: ROOT)
+      installed + (local + from_git).map { |folder| File.expand_path(File.join(folder, 'lib'), ROOT) }
+    end
+
+    def reply(result)
+      return result if result.is_a?(String)
+      return result.finish if defined?(Rack::Response) && result.is_a?(Rack::Response)
+
+      if triple?(result)
+        status, headers, body = result
+        return body.is_a?(String) ? [status, headers, [body]] : result
+      end
+      fields = result.is_a?(Hash) ? result.transform_keys(&:to_s) : {}
+      return respond(200, {}, result) unless envelope?(fields)
+
+      body = fields['isBase64Encoded'] ? fields['body'].to_s.unpack1('m') : fields['body']
+      respond(fields['status'] || fields['statusCode'] || 200, fields['headers'] || {}, body)
+    end
+
+    def status?(value)
+      value.is_a?(Integer) && value.between?(200, 599)
+    end
+
+    def triple?(result)
+      result.is_a?(Array) && result.size == 3 && status?(result[0]) && result[1].is_a?(Hash)
+    end
+
+    def envelope?(fields)
+      return false unless (fields.keys - ENVELOPE_KEYS).empty? && (fields['headers'] || {}).is_a?(Hash)
+
+      status = fields['status'] || fields['statusCode']
+      status?(status) || (status.nil? && fields.key?('body'))
+    end
+
+    def respond(status, headers, body)
+      headers = headers.to_h { |name, value| [name.to_s, Array(value).join("\n")] }
+      named = ->(wanted) { headers.keys.any? { |name| name.casecmp?(wanted) } }
+      case body
+      when Hash, Array, Numeric, true, false
+        body = JSON.generate(body)
+        headers['Content-Type'] = 'application/json' unless named.call('Content-Type')
+      end
+      body = body.to_s
+      headers['Content-Length'] = body.bytesize.to_s unless named.call('Content-Length') || [204, 304].include?(status)
+      [status, headers, [body]]
+    end
+  end
+end
+
+def fission_adapter(context)
+  FissionAdapter.call(context)
+end
+
+FissionAdapter.start

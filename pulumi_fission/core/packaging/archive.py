@@ -1,0 +1,175 @@
+"""The bytes that are shipped to Fission."""
+
+import hashlib
+import io
+import os
+import stat
+import tempfile
+import weakref
+import zipfile
+import zlib
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, Self
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.file import CHUNK, File
+
+if TYPE_CHECKING:
+    from pulumi_fission.core.packaging.tree import Tree
+
+_MAX_IN_MEMORY = 2**20
+_UNIX = 3
+
+
+class _TemporaryFile:
+    """Removed on request, when the last reference goes, or at exit."""
+
+    def __init__(self) -> None:
+        descriptor, name = tempfile.mkstemp(prefix="pulumi-fission-")
+        self.path = Path(name)
+        self.stream: BinaryIO = os.fdopen(descriptor, "wb")
+        self.remove = weakref.finalize(self, self._remove, self.stream, self.path)
+
+    @staticmethod
+    def _remove(stream: BinaryIO, path: Path) -> None:
+        with suppress(OSError):
+            stream.close()
+        with suppress(OSError):
+            path.unlink()
+
+
+class Archive:
+    """In memory when small, in a file when large. Closing it removes a temporary file."""
+
+    def __init__(self, contents: bytes | Path | _TemporaryFile) -> None:
+        self._temporary = contents if isinstance(contents, _TemporaryFile) else None
+        self._contents = contents.path if isinstance(contents, _TemporaryFile) else contents
+        self.size = len(self._contents) if isinstance(self._contents, bytes) else self._contents.stat().st_size
+
+    @classmethod
+    def of_bytes(cls, data: bytes) -> "Archive":
+        return cls(bytes(data))
+
+    @classmethod
+    def of_file(cls, path: str | os.PathLike[str]) -> "Archive":
+        """The file as it is. It is neither copied nor ever removed."""
+        try:
+            Path(path).open("rb").close()
+        except OSError as error:
+            raise InvalidInput(
+                f"Cannot read the archive {path}: {error.strerror}. Check the path, relative to {Path.cwd()}."
+            ) from None
+        return cls(Path(path).absolute())
+
+    @classmethod
+    def zip(cls, tree: "Tree") -> "Archive":
+        """The same files always give the same zip: sorted, with no times or owners, and modes 0644 or 0755."""
+        if tree.size <= _MAX_IN_MEMORY:
+            buffer = io.BytesIO()
+            _write_zip(tree, buffer)
+            return cls(buffer.getvalue())
+        temporary = _TemporaryFile()
+        try:
+            with temporary.stream:
+                _write_zip(tree, temporary.stream)
+        except BaseException:
+            temporary.remove()
+            raise
+        return cls(temporary)
+
+    @staticmethod
+    def spool() -> "Spool":
+        return Spool()
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        with self.open() as stream:
+            while chunk := stream.read(CHUNK):
+                digest.update(chunk)
+        return digest.hexdigest()
+
+    @cached_property
+    def is_zip(self) -> bool:
+        """Whether Fission's fetcher would unpack it."""
+        with self.open() as stream:
+            return stream.read(4) == b"PK\x03\x04"
+
+    def open(self) -> BinaryIO:
+        """A new reader at the start, which the caller closes."""
+        return io.BytesIO(self._contents) if isinstance(self._contents, bytes) else self._contents.open("rb")
+
+    def read(self) -> bytes:
+        return self._contents if isinstance(self._contents, bytes) else self._contents.read_bytes()
+
+    def close(self) -> None:
+        if self._temporary:
+            self._temporary.remove()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Spool:
+    """Collects a download or an upload. As a context manager, it discards what was not finished."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._buffer = bytearray()
+        self._temporary: _TemporaryFile | None = None
+
+    def write(self, chunk: bytes) -> int:
+        self.size += len(chunk)
+        if self._temporary is None and self.size > _MAX_IN_MEMORY:
+            self._temporary = _TemporaryFile()
+            self._temporary.stream.write(self._buffer)
+            self._buffer.clear()
+        if self._temporary:
+            self._temporary.stream.write(chunk)
+        else:
+            self._buffer += chunk
+        return len(chunk)
+
+    def finish(self) -> Archive:
+        temporary, self._temporary = self._temporary, None
+        if temporary is None:
+            return Archive(bytes(self._buffer))
+        temporary.stream.close()
+        return Archive(temporary)
+
+    def close(self) -> None:
+        if self._temporary:
+            self._temporary.remove()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _write_zip(tree: "Tree", stream: BinaryIO) -> None:
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path, file in tree.files.items():
+            _write_entry(archive, path, file)
+
+
+def _write_entry(archive: zipfile.ZipFile, path: str, file: File) -> None:
+    chunks = file.chunks()
+    first = next(chunks, b"")
+    # Deflating a large file that is compressed already takes seconds and saves nothing.
+    incompressible = file.size > _MAX_IN_MEMORY and len(zlib.compress(first, 1)) > 0.98 * len(first)
+    info = zipfile.ZipInfo(path)
+    info.create_system = _UNIX
+    info.external_attr = (stat.S_IFREG | file.mode) << 16
+    info.compress_type = zipfile.ZIP_STORED if incompressible else zipfile.ZIP_DEFLATED
+    info.file_size = file.size
+    with archive.open(info, "w") as entry:
+        for chunk in chain([first], chunks):
+            entry.write(chunk)

@@ -1,0 +1,73 @@
+"""One file of a tree, and the rules for its path."""
+
+import hashlib
+import io
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from pulumi_fission.core.errors import InvalidInput
+
+CHUNK = 256 * 1024
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 2048
+
+
+class File:
+    """Contents that are read when they are needed, a chunk at a time."""
+
+    def __init__(self, size: int, chunks: Callable[[], Iterator[bytes]], *, executable: bool = False) -> None:
+        self.size = size
+        self.chunks = chunks
+        self.executable = executable
+
+    @classmethod
+    def of(cls, data: bytes, *, executable: bool = False) -> "File":
+        def chunks() -> Iterator[bytes]:
+            stream = io.BytesIO(data)
+            return iter(lambda: stream.read(CHUNK), b"")
+
+        return cls(len(data), chunks, executable=executable)
+
+    @property
+    def mode(self) -> int:
+        return 0o755 if self.executable else 0o644
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of the mode and the contents. Pulumi state holds it, so it must never change."""
+        digest = hashlib.sha256(b"%o\0" % self.mode)
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
+
+
+def shown(path: str) -> str:
+    """A user's path, quoted and short enough for a message."""
+    return repr(path if len(path) <= 200 else path[:200] + "...")
+
+
+def check_path(path: str) -> None:
+    try:
+        encoded = path.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"The file name {shown(path)} is not valid UTF-8. Rename the file.") from None
+    names = encoded.split(b"/")
+    if b"\0" in encoded or any(name in (b"", b".", b"..") for name in names):
+        raise InvalidInput(f"{shown(path)} is not a path inside the package. Use a relative one, such as lib/util.py.")
+    if len(encoded) > _MAX_PATH_BYTES or any(len(name) > _MAX_NAME_BYTES for name in names):
+        raise InvalidInput(f"The path {shown(path)} is too long for Fission to unpack. Shorten it.")
+
+
+def check_paths(files: Mapping[str, object]) -> None:
+    """Refuse what no file system could hold."""
+    folders: set[str] = set()
+    for path in files:
+        check_path(path)
+        folder = path
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            if folder in files:
+                raise InvalidInput(f"{shown(folder)} is both a file and a folder. Rename one of them.")
+            folders.add(folder)

@@ -1,0 +1,104 @@
+"""Reading a folder from disk."""
+
+import errno
+import os
+import stat
+import unicodedata
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.file import CHUNK, File, shown
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_clutter
+
+_MAX_FAULTS_SHOWN = 10
+
+
+def read_folder(folder: Path) -> dict[str, File]:
+    try:
+        if not folder.is_dir():
+            problem = "is a file, not a folder" if folder.exists() else "does not exist"
+            raise InvalidInput(f"The source folder {folder} {problem}. Check the path, relative to {Path.cwd()}.")
+        walk = _Walk(folder.resolve())
+        walk.enter(walk.root, "", IgnoreRules(), ())
+    except OSError as error:
+        raise _unreadable(error.filename or folder, error) from None
+    if walk.faults:
+        more = len(walk.faults) - _MAX_FAULTS_SHOWN
+        faults = "; ".join(walk.faults[:_MAX_FAULTS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+        raise InvalidInput(
+            f"The source folder {folder} cannot be packaged: {faults}. "
+            f"Put a real file in the place of each, or list it in {IGNORE_FILE}."
+        )
+    if not walk.files:
+        raise InvalidInput(f"The source folder {folder} has no files to ship. Add the code, or check {IGNORE_FILE}.")
+    return walk.files
+
+
+def _unreadable(path: object, error: OSError) -> InvalidInput:
+    return InvalidInput(f"Cannot read {path}: {error.strerror}. Fix that, or list it in {IGNORE_FILE}.")
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as stream:
+            yield from iter(partial(stream.read, CHUNK), b"")
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+class _Walk:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: dict[str, File] = {}
+        self.faults: list[str] = []
+
+    def enter(self, folder: Path, prefix: str, rules: IgnoreRules, ancestors: tuple[Path, ...]) -> None:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+        if any(entry.name == IGNORE_FILE and not entry.is_dir() for entry in entries):
+            rules = rules.extended((folder / IGNORE_FILE).read_bytes(), prefix.rstrip("/"))
+        ancestors = (*ancestors, folder)
+        for entry in entries:
+            # macOS spells accents apart from their letters; code and other systems spell them composed.
+            path = prefix + unicodedata.normalize("NFC", entry.name)
+            source = Path(entry.path)
+            is_folder = os.path.isdir(entry)  # noqa: PTH112 (Path.is_dir raises on some broken links)
+            is_virtualenv = is_folder and os.path.exists(source / "pyvenv.cfg")  # noqa: PTH110
+            if rules.ignores(path, is_folder=is_folder, clutter=is_virtualenv or is_clutter(entry.name)):
+                continue
+            if entry.is_symlink():
+                target = self._follow(source, path, ancestors)
+                if target is None:
+                    continue
+                source = target
+            if is_folder:
+                self.enter(source, path + "/", rules, ancestors)
+            else:
+                self._add(source, path)
+
+    def _follow(self, link: Path, path: str, ancestors: tuple[Path, ...]) -> Path | None:
+        try:
+            target = Path(os.path.realpath(link, strict=True))
+        except OSError as error:
+            problem = "is part of a cycle" if error.errno == errno.ELOOP else "is dangling"
+        else:
+            if not target.is_relative_to(self.root):
+                problem = "leads outside the folder"
+            elif any(ancestor.is_relative_to(target) for ancestor in ancestors):
+                problem = "is part of a cycle"
+            else:
+                return target
+        self.faults.append(f"the link {shown(path)} (to {shown(str(link.readlink()))}) {problem}")
+        return None
+
+    def _add(self, source: Path, path: str) -> None:
+        status = source.stat()
+        if not stat.S_ISREG(status.st_mode):
+            self.faults.append(f"{shown(path)} is a pipe, socket or device")
+        elif path in self.files:
+            self.faults.append(f"{shown(path)} exists twice, with its accents encoded in two ways")
+        else:
+            executable = bool(status.st_mode & stat.S_IXUSR)
+            self.files[path] = File(status.st_size, partial(_chunks, source), executable=executable)

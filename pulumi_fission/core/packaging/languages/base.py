@@ -1,0 +1,230 @@
+"""What the languages have in common."""
+
+import json
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pulumi_fission.core.errors import InvalidInput, TooLarge
+from pulumi_fission.core.packaging.archive import Archive
+from pulumi_fission.core.packaging.file import File, shown
+from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
+from pulumi_fission.core.packaging.text import decode_text, mebibytes
+from pulumi_fission.core.packaging.tree import Tree
+
+MAX_SOURCE_SIZE = 32 * 2**20
+
+_NOT_THE_FUNCTION = re.compile(
+    r"(^|/)(node_modules|vendor|site-packages|tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Where the handler is."""
+
+    file: str
+    symbol: str
+    """Empty when the adapter picks it as the file loads."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A user's files with their adapter, and what Fission needs to be told about them."""
+
+    entrypoint: str
+    """The Function's `functionName`."""
+    build_command: str | None
+    _make_archive: Callable[[], Archive] = field(repr=False)
+
+    @property
+    def needs_build(self) -> bool:
+        """Whether the archive is a Package's source, and not its deployment."""
+        return self.build_command is not None
+
+    def archive(self) -> Archive:
+        return self._make_archive()
+
+
+class Language(ABC):
+    name: str
+    title: str
+    aliases: tuple[str, ...]
+    runtime_image: str
+    builder_image: str | None
+    environment_version = 3
+    main_file: str
+    deps_file: str | None
+    suffixes: tuple[str, ...]
+    entrypoint_example: str
+
+    def __repr__(self) -> str:
+        return f"<Language {self.name}>"
+
+    def tree_from_code(self, code: str, deps: str | None = None) -> Tree:
+        files = {self.main_file: code}
+        if deps and deps.strip():
+            if self.deps_file is None:
+                raise InvalidInput(
+                    f"{self.title} functions cannot have dependencies, because Fission has no builder for them. "
+                    "Use an Environment whose image has them installed."
+                )
+            files[self.deps_file] = deps
+        return Tree.from_files(files)
+
+    def code_of(self, tree: Tree) -> tuple[str, str | None] | None:
+        """The code and dependency list that `tree_from_code` would make exactly this tree from, if there are any."""
+        if self.main_file not in tree or not set(tree.paths) <= {self.main_file, self.deps_file}:
+            return None
+        if tree.size > MAX_SOURCE_SIZE or any(file.executable for file in tree.files.values()):
+            return None
+        try:
+            texts: dict[str | None, str] = {path: tree.read(path).decode() for path in tree.paths}
+        except UnicodeDecodeError:
+            return None
+        deps = texts.get(self.deps_file)
+        return None if deps is not None and not deps.strip() else (texts[self.main_file], deps)
+
+    def sources(self, tree: Tree) -> list[str]:
+        """The function's own source files: no tests, and no installed dependencies."""
+        return [path for path in tree.paths if path.endswith(self.suffixes) and not _NOT_THE_FUNCTION.search(path)]
+
+    def entry(self, tree: Tree, entrypoint: str | None = None) -> Entry:
+        """Find the handler that `entrypoint` names, or the conventional one."""
+        return self._entry(tree, unicodedata.normalize("NFC", (entrypoint or "").strip()).replace("\\", "/"))
+
+    def detect_entrypoint(self, tree: Tree) -> str:
+        return self.spell(self.entry(tree))
+
+    def bundle(self, tree: Tree, entrypoint: str | None = None) -> Bundle:
+        entry = self.entry(tree, entrypoint)
+        needs_build = self._needs_build(tree)
+        stem = Adapter(tree).stem
+
+        def make_archive() -> Archive:
+            adapter = Adapter(tree)
+            self._adapt(adapter, tree, entry)
+            if needs_build:
+                adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@LANGUAGE@", self.name.encode()))
+                if self.deps_file and self.deps_file in tree:
+                    adapter.replace_when_building(self.deps_file, self._deps_for_builder(tree).encode())
+            return Archive.zip(adapter.finish(self.name, self.spell(entry)))
+
+        return Bundle(self._function_name(stem, entry), f"sh {stem}.sh" if needs_build else None, make_archive)
+
+    def unbundle(self, archive: Archive) -> Tree:
+        """The user's files, from a Package's source archive if it has one, and else from its deployment."""
+        if not archive.is_zip:
+            return Tree({self.main_file: File.of(archive.read())})
+        return without_adapter(Tree.from_zip(archive, as_uploaded=False))
+
+    def bundled_entrypoint(self, archive: Archive) -> str | None:
+        """The user's entrypoint, as `spell` writes it. None when the archive has no adapter."""
+        record = read_record(Tree.from_zip(archive, as_uploaded=False)) if archive.is_zip else None
+        return str(record["entrypoint"]) if record else None
+
+    @abstractmethod
+    def spell(self, entry: Entry) -> str:
+        """The entrypoint that names `entry`."""
+
+    @abstractmethod
+    def defines(self, tree: Tree, entry: Entry) -> bool:
+        """Whether the entry file looks as if it has the handler. This reads the text, and runs nothing."""
+
+    @abstractmethod
+    def _entry(self, tree: Tree, entrypoint: str) -> Entry: ...
+
+    @abstractmethod
+    def _needs_build(self, tree: Tree) -> bool: ...
+
+    @abstractmethod
+    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None: ...
+
+    @abstractmethod
+    def _function_name(self, stem: str, entry: Entry) -> str: ...
+
+    def _deps(self, tree: Tree) -> str:
+        return source_text(tree, self.deps_file) if self.deps_file and self.deps_file in tree else ""
+
+    def _deps_for_builder(self, tree: Tree) -> str:
+        return self._deps(tree)
+
+    def _json_deps(self, tree: Tree) -> dict[str, Any]:
+        try:
+            document = json.loads(self._deps(tree).strip() or "{}")
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"{self.deps_file} is not valid JSON: {error}. Fix it, or leave it out.") from None
+        if not isinstance(document, dict):
+            raise InvalidInput(f"{self.deps_file} must be a JSON object. Fix it, or leave it out.")
+        return document
+
+    def _named_file(self, tree: Tree, entrypoint: str, candidates: Iterable[str]) -> str:
+        candidates = list(candidates)
+        if found := find_file(tree, candidates):
+            return found
+        raise InvalidInput(
+            f"The entrypoint {shown(entrypoint)} needs the file {shown(candidates[0])}, which is missing. "
+            f"{self._listing(tree)} Add the file, or write the entrypoint like {self.entrypoint_example}."
+        )
+
+    def _conventional_file(self, tree: Tree, names: Iterable[str]) -> str:
+        names = list(names)
+        sources = self.sources(tree)
+        at_root = [path for path in sources if "/" not in path]
+        for name in names:
+            if name in tree:
+                return name
+        for matches in (
+            *([path for path in at_root if path.lower() == name] for name in names),
+            at_root,
+            *([path for path in sources if path.endswith(f"/{name}")] for name in names),
+            sources,
+        ):
+            if len(matches) == 1 and not matches[0].endswith("__init__.py"):
+                return matches[0]
+        raise self._no_entry(tree)
+
+    def _no_entry(self, tree: Tree) -> InvalidInput:
+        return InvalidInput(
+            f"The {self.title} code has no {self.main_file}. {self._listing(tree)} "
+            f"Add {self.main_file}, check the language, or set an entrypoint such as {self.entrypoint_example}."
+        )
+
+    def _listing(self, tree: Tree) -> str:
+        paths = self.sources(tree) or tree.paths
+        more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
+        return f"It has {', '.join(map(shown, paths[:5])) or 'no files'}{more}."
+
+    def _checked_symbol(self, symbol: str, pattern: str) -> str:
+        if symbol and not re.fullmatch(pattern, symbol):
+            raise InvalidInput(
+                f"{shown(symbol)} cannot be the name of a {self.title} handler. "
+                f"Write the entrypoint like {self.entrypoint_example}."
+            )
+        return symbol
+
+
+def source_bytes(tree: Tree, path: str) -> bytes:
+    if (size := tree.files[path].size) > MAX_SOURCE_SIZE:
+        raise TooLarge(
+            f"{shown(path)} is {mebibytes(size)}, and the limit for a source file is {mebibytes(MAX_SOURCE_SIZE)}. "
+            "Move its data to another file."
+        )
+    return tree.read(path)
+
+
+def source_text(tree: Tree, path: str) -> str:
+    return decode_text(source_bytes(tree, path))
+
+
+def find_file(tree: Tree, candidates: list[str]) -> str | None:
+    """The first that exists. Leading folders may be missing, since an upload loses its top folder."""
+    split = [candidate.split("/") for candidate in candidates]
+    for dropped in range(min(max(map(len, split), default=0), 8)):
+        for parts in split:
+            if (path := "/".join(parts[dropped:])) in tree:
+                return path
+    return None

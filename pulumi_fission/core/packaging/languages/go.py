@@ -1,0 +1,78 @@
+"""Go, built as a plugin for Fission's go-env."""
+
+import re
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.go_source import GoFile
+from pulumi_fission.core.packaging.tree import Tree
+
+_EXPORTED = "FissionAdapter"
+_HANDLER = re.compile(r"^func[ \t]++(\w++)[ \t]*+\([^()]*\bhttp\.ResponseWriter\b", re.MULTILINE)
+
+
+class Go(Language):
+    name = "go"
+    title = "Go"
+    aliases = ("golang",)
+    runtime_image = "ghcr.io/fission/go-env-1.26:1.34.0"
+    builder_image = "ghcr.io/fission/go-builder-1.26:1.34.0"
+    main_file = "main.go"
+    deps_file = "go.mod"
+    suffixes = (".go",)
+    entrypoint_example = "Handler"
+
+    def spell(self, entry: Entry) -> str:
+        return entry.symbol
+
+    def defines(self, tree: Tree, entry: Entry) -> bool:
+        return entry.symbol in GoFile(source_text(tree, entry.file)).declared
+
+    def _package(self, tree: Tree) -> list[str]:
+        """The files that the builder compiles."""
+        at_root = [path for path in tree.paths if "/" not in path and path.endswith(".go")]
+        return [path for path in at_root if not path.startswith(("_", ".")) and not path.endswith("_test.go")]
+
+    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+        paths = self._package(tree)
+        if not paths:
+            raise InvalidInput(
+                f"The Go code has no .go file at its top level, which is where Fission builds. {self._listing(tree)} "
+                "Move the handler's package there, or check the language."
+            )
+        symbol = "" if entrypoint.endswith(".go") else re.split(r"[.:]", entrypoint)[-1]
+        self._checked_symbol(symbol, r"(?!\d)\w+")
+        code = {path: source_text(tree, path) for path in paths}
+        handlers = [name for text in code.values() for name in _HANDLER.findall(text)]
+        for name in [symbol] if symbol else ["Handler", "handler", *(handlers if len(handlers) == 1 else ())]:
+            for path, text in code.items():
+                if name in text and name in GoFile(text).declared:
+                    return Entry(path, name)
+        return Entry(self.main_file if self.main_file in tree else paths[0], symbol or "Handler")
+
+    def _needs_build(self, tree: Tree) -> bool:
+        return True
+
+    def _deps_for_builder(self, tree: Tree) -> str:
+        deps = self._deps(tree)
+        return deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else deps + "\nmodule function\n"
+
+    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        # Naming the handler here turns a missing one into a failed build, and not a function that cannot start.
+        use = f"var _ = {entry.symbol}"
+        if not entry.symbol[0].isupper():
+            use = (
+                f"func {_EXPORTED}(fissionW fissionHTTP.ResponseWriter, fissionR *fissionHTTP.Request) "
+                f"{{ {entry.symbol}(fissionW, fissionR) }}"
+            )
+        adapter.add(f"{LOADS_FIRST}{adapter.stem}.go", adapter_source("adapter.go") + f"\n{use}\n".encode())
+        files = {path: GoFile(source_text(tree, path)) for path in self._package(tree)}
+        declared = {name for file in files.values() for name in file.declared}
+        for path, file in files.items():
+            completed = file.completed(declared)
+            if completed.encode() != source_bytes(tree, path).replace(b"\r\n", b"\n"):
+                adapter.replace_when_building(path, completed.encode())
+
+    def _function_name(self, stem: str, entry: Entry) -> str:
+        return entry.symbol if entry.symbol[0].isupper() else _EXPORTED

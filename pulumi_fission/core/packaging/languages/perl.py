@@ -1,0 +1,95 @@
+"""Perl, on Fission's perl-env, which loads one raw file: here the adapter, then a record, then the user's bytes."""
+
+import json
+import re
+from typing import Any
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.archive import Archive
+from pulumi_fission.core.packaging.file import File
+from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.tree import Tree
+
+_FIRST_LINE = f"# {STEM}\n".encode()
+_END = b"\n__END__\n"
+
+
+def _split(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
+    with archive.open() as stream:
+        if stream.read(len(_FIRST_LINE)) != _FIRST_LINE:
+            return None
+        line, _, code = stream.read().partition(_END)[2].partition(b"\n")
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    match record:
+        case {"file": str(), "executable": bool(), "entrypoint": str()}:
+            return dict(record), code
+    return None
+
+
+class Perl(Language):
+    name = "perl"
+    title = "Perl"
+    aliases = ("pl", "perl5")
+    runtime_image = "ghcr.io/fission/perl-env:1.32.0"
+    builder_image = None
+    environment_version = 1
+    main_file = "main.pl"
+    deps_file = None
+    suffixes = (".pl", ".pm")
+    entrypoint_example = "handler"
+
+    def spell(self, entry: Entry) -> str:
+        return entry.symbol or "handler"
+
+    def defines(self, tree: Tree, entry: Entry) -> bool:
+        name = re.escape(entry.symbol.rpartition("::")[2])
+        pattern = rf"\bsub\s++{name}\b" if name else r"\bsub\s++handler\b|\bsub\s*+[({]|\\&\w"
+        return re.search(pattern, source_text(tree, entry.file)) is not None
+
+    def bundle(self, tree: Tree, entrypoint: str | None = None) -> Bundle:
+        entry = self.entry(tree, entrypoint)
+        record = {
+            "adapter": 1,
+            "entrypoint": self.spell(entry),
+            "file": entry.file,
+            "symbol": entry.symbol,
+            "executable": tree.files[entry.file].executable,
+        }
+        head = _FIRST_LINE + adapter_source("adapter.pl") + _END + json.dumps(record).encode() + b"\n"
+        return Bundle(self._function_name(STEM, entry), None, lambda: Archive(head + source_bytes(tree, entry.file)))
+
+    def unbundle(self, archive: Archive) -> Tree:
+        if parts := _split(archive):
+            record, code = parts
+            return Tree({record["file"]: File.of(code, executable=record["executable"])})
+        return super().unbundle(archive)
+
+    def bundled_entrypoint(self, archive: Archive) -> str | None:
+        parts = _split(archive)
+        return str(parts[0]["entrypoint"]) if parts else None
+
+    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+        if len(tree.paths) != 1:
+            raise InvalidInput(
+                f"A Perl function is one file, because Fission's Perl image loads no more, and this code has "
+                f"{len(tree.paths)}. {self._listing(tree)} Keep one, and list the rest in .fissionignore."
+            )
+        (file,) = tree.paths
+        if re.search(r"\.(py|[mc]?js|go|php|rb)$", file):
+            raise self._no_entry(tree)
+        symbol = entrypoint.removeprefix(file).lstrip(":").rpartition(".")[2]
+        # `handler` is the default, which also allows a file that ends in a code reference.
+        return Entry(file, "" if symbol == "handler" else self._checked_symbol(symbol, r"(?!\d)\w+(::\w+)*"))
+
+    def _needs_build(self, tree: Tree) -> bool:
+        return False
+
+    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        """There is no folder to add files to."""
+
+    def _function_name(self, stem: str, entry: Entry) -> str:
+        return "handler"  # version 1 of the interface ignores it

@@ -1,0 +1,96 @@
+"""PHP, on Fission's php-env."""
+
+import codecs
+import re
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.file import shown
+from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_bytes, source_text
+from pulumi_fission.core.packaging.text import narrowed
+from pulumi_fission.core.packaging.tree import Tree
+
+_FILES = ("main.php", "index.php", "handler.php")
+_HANDLERS = ("handler", "main")
+_DECLARATION = re.compile(
+    r"^(?:<\?php\s++)?(?:function\s++&?|(?:final |abstract )?(?:class|interface|trait|enum)\s++)(\w+)\s*+[({a-z:]",
+    re.MULTILINE | re.IGNORECASE,
+)
+_PHP_BLOCK = re.compile(r"<\?(?:php|=).*?(?:\?>|\Z)", re.DOTALL | re.IGNORECASE)
+_PLATFORM = re.compile(r"php(-.*)?|(ext|lib|composer)-[^/]*", re.IGNORECASE)
+
+
+def with_opening_tag(code: bytes) -> bytes:
+    """As PHP needs it: with no byte order mark, and with `<?php` even if it was pasted without."""
+    code = narrowed(code).removeprefix(codecs.BOM_UTF8)
+    if re.match(rb"\s+<\?php", code):  # `declare` and `namespace` must come before any output
+        space, _, rest = code.partition(b"<?php")
+        return b"<?php" + space + rest
+    is_page = re.search(rb"<\?(php|=)|\A\s*<", code, re.IGNORECASE)
+    return code if is_page else b"<?php " + code
+
+
+def _declares(code: str, function: str) -> bool:
+    name = re.escape(function.rpartition("\\")[2])
+    return re.search(rf"\bfunction\s++&?\s*+{name}\s*+\(", code, re.IGNORECASE) is not None
+
+
+class Php(Language):
+    name = "php"
+    title = "PHP"
+    aliases = ("php7", "php8")
+    runtime_image = "ghcr.io/fission/php-env:1.32.0"
+    builder_image = "ghcr.io/fission/php-builder:1.32.0"
+    main_file = "main.php"
+    deps_file = "composer.json"
+    suffixes = (".php",)
+    entrypoint_example = "main.php::handler"
+
+    def spell(self, entry: Entry) -> str:
+        return f"{entry.file}::{entry.symbol}" if entry.symbol else entry.file
+
+    def defines(self, tree: Tree, entry: Entry) -> bool:
+        return not entry.symbol or _declares(source_text(tree, entry.file), entry.symbol)
+
+    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+        place, colon, symbol = entrypoint.partition(":")
+        if not colon and not place.endswith(".php") and not find_file(tree, [f"{place}.php"]):
+            place, _, symbol = place.rpartition(".")
+        if place:
+            file = self._named_file(tree, entrypoint, [place if place.endswith(".php") else f"{place}.php"])
+        else:
+            file = self._conventional_file(tree, _FILES)
+        symbol = symbol.lstrip(":").replace("/", "\\") or self._conventional_handler(tree, file)
+        return Entry(file, self._checked_symbol(symbol, r"\\?(?!\d)\w+(\\\w+)*"))
+
+    def _conventional_handler(self, tree: Tree, file: str) -> str:
+        """Empty for a script, whose output is the answer."""
+        code = source_text(tree, file)
+        for name in _HANDLERS:
+            if _declares(code, name):
+                return name
+        blocks = _PHP_BLOCK.findall(with_opening_tag(code.encode()).decode())
+        if declared := _DECLARATION.search("\n".join(blocks)):
+            raise InvalidInput(
+                f"{shown(file)} declares {declared[1]}, but no function named handler. Add one, or name yours in "
+                f"the entrypoint, like {file}::name. (A script runs again for each request, so it must keep its "
+                "functions and classes in a file that it loads with require_once.)"
+            )
+        return ""
+
+    def _needs_build(self, tree: Tree) -> bool:
+        manifest = self._json_deps(tree)
+        required = manifest.get("require") or {}
+        if not isinstance(required, dict):
+            raise InvalidInput('"require" in composer.json must map names to versions, such as {"psr/log": "^3"}.')
+        needs_composer = manifest.get("autoload") or not all(map(_PLATFORM.fullmatch, required))
+        return bool(needs_composer) and "vendor/autoload.php" not in tree
+
+    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))
+        adapter.add(f"{adapter.stem}.runtime.php", adapter_source("adapter.php"))
+        file = adapter.loadable(entry.file, with_opening_tag(source_bytes(tree, entry.file)))
+        adapter.settings.update(file=file, symbol=entry.symbol)
+
+    def _function_name(self, stem: str, entry: Entry) -> str:
+        return f"{stem}.php::{STEM}"

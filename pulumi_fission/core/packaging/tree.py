@@ -1,0 +1,110 @@
+"""A function's files, wherever they came from."""
+
+import hashlib
+import io
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+
+from pulumi_fission.core.errors import InvalidInput, NotFound
+from pulumi_fission.core.packaging.archive import Archive
+from pulumi_fission.core.packaging.file import File, check_paths, shown
+from pulumi_fission.core.packaging.folders import read_folder
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE, rules_to_keep
+from pulumi_fission.core.packaging.zips import read_zip
+
+
+class Tree:
+    """An immutable set of files. Contents are read when they are needed."""
+
+    def __init__(self, files: Mapping[str, File]) -> None:
+        check_paths(files)
+        self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items(), key=lambda item: item[0])))
+
+    @classmethod
+    def from_folder(cls, path: str | os.PathLike[str]) -> "Tree":
+        """Everything but clutter and what `.fissionignore` names. Links inside the folder are followed."""
+        return cls(read_folder(Path(path)))
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, str | bytes]) -> "Tree":
+        return cls({path: File.of(_encoded(path, contents)) for path, contents in files.items()})
+
+    @classmethod
+    def from_zip(cls, source: Path | bytes | Archive, *, as_uploaded: bool = True) -> "Tree":
+        """Read a zip, within limits. The tree stays readable after `source` is closed.
+
+        As uploaded, it is checked for damage at once, and loses its top folder and what the desktop added.
+        Otherwise its paths are kept exactly.
+        """
+        if isinstance(source, Path):
+            source = Archive.of_file(source)
+        stream = io.BytesIO(source) if isinstance(source, bytes) else source.open()
+        tree = cls(read_zip(stream, as_uploaded=as_uploaded))
+        if as_uploaded:
+            _ = tree.digest  # reads every file, and so checks every CRC
+        return tree
+
+    @cached_property
+    def digest(self) -> str:
+        """Of paths, executable bits and contents. Pulumi state holds it, so it must never change."""
+        digest = hashlib.sha256()
+        for path, file in self.files.items():
+            digest.update(f"{path}\0{file.fingerprint}\0".encode())
+        return f"sha256:{digest.hexdigest()}"
+
+    @property
+    def manifest(self) -> dict[str, str]:
+        """A short hash of each file, to tell which ones changed."""
+        return {path: file.fingerprint[:12] for path, file in self.files.items()}
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(self.files)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.files
+
+    def __repr__(self) -> str:
+        return f"<Tree of {len(self.files)} files, {self.size} bytes>"
+
+    def read(self, path: str) -> bytes:
+        if path not in self.files:
+            raise NotFound(f"The package has no file {shown(path)}.")
+        return self.files[path].read()
+
+    def write_to(self, folder: str | os.PathLike[str]) -> None:
+        """Write the files. A `.fissionignore` is added if `from_folder` would take some of them for clutter."""
+        root = Path(folder).resolve()
+        files = dict(self.files)
+        if keep := rules_to_keep(self.paths):
+            files.setdefault(IGNORE_FILE, File.of(keep.encode()))
+        try:
+            root.mkdir(parents=True, exist_ok=True)
+            for path, file in files.items():
+                target = (root / path).resolve()
+                if not target.is_relative_to(root):
+                    raise InvalidInput(f"{shown(path)} would be written outside {folder}. Use an empty folder.")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as stream:
+                    stream.writelines(file.chunks())
+                target.chmod(file.mode)
+        except OSError as error:
+            raise InvalidInput(
+                f"Cannot write {error.filename or folder}: {error.strerror}. Use an empty, writable folder."
+            ) from None
+
+
+def _encoded(path: str, contents: str | bytes) -> bytes:
+    try:
+        return contents.encode() if isinstance(contents, str) else contents
+    except UnicodeEncodeError as error:
+        raise InvalidInput(
+            f"{shown(path)} has half of a surrogate pair at character {error.start}. Send it as valid Unicode."
+        ) from None

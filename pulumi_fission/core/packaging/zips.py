@@ -1,0 +1,230 @@
+"""Reading zips, which may come from anyone and from any tool."""
+
+import io
+import re
+import stat
+import struct
+import threading
+import unicodedata
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
+
+from pulumi_fission.core.errors import InvalidInput, TooLarge
+from pulumi_fission.core.packaging.file import CHUNK, File, check_path, shown
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_desktop_clutter
+from pulumi_fission.core.packaging.text import mebibytes
+from pulumi_fission.core.packaging.zip_links import follow_links
+
+MAX_EXPANDED_SIZE = 256 * 2**20
+MAX_ENTRIES = 50_000
+
+_MAX_DIRECTORY_SIZE = 32 * 2**20
+_MAX_LINK_SIZE = 4096
+_MAX_IGNORE_SIZE = 64 * 1024
+_MAX_IGNORE_WORK = 5_000_000
+_DIRECTORY_ENTRY = b"PK\x01\x02"
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_UNICODE_PATH_FIELD = 0x7075
+_DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, OverflowError, RuntimeError)
+
+
+def _damaged(cause: str) -> InvalidInput:
+    return InvalidInput(f"The archive is not a zip, or is damaged ({cause[:300]}). Zip the folder again.")
+
+
+def _too_many_entries() -> TooLarge:
+    return TooLarge(
+        f"The zip has over {MAX_ENTRIES:,} entries, which is the limit. Leave out installed dependencies, "
+        "and list them in the language's dependency file."
+    )
+
+
+class _Guard(io.BufferedIOBase):
+    """Counts the entries of the central directory as zipfile reads it, before it builds an object for each."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+        self.reading_directory = True
+
+    def read(self, size: int | None = -1) -> bytes:
+        if not self.reading_directory:
+            return self.stream.read(-1 if size is None else size)
+        if size is not None and size > _MAX_DIRECTORY_SIZE:
+            raise _too_many_entries()
+        data = self.stream.read(-1 if size is None else size)
+        if data.count(_DIRECTORY_ENTRY) > MAX_ENTRIES:
+            raise _too_many_entries()
+        return data
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self.stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self.stream.tell()
+
+
+class _Zip:
+    """An open zip. It lives as long as any of its files, so a tree outlives the archive it was read from."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        weakref.finalize(self, stream.close)
+        self._opening = threading.Lock()
+        guard = _Guard(stream)
+        try:
+            self.zip = zipfile.ZipFile(guard)
+        except _DAMAGE as error:
+            raise _damaged(str(error)) from None
+        guard.reading_directory = False
+
+    def chunks(self, info: zipfile.ZipInfo) -> Iterator[bytes]:
+        size = 0
+        try:
+            with self._opening:
+                member = self.zip.open(info)
+            with member:
+                while chunk := member.read(CHUNK):
+                    size += len(chunk)
+                    yield chunk
+        except _DAMAGE as error:
+            raise _damaged(f"{shown(info.filename)}: {str(error) or 'it ends early'}") from None
+        if size != info.file_size:
+            raise _damaged(f"{shown(info.filename)} is shorter than it claims")
+
+
+def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> dict[str, File]:
+    """The files of a zip. Takes over `stream`."""
+    source = _Zip(stream)
+    entries = source.zip.infolist()
+    _check_limits(len(entries), sum(info.file_size for info in entries))
+    files: dict[str, File] = {}
+    links: dict[str, str] = {}
+    for info in entries:
+        name = _name(info)
+        if as_uploaded:
+            name = unicodedata.normalize("NFC", name).replace("\\", "/")
+        path = _confined(name)
+        mode = info.external_attr >> 16
+        if not path or name.endswith("/") or stat.S_ISDIR(mode) or (info.external_attr & 0x10 and not info.file_size):
+            continue
+        if as_uploaded and any(map(is_desktop_clutter, path.split("/"))):
+            continue
+        check_path(path)
+        _check_readable(info, path)
+        # As with unzip and Fission's fetcher, the last entry of a name wins.
+        files[path] = File(info.file_size, partial(source.chunks, info), executable=bool(mode & stat.S_IXUSR))
+        links.pop(path, None)
+        if stat.S_ISLNK(mode):
+            if info.file_size > _MAX_LINK_SIZE:
+                raise _damaged(f"the link {shown(path)} has no usable target")
+            target = files[path].read().decode(errors="replace")
+            links[path] = unicodedata.normalize("NFC", target) if as_uploaded else target
+    if as_uploaded:
+        files = _without_ignored(files)
+    if links:
+        files = follow_links(files, {path: links[path] for path in links if path in files}, _check_limits)
+    if not as_uploaded:
+        return files
+    if not files:
+        raise InvalidInput("The zip has no files in it. Zip the folder that holds the code.")
+    top = _top_folder(files)
+    return {path.removeprefix(top): file for path, file in files.items()}
+
+
+def _check_limits(entries: int, size: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise _too_many_entries()
+    if size > MAX_EXPANDED_SIZE:
+        raise TooLarge(
+            f"The zip expands to {mebibytes(size)} ({size:,} bytes), and the limit is {mebibytes(MAX_EXPANDED_SIZE)}. "
+            "Leave out large files, and fetch them when the function starts."
+        )
+
+
+def _check_readable(info: zipfile.ZipInfo, path: str) -> None:
+    if info.flag_bits & _ENCRYPTED:
+        raise InvalidInput(f"The zip's file {shown(path)} is encrypted. Zip the folder again without a password.")
+    # zipfile puts no bound on what a single read of the other methods expands to.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        method = {9: "Deflate64", 12: "BZip2", 14: "LZMA", 93: "Zstandard"}.get(info.compress_type, "an unknown method")
+        raise InvalidInput(
+            f"The zip's file {shown(path)} is compressed with {method}. Zip the folder again with Deflate."
+        )
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    if info.flag_bits & _UTF8_NAME or info.orig_filename.isascii():
+        return info.orig_filename
+    raw = info.orig_filename.encode("cp437")
+    # Windows tools put the real name in an extra field. macOS writes UTF-8, and does not say so.
+    for candidate in (*_unicode_paths(info.extra, raw), raw):
+        try:
+            return candidate.decode()
+        except UnicodeDecodeError:
+            continue
+    return info.orig_filename
+
+
+def _unicode_paths(extra: bytes, raw_name: bytes) -> Iterator[bytes]:
+    at = 0
+    while at + 4 <= len(extra):
+        kind, size = struct.unpack_from("<HH", extra, at)
+        field = extra[at + 4 : at + 4 + size]
+        if kind == _UNICODE_PATH_FIELD and field[5:] and field[:5] == struct.pack("<BI", 1, zlib.crc32(raw_name)):
+            yield field[5:]
+        at += 4 + size
+
+
+def _confined(name: str) -> str:
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if ".." in parts or (parts and re.match(r"/|[A-Za-z]:/", name)):
+        raise InvalidInput(
+            f"The zip's entry {shown(name)} escapes its folder. Zip the folder again from inside, with relative paths."
+        )
+    return "/".join(parts)
+
+
+def _top_folder(files: dict[str, File]) -> str:
+    """The folders that wrap every file, with a final slash."""
+    top = ""
+    first, last = min(files), max(files)
+    for name in first.split("/")[:-1]:
+        inner = f"{top}{name}/"
+        # A Python package is imported by its folder's name, so that folder is part of the code.
+        is_package = f"{inner}__init__.py" in files and f"{inner}requirements.txt" not in files
+        if is_package or not last.startswith(inner):
+            break
+        top = inner
+    return top
+
+
+def _without_ignored(files: dict[str, File]) -> dict[str, File]:
+    top = _top_folder(files) if files else ""
+    ignore_file = files.get(top + IGNORE_FILE)
+    if ignore_file is None:
+        return files
+    too_long = TooLarge(f"The zip's {IGNORE_FILE} is too long to apply. Leave those files out of the zip instead.")
+    if ignore_file.size > _MAX_IGNORE_SIZE:
+        raise too_long
+    rules = IgnoreRules().extended(ignore_file.read())
+    if sum(len(rule.names) for rule in rules.rules) * sum((path.count("/") + 1) for path in files) > _MAX_IGNORE_WORK:
+        raise too_long
+    ignored_folders: dict[str, bool] = {}
+
+    def ignored(path: str) -> bool:
+        folder = ""
+        for name in path.split("/")[:-1]:
+            folder = f"{folder}/{name}" if folder else name
+            if folder not in ignored_folders:
+                ignored_folders[folder] = rules.ignores(folder, is_folder=True)
+            if ignored_folders[folder]:
+                return True
+        return path == IGNORE_FILE or rules.ignores(path, is_folder=False)
+
+    return {path: file for path, file in files.items() if not ignored(path.removeprefix(top))}
