@@ -8,24 +8,36 @@ from fastapi import Depends, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from console_api import health
+from console_api.audit.feature import feature as audit
 from console_api.auth.feature import feature as auth
 from console_api.auth.middleware import RequireSignIn
 from console_api.bodies import BodyLimit
+from console_api.database.feature import feature as database
 from console_api.errors import ErrorBody, install_error_handlers
 from console_api.feature import API_PREFIX, Feature
+from console_api.grafana.feature import feature as grafana
 from console_api.headers import HostGuard, SecurityHeaders
+from console_api.observability.feature import feature as observability
 from console_api.services import Services
 from console_api.settings import ConsoleSettings
 from console_api.tenants import current_tenant
 from console_api.tenants.feature import feature as tenants
+from console_api.triggers.feature import feature as triggers
+from console_api.usage.feature import feature as usage
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
 
 # A feature's lifespan may use what those before it provide.
 FEATURES: tuple[Feature, ...] = (
+    observability,
+    database,
+    usage,
+    audit,
     health.feature,
     tenants,
     auth,
+    grafana,
+    triggers,
 )
 
 

@@ -2,6 +2,9 @@
 
 import click
 
+from console_api.audit.command import verify_audit
+from console_api.triggers.command import sqs_consumer
+
 
 @click.group(invoke_without_command=True)
 @click.version_option(package_name="pulumi-fission")
@@ -42,3 +45,7 @@ def rbac(namespace: str, service_account: str, system_namespace: str, tenancy: s
         admission_policy=admission_policy,
     )
     click.echo(yaml.safe_dump_all(objects, sort_keys=False), nl=False)
+
+
+main.add_command(sqs_consumer)
+main.add_command(verify_audit)

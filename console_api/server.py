@@ -1,7 +1,6 @@
 """Runs the console under uvicorn, after the checks that may refuse to."""
 
 import asyncio
-import logging
 
 import click
 import uvicorn
@@ -9,16 +8,26 @@ from pydantic import ValidationError
 
 from console_api.app import core_settings, create_app
 from console_api.auth.sign_in import check_configured
+from console_api.database import DatabaseSettings
+from console_api.grafana.settings import GrafanaSettings
+from console_api.observability.logs import configure_logging
+from console_api.observability.settings import LogSettings
 from console_api.settings import ConsoleSettings
+from console_api.triggers.settings import TriggerSettings
+from console_api.usage.settings import UsageSettings
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 
 _FIRST_SAFE_FISSION = (1, 24, 0)
+# Features read these as they start. Read here first, a mistake in one is a sentence and not a traceback.
+FEATURE_SETTINGS = (DatabaseSettings, UsageSettings, GrafanaSettings, TriggerSettings)
 
 
 def run() -> None:
-    logging.basicConfig(level=logging.INFO)
     try:
+        configure_logging(LogSettings().log_level)
+        for feature_settings in FEATURE_SETTINGS:
+            feature_settings()
         settings = ConsoleSettings()
         check_configured(settings)
         if not settings.fission_test_mode and not settings.allow_insecure_fission:

@@ -1,0 +1,10 @@
+"""Alembic's entry point. `migrate.upgrade` hands it an open transaction."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    version_table=context.config.attributes["version_table"],
+    transactional_ddl=True,
+)
+context.run_migrations()

@@ -1,0 +1,1 @@
+"""A Grafana organisation and a public dashboard for each tenant."""

@@ -1,0 +1,97 @@
+"""Gives each request an ID, a log line and its share of the metrics."""
+
+import logging
+import random
+import re
+import time
+from functools import cache
+
+from prometheus_client import Counter, Histogram
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from console_api.observability import metrics
+from console_api.observability.logs import request_id
+from console_api.observability.settings import LogSettings
+
+log = logging.getLogger("console_api.access")
+
+_HEADER = b"x-request-id"
+_USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_GATEWAYS = ("/fn/", "/fission-function/")
+_ROUTINE = frozenset({*_GATEWAYS, "/health", "/console/health", "/readyz", "/metrics"})
+_CLIENT_LEFT = 499
+
+
+class Observe:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._access_log = LogSettings().access_log
+        self._in_flight = 0
+        metrics.REQUESTS_IN_FLIGHT.set_function(lambda: self._in_flight)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        identifier = _request_id(scope)
+        token = request_id.set(identifier.decode())
+        status = _CLIENT_LEFT
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = [pair for pair in message.get("headers", ()) if pair[0] != _HEADER]
+                message["headers"] = [*headers, (_HEADER, identifier)]
+            await send(message)
+
+        self._in_flight += 1
+        started = time.perf_counter()
+        try:
+            return await self._app(scope, receive, send_with_id)
+        except Exception:
+            status = 500
+            raise
+        finally:
+            self._in_flight -= 1
+            self._report(scope, status, time.perf_counter() - started)
+            request_id.reset(token)
+
+    def _report(self, scope: Scope, status: int, seconds: float) -> None:
+        handler, method = _handler(scope), scope["method"]
+        requests, durations = _series(handler, method if method in _METHODS else "other", status)
+        requests.inc()
+        durations.observe(seconds)
+        if self._access_log == "all" or (self._access_log == "api" and (status >= 500 or handler not in _ROUTINE)):
+            tenant = scope.get("state", {}).get("tenant")
+            # Never the query, where callers put secrets.
+            fields = {
+                "method": method,
+                "path": scope["path"][:512],
+                "status": status,
+                "duration_ms": round(seconds * 1000, 1),
+                "client": (scope.get("client") or (None,))[0],
+                "namespace": tenant.namespace if tenant else None,
+            }
+            log.info("request", extra={"fields": fields})
+
+
+def _request_id(scope: Scope) -> bytes:
+    for name, value in scope["headers"]:
+        if name == _HEADER and _USABLE_ID.fullmatch(value):
+            return bytes(value)
+    return b"%032x" % random.getrandbits(128)
+
+
+def _handler(scope: Scope) -> str:
+    """A route's template, never the path, so that callers cannot make new series."""
+    path: str = scope["path"]
+    for gateway in _GATEWAYS:
+        if path.startswith(gateway):
+            return gateway
+    return getattr(scope.get("route"), "path", "other")
+
+
+@cache
+def _series(handler: str, method: str, status: int) -> tuple[Counter, Histogram]:
+    return metrics.REQUESTS.labels(handler, method, str(status)), metrics.REQUEST_SECONDS.labels(handler)

@@ -1,0 +1,16 @@
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from console_api.settings import EnvSettings
+
+
+class LogSettings(EnvSettings):
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = Field(
+        default="info", description="`debug`, `info`, `warning` or `error`."
+    )
+    access_log: Annotated[Literal["all", "api", "off"], BeforeValidator(str.lower)] = Field(
+        default="api",
+        description="`api` logs each request but probes and gateway calls that ended below 500, which usage records; "
+        "or `all`, or `off`.",
+    )

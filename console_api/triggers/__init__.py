@@ -1,0 +1,1 @@
+"""Time, queue and watch triggers."""

@@ -1,0 +1,116 @@
+"""Time and watch triggers, which Fission itself runs."""
+
+from abc import ABC, abstractmethod
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+from console_api.triggers import models
+from console_api.triggers.store import TriggerStore
+from pulumi_fission.core import cron, marks
+from pulumi_fission.core.cluster.client import Json
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds.resource import Trigger
+from pulumi_fission.core.kinds.time_trigger import TimeTrigger
+from pulumi_fission.core.kinds.watch_trigger import KubernetesWatchTrigger
+
+Kind = TypeVar("Kind", bound=Trigger)
+View = TypeVar("View")
+
+NEXT_RUNS = 5
+_SELECTOR_IGNORED = "Fission ignores the label selector: the function is called for every {} in the namespace."
+
+
+class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
+    model: type[Kind]
+
+    async def list(self) -> list[View]:
+        return [self._view(obj) for obj in await self._cluster.list(self.model.api, self._namespace)]
+
+    async def get(self, name: str) -> View:
+        return self._view(await self._cluster.get(self.model.api, self._namespace, name))
+
+    async def create(self, request: models.NewTimeTrigger | models.NewWatchTrigger) -> View:
+        values = self._values(request.model_dump())
+        trigger = self.model.model_validate({**values, "name": request.name, "namespace": self._namespace})
+        await self._function(trigger.function)
+        obj = await self._cluster.create(self.model.api, trigger.manifest(marks.new_mark(marks.console_holder())))
+        self._audit("create", request.name, trigger.function)
+        return self._view(obj)
+
+    async def update(self, name: str, request: models.TimeTriggerChange | models.WatchTriggerChange) -> View:
+        self._require_same_name(name, request.name)
+        values = self._values(request.model_dump(exclude_none=True))
+        if request.function_name:
+            await self._function(request.function_name)
+        changed: list[str] = []
+
+        def change(obj: Json) -> None:
+            self._require_changeable(obj, name)
+            old = self.model.observe(obj)
+            changed[:] = [field for field, value in values.items() if (value or None) != getattr(old, field)]
+            old.model_copy(update=values).amend(obj, old)
+
+        obj = await self._cluster.mutate(self.model.api, self._namespace, name, change)
+        if changed:
+            self._audit("update", name, self.model.observe(obj).function, changed)
+        return self._view(obj)
+
+    async def delete(self, name: str) -> None:
+        obj = await self._cluster.get(self.model.api, self._namespace, name)
+        self._require_changeable(obj, name)
+        if await self._cluster.delete(self.model.api, self._namespace, name, uid=obj["metadata"]["uid"]):
+            self._audit("delete", name, self.model.observe(obj).function)
+
+    def _values(self, given: dict[str, Any]) -> dict[str, Any]:
+        """A request's fields under the names that core's model has for them."""
+        if given.get("namespace") not in (None, "", self._namespace):
+            raise InvalidInput(f"namespace: a trigger can watch only your own, {self._namespace}. Leave it out.")
+        renamed = {"function" if key == "function_name" else key: value for key, value in given.items()}
+        return {key: value for key, value in renamed.items() if key not in ("name", "namespace")}
+
+    def _view(self, obj: Json) -> View:
+        trigger = self.model.observe(obj)
+        conditions = (obj.get("status") or {}).get("conditions") or ()
+        reported = next((each for each in conditions if each["type"] == self.model.ready_condition), None)
+        ready = None
+        if reported and reported.get("observedGeneration") in (None, obj["metadata"]["generation"]):
+            ready = reported["status"] == "True"
+        message = reported.get("message") or reported.get("reason") if reported and ready is False else None
+        common = {"name": trigger.name, "function_name": trigger.function or "", "ready": ready, "message": message}
+        return self._describe(trigger, self._common(obj) | common)
+
+    @abstractmethod
+    def _describe(self, trigger: Kind, common: dict[str, Any]) -> View: ...
+
+
+class TimeTriggers(_FissionTriggers[TimeTrigger, models.TimeTrigger]):
+    kind = "timetrigger"
+    model = TimeTrigger
+
+    def _describe(self, trigger: TimeTrigger, common: dict[str, Any]) -> models.TimeTrigger:
+        text, now = trigger.cron or "", datetime.now(UTC)
+        try:
+            schedule = cron.parse(text)
+        except ValueError as error:  # Another tool wrote it.
+            next_runs, common = [], common | {"ready": False, "message": f"cron: {error}."}
+        else:
+            if "@every" in text:
+                created = datetime.fromisoformat(common["created_at"])
+                now -= (now - created) % (schedule.next_runs(created, 1)[0] - created)
+            next_runs = schedule.next_runs(now, NEXT_RUNS)
+        return models.TimeTrigger(
+            **common, cron=text, method=trigger.method, subpath=trigger.subpath, next_runs=next_runs
+        )
+
+
+class WatchTriggers(_FissionTriggers[KubernetesWatchTrigger, models.WatchTrigger]):
+    kind = "kwtrigger"
+    model = KubernetesWatchTrigger
+
+    def _describe(self, trigger: KubernetesWatchTrigger, common: dict[str, Any]) -> models.WatchTrigger:
+        return models.WatchTrigger(
+            **common,
+            resource_type=trigger.resource_type,
+            label_selector=trigger.label_selector or {},
+            warning=_SELECTOR_IGNORED.format(trigger.resource_type) if trigger.label_selector else None,
+        )

@@ -1,0 +1,1 @@
+"""Calls and changes of functions: recording them, and reporting on them."""

@@ -1,0 +1,98 @@
+"""Finds the router's processes and reads their counters."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from console_api.observability import metrics
+from console_api.tenants import is_tenant_namespace
+from console_api.usage.ledger import Reading, Series
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.cluster.client import Cluster, Json
+
+log = logging.getLogger(__name__)
+
+_CALLS = "fission_function_calls_total"
+# Despite its name, this is the whole time until the function's response headers.
+_SECONDS = "fission_function_overhead_seconds_sum"
+_STARTED = "process_start_time_seconds"
+_DEFAULT_PORT = 8080
+
+
+class Source(NamedTuple):
+    id: str
+    url: str
+    started: float | None = None
+
+
+class RouterMetrics:
+    def __init__(self, http: httpx.AsyncClient, cluster: Cluster, system_namespace: str, urls: Sequence[str]) -> None:
+        self._http = http
+        self._cluster = cluster
+        self._system_namespace = system_namespace
+        self._urls = urls
+        self._failing: set[str] = set()
+
+    async def read(self) -> dict[str, Reading | None]:
+        """A reading for each router process; None for one that did not answer."""
+        sources = [Source(url, url) for url in self._urls] or await self._pods()
+        readings = await asyncio.gather(*map(self._read_one, sources))
+        self._failing = {source.id for source, reading in zip(sources, readings, strict=True) if reading is None}
+        return {source.id: reading for source, reading in zip(sources, readings, strict=True)}
+
+    async def _pods(self) -> list[Source]:
+        pods = await self._cluster.list(apis.POD, self._system_namespace, "application=fission-router")
+        return [_source(pod) for pod in pods if pod["status"].get("podIP") and pod["status"].get("phase") == "Running"]
+
+    async def _read_one(self, source: Source) -> Reading | None:
+        try:
+            response = (await self._http.get(source.url)).raise_for_status()
+            reading = await asyncio.to_thread(parse_reading, response.text)
+        except (httpx.HTTPError, ValueError, KeyError) as error:
+            metrics.ROUTER_SCRAPES.labels("failed").inc()
+            if source.id not in self._failing:
+                log.warning(
+                    "The router's metrics at %s cannot be read (%r), so cron is not counted.", source.url, error
+                )
+            return None
+        metrics.ROUTER_SCRAPES.labels("ok").inc()
+        reading.started = source.started or reading.started
+        return reading
+
+
+def parse_reading(text: str) -> Reading:
+    """Keeps tenants' series only, and adds up those that differ in labels this does not use."""
+    if text.lstrip().startswith("<"):
+        raise ValueError("this is a web page")
+    wanted = "\n".join(line for line in text.splitlines() if line.startswith((_CALLS, _SECONDS, _STARTED)))
+    reading = Reading(seen_at=time.time())
+    totals: dict[str, dict[Series, float]] = {_CALLS: defaultdict(float), _SECONDS: defaultdict(float)}
+    for family in text_string_to_metric_families(wanted):
+        for sample in family.samples:
+            labels = sample.labels
+            if sample.name == _STARTED:
+                reading.started = sample.value
+            elif sample.name in totals and is_tenant_namespace(namespace := labels["function_namespace"]):
+                path, status = labels.get("path", ""), int(labels["code"])
+                series = Series(namespace, labels["function_name"], path, labels["method"], status)
+                totals[sample.name][series] += sample.value
+    reading.counters = [(series, int(calls), totals[_SECONDS][series]) for series, calls in totals[_CALLS].items()]
+    return reading
+
+
+def _source(pod: Json) -> Source:
+    status, containers = pod["status"], pod["spec"]["containers"]
+    router = next((container for container in containers if container["name"] == "router"), containers[0])
+    port = next((p["containerPort"] for p in router.get("ports", ()) if p.get("name") == "metrics"), _DEFAULT_PORT)
+    states = {each["name"]: each.get("state", {}) for each in status.get("containerStatuses", ())}
+    started_at = states.get(router["name"], {}).get("running", {}).get("startedAt")
+    address = status["podIP"]
+    url = f"http://[{address}]:{port}/metrics" if ":" in address else f"http://{address}:{port}/metrics"
+    return Source(pod["metadata"]["uid"], url, datetime.fromisoformat(started_at).timestamp() if started_at else None)
