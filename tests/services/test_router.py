@@ -279,6 +279,24 @@ async def test_replies_come_back_untouched():
     assert set(fake.calls[1]) == {"Host", "Connection"}
 
 
+@pytest.mark.parametrize("signed", [True, False])
+async def test_a_body_in_chunks_arrives_whole_with_its_length(signed):
+    async def chunks():
+        yield b"ab"
+        yield b"c"
+
+    async def echo(request):
+        return web.Response(body=await request.read())
+
+    fake = FakeFission(echo)
+    async with (
+        fake.signing_router() if signed else fake.router() as router,
+        router.stream("a", "f", method="POST", body=chunks(), body_length=3, timeout=10) as response,
+    ):
+        assert await response.read() == b"abc"
+    assert fake.calls[0]["Content-Length"] == "3"
+
+
 async def test_slow_large_and_absent_answers_are_clear_errors():
     async def misbehave(request):
         await asyncio.sleep(30 if request.query_string == "slow" else 0)

@@ -66,10 +66,9 @@ async def test_an_archive_stays_while_any_package_names_it(cluster, namespace):
         ref = await fission.archives.put(Archive.of_bytes(LARGE), namespace, "p")
         spec = {"environment": {"name": "e", "namespace": namespace}, "deployment": ref}
         cluster.apply(fission_object("Package", namespace, "twin", spec))
-        await fission.archives.delete(ref, namespace)
+        await fission.archives.delete(ref, namespace, held_by="p")
         assert await read(fission.archives, ref, namespace) == LARGE
-        cluster.delete("Package", namespace, "twin")
-        await fission.archives.delete(ref, namespace)
+        await fission.archives.delete(ref, namespace, held_by="twin")
         with pytest.raises(NotFound):
             await fission.archives.get(ref, namespace)
 

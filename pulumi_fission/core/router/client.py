@@ -91,12 +91,18 @@ class Router:
         query: str = "",
         headers: Headers | None = None,
         body: Body = b"",
+        body_length: int | None = None,
         timeout: float,
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        """Call a function by name. `timeout` bounds each silence; `subpath` and `query` are percent-encoded."""
+        """Call a function by name. `timeout` bounds each silence; `subpath` and `query` are percent-encoded.
+
+        A body in chunks is passed on as it comes when `body_length` is given and no signature has to cover it.
+        """
         target = function_target(namespace, name, subpath, query)
         subject = f"Function {namespace}/{name}"
-        return self._call(self._listener_by_name, subject, method, target, headers, body, _silence(timeout))
+        return self._call(
+            self._listener_by_name, subject, method, target, headers, body, _silence(timeout), body_length
+        )
 
     def stream_route(
         self,
@@ -106,11 +112,14 @@ class Router:
         query: str = "",
         headers: Headers | None = None,
         body: Body = b"",
+        body_length: int | None = None,
         timeout: float,
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """As `stream`, for the route of an HTTPTrigger."""
         target = route_target(path, query)
-        return self._call(self._routes, f"Route {path[:200]}", method, target, headers, body, _silence(timeout))
+        return self._call(
+            self._routes, f"Route {path[:200]}", method, target, headers, body, _silence(timeout), body_length
+        )
 
     async def check(self, *, by_name: bool) -> str:
         """Reach a listener and get past its authentication, calling no function. Says how, in words."""
@@ -137,22 +146,26 @@ class Router:
         headers: Headers | None,
         body: Body,
         timeout: aiohttp.ClientTimeout,
+        body_length: int | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         method, sent = method_name(method), forwardable(headers)
-        if not isinstance(body, bytes):
-            # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
-            body = await _gather(body, MAX_BODY, f"{subject}: the request")
         listener = await choose()
         try:
             url = URL(await listener.address.url() + target, encoded=True)
             for last_try in (False, True):
                 granted = await listener.current_pass()
+                # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
+                if not isinstance(body, bytes) and (granted.signer or not body_length):
+                    body = await _gather(body, MAX_BODY, f"{subject}: the request")
                 signed = sent.copy()
-                signed.update(granted.headers(method, target, body))
+                signed.update(granted.headers(method, target, body if isinstance(body, bytes) else b""))
+                if not isinstance(body, bytes):
+                    signed["Content-Length"] = str(body_length)
                 async with self._http().request(
                     method, url, headers=signed, data=body or None, timeout=timeout, allow_redirects=False
                 ) as response:
-                    if response.status != 401 or last_try or not await listener.was_refused(granted):
+                    refused = response.status == 401 and not last_try and await listener.was_refused(granted)
+                    if not (refused and isinstance(body, bytes)):
                         yield response
                         return
         except aiohttp.ConnectionTimeoutError:

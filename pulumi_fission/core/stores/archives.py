@@ -15,6 +15,7 @@ from pulumi_fission.core.stores.s3 import S3Store
 from pulumi_fission.core.stores.storagesvc import StorageService
 
 Store = StorageService | S3Store
+Users = dict[str, set[tuple[str, str]]]  # For each archive, the namespace and name of the Packages that name it.
 
 
 class Archives:
@@ -23,7 +24,7 @@ class Archives:
         self.service = StorageService(cluster, installation, settings)
         self._stores: list[Store] = [S3Store(settings.s3), self.service] if settings.s3 else [self.service]
         self._listing = asyncio.Lock()
-        self._listed: tuple[str | None, float, set[str]] = (None, float("-inf"), set())
+        self._listed: tuple[str | None, float, Users] = (None, float("-inf"), {})
 
     async def put(self, archive: Archive, namespace: str, name: str) -> Json:
         """Store a copy of its own for one Package."""
@@ -54,14 +55,15 @@ class Archives:
         """Whether `get` can read it: a literal, or in the storage service, or put in our bucket."""
         return bool(ref.get("literal") or self._locate(ref))
 
-    async def delete(self, ref: Json, namespace: str) -> None:
-        """Remove a stored archive unless a Package still names it. Call this after its own Package has let it go."""
+    async def delete(self, ref: Json, namespace: str, *, held_by: str | None = None) -> None:
+        """Remove a stored archive, unless a Package other than `held_by` still names it."""
         if (located := self._locate(ref)) is None:
             return
         store, key = located
         # `fission spec apply` gives Packages with the same content one archive, across namespaces too.
         of_one_namespace = store is not self.service or f"_tenant_/{namespace}/" in key
-        if key not in await self._keys_in_use(namespace, everywhere=not of_one_namespace):
+        users = await self._users(namespace, everywhere=not of_one_namespace)
+        if users.get(key, set()) <= {(namespace, held_by)}:
             await store.delete(key, namespace)
 
     async def aclose(self) -> None:
@@ -72,25 +74,24 @@ class Archives:
         url = ref.get("url")
         return next(((store, key) for store in self._stores if url and (key := store.key(url))), None)
 
-    async def _keys_in_use(self, namespace: str, everywhere: bool) -> set[str]:
+    async def _users(self, namespace: str, everywhere: bool) -> Users:
         """From a list begun after this call was. Deletes that wait for the same list share it."""
         asked_at, scope = time.monotonic(), None if everywhere else namespace
         async with self._listing:
-            listed_scope, listed_at, keys = self._listed
+            listed_scope, listed_at, users = self._listed
             if listed_scope == scope and listed_at > asked_at:
-                return keys
+                return users
             listed_at = time.monotonic()
             try:
                 packages = await self._cluster.list(apis.PACKAGE, scope)
             except Forbidden:
                 scope = namespace
                 packages = await self._cluster.list(apis.PACKAGE, scope)
-            keys = {
-                located[1]
-                for package in packages
-                if not package["metadata"].get("deletionTimestamp")
-                for slot in ("source", "deployment")
-                if (located := self._locate(package["spec"].get(slot) or {}))
-            }
-            self._listed = (scope, listed_at, keys)
-            return keys
+            users = {}
+            for package in packages:
+                metadata = package["metadata"]
+                for slot in () if metadata.get("deletionTimestamp") else ("source", "deployment"):
+                    if located := self._locate(package["spec"].get(slot) or {}):
+                        users.setdefault(located[1], set()).add((metadata["namespace"], metadata["name"]))
+            self._listed = (scope, listed_at, users)
+            return users
