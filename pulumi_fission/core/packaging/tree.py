@@ -33,17 +33,17 @@ class Tree:
         return cls({path: File.of(_encoded(path, contents)) for path, contents in files.items()})
 
     @classmethod
-    def from_zip(cls, source: Path | bytes | Archive, *, as_uploaded: bool = True) -> "Tree":
+    def from_zip(cls, source: Path | bytes | Archive, *, as_uploaded: bool = True, verify: bool = True) -> "Tree":
         """Read a zip, within limits. The tree stays readable after `source` is closed.
 
-        As uploaded, it is checked for damage at once, and loses its top folder and what the desktop added.
+        As uploaded, it loses its top folder and what the desktop added, and `verify` looks for damage at once.
         Otherwise its paths are kept exactly.
         """
         if isinstance(source, Path):
             source = Archive.of_file(source)
         stream = io.BytesIO(source) if isinstance(source, bytes) else source.open()
         tree = cls(read_zip(stream, as_uploaded=as_uploaded))
-        if as_uploaded:
+        if as_uploaded and verify:
             _ = tree.digest  # reads every file, and so checks every CRC
         return tree
 

@@ -12,7 +12,7 @@ from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File, shown
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
-from pulumi_fission.core.packaging.text import decode_text, mebibytes
+from pulumi_fission.core.packaging.text import decode_text, mebibytes, narrowed
 from pulumi_fission.core.packaging.tree import Tree
 
 MAX_SOURCE_SIZE = 32 * 2**20
@@ -92,6 +92,10 @@ class Language(ABC):
         """The function's own source files: no tests, and no installed dependencies."""
         return [path for path in tree.paths if path.endswith(self.suffixes) and not _NOT_THE_FUNCTION.search(path)]
 
+    def as_compiled(self, code: bytes) -> bytes:
+        """A handler's file as the compiler or interpreter gets it, with every line where the user put it."""
+        return narrowed(code)
+
     def entry(self, tree: Tree, entrypoint: str | None = None) -> Entry:
         """Find the handler that `entrypoint` names, or the conventional one."""
         return self._entry(tree, unicodedata.normalize("NFC", (entrypoint or "").strip()).replace("\\", "/"))
@@ -145,6 +149,9 @@ class Language(ABC):
 
     @abstractmethod
     def _function_name(self, stem: str, entry: Entry) -> str: ...
+
+    def _loadable_entry(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
+        return adapter.loadable(entry.file, self.as_compiled(source_bytes(tree, entry.file)))
 
     def _deps(self, tree: Tree) -> str:
         return source_text(tree, self.deps_file) if self.deps_file and self.deps_file in tree else ""

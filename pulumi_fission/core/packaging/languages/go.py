@@ -6,6 +6,7 @@ from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text
 from pulumi_fission.core.packaging.languages.go_source import GoFile
+from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
 _EXPORTED = "FissionAdapter"
@@ -22,6 +23,9 @@ class Go(Language):
     deps_file = "go.mod"
     suffixes = (".go",)
     entrypoint_example = "Handler"
+
+    def as_compiled(self, code: bytes) -> bytes:
+        return GoFile(decode_text(code)).completed().encode()
 
     def spell(self, entry: Entry) -> str:
         return entry.symbol

@@ -105,7 +105,7 @@ class NodeJs(Language):
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.mjs", adapter_source("adapter.mjs"))
-        file = adapter.loadable(entry.file, narrowed(source_bytes(tree, entry.file)))
+        file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
 
     def _function_name(self, stem: str, entry: Entry) -> str:

@@ -6,7 +6,7 @@ import re
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import shown
 from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.text import narrowed
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -20,7 +20,7 @@ _PHP_BLOCK = re.compile(r"<\?(?:php|=).*?(?:\?>|\Z)", re.DOTALL | re.IGNORECASE)
 _PLATFORM = re.compile(r"php(-.*)?|(ext|lib|composer)-[^/]*", re.IGNORECASE)
 
 
-def with_opening_tag(code: bytes) -> bytes:
+def _with_opening_tag(code: bytes) -> bytes:
     """As PHP needs it: with no byte order mark, and with `<?php` even if it was pasted without."""
     code = narrowed(code).removeprefix(codecs.BOM_UTF8)
     if re.match(rb"\s+<\?php", code):  # `declare` and `namespace` must come before any output
@@ -46,6 +46,9 @@ class Php(Language):
     suffixes = (".php",)
     entrypoint_example = "main.php::handler"
 
+    def as_compiled(self, code: bytes) -> bytes:
+        return _with_opening_tag(code)
+
     def spell(self, entry: Entry) -> str:
         return f"{entry.file}::{entry.symbol}" if entry.symbol else entry.file
 
@@ -69,7 +72,7 @@ class Php(Language):
         for name in _HANDLERS:
             if _declares(code, name):
                 return name
-        blocks = _PHP_BLOCK.findall(with_opening_tag(code.encode()).decode())
+        blocks = _PHP_BLOCK.findall(_with_opening_tag(code.encode()).decode())
         if declared := _DECLARATION.search("\n".join(blocks)):
             raise InvalidInput(
                 f"{shown(file)} declares {declared[1]}, but no function named handler. Add one, or name yours in "
@@ -89,7 +92,7 @@ class Php(Language):
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))
         adapter.add(f"{adapter.stem}.runtime.php", adapter_source("adapter.php"))
-        file = adapter.loadable(entry.file, with_opening_tag(source_bytes(tree, entry.file)))
+        file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
 
     def _function_name(self, stem: str, entry: Entry) -> str:

@@ -3,8 +3,7 @@
 import re
 
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_bytes, source_text
-from pulumi_fission.core.packaging.text import narrowed
+from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("main.py", "handler.py", "app.py", "index.py", "function.py", "lambda_function.py")
@@ -64,7 +63,7 @@ class Python(Language):
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.py", adapter_source("adapter.py"))
-        file = adapter.loadable(entry.file, narrowed(source_bytes(tree, entry.file)))
+        file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
 
     def _function_name(self, stem: str, entry: Entry) -> str:

@@ -5,8 +5,7 @@ import re
 from collections import defaultdict
 
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_bytes, source_text
-from pulumi_fission.core.packaging.text import narrowed
+from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("handler.rb", "main.rb", "app.rb")
@@ -61,7 +60,7 @@ class Ruby(Language):
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.rb", adapter_source("adapter.rb"))
-        files = [adapter.loadable(entry.file, narrowed(source_bytes(tree, entry.file)))]
+        files = [self._loadable_entry(adapter, tree, entry)]
         adapter.settings.update(files=self._implied_files(tree, entry) + files, symbol=entry.symbol)
 
     def _implied_files(self, tree: Tree, entry: Entry) -> list[str]:

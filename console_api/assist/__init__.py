@@ -1,0 +1,1 @@
+"""Syntax checks, and the language-model assistant."""

@@ -1,0 +1,163 @@
+"""Looking into an uploaded zip without unpacking more than a small part of it."""
+
+import asyncio
+import re
+import time
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from console_api.assist.checker import Checker, TooComplex
+from console_api.assist.models import ArchiveForm, ArchiveProblem, LintResult, Skipped
+from console_api.bodies import MAX_ARCHIVE_BYTES, MIB, body_too_large
+from console_api.errors import RateLimited
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging import Archive, Entry, Language, Tree, decode_text, detect_language, language
+
+MAX_UNPACKED = 2 * MIB
+MAX_EXPLAINED = 20_000
+
+_MAX_NAMED = 1000
+_INSTALLED = re.compile(r"(?:.*?/)??(?:node_modules|vendor|site-packages)/")
+
+
+@dataclass
+class Upload:
+    """The source files that fit in `MAX_UNPACKED`, the entry file first."""
+
+    language: Language | None
+    detected: Language | None
+    contents: dict[str, bytes] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    faults: list[ArchiveProblem] = field(default_factory=list)
+    entry: Entry | None = None
+    entry_exists: bool | None = False
+    language_matches: bool = False
+
+    def fault(self, message: str, file: str | None = None) -> None:
+        self.faults.append(ArchiveProblem(file=file, line=None, column=None, message=message))
+
+
+def _spool(stream: BinaryIO) -> Archive:
+    with Archive.spool() as spool:
+        while chunk := stream.read(MIB):
+            spool.write(chunk)
+            if spool.size > MAX_ARCHIVE_BYTES:
+                raise body_too_large(MAX_ARCHIVE_BYTES)
+        return spool.finish()
+
+
+def read_upload(form: ArchiveForm) -> Upload:
+    """Blocks."""
+    given = language(form.language) if form.language.strip() else None
+    with _spool(form.archive.file) as archive:
+        tree = Tree.from_zip(archive, verify=False)
+    detected = detect_language(tree)
+    upload = Upload(given or detected, detected)
+    chosen = upload.language
+    if chosen is None:
+        upload.fault("The zip's language cannot be told from its files. Name the language, or add the code.")
+        return upload
+    _unpack(upload, tree, chosen, form.entrypoint)
+    # Files that were not unpacked count as empty.
+    known = Tree.from_files({path: upload.contents.get(path, b"") for path in tree.paths})
+    try:
+        upload.entry = chosen.entry(known, form.entrypoint)
+        upload.entry_exists = None if upload.entry.file in upload.skipped else chosen.defines(known, upload.entry)
+        chosen.bundle(known, form.entrypoint)
+    except InvalidInput as error:
+        upload.fault(str(error))
+    if upload.entry and upload.entry_exists is False:
+        name = upload.entry.symbol or "a handler"
+        upload.fault(f"The file does not seem to define {name}. Add it, or set the entrypoint.", upload.entry.file)
+    upload.language_matches = bool(upload.entry_exists) or (detected in (chosen, None) and bool(chosen.sources(tree)))
+    if detected and not upload.language_matches:
+        upload.fault(f"The zip holds {detected.title} code, not {chosen.title}. Choose {detected.name}.")
+    return upload
+
+
+def _unpack(upload: Upload, tree: Tree, chosen: Language, entrypoint: str) -> None:
+    room = MAX_UNPACKED
+
+    def take(path: str) -> None:
+        nonlocal room
+        if path in upload.contents:
+            return
+        if tree.files[path].size > room:
+            upload.skipped[path] = f"past the limit of {MAX_UNPACKED // MIB} MiB unpacked"
+        else:
+            room -= tree.files[path].size
+            upload.contents[path] = tree.read(path)
+
+    if chosen.deps_file and chosen.deps_file in tree:
+        take(chosen.deps_file)
+    try:
+        names = Tree.from_files({path: upload.contents.get(path, b"") for path in tree.paths})
+        take(chosen.entry(names, entrypoint).file)
+    except InvalidInput:
+        pass  # reported once the files are read
+    own = set(chosen.sources(tree))
+    for path in sorted(tree.paths, key=lambda path: (path not in own, path.count("/"))):
+        if not path.endswith(chosen.suffixes):
+            continue
+        if installed := _INSTALLED.match(path):
+            upload.skipped[installed[0]] = "installed dependencies"
+        else:
+            take(path)
+
+
+async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResult:
+    async with checker.turn(namespace):
+        upload = await asyncio.to_thread(read_upload, form)
+    deadline = time.monotonic() + checker.settings.check_archive_timeout.total_seconds()
+    chosen, entry = upload.language, upload.entry
+    errors, checked = list(upload.faults), []
+    for path, code in upload.contents.items():
+        if chosen is None or path == chosen.deps_file:
+            continue
+        if time.monotonic() > deadline:
+            upload.skipped[path] = "out of time"
+            continue
+        # A deploy completes the entry file, and in Go every file beside it.
+        if (entry and path == entry.file) or (chosen.name == "go" and "/" not in path):
+            code = await asyncio.to_thread(chosen.as_compiled, code)
+        try:
+            result = await checker.check(namespace, chosen, code, path)
+        except TooComplex:
+            upload.skipped[path] = "too complex to parse within the limits"
+        except RateLimited:
+            upload.skipped[path] = "out of time"
+        else:
+            checked.append(path)
+            errors += [ArchiveProblem(file=path, **problem.model_dump()) for problem in result.errors]
+    skipped = [Skipped(file=file, reason=reason) for file, reason in list(upload.skipped.items())[:_MAX_NAMED]]
+    if (unnamed := len(upload.skipped) - _MAX_NAMED) > 0:
+        skipped.append(Skipped(file="...", reason=f"and {unnamed} more"))
+    return LintResult(
+        ok=not errors,
+        errors=errors,
+        language=chosen.name if chosen else None,
+        detected_language=upload.detected.name if upload.detected else None,
+        language_matches=upload.language_matches,
+        entrypoint=form.entrypoint.strip() or (chosen.spell(entry) if chosen and entry else None),
+        entrypoint_exists=upload.entry_exists,
+        checked=checked,
+        skipped=skipped,
+    )
+
+
+def excerpt(upload: Upload) -> str:
+    """At most `MAX_EXPLAINED` bytes of source files, each under its name. Other files may hold secrets."""
+    entry_file = upload.entry.file if upload.entry else None
+    deps_file = upload.language.deps_file if upload.language else None  # it may hold a registry's password
+    paths = sorted((path for path in upload.contents if path != deps_file), key=lambda path: path != entry_file)
+    if not paths:
+        raise InvalidInput(
+            "The zip has no source file to explain, or none under 2 MiB. Check its language, or name the language."
+        )
+    text = b""
+    for path in paths:
+        text += f"--- {path} ---\n{decode_text(upload.contents[path])}\n".encode()
+        if len(text) > MAX_EXPLAINED:
+            note = "\n[The rest is left out.]"
+            return text[: MAX_EXPLAINED - len(note)].decode(errors="ignore") + note
+    return text.decode()

@@ -1,0 +1,54 @@
+"""An answer as server-sent events, or as one JSON document."""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from console_api.assist.assistant import Done
+from console_api.assist.models import Answer
+from console_api.errors import ApiError
+
+EVENT_STREAM = "text/event-stream"
+
+
+def _event(**fields: object) -> str:
+    return f"data: {json.dumps(fields)}\n\n"
+
+
+class _Events(StreamingResponse):
+    def __init__(self, answer: AsyncGenerator[str | Done]) -> None:
+        self._answer = answer
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # the second keeps nginx from buffering
+        super().__init__(self._events(), media_type=EVENT_STREAM, headers=headers)
+
+    async def _events(self) -> AsyncIterator[str]:
+        try:
+            async for piece in self._answer:
+                if isinstance(piece, Done):
+                    yield _event(done=True, truncated=piece.truncated, tokens=piece.tokens)
+                else:
+                    yield _event(delta=piece)
+        except ApiError as error:
+            yield _event(error=error.error, detail=error.detail)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # When the caller goes away, this stops the model and settles the budget.
+        async with aclosing(self._answer):
+            await super().__call__(scope, receive, send)
+
+
+async def respond(answer: AsyncGenerator[str | Done], *, stream: bool | None, accept: str) -> Response:
+    if stream is None:
+        stream = EVENT_STREAM in accept or "application/json" not in accept
+    await anext(answer)  # until the model accepts, a failure can still be an HTTP status
+    if stream:
+        return _Events(answer)
+    *pieces, done = [piece async for piece in answer]
+    assert isinstance(done, Done)
+    # Joins a surrogate pair that the API sent in two chunks.
+    text = "".join(map(str, pieces)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    whole = Answer(answer=text, truncated=done.truncated, tokens=done.tokens)
+    return Response(whole.model_dump_json(), media_type="application/json")

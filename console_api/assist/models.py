@@ -1,0 +1,111 @@
+from typing import Annotated, Literal, Self
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+
+from console_api.bodies import MAX_CODE_BYTES
+from console_api.models import RequestModel
+
+Mode = Literal["generate", "explain", "fix", "code", "chat"]
+
+
+def _within_code_limit(text: str) -> str:
+    if len(text.encode()) > MAX_CODE_BYTES:
+        raise ValueError("is over the limit of 1 MiB. Send less")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_within_code_limit)]
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_STREAM = "Answer with server-sent events. The default is true, unless `Accept` asks for JSON and not for events."
+
+
+class CheckRequest(RequestModel):
+    language: str = Field(description="python, nodejs, go, php, ruby or perl.")
+    code: Text = ""
+
+
+class Problem(BaseModel):
+    line: int = Field(description="Counted from 1.")
+    column: int | None = Field(description="Counted from 1, where the parser gives one.")
+    message: str
+
+
+class CheckResult(BaseModel):
+    ok: bool
+    errors: list[Problem]
+    parser: str = Field(description="What read the code: the language's own tool, or `tree-sitter`.")
+
+
+class ArchiveForm(RequestModel):
+    archive: UploadFile = Field(description="A zip of at most 32 MiB.")
+    language: str = Field("", description="Detected from the files when it is not given.")
+    entrypoint: str = Field("", max_length=1024, description="Detected from the files when it is not given.")
+
+
+class ExplainArchiveForm(ArchiveForm):
+    stream: bool | None = Field(None, description=_STREAM)
+
+
+class ArchiveProblem(BaseModel):
+    file: str | None = Field(description="Null for a fault of the archive as a whole.")
+    line: int | None
+    column: int | None
+    message: str
+
+
+class Skipped(BaseModel):
+    file: str = Field(description="A file, or a folder with a final slash.")
+    reason: str
+
+
+class LintResult(BaseModel):
+    ok: bool = Field(description="Whether `errors` is empty. Skipped files may still hold faults.")
+    errors: list[ArchiveProblem]
+    language: str | None = Field(description="The language that the files were checked as.")
+    detected_language: str | None
+    language_matches: bool
+    entrypoint: str | None = Field(description="The one given, or else the one detected.")
+    entrypoint_exists: bool | None = Field(description="Null when its file was too large to read.")
+    checked: list[str]
+    skipped: list[Skipped]
+
+
+class Turn(RequestModel):
+    role: Literal["user", "assistant"]
+    content: Text
+
+
+class AskRequest(RequestModel):
+    mode: Annotated[Mode, _ANY_CASE] = Field(
+        "chat",
+        description="`generate` and `fix` answer with the function's whole file in one fenced block. "
+        "`code` is for programming questions that are not about a function.",
+    )
+    language: str = Field("", description="Required for `generate` and `fix`.")
+    prompt: Text = Field("", description="What the user asks. Optional for `explain` and `fix`.")
+    code: Text = Field("", description="The function's current code. Required for `explain` and `fix`.")
+    error: Text = Field("", description="An error message or log that the question is about.")
+    history: list[Turn] = Field(default_factory=list, max_length=100, description="Earlier turns, oldest first.")
+    stream: bool | None = Field(None, description=_STREAM)
+
+    @model_validator(mode="after")
+    def _has_what_the_mode_needs(self) -> Self:
+        needs = {"generate": ("language", "prompt"), "explain": ("code",), "fix": ("language", "code")}
+        for name in needs.get(self.mode, ("prompt",)):
+            if not getattr(self, name).strip():
+                raise ValueError(f"the mode {self.mode} needs a value for {name}")
+        return self
+
+
+class Answer(BaseModel):
+    answer: str = Field(description="Markdown, written by the model. Treat it as untrusted.")
+    truncated: bool = Field(description="Whether the limit on an answer's length cut it short.")
+    tokens: int = Field(description="What it took from the tenant's budget.")
+
+
+class AssistantStatus(BaseModel):
+    configured: bool
+    model: str | None
+    daily_tokens: int = Field(description="The tenant's budget for a day (UTC).")
+    spent_tokens: int | None = Field(description="Of today's budget. Null while the database is unreachable.")
