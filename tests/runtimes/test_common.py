@@ -10,6 +10,7 @@ from fission_local import runtimes, tools
 from fission_local.runtimes.base import Toolchain
 from tests.runtimes.pods import running
 
+BINARY = {"Content-Type": "application/octet-stream"}
 ECHO = {
     "python": "import flask\nmain = lambda: flask.request.get_data()",
     "nodejs": "module.exports = (context) => ({status: 200, body: context.request.body})",
@@ -40,17 +41,27 @@ def test_images(image, language):
 
 
 @pytest.mark.parametrize("language", ECHO)
-def test_bytes_survive_concurrent_and_chunked_calls_on_loopback(language, tmp_path):
+def test_bytes_survive_concurrent_calls_on_loopback(language, tmp_path):
     def echo(number):
         sent = bytes(range(256)) * number
-        content = iter([sent[:100], sent[100:]]) if number % 2 else sent
-        return pod.post("/", content=content, headers={"Content-Type": "application/octet-stream"}).content == sent
+        return pod.post("/", content=sent, headers=BINARY).content == sent
 
     with running(language, tmp_path) as pod:
         assert pod.specialize_v1(ECHO[language]) < 300
         with ThreadPoolExecutor(8) as pool:
             assert all(pool.map(echo, range(1, 200, 7)))
         assert {each.laddr.ip for each in psutil.Process(pod.process.pid).net_connections()} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("language", "status", "echoed"),
+    [("python", 200, "abc"), ("nodejs", 200, "abc"), ("php", 200, "abc"), ("ruby", 200, ""), ("perl", 400, None)],
+)
+def test_ruby_and_perl_cannot_read_a_chunked_body(language, status, echoed, tmp_path):
+    with running(language, tmp_path) as pod:
+        pod.specialize_v1(ECHO[language])
+        reply = pod.post("/", content=iter([b"ab", b"c"]), headers=BINARY)
+    assert (reply.status_code, reply.text if reply.is_success else None) == (status, echoed)
 
 
 def test_a_server_gets_none_of_the_developers_variables(tmp_path, monkeypatch):

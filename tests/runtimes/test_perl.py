@@ -1,12 +1,9 @@
-import pytest
-
 LANGUAGE = "perl"
 HANDLERS = """
-use Dancer2;
 my %cases = (
     echo => sub {
         my $request = shift;
-        to_json([$request->method, [query_parameters->get_all('a')], $request->header('x-WHO'), $request->body]);
+        send_as(JSON => [$request->method, [query_parameters->get_all('a')], $request->header('x-WHO'), $request->body]);
     },
     form => sub { body_parameters->get('n') },
     made => sub { status 201; content_type 'text/plain'; response_header 'X-Made' => 'yes'; 'made' },
@@ -36,7 +33,6 @@ def test_only_version_1_and_only_a_raw_file(pod):
     assert pod.specialize_v1({"main.pl": HANDLERS}) == 500
 
 
-@pytest.mark.parametrize("code", ["sub handler { 'x' } 1;", "sub { status(201); 'x' }"])
-def test_no_code_reference_or_keywords_not_imported_fail_on_a_call(pod, code):
-    assert pod.specialize_v1(code) == 200
+def test_a_file_that_ends_in_no_code_reference_fails_on_a_call(pod):
+    assert pod.specialize_v1("sub handler { 'x' } 1;") == 200
     assert pod.get("/").status_code == 500

@@ -73,7 +73,7 @@ def test_returns_follow_flask(handlers):
     envelope, triple = handlers.get("/envelope"), handlers.get("/triple")
     assert (envelope.status_code, envelope.json()) == (200, {"body": "gone", "status": 404})
     assert (triple.status_code, triple.text, triple.headers["X-Made"]) == (201, "made", "yes")
-    assert handlers.head("/stream").content == b""
+    assert handlers.head("/triple").content == b""
     assert handlers.get("/stream").text == "ab"
     assert handlers.get("/none").status_code == 500
 

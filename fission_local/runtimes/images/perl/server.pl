@@ -10,14 +10,16 @@ use IO::Socket::INET;
 
 my $handler;
 
-# As in the image, the file is compiled in package main: it has Dancer2's keywords only if it asks for them.
+# The file is compiled in this package, so it has Dancer2's keywords without asking.
 sub specialize {
     send_error('Not a generic container', 400) if $handler;
-    $handler = do { package main; require "$ENV{USERFUNCVOL}/user" };
+    $handler = require "$ENV{USERFUNCVOL}/user";
     return '';
 }
 
 sub route {
+    # The image's Twiggy cannot read a body without a Content-Length.
+    send_error('Bad Request', 400) if request->header('Transfer-Encoding');
     return specialize() if request->is_post && request->path eq '/specialize';
     send_error('Not Found', 404) if request->path ne '/';
     send_error('Not yet specialized', 500) if !$handler;

@@ -50,7 +50,7 @@ my %KEYWORDS = (
     send_as              => sub {
         my ($format, $data) = @_;
         set_type($format eq 'plain' ? 'text' : $format);
-        halt(lc $format eq 'json' ? JSON::PP->new->allow_nonref->encode($data) : $data);
+        halt(lc $format eq 'json' ? JSON::PP::encode_json($data) : $data);
     },
     (map { my $name = $_; $name => sub { $REQUEST->$name(@_) } } qw(param params query_parameters body_parameters)),
     (map { my $level = $_; $level => sub { say STDERR "$level> ", @_ } } qw(debug info warning error)),
@@ -83,7 +83,9 @@ sub dispatch {
     my ($type) = grep { lc $_->[0] eq 'content-type' } @HEADERS;
     my $is_text = $type->[1] =~ m{^text/};
     $type->[1] .= '; charset=UTF-8' if $is_text && $type->[1] !~ /charset/i;
-    $body = Encode::encode('UTF-8', $body) if $is_text || utf8::is_utf8($body);
+    $body = Encode::encode('UTF-8', $body) if $is_text;
+    # Only text is encoded. In any other body, a wide character garbles the image's reply.
+    return (500, [], 'Wide character in the body') if !utf8::downgrade($body, 1);
     my @lines = map { "$_->[0]: $_->[1]" =~ s/[\r\n]+/ /gr } grep { lc $_->[0] ne 'content-length' } @HEADERS;
     return ($STATUS, \@lines, $body);
 }

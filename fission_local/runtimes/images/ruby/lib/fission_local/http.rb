@@ -58,13 +58,12 @@ module FissionLocal
       client.write("HTTP/1.1 100 Continue\r\n\r\n") if env['HTTP_EXPECT']&.downcase == '100-continue'
       return client.read(env['CONTENT_LENGTH'].to_i).to_s unless env['HTTP_TRANSFER_ENCODING'] == 'chunked'
 
-      body = String.new
+      # Thin reads only what a Content-Length announces, so the function gets a chunked body as an empty one.
       while (size = client.gets.to_s.hex).positive?
-        body << client.read(size).to_s
-        client.gets
+        client.read(size + 2)
       end
       nil until client.gets.to_s.strip.empty?
-      body
+      String.new
     end
 
     def reply_to(env)
