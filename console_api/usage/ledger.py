@@ -17,6 +17,8 @@ from console_api.database.tables import forwarded_calls, invocations
 from console_api.usage.rows import Invocation
 
 _CLOCK_SKEW_S = 2
+# How the router counts a call that the console gave up on: the client left, or it gave up too.
+_LIKELIEST_FIRST = {499: 0, 504: 1, 502: 2}
 
 
 class Series(NamedTuple):
@@ -93,7 +95,7 @@ class Ledger(BaseModel):
         for note in sorted(notes, key=lambda note: note.status_code is None):
             matching = candidates[note.namespace, note.function_name, note.routed, note.http_method]
             if note.status_code is None:
-                matching = sorted(matching, key=lambda counted: counted.series.status_code < 499)
+                matching = sorted(matching, key=lambda counted: _LIKELIEST_FIRST.get(counted.series.status_code, 3))
             for counted in matching:
                 if note.status_code in (None, counted.series.status_code):
                     both = min(note.calls, counted.calls)
