@@ -17,7 +17,7 @@ from typing import Any
 import aiohttp
 
 from fission_local import chart, control_plane, crds, pki, programs, shell
-from fission_local.config import LOOPBACK, PORT_NAMES, Config, Folder, Json
+from fission_local.config import LOOPBACK, PORT_NAMES, SYSTEM_NAMESPACE, Config, Folder, Json
 from fission_local.errors import LocalError
 from fission_local.kube import ApiError, Kube
 from fission_local.processes import Processes
@@ -130,6 +130,14 @@ def _free_ports(previous: int) -> Iterator[int]:
     raise LocalError(f"Found no {len(PORT_NAMES)} free ports in a row on {LOOPBACK}. Stop some servers and try again.")
 
 
+async def _is_installed(kube: Kube, config: Config) -> bool:
+    """Whether Fission's pods run, and the namespace `default` is onboarded."""
+    if not all(d["status"].get("readyReplicas") for d in await kube.list("Deployment", SYSTEM_NAMESPACE, "svc,chart")):
+        return False
+    tenant = await kube.find("FissionTenant", None, "default") if config.tenancy != "static" else None
+    return tenant is None or "status" in tenant
+
+
 class _Starter:
     def __init__(self, folder: Folder, config: Config, processes: Processes) -> None:
         self._folder, self._config, self._processes = folder, config, processes
@@ -143,6 +151,7 @@ class _Starter:
                 self._folder.ready_marker.unlink(missing_ok=True)
                 self._run("stand-in", [sys.executable, "-P", "-m", "fission_local.standin", str(self._folder.root)])
                 await self._wait("stand-in", lambda: asyncio.to_thread(self._folder.ready_marker.exists))
+                await self._wait("stand-in", lambda: _is_installed(kube, self._config))
         if console and "console" not in running:
             argv = [str(programs.scripts_folder() / "fission-console")]
             self._run("console", argv, shell.console_variables(self._folder, self._config))

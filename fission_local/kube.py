@@ -98,9 +98,11 @@ class Kube:
             if error.status != 409:
                 raise
 
-    async def apply(self, body: Json) -> Json:
+    async def apply(self, body: Json, manager: str = "helm") -> Json:
         url = path(body["kind"], body["metadata"].get("namespace"), body["metadata"]["name"])
-        return await self.request("PATCH", url, body, "application/apply-patch+yaml", fieldManager="helm", force="true")
+        return await self.request(
+            "PATCH", url, body, "application/apply-patch+yaml", fieldManager=manager, force="true"
+        )
 
     async def patch(self, kind: str, target: Json, patch: Json, subresource: str | None = None) -> Json | None:
         """Merges into the object that `target` names; None when it is gone."""

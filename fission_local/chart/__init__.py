@@ -1,4 +1,23 @@
-async def install(kube, folder, config):
-    from fission_local.kube import manifest
+"""What `helm install fission` leaves in a cluster. Clients read their settings from these objects."""
 
-    await kube.ensure(manifest("Namespace", None, "fission"))
+import asyncio
+
+from fission_local.chart import components, rbac
+from fission_local.config import SYSTEM_NAMESPACE, Config, Folder, Json
+from fission_local.kube import Kube, manifest
+
+
+async def install(kube: Kube, folder: Folder, config: Config) -> None:
+    """Creates what is missing, and keeps later edits such as a longer list of watched namespaces."""
+    await asyncio.gather(*(kube.ensure(manifest("Namespace", None, name)) for name in (SYSTEM_NAMESPACE, "default")))
+    objects: list[Json] = [
+        *components.secrets(config),
+        *components.services(config),
+        *rbac.objects(config),
+        *components.deployments(config),
+    ]
+    if config.tenancy != "static":
+        objects.append(manifest("FissionTenant", None, "default", spec={"namespace": "default"}))
+    await asyncio.gather(*map(kube.ensure, objects))
+    await asyncio.gather(*map(kube.apply, [components.features(config), *components.webhooks(folder, config)]))
+    await kube.apply(components.router_login(config), manager="fission-local")

@@ -12,6 +12,7 @@ import httpx
 
 from fission_local.config import Folder
 from fission_local.pki import client_context
+from tests.support.tenancy import onboard
 
 LAG = 0.1
 FISSION_LOCAL = str(Path(sysconfig.get_path("scripts")) / "fission-local")
@@ -111,8 +112,6 @@ class LocalCluster:
         assert response.status_code == 404 or response.is_success, response.text
 
     def new_namespace(self, watched=True):
-        from tests.support.tenancy import onboard
-
         name = f"test-{secrets.token_hex(5)}"
         self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         if watched:

@@ -1,0 +1,88 @@
+"""One build: the source on disk, the build command, and its output in storage."""
+
+import asyncio
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+
+from fission_local import runtimes
+from fission_local.config import Json
+from fission_local.standin.containers import Container, Log, MissingSource, variables
+from fission_local.standin.context import Context, dig
+from fission_local.standin.fetcher import Fetcher, FetchError, sha256_of, zip_build
+from fission_local.standin.informers import wait_for_event
+from fission_local.standin.storage import Storage
+from fission_local.tools import ToolError
+
+_TIMEOUT = 3600
+_LOG_LIMIT = 512 * 1024  # the status must fit in etcd
+_SHELL_CHARACTER = re.compile(r"[;|&`$()<>\n\r]")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    log: str
+    deployment: Json | None = None
+
+
+class _Failed(Exception):
+    pass
+
+
+class Builds:
+    def __init__(self, context: Context, fetcher: Fetcher, storage: Storage) -> None:
+        self._context, self._fetcher, self._storage = context, fetcher, storage
+
+    async def run(self, package: Json, environment: Json, pod: Json, pod_log: Log) -> Outcome:
+        root = Path(mkdtemp(prefix="build-", dir=self._context.folder.root / "pods"))
+        namespace, log, deployment = package["metadata"]["namespace"], Log(), None
+        source, built = root / "source", root / "built"
+        step = "error fetching source package"
+        try:
+            await self._fetcher.archive(dig(package, "spec.source", {}), namespace, source)
+            step = "Error building deployment package"
+            await self._execute(package, environment, pod, source, built, log)
+            step = "Error uploading deployment package"
+            identity = self._fetcher.storage_identity(namespace)
+            deployment = await asyncio.to_thread(self._upload, built, identity, dig(environment, "spec.keeparchive"))
+        except (_Failed, FetchError, MissingSource, ToolError, OSError) as error:
+            log.write(f"{step}: {error}\n".encode())
+        finally:
+            await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+        for _, line in log.lines:
+            pod_log.write(line)
+        return Outcome(log.text()[-_LOG_LIMIT:], deployment)
+
+    async def _execute(self, package: Json, environment: Json, pod: Json, source: Path, built: Path, log: Log) -> None:
+        command = (dig(package, "spec.buildcmd") or dig(environment, "spec.builder.command", "")).strip()
+        if self._context.config.modern and (character := _SHELL_CHARACTER.search(command)):
+            raise _Failed(f"invalid buildCommand: contains shell metacharacter {character[0]!r}")
+        if not command:
+            raise _Failed("error starting cmd: fork/exec /build: no such file or directory")
+        image = environment["spec"]["builder"]["image"]
+        runtime = runtimes.for_image(image)
+        if runtime is None:
+            raise _Failed(f"the local cluster has no stand-in for the builder image {image}")
+        builder = await asyncio.to_thread(runtime.builder, source.parent)
+        env = builder.env | await variables(
+            self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0]
+        )
+        env |= {"SRC_PKG": str(source), "DEPLOY_PKG": str(built)}
+        folder = source if source.is_dir() else source.parent
+        container = await Container.start(self._context.processes, [*builder.argv, *command.split()], env, folder, log)
+        await wait_for_event(container.ended, _TIMEOUT)
+        await container.stop()
+        if container.exit_code != 0:
+            raise _Failed(f'error waiting for cmd "{command.split()[0]}": exit status {container.exit_code}')
+
+    def _upload(self, built: Path, identity: str, as_it_is: bool) -> Json:
+        if not built.exists():
+            raise _Failed("the build command wrote nothing to DEPLOY_PKG")
+        archive = built if as_it_is else built.with_suffix(".zip")
+        if not as_it_is:
+            zip_build(built, archive)
+        with archive.open("rb") as content:
+            url = self._storage.url(self._storage.put(content, identity))
+        return {"type": "url", "url": url, "checksum": {"type": "sha256", "sum": sha256_of(archive)}}

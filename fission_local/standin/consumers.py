@@ -1,0 +1,96 @@
+"""The one image that the node can run: the console's, when a pod asks for its queue consumer."""
+
+import asyncio
+import shutil
+from typing import Self
+
+from fission_local.config import Json
+from fission_local.programs import scripts_folder
+from fission_local.runtimes.base import pod_environment
+from fission_local.standin.containers import Container, Log, MissingSource, variables
+from fission_local.standin.context import Context, decoded, dig
+from fission_local.standin.informers import NotYet, background, wait_for_event
+
+_COMMAND = ["fission-console", "sqs-consumer"]
+_LONGEST_BACKOFF = 60
+
+
+def is_consumer(pod: Json) -> bool:
+    return _argv(pod)[:2] == _COMMAND
+
+
+def _argv(pod: Json) -> list[str]:
+    container = pod["spec"]["containers"][0]
+    return [*container.get("command", []), *container.get("args", [])]
+
+
+class Consumer:
+    def __init__(self, context: Context, pod: Json, log: Log) -> None:
+        self._context, self._pod, self._log = context, pod, log
+        self._root = context.folder.root / "pods" / pod["metadata"]["uid"]
+        self._volumes = {each["name"]: each["secret"] for each in dig(pod, "spec.volumes", []) if "secret" in each}
+        self._stopping = asyncio.Event()
+        self._container: Container | None = None
+        self._restarts: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def start(cls, context: Context, pod: Json, log: Log) -> Self:
+        consumer = cls(context, pod, log)
+        try:
+            await consumer._launch()
+        except MissingSource:
+            raise NotYet from None
+        consumer._restarts = background(consumer._restart_on_exit())
+        return consumer
+
+    def refresh(self, secret: Json) -> None:
+        """Writes the Secret to the volumes that show it."""
+        for volume, source in self._volumes.items():
+            if source["secretName"] != secret["metadata"]["name"]:
+                continue
+            data = decoded(secret)
+            for item in source.get("items") or [{"key": key, "path": key} for key in data]:
+                target = self._root / volume / item["path"]
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft = target.with_name(f".{target.name}")
+                draft.write_bytes(data.get(item["key"], b""))
+                draft.replace(target)
+
+    async def stop(self) -> None:
+        self._stopping.set()
+        if self._container:
+            await self._container.stop(dig(self._pod, "spec.terminationGracePeriodSeconds", 0))
+        if self._restarts:
+            await asyncio.wait([self._restarts])
+        shutil.rmtree(self._root, ignore_errors=True)
+
+    async def _launch(self) -> None:
+        kube, namespace = self._context.kube, self._pod["metadata"]["namespace"]
+        container = self._pod["spec"]["containers"][0]
+        env = await variables(kube, namespace, container)
+        self._root.mkdir(parents=True, exist_ok=True)
+        for source in self._volumes.values():
+            if secret := await kube.find("Secret", namespace, source["secretName"]):
+                self.refresh(secret)
+            elif not source.get("optional"):
+                raise MissingSource(f"Secret {namespace}/{source['secretName']} was not found")
+        for mount in container.get("volumeMounts", []):
+            (self._root / mount["name"]).mkdir(exist_ok=True)
+            inside, outside = mount["mountPath"].rstrip("/") + "/", f"{self._root / mount['name']}/"
+            env = {k: v.replace(inside, outside, 1) if v.startswith(inside) else v for k, v in env.items()}
+        env = pod_environment([scripts_folder()]) | {"PYTHONUNBUFFERED": "1"} | env
+        self._container = await Container.start(self._context.processes, _argv(self._pod), env, self._root, self._log)
+
+    async def _restart_on_exit(self) -> None:
+        backoff = 1
+        while self._container:
+            await self._container.ended.wait()
+            if await wait_for_event(self._stopping, backoff):
+                return
+            backoff = min(backoff * 2, _LONGEST_BACKOFF)
+            try:
+                await self._launch()
+            except MissingSource as error:
+                self._log.write(f"{error}\n".encode())
+            if self._stopping.is_set():
+                await self._container.stop()

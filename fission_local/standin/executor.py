@@ -1,0 +1,152 @@
+"""The executor: warm pools, and which version of a Function's code answers."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fission_local.config import Json
+from fission_local.kube import ApiError
+from fission_local.standin import go_types, pod_specs
+from fission_local.standin.backends import Backend
+from fission_local.standin.context import Condition, Context, dig
+from fission_local.standin.informers import Key, NotYet, WorkQueue, background, key_of, spec_changed
+from fission_local.standin.instances import Instance, Launcher, SpecializationError
+from fission_local.standin.tenancy import set_finalizer
+
+_FINALIZER = "fission.io/function-cleanup"
+_READY = Condition("Ready", True, "Available", "the function's backend is serving")
+
+
+class Executor:
+    def __init__(self, context: Context, launcher: Launcher) -> None:
+        self._context, self._kube, self._launcher = context, context.kube, launcher
+        self._functions = context.view("executor", "Function")
+        self._environments = context.view("executor", "Environment")
+        self._backends: dict[Key, Backend] = {}
+        self._idling_out: list[Backend] = []
+        self._reported: set[Key] = set()
+        self._function_queue = WorkQueue(self._reconcile_function)
+        self._warm_queue = WorkQueue(self._keep_warm)
+        self._pool_queue = WorkQueue(self._reconcile_pool)
+        self._functions.subscribe(self._function_changed)
+        self._environments.on_spec_change(self._environment_changed)
+        for kind, field in (("Secret", "secrets"), ("ConfigMap", "configmaps")):
+            self._recycle_on_edit(kind, field)
+        context.informers["Pod"].subscribe(self._pod_changed)
+        background(self._reap())
+
+    @asynccontextmanager
+    async def instance(self, function: Json) -> AsyncIterator[Instance]:
+        """An instance that is free for one call. Raises SpecializationError when none can start."""
+        key = key_of(function)
+        current = self._functions.get(*key)
+        if current is None:
+            raise SpecializationError(f"the executor does not watch the namespace {key[0]}")
+        backend = self._backends.get(key) or self._backends.setdefault(key, Backend(current, self._launcher))
+        instance = await backend.acquire()
+        try:
+            if key not in self._reported:
+                self._reported.add(key)
+                background(self._context.report("Function", current, _READY))
+            yield instance
+        finally:
+            backend.release(instance)
+
+    def _function_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        if backend := self._backends.get(key):
+            if new is None or self._code_version(new) != self._code_version(backend.function):
+                # 1.22 only stops sending calls to a pool's old pods.
+                lingers = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
+                self._drop(key, linger=bool(lingers))
+            else:
+                backend.function = new
+        if spec_changed(old, new):
+            self._reported.discard(key)
+            self._function_queue.add(key)
+            if new and pod_specs.executor_type(new) != "poolmgr":
+                self._warm_queue.add(key)
+
+    def _code_version(self, function: Json) -> object:
+        """What must change for new pods to start. A change to the Package alone is not part of it."""
+        metadata, kind = function["metadata"], pod_specs.executor_type(function)
+        if kind == "poolmgr":
+            return metadata["uid"], metadata["generation" if self._context.config.modern else "resourceVersion"]
+        rolled_by = ("package", "environment", "secrets", "configmaps", "podspec", "env", "envFrom")
+        return metadata["uid"], kind, [dig(function, f"spec.{field}") for field in rolled_by]
+
+    def _drop(self, key: Key, linger: bool = False) -> None:
+        backend = self._backends.pop(key)
+        if linger:
+            self._idling_out.append(backend)
+        else:
+            backend.retire()
+        if backend.minimum:
+            self._warm_queue.add(key)
+
+    def _environment_changed(self, key: Key) -> None:
+        self._pool_queue.add(key)
+        for function_key, backend in list(self._backends.items()):
+            if tuple(dig(backend.function, f"spec.environment.{field}") for field in ("namespace", "name")) == key:
+                self._drop(function_key)
+
+    def _recycle_on_edit(self, kind: str, field: str) -> None:
+        def changed(key: Key, old: Json | None, new: Json | None) -> None:
+            if old is None or new is None:
+                return
+            for function_key, backend in list(self._backends.items()):
+                if any((each["namespace"], each["name"]) == key for each in dig(backend.function, f"spec.{field}", [])):
+                    self._drop(function_key)
+
+        self._context.view("executor", kind).subscribe(changed)
+
+    def _pod_changed(self, old: Json | None, new: Json | None) -> None:
+        if old is None or new is not None:
+            return
+        labels = dig(old, "metadata.labels", {})
+        key = labels.get("functionNamespace", ""), labels.get("functionName", "")
+        if backend := self._backends.get(key):
+            for instance in [each for each in backend.instances if key_of(each.pod) == key_of(old)]:
+                backend.remove(instance)
+            if backend.minimum:
+                self._warm_queue.add(key)
+
+    async def _reconcile_function(self, key: Key) -> None:
+        function = self._functions.get(*key)
+        if function is None or not self._context.config.modern:
+            return
+        wanted = not dig(function, "metadata.deletionTimestamp")
+
+        def change(draft: Json) -> None:
+            set_finalizer(draft, _FINALIZER, wanted)
+
+        await self._kube.mutate("Function", function, go_types.through_go(change))
+
+    async def _keep_warm(self, key: Key) -> None:
+        function = self._functions.get(*key)
+        if function is None or pod_specs.executor_type(function) == "poolmgr":
+            return
+        if dig(function, "metadata.deletionTimestamp"):
+            return
+        if not dig(function, "spec.InvokeStrategy.ExecutionStrategy.MinScale"):
+            return
+        try:
+            async with self.instance(function):
+                pass
+        except SpecializationError:
+            await asyncio.sleep(1)
+            raise NotYet from None
+
+    async def _reconcile_pool(self, key: Key) -> None:
+        if environment := self._environments.get(*key):
+            try:
+                await self._kube.apply(pod_specs.pool(environment), manager="fission-bundle")
+            except ApiError as error:
+                if error.status != 404 and "being terminated" not in error.message:
+                    raise
+
+    async def _reap(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            for backend in [*self._backends.values(), *self._idling_out]:
+                backend.remove_idle()
+            self._idling_out = [backend for backend in self._idling_out if backend.in_use]

@@ -1,0 +1,167 @@
+"""The fetcher: puts a Package's archive, and a Function's Secrets and ConfigMaps, on a pod's disk."""
+
+import asyncio
+import base64
+import hashlib
+import os
+import posixpath
+import shutil
+import stat
+import zipfile
+import zlib
+from pathlib import Path
+
+import aiohttp
+from yarl import URL
+
+from fission_local.chart.components import MASTER_SECRET
+from fission_local.config import SYSTEM_NAMESPACE, Json
+from fission_local.standin.context import Context, decoded, dig
+from fission_local.standin.storage import Storage
+
+_STORAGE_HOSTS = {f"storagesvc.{SYSTEM_NAMESPACE}{suffix}" for suffix in ("", ".svc", ".svc.cluster.local")}
+_UNIX = 3
+_DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=30)
+
+
+class FetchError(Exception):
+    pass
+
+
+def is_empty(archive: Json | None) -> bool:
+    return not any(dig(archive, field) for field in ("literal", "url", "oci"))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+class Fetcher:
+    def __init__(self, context: Context, storage: Storage) -> None:
+        self._context, self._storage = context, storage
+
+    async def deployment(self, function: Json, target: Path, keep_archive: bool) -> None:
+        """Loads the Package as it is now, whatever resource version the Function names."""
+        reference = dig(function, "spec.package.packageref", {})
+        namespace, name = reference.get("namespace"), reference.get("name", "")
+        package = await self._context.kube.find("Package", namespace, name) if namespace else None
+        if package is None:
+            raise FetchError(f"Package {namespace or ''}/{name} does not exist")
+        if (status := dig(package, "status.buildstatus", "")) not in ("succeeded", "none"):
+            raise FetchError(f"cannot fetch deployment: Package {namespace}/{name} has a status of {status!r}")
+        await self.archive(dig(package, "spec.deployment", {}), function["metadata"]["namespace"], target, keep_archive)
+
+    async def archive(self, archive: Json, namespace: str, target: Path, keep_archive: bool = False) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        download = target.with_name(f"{target.name}.tmp")
+        if archive.get("oci"):
+            raise FetchError("the local cluster cannot pull OCI images")
+        if archive.get("literal"):
+            download.touch(mode=0o600)
+            download.write_bytes(base64.b64decode(archive["literal"]))
+        else:
+            await self._download(archive.get("url", ""), namespace, download)
+            expected = dig(archive, "checksum.sum")
+            if expected and expected != await asyncio.to_thread(sha256_of, download):
+                raise FetchError("failed to verify checksum: Checksum validation failed")
+        with download.open("rb") as content:
+            is_zip = content.read(4) == b"PK\x03\x04"
+        if is_zip and not keep_archive:
+            await asyncio.to_thread(_unzip, download, target, self._context.config.modern)
+            download.unlink()
+        else:
+            download.rename(target)
+
+    async def mounts(self, function: Json, root: Path) -> None:
+        for field, kind, folder in (("secrets", "Secret", "secrets"), ("configmaps", "ConfigMap", "configs")):
+            (root / folder).mkdir(parents=True, exist_ok=True)
+            for reference in dig(function, f"spec.{field}", []):
+                namespace, name = reference["namespace"], reference["name"]
+                found = await self._context.kube.find(kind, namespace, name)
+                if found is None:
+                    raise FetchError(f"{kind} {namespace}/{name} was not found")
+                files = (
+                    decoded(found) if kind == "Secret" else {k: v.encode() for k, v in dig(found, "data", {}).items()}
+                )
+                place = root / folder / (reference.get("mountPath") or f"{namespace}/{name}")
+                if not place.resolve().is_relative_to(root / folder):
+                    raise FetchError(f"the mountPath of {kind} {namespace}/{name} leaves /{folder}")
+                place.mkdir(parents=True, exist_ok=True)
+                for key, content in files.items():
+                    (place / key).write_bytes(content)
+
+    def storage_identity(self, namespace: str) -> str:
+        """Whom storagesvc takes this namespace's pods for. In static tenancy they sign with a copy of the master."""
+        if self._context.config.tenancy != "static":
+            return namespace
+        masters = self._context.master_secrets()
+        if masters and self._context.secret(namespace, MASTER_SECRET).get("secret") not in masters:
+            raise FetchError(f"storagesvc answered 401: {namespace} has no copy of the Secret {MASTER_SECRET}")
+        return ""
+
+    async def _download(self, address: str, namespace: str, target: Path) -> None:
+        try:
+            url = URL(address, encoded=True)
+            if url.host in _STORAGE_HOSTS and url.path == "/v1/archive":
+                stored = self._storage.file(url.query.get("id", ""), self.storage_identity(namespace))
+                if stored is None:
+                    raise FetchError(f"failed to download {address}: 404 Not Found")
+                await asyncio.to_thread(shutil.copyfile, stored, target)
+                return
+            if address.startswith(self._context.config.url("storage") + "/"):
+                raise FetchError(f"failed to download {address}: a pod reaches storagesvc only by its Service's name")
+            async with (
+                aiohttp.ClientSession(timeout=_DOWNLOAD_TIMEOUT, trust_env=True, raise_for_status=True) as session,
+                session.get(url) as response,
+            ):
+                with target.open("wb") as file:
+                    async for chunk in response.content.iter_any():
+                        file.write(chunk)
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise FetchError(f"failed to download {address}: {error}") from None
+
+
+def zip_build(built: Path, target: Path) -> None:
+    """Packs a build's output as the fetcher does: a file becomes a zip of one, and links stay links."""
+    paths = sorted(built.rglob("*")) if built.is_dir() else [built]
+    if not paths:
+        raise FetchError("the build left no files in DEPLOY_PKG")
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for path in paths:
+            name = path.name if path == built else path.relative_to(built).as_posix()
+            if path.is_symlink():
+                entry = zipfile.ZipInfo(name)
+                entry.external_attr = (stat.S_IFLNK | 0o777) << 16
+                archive.writestr(entry, str(path.readlink()))
+            else:
+                archive.write(path, name)
+
+
+def _unzip(source: Path, target: Path, refuse_links: bool) -> None:
+    target.mkdir()
+    try:
+        with zipfile.ZipFile(source) as archive:
+            for entry in archive.infolist():
+                _extract(archive, entry, target, refuse_links)
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
+        raise FetchError(f"failed to unzip the archive: {error}") from None
+
+
+def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, root: Path, refuse_links: bool) -> None:
+    # Go takes a name's bytes as they are, with or without the UTF-8 flag.
+    given = entry.filename if entry.flag_bits & 0x800 else os.fsdecode(entry.filename.encode("cp437"))
+    name = posixpath.normpath(given)
+    mode = entry.external_attr >> 16 if entry.create_system == _UNIX else 0o666
+    if name.startswith("/") or name.split("/")[0] == "..":
+        raise FetchError(f'archive entry "{given}" escapes destination')
+    if stat.S_ISLNK(mode) and refuse_links:
+        raise FetchError(f'archive entry "{given}" is a symlink; refusing to extract')
+    path = root / name
+    if entry.is_dir():
+        path.mkdir(parents=True, exist_ok=True)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with archive.open(entry) as content, path.open("wb") as file:
+        shutil.copyfileobj(content, file)
+    path.chmod(mode & 0o755)

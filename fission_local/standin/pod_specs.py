@@ -1,0 +1,132 @@
+"""The Deployments and Pods that Fission makes, with its labels and resources, so that quotas and selectors apply."""
+
+from fission_local.config import NODE_NAME, Json
+from fission_local.kube import manifest
+from fission_local.standin.context import dig, owned_by
+from fission_local.standin.kubelet import START_DELAY
+
+BUILDER_DELAY = "fission-local/builder-delay"
+_FETCHER = {
+    "name": "fetcher",
+    "image": "ghcr.io/fission/fetcher",
+    "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}},
+}
+
+
+def executor_type(function: Json) -> str:
+    return str(dig(function, "spec.InvokeStrategy.ExecutionStrategy.ExecutorType", "poolmgr"))
+
+
+def pool_size(environment: Json) -> int:
+    return 3 if environment["spec"]["version"] < 3 else int(dig(environment, "spec.poolsize", 0))
+
+
+def function_labels(function: Json) -> Json:
+    metadata = function["metadata"]
+    return {
+        "functionName": metadata["name"],
+        "functionNamespace": metadata["namespace"],
+        "functionUid": metadata["uid"],
+    }
+
+
+def pool(environment: Json) -> Json:
+    metadata = environment["metadata"]
+    name = f"poolmgr-{metadata['name'][:18]}-{metadata['namespace'][:18]}-{metadata['uid'][:8]}".replace(".", "-")
+    selector = _environment_labels(environment, "poolmgr") | {"managed": "true"}
+    template = {
+        "metadata": {"labels": dig(environment, "metadata.labels", {}) | selector},
+        "spec": _pod_spec("fission-fetcher", runtime_container(environment), _FETCHER),
+    }
+    return _deployment(environment, name, pool_size(environment), selector, template)
+
+
+def builder_labels(environment: Json) -> Json:
+    metadata = environment["metadata"]
+    return {
+        "owner": "buildermgr",
+        "envName": metadata["name"],
+        "envNamespace": metadata["namespace"],
+        "envResourceVersion": metadata["resourceVersion"],
+    }
+
+
+def builder(environment: Json) -> Json:
+    labels = builder_labels(environment)
+    delay = dig(environment, "metadata.annotations", {}).get(BUILDER_DELAY)
+    container = _merged({"name": "builder"}, environment["spec"]["builder"])
+    template = {
+        "metadata": {"labels": labels, "annotations": {START_DELAY: delay} if delay else {}},
+        "spec": _pod_spec("fission-builder", container, _FETCHER),
+    }
+    return _deployment(environment, f"{labels['envName']}-{labels['envResourceVersion']}", 1, labels, template)
+
+
+def dedicated_pod(function: Json, environment: Json | None) -> Json:
+    """The pod of a newdeploy Function, or without an Environment that of a container Function."""
+    kind, metadata = executor_type(function), function["metadata"]
+    if environment is None:
+        labels: Json = {"executorType": kind}
+        image = dig(function, "spec.podspec.containers", [{}])[0].get("image") or "unknown"
+        containers = [{"name": metadata["name"], "image": image, "resources": dig(function, "spec.resources", {})}]
+    else:
+        labels = _environment_labels(environment, kind)
+        container = runtime_container(environment)
+        container["resources"] = _resources(container["resources"], dig(function, "spec.resources", {}))
+        container["env"] += dig(function, "spec.env", [])
+        container["envFrom"] += dig(function, "spec.envFrom", [])
+        containers = [container, _FETCHER]
+    labels |= function_labels(function)
+    pod = manifest("Pod", metadata["namespace"], "", labels, spec=_pod_spec("fission-fetcher", *containers))
+    pod["metadata"]["generateName"] = f"{kind}-{metadata['name'][:40]}-"
+    return owned_by("Function", function, pod)
+
+
+def runtime_container(environment: Json) -> Json:
+    base = {"name": environment["metadata"]["name"], "resources": dig(environment, "spec.resources", {})}
+    return _merged(base, environment["spec"]["runtime"])
+
+
+def _merged(base: Json, section: Json) -> Json:
+    """A container with what the Environment's `container` and `podspec` add to it."""
+    named = [each for each in dig(section, "podspec.containers", []) if each["name"] == base["name"]]
+    parts = [base, dig(section, "container", {}), *named]
+    return {
+        "name": base["name"],
+        "image": section["image"],
+        "resources": _resources(*(dig(part, "resources", {}) for part in parts)),
+        **{field: [entry for part in parts for entry in dig(part, field, [])] for field in ("env", "envFrom")},
+    }
+
+
+def _resources(*layers: Json) -> Json:
+    return {
+        field: {name: amount for layer in layers for name, amount in dig(layer, field, {}).items()}
+        for field in ("requests", "limits")
+    }
+
+
+def _environment_labels(environment: Json, kind: str) -> Json:
+    metadata = environment["metadata"]
+    return {
+        "executorType": kind,
+        "environmentName": metadata["name"],
+        "environmentNamespace": metadata["namespace"],
+        "environmentUid": metadata["uid"],
+    }
+
+
+def _pod_spec(account: str, *containers: Json) -> Json:
+    return {
+        "containers": list(containers),
+        "serviceAccountName": account,
+        "automountServiceAccountToken": False,
+        "nodeName": NODE_NAME,
+        "terminationGracePeriodSeconds": 0,
+    }
+
+
+def _deployment(environment: Json, name: str, replicas: int, selector: Json, template: Json) -> Json:
+    spec = {"replicas": replicas, "selector": {"matchLabels": selector}, "template": template}
+    deployment = manifest("Deployment", environment["metadata"]["namespace"], name, selector, spec=spec)
+    return owned_by("Environment", environment, deployment)

@@ -1,0 +1,120 @@
+"""The timer and the kubewatcher, which call functions through the router."""
+
+import asyncio
+import json
+import logging
+import time
+
+import aiohttp
+from yarl import URL
+
+from fission_local.config import Json
+from fission_local.standin import cron, signatures
+from fission_local.standin.context import Condition, Context, dig
+from fission_local.standin.informers import API_ERRORS, Key, WorkQueue, background
+from fission_local.standin.router import SIGNING_SERVICE, direct_path
+
+_ATTEMPTS = 10
+_CALL_TIMEOUT = aiohttp.ClientTimeout(total=3600)
+_WATCHED_KINDS = {kind.upper(): kind for kind in ("Pod", "Service", "ReplicationController", "Job")}
+
+log = logging.getLogger(__name__)
+
+
+async def _publish(context: Context, trigger: Json, method: str, subpath: str, headers: Json, body: bytes) -> None:
+    """Calls the trigger's function. Like Fission, it tries again only while the router does not know the function."""
+    target = direct_path(trigger["metadata"]["namespace"], trigger["spec"]["functionref"]["name"]) + subpath
+    url = URL(context.config.url("router_internal" if context.config.modern else "router") + target)
+    for attempt in range(1, _ATTEMPTS + 1):
+        for master in context.master_secrets()[:1]:
+            key = signatures.service_key(master, SIGNING_SERVICE)
+            headers = headers | signatures.signed_headers(key, method, url.raw_path_qs, body)
+        try:
+            async with context.http.request(
+                method, url, headers=headers, data=body or None, allow_redirects=False, timeout=_CALL_TIMEOUT
+            ) as response:
+                await response.read()
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            log.warning("calling %s: %s", target, error)
+            return
+        if response.status != 404 or not context.config.modern:
+            return
+        await asyncio.sleep(0.5 * 2**attempt)
+
+
+class Timer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._triggers = context.view("timer", "TimeTrigger")
+        self._scheduled: dict[Key, tuple[Json, cron.Every | cron.Calendar, int]] = {}
+        self._triggers.on_spec_change(WorkQueue(self._schedule).add)
+        background(self._tick())
+
+    async def _schedule(self, key: Key) -> None:
+        self._scheduled.pop(key, None)
+        trigger = self._triggers.get(*key)
+        if trigger is None:
+            return
+        try:
+            self._scheduled[key] = trigger, cron.parse(trigger["spec"]["cron"]), int(time.time())
+            outcome = True, "CronRegistered", "trigger is firing on schedule"
+        except ValueError as error:
+            outcome = False, "InvalidCron", f"invalid cron schedule {trigger['spec']['cron']!r}: {error}"
+        await self._context.report(
+            "TimeTrigger", trigger, Condition("Scheduled", *outcome), Condition("Ready", *outcome)
+        )
+
+    async def _tick(self) -> None:
+        done = int(time.time())
+        while True:
+            await asyncio.sleep(1 - time.time() % 1)
+            current = int(time.time())
+            # After a pause, such as a laptop's sleep, a trigger fires once at most.
+            seconds, done = range(max(done + 1, current - 60), current + 1), current
+            for trigger, schedule, since in self._scheduled.values():
+                if any(schedule.is_due(second, since) for second in seconds):
+                    method, subpath = dig(trigger, "spec.method", "GET"), dig(trigger, "spec.subpath", "")
+                    headers = {"X-Fission-Timer-Name": trigger["metadata"]["name"]}
+                    background(_publish(self._context, trigger, method, subpath, headers, b""))
+
+
+class Kubewatcher:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._triggers = context.view("kubewatcher", "KubernetesWatchTrigger")
+        self._watches: dict[Key, asyncio.Task[None]] = {}
+        self._triggers.on_spec_change(WorkQueue(self._subscribe).add)
+
+    async def _subscribe(self, key: Key) -> None:
+        if watch := self._watches.pop(key, None):
+            watch.cancel()
+        if trigger := self._triggers.get(*key):
+            self._watches[key] = background(self._watch(trigger))
+            conditions = (Condition(kind, True, "Subscribed", "watching") for kind in ("Subscribed", "Ready"))
+            await self._context.report("KubernetesWatchTrigger", trigger, *conditions)
+
+    async def _watch(self, trigger: Json) -> None:
+        """Starts with an ADDED event for each object there is. As in Fission, the label selector is not applied."""
+        kind, since = _WATCHED_KINDS[trigger["spec"]["type"].upper()], ""
+        while True:
+            try:
+                async for event, item in self._context.kube.watch(kind, trigger["spec"]["namespace"], since):
+                    since = item["metadata"]["resourceVersion"]
+                    if event != "BOOKMARK" and trigger["spec"]["functionref"]["type"] == "name":
+                        await self._deliver(trigger, event, kind, item)
+            except API_ERRORS:
+                since = ""
+                await asyncio.sleep(1)
+
+    async def _deliver(self, trigger: Json, event: str, kind: str, item: Json) -> None:
+        headers = {
+            "Content-Type": "application/json",
+            "X-Kubernetes-Event-Type": event,
+            "X-Kubernetes-Object-Type": kind,
+        }
+        # A typed Go client drops these two fields.
+        body = json.dumps({field: value for field, value in item.items() if field not in ("kind", "apiVersion")})
+        # Events go out in order, but one that is being tried again does not hold up the rest.
+        await asyncio.wait(
+            [background(_publish(self._context, trigger, "POST", "", headers, body.encode()))], timeout=1
+        )
