@@ -146,6 +146,10 @@ class ConsoleSettings(SignInSettings, TenantSettings):
     gateway_max_body_bytes: int = Field(
         default=32 * 1024 * 1024, ge=1, description="The largest request body that the gateways pass on."
     )
+    gateway_forward_bearer: bool = Field(
+        default=False,
+        description="Pass bearer tokens to functions even where one could be a Deck or test-mode token of the console.",
+    )
     gateway_allow_anonymous: bool = Field(
         default=False, description="Open `/fission-function/` to callers without a token, while old ones migrate."
     )

@@ -59,6 +59,8 @@ def _route(text: str) -> str:
         raise ValueError("must be a path such as /hello or /items/{id}, with no query, spaces or empty parts")
     if len(set(variables)) < len(variables):
         raise ValueError("names a variable twice")
+    if "specialize" in map(str.lower, segments):
+        raise ValueError("must not have the part `specialize`, which Fission's runtimes keep for themselves")
     if is_tenant_namespace(segments[0]):
         raise ValueError("must not start with a tenant's namespace. Yours is put in front of it for you")
     return route

@@ -1,15 +1,57 @@
+from types import SimpleNamespace
+
 import pytest
 
+from tests.console.api_spy import ApiSpy
 from tests.console.harness import running_console
 
 
 @pytest.fixture(scope="session")
 def console(cluster, tmp_path_factory):
-    with running_console(cluster, tmp_path_factory.mktemp("console"), REAPER_INTERVAL="2s") as running:
+    settings = {"REAPER_INTERVAL": "1h", "API_RATE_LIMIT": "off", "SIGN_IN_FAILURE_LIMIT": "off"}
+    with running_console(cluster, tmp_path_factory.mktemp("console"), **settings) as running:
         yield running
 
 
+@pytest.fixture(scope="module")
+def reaper(cluster, tmp_path_factory):
+    """A replica that reaps often. The others do so only as they start."""
+    with running_console(cluster, tmp_path_factory.mktemp("reaper"), REAPER_INTERVAL="1s") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def spied(cluster, tmp_path_factory):
+    """A second replica, with small limits and no background work, whose calls to Kubernetes can be seen."""
+    folder = tmp_path_factory.mktemp("spied")
+    settings = {
+        "REAPER_INTERVAL": "1h",
+        "TENANT_RECONCILE_INTERVAL": "1h",
+        "TENANT_MAX_FUNCTIONS": 3,
+        "FISSION_INVOKE_TIMEOUT": "8s",
+        "GATEWAY_RATE_LIMIT": "200/1h",
+        "GATEWAY_MAX_BODY_BYTES": 1024,
+        "GATEWAY_ALLOW_ANONYMOUS": "true",
+    }
+    with ApiSpy(cluster, folder) as spy, running_console(cluster, folder, KUBECONFIG=spy.kubeconfig, **settings) as c:
+        yield SimpleNamespace(console=c, spy=spy)
+
+
 @pytest.fixture
-def user(console):
-    with console.user() as client:
-        yield client
+def users(request, cluster):
+    """Makes users whose functions are removed after the test."""
+    made = []
+
+    def new_user(at=None):
+        made.append((at or request.getfixturevalue("console")).user())
+        return made[-1]
+
+    yield new_user
+    for client in made:
+        client.close()
+        cluster.discard_namespace(client.namespace)
+
+
+@pytest.fixture
+def user(users):
+    return users()

@@ -1,0 +1,114 @@
+"""Compare `/fn/` with a minimal uvicorn and aiohttp proxy, in alternating rounds, with usage recording on.
+
+    .venv/bin/python benchmarks/console_gateway.py
+
+Both forward to the same router, which answers at once, so that only the proxies are measured.
+"""
+
+import asyncio
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import click
+import httpx
+from console_baseline import BODY
+from console_support import cluster_option, crds_option, local_cluster, spread
+
+from tests.console.api_spy import ApiSpy
+from tests.console.harness import running_console
+from tests.console.samples import create
+from tests.support import eventually
+
+
+@click.command(help=__doc__)
+@click.option("--connections", default=90, show_default=True)
+@click.option("--seconds", default=5.0, show_default=True, help="Of each round.")
+@click.option("--rounds", default=5, show_default=True)
+@cluster_option
+@crds_option
+def main(connections: int, seconds: float, rounds: int, running: str | None, crds: str | None) -> None:
+    with (
+        local_cluster(running, crds) as (cluster, folder),
+        serving("router") as router,
+        serving("proxy", ROUTER_URL=router) as proxy,
+        ApiSpy(cluster, folder) as spy,
+    ):
+        # The limiter stays on, with more room than the benchmark can use.
+        settings = {"KUBECONFIG": spy.kubeconfig, "FISSION_ROUTER_URL": router, "GATEWAY_RATE_LIMIT": "10000000/1m"}
+        with running_console(cluster, folder, **settings) as console, console.user() as user:
+            gateway = create(user, "hello")["url"]
+            baseline = proxy + urlsplit(gateway).path
+            asyncio.run(load(baseline, connections, 1))
+            calls = asyncio.run(load(gateway, connections, 1))
+            ours, theirs, asked_before = [], [], len(spy.calls)
+            for _ in range(rounds):
+                theirs.append(asyncio.run(load(baseline, connections, seconds)) / seconds)
+                answered = asyncio.run(load(gateway, connections, seconds))
+                ours.append(answered / seconds)
+                calls += answered
+            asked = len(spy.calls) - asked_before
+            user.delete("/functions/hello").raise_for_status()
+        with closing(sqlite3.connect(folder / "console.db")) as database:
+            query = "SELECT count(*) FROM invocations WHERE trigger_type = 'http' AND namespace = ?"
+            (rows,) = database.execute(query, [user.namespace]).fetchone()
+    click.echo(f"Requests a second at {connections} connections, median (range) of {rounds} rounds:")
+    click.echo(f"  minimal proxy  {spread(theirs)}")
+    click.echo(f"  /fn/           {spread(ours)}")
+    click.echo(f"  ratio          {spread([a / b for a, b in zip(ours, theirs, strict=True)], 2)}, target at least 0.6")
+    click.echo(f"{calls:,} calls, {rows:,} usage rows, {asked} Kubernetes calls (background work included)")
+
+
+@contextmanager
+def serving(app: str, **env: str) -> Iterator[str]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "uvicorn", f"console_baseline:{app}", "--port", str(port), "--lifespan", "off"]
+    command += ["--log-level", "error", "--timeout-keep-alive", "75", "--app-dir", str(Path(__file__).parent)]
+    process = subprocess.Popen(command, env=os.environ | env)
+
+    def answers() -> bool:
+        with suppress(httpx.TransportError):
+            return httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).is_success
+        return False
+
+    try:
+        eventually(answers)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+async def load(url: str, connections: int, seconds: float) -> int:
+    """How many calls were answered. On bare sockets, because a real client would cost as much as the proxy."""
+    parts = urlsplit(url)
+    request = f"GET {parts.path} HTTP/1.1\r\nHost: {parts.netloc}\r\nAccept: */*\r\nUser-Agent: bench\r\n\r\n".encode()
+    deadline = time.perf_counter() + seconds
+
+    async def one_connection() -> int:
+        reader, writer = await asyncio.open_connection(parts.hostname, parts.port)
+        answered = 0
+        while time.perf_counter() < deadline:
+            writer.write(request)
+            head = await reader.readuntil(b"\r\n\r\n")
+            if not head.startswith(b"HTTP/1.1 200") or await reader.readexactly(len(BODY)) != BODY:
+                raise click.ClickException(f"{url} answered {head.decode()}")
+            answered += 1
+        writer.close()
+        return answered
+
+    async with asyncio.timeout(seconds + 60):
+        return sum(await asyncio.gather(*(one_connection() for _ in range(connections))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Bodies that the framework cannot declare: one route that takes JSON or a form, and forms that carry a zip."""
+
+import asyncio
+import json
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+
+from console_api.bodies import MAX_ARCHIVE_BYTES
+from console_api.functions.requests import NewFunctionFromArchive, NewFunctionFromCode
+from pulumi_fission.core.errors import InvalidInput, TooLarge
+from pulumi_fission.core.packaging import Archive, Tree
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_FORM = "multipart/form-data"
+
+
+def form_body(model: type[BaseModel]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {_FORM: {"schema": model.model_json_schema()}}}}
+
+
+def creation_body() -> dict[str, Any]:
+    documented = form_body(NewFunctionFromArchive)
+    documented["requestBody"]["content"]["application/json"] = {"schema": NewFunctionFromCode.model_json_schema()}
+    return documented
+
+
+@asynccontextmanager
+async def read_creation(request: Request) -> AsyncIterator[NewFunctionFromCode | NewFunctionFromArchive]:
+    if _is_form(request):
+        async with read_form(request, NewFunctionFromArchive) as wanted:
+            yield wanted
+        return
+    try:
+        document = json.loads(await request.body())
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"body: not valid JSON ({error}).") from None
+    yield _validated(NewFunctionFromCode, document)
+
+
+@asynccontextmanager
+async def read_form(request: Request, model: type[Model]) -> AsyncIterator[Model]:
+    if not _is_form(request):
+        raise InvalidInput(f"Send the zip as the field `archive` of a {_FORM} body.")
+    async with request.form(max_files=1, max_fields=50) as form:
+        yield _validated(model, {key: form.getlist(key) if key.lower() == "methods" else form[key] for key in form})
+
+
+@asynccontextmanager
+async def uploaded_tree(upload: UploadFile) -> AsyncIterator[Tree]:
+    """The files of an uploaded zip, readable for the length of the block."""
+    if (upload.size or 0) > MAX_ARCHIVE_BYTES:
+        raise TooLarge(f"The archive is {upload.size} bytes, and the limit is 32 MiB. Leave out what a build installs.")
+    if await upload.read(2) != b"PK":
+        raise InvalidInput("The archive is not a zip. Zip the function's folder and send that.")
+    await upload.seek(0)
+
+    def spooled() -> Archive:
+        with Archive.spool() as spool:
+            shutil.copyfileobj(upload.file, spool)
+            return spool.finish()
+
+    with await asyncio.to_thread(spooled) as archive:
+        yield await asyncio.to_thread(Tree.from_zip, archive)
+
+
+def _is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith(_FORM)
+
+
+def _validated(model: type[Model], document: object) -> Model:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None

@@ -1,0 +1,54 @@
+"""What the gateways know of the cluster. Watches keep it current, so no request asks Kubernetes anything."""
+
+import asyncio
+from typing import Any
+
+from console_api.gateway.route import Route
+from console_api.gateway.table import RouteTable
+from console_api.gateway.tokens import GatewayTokens
+from console_api.watching import Watcher
+from pulumi_fission.core.cluster import Cluster
+from pulumi_fission.core.cluster.apis import FUNCTION, HTTP_TRIGGER, NAMESPACE
+
+Json = dict[str, Any]
+
+_CATCH_UP_SECONDS = 2.0
+
+
+class FunctionTimeouts(dict[tuple[str, str], int]):
+    """Each function's timeout in seconds, or 0 where it has none, by namespace and name."""
+
+    def put(self, function: Json) -> None:
+        self[_key(function)] = function.get("spec", {}).get("functionTimeout") or 0
+
+    def remove(self, function: Json) -> None:
+        self.pop(_key(function), None)
+
+
+def _key(item: Json) -> tuple[str, str]:
+    return item["metadata"]["namespace"], item["metadata"]["name"]
+
+
+class Directory:
+    def __init__(self, cluster: Cluster) -> None:
+        self.routes = RouteTable()
+        self.timeouts = FunctionTimeouts()
+        self.tokens = GatewayTokens(cluster)
+        self.watchers = (
+            Watcher(cluster, HTTP_TRIGGER, self.routes),
+            Watcher(cluster, FUNCTION, self.timeouts),
+            Watcher(cluster, NAMESPACE, self.tokens, "managed-by=fission-console"),
+        )
+        self._is_loaded = False
+
+    def is_loaded(self) -> bool:
+        self._is_loaded = self._is_loaded or all(watcher.loaded.is_set() for watcher in self.watchers)
+        return self._is_loaded
+
+    async def catch_up(self, function: Json, route: Route | None) -> None:
+        """Wait, briefly, until the watches show a change that was just written, so that its URL works at once."""
+        timeout = function["spec"].get("functionTimeout") or 0
+        for _ in range(int(_CATCH_UP_SECONDS / 0.005)):
+            if self.timeouts.get(_key(function)) == timeout and (not route or route.host or self.routes.knows(route)):
+                return
+            await asyncio.sleep(0.005)

@@ -1,0 +1,100 @@
+"""One call's bytes, moved between an ASGI connection and the router."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+import aiohttp
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from console_api.bodies import body_too_large
+from console_api.errors import error_response
+from console_api.gateway.headers import ANY_ORIGIN, for_caller
+
+
+class Exchange:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope = scope
+        self._receive = receive
+        self._send = send
+        self.method: str = scope["method"]
+        self.query: str = scope["query_string"].decode(errors="replace")
+        self.raw_path: str = scope["raw_path"].decode(errors="replace")
+        self.header_pairs = [
+            (name.decode("latin-1"), value.decode(errors="replace")) for name, value in scope["headers"]
+        ]
+        self.headers = dict(self.header_pairs)
+        self.declared_length = int(self.headers["content-length"]) if "content-length" in self.headers else None
+        self.client: str = scope["client"][0] if scope.get("client") else ""
+        self.started_at = time.time()
+        self.status = 0
+        self.request_bytes = self.response_bytes = 0
+
+    async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
+        """Whole if it arrived at once, as most do; otherwise as it comes."""
+        if (self.declared_length or 0) > limit:
+            raise body_too_large(limit)
+        chunk, more = await self._next_chunk(limit)
+        return self._chunks(chunk, limit) if more else chunk
+
+    async def _chunks(self, first: bytes, limit: int) -> AsyncIterator[bytes]:
+        yield first
+        more = True
+        while more:
+            chunk, more = await self._next_chunk(limit)
+            yield chunk
+
+    async def _next_chunk(self, limit: int) -> tuple[bytes, bool]:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self.request_bytes += len(message["body"])
+        if self.request_bytes > limit:
+            raise body_too_large(limit)
+        return message["body"], message.get("more_body", False)
+
+    async def relay(self, reply: aiohttp.ClientResponse) -> None:
+        self.status = reply.status
+        headers = for_caller(reply.raw_headers)
+        await self._send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        if reply.content.is_eof():
+            return await self._write(reply.content.read_nowait(), more=False)
+        # Sending to a caller who has left raises nothing, and a stream may never end.
+        left = asyncio.create_task(self._close_when_caller_leaves(reply))
+        try:
+            async for chunk in reply.content.iter_any():
+                await self._write(chunk, more=True)
+        except aiohttp.ClientError:
+            if not left.done():
+                raise
+        finally:
+            left.cancel()
+        return await self._write(b"", more=False)
+
+    async def _close_when_caller_leaves(self, reply: aiohttp.ClientResponse) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        reply.close()
+
+    async def _write(self, chunk: bytes, *, more: bool) -> None:
+        self.response_bytes += len(chunk)
+        await self._send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+    async def refuse(self, error: Exception) -> None:
+        """Answer with the error. Once a reply has begun it is left unfinished, which closes the connection."""
+        if not self.status:
+            response = error_response(error)
+            response.raw_headers += [ANY_ORIGIN, (b"x-content-type-options", b"nosniff")]
+            self.status = response.status_code
+            await response(self.scope, self._receive, self._send)
+
+    async def allow_preflight(self) -> None:
+        headers = [
+            ANY_ORIGIN,
+            (b"access-control-allow-methods", self.headers["access-control-request-method"].encode()),
+            (b"access-control-allow-headers", self.headers.get("access-control-request-headers", "*").encode()),
+            (b"access-control-max-age", b"600"),
+        ]
+        await self._send({"type": "http.response.start", "status": 204, "headers": headers})
+        await self._write(b"", more=False)

@@ -1,0 +1,109 @@
+"""An HTTPTrigger as the gateway sees it.
+
+Fission has one route table for the whole cluster, so a tenant's trigger has the path `/<namespace>/<route>`. Triggers
+from the previous console, and from other tools, have the bare route.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Self
+
+from console_api.tenants import is_tenant_namespace
+
+Json = dict[str, Any]
+
+CLAIM = "fission-console/route-claim"
+_LAST = datetime.max.replace(tzinfo=UTC)
+_VARIABLE = re.compile(r"\{([^{}:]*)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
+
+
+def trigger_path(namespace: str, route: str) -> str:
+    return f"/{namespace}{route}"
+
+
+def claim_annotation(path: str) -> dict[str, str]:
+    """Says when a trigger took its path. Its creation time will not do: it is in whole seconds, and paths change."""
+    return {CLAIM: f"{datetime.now(UTC).isoformat()} {path}"}
+
+
+@dataclass(frozen=True)
+class Route:
+    namespace: str
+    trigger: str
+    function: str
+    path: str
+    """As the router has it."""
+    route: str
+    """Without the namespace."""
+    methods: tuple[str, ...]
+    is_prefix: bool
+    keeps_prefix: bool
+    host: str
+    claimed_at: datetime
+
+    @classmethod
+    def of(cls, trigger: Json) -> Self:
+        metadata, spec = trigger["metadata"], trigger.get("spec", {})
+        namespace, reference = metadata["namespace"], spec.get("functionref", {})
+        path = spec.get("prefix") or spec.get("relativeurl") or ""
+        path = path if path.startswith("/") else f"/{path}"
+        qualified = is_tenant_namespace(namespace) and f"{path}/".startswith(f"/{namespace}/")
+        weights = reference.get("functionweights") or {"": 0}
+        return cls(
+            namespace=namespace,
+            trigger=metadata["name"],
+            function=reference.get("name") or max(weights, key=weights.__getitem__),
+            path=path,
+            route=path.removeprefix(f"/{namespace}") if qualified else path,
+            methods=tuple(dict.fromkeys(m.upper() for m in [*(spec.get("methods") or ()), spec.get("method")] if m)),
+            is_prefix=bool(spec.get("prefix")),
+            keeps_prefix=bool(spec.get("keepPrefix")),
+            host=spec.get("host") or "",
+            claimed_at=_claimed_at(metadata, path),
+        )
+
+    @cached_property
+    def is_qualified(self) -> bool:
+        return self.path != self.route
+
+    @cached_property
+    def seniority(self) -> tuple[datetime, str, str]:
+        return self.claimed_at, self.namespace, self.trigger
+
+    @cached_property
+    def precedence(self) -> tuple[object, ...]:
+        """Among one tenant's routes: exact before prefix, literal before variable, longer first, then older."""
+        return self.is_prefix, self.route.count("{"), -len(self.route), self.seniority
+
+    def variables(self, route: str) -> dict[str, str]:
+        """The values that a request's route gives to `{name}` parts."""
+        pairs = zip(self.route.split("/"), route.split("/"), strict=False)
+        return {variable[1]: value for part, value in pairs if (variable := _VARIABLE.fullmatch(part))}
+
+
+def pattern(template: str, is_prefix: bool) -> re.Pattern[str]:
+    """Matches at least what the router would, in linear time. A variable's own expression is never run here."""
+    marked = _VARIABLE.sub(
+        lambda variable: "{**}" if re.search(r"\.[*+]|(?<!\^)/", variable[2] or "") else "{*}", template
+    )
+    parts = []
+    for segment in marked.split("/"):
+        if "{**}" in segment:
+            return re.compile("/".join([*parts, ".*"]), re.DOTALL)
+        parts.append("[^/]+" if "{*}" in segment else re.escape(segment))
+    below = ".*" if template.endswith("/") else "(?:/.*)?"
+    return re.compile("/".join(parts) + (below if is_prefix else ""), re.DOTALL)
+
+
+def _claimed_at(metadata: Json, path: str) -> datetime:
+    claim = (metadata.get("annotations") or {}).get(CLAIM)
+    if claim is None:
+        return datetime.fromisoformat(metadata["creationTimestamp"])
+    moment, _, claimed_path = claim.partition(" ")
+    with suppress(ValueError):
+        if claimed_path == path:
+            return datetime.fromisoformat(moment).astimezone(UTC)
+    return _LAST  # Another tool has changed the path since, at a time that nobody noted.

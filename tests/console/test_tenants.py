@@ -1,0 +1,169 @@
+"""Making tenants, in static and dynamic tenancy, with two replicas at once."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from console_api import rbac
+from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
+from tests.support import eventually
+
+COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer", "fetcher", "builder")
+HELLO = {"name": "hello", "language": "python", "code": "def main():\n    return 'hello'\n"}
+
+
+@pytest.fixture(scope="module")
+def static(clusters, tmp_path_factory):
+    cluster = clusters("v1.27.0", "static")
+    with running_console(cluster, tmp_path_factory.mktemp("console"), TENANT_BATCH_WINDOW="2s") as console:
+        yield SimpleNamespace(cluster=cluster, console=console)
+
+
+@pytest.fixture(params=["static", "dynamic"])
+def tenancy(request):
+    if request.param == "static":
+        return request.getfixturevalue("static")
+    return SimpleNamespace(cluster=request.getfixturevalue("cluster"), console=request.getfixturevalue("console"))
+
+
+def first_requests(calls):
+    def status(call):
+        console, sub = call
+        return console.http.get("/console/api/ns/status", headers={"X-Test-Sub": sub})
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        replies = list(pool.map(status, calls))
+    assert all(reply.is_success for reply in replies), [reply.text for reply in replies]
+    return [reply.json() for reply in replies]
+
+
+def listed_namespaces(cluster):
+    return {
+        deployment["metadata"]["name"]: variable["value"].split(",")
+        for deployment in cluster.list("deployment", "fission")
+        for variable in deployment["spec"]["template"]["spec"]["containers"][0].get("env", [])
+        if variable["name"] == "FISSION_RESOURCE_NAMESPACES"
+    }
+
+
+def names(cluster, kind, namespace):
+    return {item["metadata"]["name"] for item in cluster.list(kind, namespace)}
+
+
+def may(cluster, account, verb, resource, namespace, group=""):
+    attributes = {"verb": verb, "resource": resource, "namespace": namespace, "group": group}
+    review = {"spec": {"user": f"system:serviceaccount:{account.replace('/', ':')}", "resourceAttributes": attributes}}
+    return cluster.api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", json=review).json()["status"][
+        "allowed"
+    ]
+
+
+def test_fifty_first_requests_at_two_replicas_make_one_working_tenant(tenancy, tmp_path):
+    cluster, sub = tenancy.cluster, unique("crowd")
+    namespace = namespace_of(sub)
+    with running_console(cluster, tmp_path) as second:
+        answers = first_requests([(tenancy.console, sub), (second, sub)] * 25)
+    assert {(answer["namespace"], answer["exists"], answer["functions"]) for answer in answers} == {
+        (namespace, True, 0)
+    }
+
+    labels = cluster.get("namespace", None, namespace)["metadata"]["labels"]
+    assert labels.items() >= {"managed-by": "fission-console", "fission.io/managed": "true"}.items()
+    assert names(cluster, "serviceaccount", namespace) >= {"fission-fetcher", "fission-builder"}
+    assert names(cluster, "rolebinding", namespace) >= set(map(rbac.tenant_role, COMPONENTS))
+    assert may(cluster, "fission/fission-kubewatcher", "watch", "pods", namespace)
+    assert may(cluster, f"{namespace}/fission-fetcher", "get", "packages", namespace, "fission.io")
+    assert not may(cluster, f"{namespace}/fission-fetcher", "get", "secrets", "fission")
+    (quota,) = cluster.list("resourcequota", namespace)
+    assert quota["spec"]["hard"] == {
+        "requests.cpu": "1",
+        "limits.cpu": "12",
+        "requests.memory": "2Gi",
+        "limits.memory": "6Gi",
+        "pods": "30",
+        "count/functions.fission.io": "20",
+    }
+    (limits,) = cluster.list("limitrange", namespace)
+    assert limits["spec"]["limits"][0]["default"] == {"cpu": "500m", "memory": "256Mi"}
+    (ingress,) = cluster.get("networkpolicy", namespace, "deny-cross-tenant")["spec"]["ingress"]
+    others = [peer["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"] for peer in ingress["from"][1:]]
+    assert (ingress["from"][0], others) == ({"podSelector": {}}, ["fission", "kube-system"])
+    egress = cluster.get("networkpolicy", namespace, "restrict-egress")["spec"]["egress"][0]["to"]
+    assert [peer["ipBlock"]["except"] for peer in egress[1:]] == [["169.254.0.0/16"], ["fe80::/10"]]
+
+    is_static = cluster.config.tenancy == "static"
+    assert {listed.count(namespace) for listed in listed_namespaces(cluster).values()} == {int(is_static)}
+    assert bool(cluster.get("fissiontenant", None, namespace)) is not is_static
+    assert bool(cluster.get("secret", namespace, "fission-internal-auth")) is is_static
+    with tenancy.console.user(sub) as user:
+        url = user.post("/functions", json=HELLO).raise_for_status().json()["url"]
+        eventually(lambda: user.get(url).text == "hello")
+        user.delete("/functions/hello").raise_for_status()
+
+
+def test_tenants_that_arrive_together_share_a_restart_of_fission(static):
+    def restarts():
+        return static.cluster.get("deployment", "fission", "executor")["metadata"]["generation"]
+
+    subs, before = [unique("batch") for _ in range(5)], restarts()
+    first_requests([(static.console, sub) for sub in subs])
+    assert restarts() - before < len(subs)
+    assert all(set(map(namespace_of, subs)) <= set(listed) for listed in listed_namespaces(static.cluster).values())
+
+
+def test_the_list_of_namespaces_is_repaired_after_a_helm_upgrade(static, tmp_path):
+    cluster, sub, gone = static.cluster, unique("kept"), namespace_of("deleted long ago")
+    first_requests([(static.console, sub)])
+    others = [name for name in listed_namespaces(cluster)["timer"] if name != namespace_of(sub)]
+    cluster.kubectl(
+        "-n", "fission", "set", "env", "deploy/timer", f"FISSION_RESOURCE_NAMESPACES={','.join([*others, gone])}"
+    )
+    with running_console(cluster, tmp_path):
+        eventually(lambda: set(listed_namespaces(cluster)["timer"]) == {*others, namespace_of(sub)})
+
+
+def test_a_half_made_namespace_is_completed(cluster, user):
+    metadata = {"name": user.namespace, "labels": {"team": "blue"}}
+    account = {"name": "fission-fetcher", "namespace": user.namespace}
+    cluster.apply(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account},
+    )
+    labels = user.get("/ns/debug").json()["labels"]
+    assert (labels["team"], labels["fission-console/env"]) == ("blue", "prod")
+    assert {"resource": "functions", "used": "0", "hard": "20"} in user.get("/ns/status").json()["quota"]
+    assert names(cluster, "networkpolicy", user.namespace) == {"deny-cross-tenant", "restrict-egress"}
+
+
+def test_the_consoles_role_ends_at_its_tenants(cluster, user, namespace):
+    user.get("/ns/status").raise_for_status()
+    console = "fission-console/fission-console"
+    assert may(cluster, console, "get", "secrets", user.namespace)
+    assert not may(cluster, console, "get", "secrets", namespace)
+    assert not may(cluster, console, "list", "secrets", "fission")
+    assert not may(cluster, console, "create", "pods", user.namespace)
+    assert not may(cluster, console, "patch", "deployments", "fission", "apps")
+    subject = rbac.service_account_subject(*console.split("/"))
+    binding = rbac.role_binding("outside", namespace, "ClusterRole", rbac.tenant_role("tenant"), [subject])
+    as_console = {"Impersonate-User": "system:serviceaccount:fission-console:fission-console"}
+    url = cluster.url("rolebinding", namespace)
+    eventually(
+        lambda: (
+            "only to its tenants"
+            in cluster.api.post(url, json=binding, params={"dryRun": "All"}, headers=as_console).text
+        )
+    )
+
+
+def test_outside_test_mode_fission_before_1_24_is_refused(clusters, tmp_path):
+    old = clusters("v1.22.0")
+    settings = {"FISSION_TEST_MODE": "false", "DECK_URL_PROD": old.router_url}
+    env = console_env(old, tmp_path, **settings)
+    done = subprocess.run(CONSOLE, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1
+    assert "This is Fission 1.22.0" in done.stderr
+    assert "ALLOW_INSECURE_FISSION" in done.stderr
+    with running_console(old, tmp_path, ALLOW_INSECURE_FISSION="true", **settings) as console:
+        assert console.http.get("/health").text == "ok\n"
