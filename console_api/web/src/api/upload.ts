@@ -1,18 +1,28 @@
 import { credentials, noAnswer, refusal, WRITE_TIMEOUT } from "./client";
 
+type Fields = Record<string, string | File | undefined>;
+
 interface Upload {
   method: "POST" | "PUT";
   url: string;
-  fields: Record<string, string | File | undefined>;
+  fields: Fields;
   headers?: Record<string, string>;
   /** Called with the share that has been sent, from 0 to 1. */
   onProgress: (share: number) => void;
 }
 
-/** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
-export function upload<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
+/** The fields that have a value, as a multipart body. */
+function formOf(fields: Fields): FormData {
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  return form;
+}
+
+/** What the typed client needs to send a file, which the generated types call a string. */
+export const multipart = (fields: Fields) => ({ body: { archive: "" }, bodySerializer: () => formOf(fields) });
+
+/** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
+export function upload<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open(method, url);
@@ -30,6 +40,6 @@ export function upload<T>({ method, url, fields, headers, onProgress }: Upload):
       reject(refusal(request.status, request.responseText));
     };
     onProgress(0);
-    request.send(form);
+    request.send(formOf(fields));
   });
 }

@@ -31,7 +31,7 @@ export function Chart(props: Props) {
   const latest = useLatest(props);
   const currentTheme = theme.value;
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas has to be redrawn in the new theme's colours
+  // A canvas has to be drawn again in a new theme's colours.
   useLayoutEffect(() => {
     const element = host.current;
     if (!element) return;

@@ -61,3 +61,14 @@ export function useUnloadWarning(unsaved: boolean) {
     return () => removeEventListener("beforeunload", warn);
   }, [unsaved]);
 }
+
+/** False while the tab is in the background. */
+export function useVisible(): boolean {
+  const [visible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const listen = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", listen);
+    return () => document.removeEventListener("visibilitychange", listen);
+  }, []);
+  return visible;
+}

@@ -4,6 +4,7 @@ import { cronInWords } from "./cron";
 import { parseDotenv } from "./dotenv";
 import { bytes, latency, percent, relative, span } from "./format";
 import { freeName, nameProblem } from "./names";
+import { quantity } from "./quantity";
 import { asCurl, parseHeaders, prepare } from "./request";
 import { indentOf, passages, prettyJson } from "./text";
 
@@ -40,6 +41,10 @@ describe("figures", () => {
     ]);
   });
 
+  test("quantities are read in Kubernetes' units", () => {
+    expect(["3", "250m", "2Gi", "1k", "1e3"].map(quantity)).toEqual([3, 0.25, 2 ** 31, 1000, 1000]);
+  });
+
   test("units follow the size", () => {
     expect([null, 0.26, 12.4, 999.7].map(latency)).toEqual(["–", "0.3 ms", "12 ms", "1 s"]);
     expect([0, 1023, 1536, 2 ** 25].map(bytes)).toEqual(["0 B", "1023 B", "1.5 KiB", "32 MiB"]);
@@ -49,6 +54,7 @@ describe("figures", () => {
 
 describe("test requests", () => {
   const request = { method: "POST", path: "", headers: "", body: "" };
+  const fn = { name: "a", namespace: "ns", url: "http://host/fn/ns/a", methods: ["POST"] };
 
   test("headers keep their colons, and repeated ones are joined", () => {
     expect(parseHeaders("Link: http://a:1\r\n\r\nlink:b\nX-Empty:")).toEqual({ Link: "http://a:1, b", "X-Empty": "" });
@@ -68,9 +74,16 @@ describe("test requests", () => {
     expect(prepare({ ...request, method: "GET", body: "{}" })).toMatchObject({ body: "", headers: {} });
   });
 
+  test("curl gets the private URL when the route would not take the request", () => {
+    expect(asCurl(fn, { ...request, path: "?a=1" }, "http://host")).toBe("curl -X POST 'http://host/fn/ns/a?a=1'");
+    for (const other of [{ method: "PUT" }, { path: "/deeper" }]) {
+      expect(asCurl(fn, { ...request, ...other }, "http://host")).toMatch(/fission-function\/ns\/a.*X-Gateway-Token/s);
+    }
+  });
+
   test("a shell hands curl exactly the body that was typed", () => {
     const bodies = awkwardTexts(200);
-    const commands = bodies.map((body) => asCurl("http://host/fn/a", { ...request, body }));
+    const commands = bodies.map((body) => asCurl(fn, { ...request, body }, "http://host"));
     const script = `curl() { for last; do :; done; printf '%s\\0' "$last"; }\n${commands.join("\n")}`;
     expect(execFileSync("sh", ["-c", script], { encoding: "utf8" }).split("\0").slice(0, -1)).toEqual(bodies);
   });

@@ -1,6 +1,6 @@
 import { isJson } from "./text";
 
-export const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+export const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
 
 /** A test request, as it was typed. */
 export interface TestRequest {
@@ -38,13 +38,28 @@ export function prepare(request: TestRequest) {
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-export function asCurl(url: string, request: TestRequest): string {
+interface Callee {
+  name: string;
+  namespace: string;
+  url: string | null;
+  methods: string[];
+}
+
+/** Uses the public URL where its route takes the request, and otherwise the private one, which needs a token. */
+export function asCurl({ name, namespace, url, methods }: Callee, request: TestRequest, origin: string): string {
   const { method, subpath, query, headers, body } = prepare(request);
-  const target = (subpath ? url.replace(/\/$/, "") + subpath : url) + (query && `?${query}`);
+  const isPublic = url && !subpath && !url.includes("{") && methods.includes(method);
+  const target =
+    (isPublic ? url : `${origin}/fission-function/${namespace}/${name}${subpath}`) + (query && `?${query}`);
   const verb = method === "GET" ? "" : method === "HEAD" ? "--head " : `-X ${method} `;
   return [
     `curl ${/[[\]{}]/.test(target) ? "--globoff " : ""}${verb}${quote(target)}`,
-    ...Object.entries(headers).map(([name, value]) => `-H ${quote(value ? `${name}: ${value}` : `${name};`)}`),
+    ...(isPublic ? [] : ['-H "X-Gateway-Token: $GATEWAY_TOKEN"']),
+    ...Object.entries(headers).map(([header, value]) => `-H ${quote(value ? `${header}: ${value}` : `${header};`)}`),
     ...(body ? [`--data-raw ${quote(body)}`] : []),
   ].join(" \\\n  ");
 }
+
+/** A header's value as fetch takes it: its UTF-8 bytes, one character each. */
+export const asHeaderBytes = (value: string) =>
+  Array.from(new TextEncoder().encode(value), (byte) => String.fromCharCode(byte)).join("");

@@ -1,0 +1,97 @@
+import { useInfiniteQuery } from "@tanstack/preact-query";
+import { ScrollText, Search } from "lucide-preact";
+import { answer, api, type Schemas } from "../api/client";
+import { POLL } from "../api/queries";
+import { useAddressState, useDebounced } from "../lib/hooks";
+import { nameProblem } from "../lib/names";
+import { Button } from "../ui/Button";
+import { Input } from "../ui/Field";
+import { Empty, Loaded } from "../ui/States";
+import { Badge, PageHead, Table, type Tone } from "../ui/Surfaces";
+import { Moment } from "../ui/Time";
+
+const TONES: Record<string, Tone> = { create: "good", clone: "good", delete: "bad", expire: "warn", rollback: "warn" };
+
+export function Audit() {
+  const [address, setAddress] = useAddressState();
+  const typed = address.get("function") ?? "";
+  const wanted = useDebounced(typed.trim().toLowerCase(), 300);
+  const log = useInfiniteQuery({
+    queryKey: ["audit", wanted],
+    queryFn: async ({ pageParam: before }): Promise<Schemas["AuditPage"]> =>
+      nameProblem(wanted)
+        ? { entries: [], next_before: null }
+        : answer(api.GET("/console/api/audit", { params: { query: { function: wanted || undefined, before } } })),
+    initialPageParam: undefined as number | undefined,
+    getNextPageParam: (page) => page.next_before,
+    select: ({ pages }) => pages.flatMap((page) => page.entries),
+    refetchInterval: POLL,
+  });
+
+  return (
+    <>
+      <PageHead title="Audit log" about="Who changed what. Entries can be neither edited nor removed." />
+      <div class="card">
+        <div class="card-head">
+          <div class="search">
+            <Search />
+            <Input
+              type="search"
+              aria-label="Function"
+              placeholder="A function's full name"
+              value={typed}
+              onValue={(name) => setAddress({ function: name })}
+            />
+          </div>
+        </div>
+        <Loaded query={log}>
+          {(entries) =>
+            entries.length ? (
+              <Table label="Audit log" columns={["When", "Change", ["Details", "wide-only"], ["Who", "wide-only"]]}>
+                {entries.map((entry) => (
+                  <Entry key={entry.id} entry={entry} />
+                ))}
+              </Table>
+            ) : (
+              <Empty icon={ScrollText} title={wanted ? `No entries for ${wanted}` : "Nothing has changed yet"}>
+                {wanted
+                  ? "Type the function's whole name, or clear the field."
+                  : "Deploys, rollbacks, triggers and deletions are recorded here."}
+              </Empty>
+            )
+          }
+        </Loaded>
+        {log.hasNextPage && (
+          <div class="card-foot">
+            <Button busy={log.isFetchingNextPage} onClick={() => log.fetchNextPage()}>
+              Show older entries
+            </Button>
+          </div>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Entry({ entry: { at, action, target, detail, actor } }: { entry: Schemas["AuditEntry"] }) {
+  const details = Object.entries(detail)
+    .filter(([, value]) => value !== null && value !== "")
+    .map(([key, value]) => `${key.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join(" · ");
+  return (
+    <tr>
+      <td class="muted">
+        <Moment at={at} />
+      </td>
+      <td>
+        <div class="row wrap">
+          <Badge tone={TONES[action.split(".").at(-1) ?? ""] ?? "info"}>{action}</Badge>
+          <span class="name">{target}</span>
+        </div>
+        <div class="narrow-only muted small anywhere">{[actor, details].filter(Boolean).join(" · ")}</div>
+      </td>
+      <td class="wide-only muted small anywhere">{details}</td>
+      <td class="wide-only">{actor}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,111 @@
+import { useMutation } from "@tanstack/preact-query";
+import { Download, KeyRound } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { answer, api, changesNothing, type Schemas } from "../api/client";
+import { useFunctions } from "../api/queries";
+import { saveFile } from "../lib/download";
+import { plural } from "../lib/format";
+import { session } from "../state/session";
+import { Button } from "../ui/Button";
+import { Copyable } from "../ui/Copy";
+import { FormDialog } from "../ui/Dialog";
+import { ErrorNotice, Notice } from "../ui/States";
+import { Card, PageHead } from "../ui/Surfaces";
+
+export function Workspace() {
+  return (
+    <>
+      <PageHead title="Workspace" about="Your namespace, and the ways into it from outside the console." />
+      <div class="stack narrow">
+        <Export />
+        <GatewayToken />
+        <Card title="Account">
+          <dl class="card-body facts">
+            <dt>Signed in as</dt>
+            <dd>{session.value?.email || "–"}</dd>
+            <dt>Environment</dt>
+            <dd>{session.value?.env}</dd>
+            <dt>Namespace</dt>
+            <dd>{session.value?.namespace}</dd>
+            <dt>API</dt>
+            <dd>
+              <a href="/console/api/openapi.json" target="_blank" rel="noreferrer">
+                OpenAPI document
+              </a>
+            </dd>
+          </dl>
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function Export() {
+  const expiring = useFunctions().data?.filter((fn) => fn.expires_at).length;
+  const download = useMutation({
+    meta: changesNothing,
+    async mutationFn() {
+      saveFile(
+        await answer(api.GET("/console/api/export", { parseAs: "blob" })),
+        `${session.value?.namespace}-pulumi.zip`,
+      );
+    },
+  });
+  const action = (
+    <Button variant="primary" icon={Download} busy={download.isPending} onClick={() => download.mutate()}>
+      Export to Pulumi
+    </Button>
+  );
+
+  return (
+    <Card title="Infrastructure as code" actions={action}>
+      <div class="card-body stack">
+        <p>
+          Download a Pulumi project with your functions' code. Its first <code>pulumi up</code> adopts them as they are,
+          and from then on they are read-only here. It holds no variable's value; its README says how to go on.
+        </p>
+        {expiring ? (
+          <Notice tone="info">It leaves out {plural(expiring, "function")} with a time to live.</Notice>
+        ) : null}
+        <ErrorNotice error={download.error} />
+      </div>
+    </Card>
+  );
+}
+
+function GatewayToken() {
+  const [confirming, setConfirming] = useState(false);
+  const [issued, setIssued] = useState<Schemas["GatewayToken"]>();
+  const issue = async () => setIssued(await answer(api.POST("/console/api/gateway-token")));
+  const action = (
+    <Button icon={KeyRound} onClick={() => setConfirming(true)}>
+      Issue a token
+    </Button>
+  );
+  const url = issued?.url ?? `${location.origin}/fission-function/${session.value?.namespace}`;
+
+  return (
+    <Card title="Gateway token" actions={action}>
+      <div class="card-body stack">
+        <p>Lets webhooks and other services call any of your functions by name, and nobody else's.</p>
+        {issued && (
+          <>
+            <Notice tone="warn">Copy the token now. It is not shown again.</Notice>
+            <Copyable text={issued.token} what="the token" />
+          </>
+        )}
+        <Copyable text={`curl -H "X-Gateway-Token: $GATEWAY_TOKEN" \\\n  ${url}/FUNCTION`} what="the command" />
+      </div>
+      {confirming && (
+        <FormDialog
+          title="Issue a new gateway token?"
+          action="Issue token"
+          onSubmit={issue}
+          onClose={() => setConfirming(false)}
+        >
+          <p>If you already have one, it stops working. Schedules and queue triggers are not affected.</p>
+        </FormDialog>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,133 @@
+import { useMutation, useQuery } from "@tanstack/preact-query";
+import { LoaderCircle, Sparkles } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { answer, api, changesNothing, type Schemas } from "../../api/client";
+import { MAX_ARCHIVE_BYTES, useAssistantOffered } from "../../api/queries";
+import { multipart } from "../../api/upload";
+import { bytes, plural } from "../../lib/format";
+import { useDebounced } from "../../lib/hooks";
+import { languageOf } from "../../lib/languages";
+import { Button } from "../../ui/Button";
+import { Dropzone } from "../../ui/Dropzone";
+import { ErrorNotice, Notice } from "../../ui/States";
+import { Answer, readAnswer } from "./Answer";
+
+/** Checking sends the zip once more, so a larger one is checked only on request. */
+const CHECKED_UNASKED_BYTES = 4 * 2 ** 20;
+
+function sizeProblem(file: File): string | undefined {
+  if (file.size <= MAX_ARCHIVE_BYTES) return undefined;
+  return `${file.name} is ${bytes(file.size)}, and the limit is ${bytes(MAX_ARCHIVE_BYTES)}. Leave out installed dependencies: they are installed for you.`;
+}
+
+/** The zip, if it is worth sending. */
+export function requireArchive(file: File | undefined): File {
+  if (!file) throw new Error("Choose a zip first.");
+  if (sizeProblem(file)) throw new Error("Choose a smaller zip.");
+  return file;
+}
+
+interface Props {
+  file: File | undefined;
+  onFile: (file: File) => void;
+  over: boolean;
+  language: string | undefined;
+  entrypoint: string;
+}
+
+export function ArchivePicker({ file, onFile, over, language, entrypoint }: Props) {
+  const identity = `${file?.name} ${file?.size} ${file?.lastModified}`;
+  const problem = file && sizeProblem(file);
+  return (
+    <div class="stack">
+      <Dropzone file={file} onFile={onFile} over={over} limit={MAX_ARCHIVE_BYTES} />
+      <ErrorNotice error={problem} />
+      {file && !problem && (
+        <Inspection key={identity} identity={identity} archive={file} language={language} entrypoint={entrypoint} />
+      )}
+    </div>
+  );
+}
+
+function Inspection({
+  identity,
+  archive,
+  language,
+  entrypoint: typed,
+}: { identity: string; archive: File } & Pick<Props, "language" | "entrypoint">) {
+  const entrypoint = useDebounced(typed, 800);
+  const form = multipart({ archive, language, entrypoint });
+  const [wanted, setWanted] = useState(archive.size <= CHECKED_UNASKED_BYTES);
+  const [explanation, setExplanation] = useState("");
+  const assistantOffered = useAssistantOffered();
+  const lint = useQuery({
+    queryKey: ["lint", identity, language, entrypoint],
+    queryFn: ({ signal }) => answer(api.POST("/console/api/ai/lint-archive", { ...form, signal })),
+    enabled: wanted,
+    staleTime: "static",
+    gcTime: 0,
+  });
+  const explain = useMutation({
+    meta: changesNothing,
+    mutationFn: async () =>
+      readAnswer(
+        await answer(api.POST("/console/api/ai/explain-archive", { ...form, parseAs: "stream" })),
+        setExplanation,
+      ),
+  });
+
+  return (
+    <>
+      {lint.isFetching && (
+        <p class="row muted" role="status">
+          <LoaderCircle class="spin" />
+          Checking the files…
+        </p>
+      )}
+      {lint.data && <Findings lint={lint.data} />}
+      <ErrorNotice error={lint.error ?? explain.error} />
+      {explanation && <Answer text={explanation} />}
+      {(!wanted || (assistantOffered && !explain.isSuccess)) && (
+        <div class="row">
+          {!wanted && (
+            <Button small onClick={() => setWanted(true)}>
+              Check the files
+            </Button>
+          )}
+          {assistantOffered && !explain.isSuccess && (
+            <Button small icon={Sparkles} busy={explain.isPending} onClick={() => explain.mutate()}>
+              Explain this zip
+            </Button>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Findings({ lint: { ok, errors, language, entrypoint, checked, skipped } }: { lint: Schemas["LintResult"] }) {
+  const lines = errors.map(({ file, line, message }) =>
+    file ? `${file}${line ? `:${line}` : ""}: ${message}` : message,
+  );
+  return (
+    <Notice tone={ok ? "good" : "warn"}>
+      {ok ? (
+        <>
+          {languageOf(language).label}: no problems in {plural(checked.length, "file")}.{entrypoint && " It starts at "}
+          <code>{entrypoint}</code>
+        </>
+      ) : (
+        <>
+          The check found {plural(errors.length, "problem")}. Fix the zip and drop it again.
+          <pre tabIndex={0}>{lines.join("\n")}</pre>
+        </>
+      )}
+      {skipped.length > 0 && (
+        <details class="small">
+          <summary>{skipped.length} not checked</summary>
+          <pre tabIndex={0}>{skipped.map(({ file, reason }) => `${file}: ${reason}`).join("\n")}</pre>
+        </details>
+      )}
+    </Notice>
+  );
+}

@@ -1,0 +1,37 @@
+import { useQuery } from "@tanstack/preact-query";
+import { useState } from "preact/hooks";
+import { answer, api } from "../../api/client";
+import { named } from "../../api/queries";
+import { percent, span } from "../../lib/format";
+import { now } from "../../state/clock";
+import { Bar } from "../../ui/Surfaces";
+
+const STEPS = { idle: "Deploying", pending: "Waiting for the builder to start", running: "Building" };
+
+/** Shown while a deploy is in flight. `uploaded` is the share of a zip that has been sent. */
+export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?: number }) {
+  const [began] = useState(Date.now);
+  const elapsed = now.value - began;
+  const uploading = uploaded < 1;
+  const build = useQuery({
+    queryKey: ["build", name, began],
+    queryFn: () => answer(api.GET("/console/api/functions/{name}/build", { params: named(name) })),
+    // Most deploys build nothing, and are over by then.
+    enabled: !uploading && elapsed > 1000,
+    refetchInterval: 1500,
+  }).data;
+  const step = uploading ? "Uploading" : STEPS[build?.state ?? "idle"];
+
+  return (
+    <div class="progress stack tight">
+      <div class="row small">
+        <strong class="grow" role="status">
+          {step}…
+        </strong>
+        <span class="muted">{uploading ? percent(uploaded, 1) : span(elapsed)}</span>
+      </div>
+      <Bar label={step} share={uploading ? uploaded : undefined} />
+      {build?.log && <code class="muted truncate">{build.log.trimEnd().split("\n").at(-1)}</code>}
+    </div>
+  );
+}

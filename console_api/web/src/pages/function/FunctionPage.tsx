@@ -1,0 +1,131 @@
+import { Lock } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
+import { Link } from "wouter-preact";
+import { hasStatus } from "../../api/client";
+import { type FunctionDetail, useFunction } from "../../api/queries";
+import { useTitle } from "../../lib/hooks";
+import { functionHref } from "../../shell/places";
+import { Lost } from "../../shell/Routes";
+import { drafts, setDraft } from "../../state/drafts";
+import { Button } from "../../ui/Button";
+import { CopyButton, copy } from "../../ui/Copy";
+import { lazy } from "../../ui/lazy";
+import { LanguageMark, StateBadge } from "../../ui/Marks";
+import { ErrorNotice, Loaded, Notice } from "../../ui/States";
+import { Badge } from "../../ui/Surfaces";
+import { Countdown } from "../../ui/Time";
+import { toast } from "../../ui/Toasts";
+import { Revisions } from "./Revisions";
+import { Settings } from "./Settings";
+import { Variables } from "./Variables";
+import { Workbench } from "./Workbench";
+
+const TABS = [
+  { path: "", label: "Code", View: Workbench },
+  { path: "revisions", label: "Revisions", View: Revisions },
+  { path: "variables", label: "Variables", View: Variables },
+  { path: "triggers", label: "Triggers", View: lazy(async () => (await import("../triggers/Triggers")).Triggers) },
+  { path: "metrics", label: "Metrics", View: lazy(async () => (await import("../usage/Metrics")).Metrics) },
+  { path: "settings", label: "Settings", View: Settings },
+];
+
+export function FunctionPage({ name, tab = "" }: { name: string; tab?: string }) {
+  const query = useFunction(name);
+  const current = TABS.find(({ path }) => path === tab);
+
+  useEffect(
+    () => () => {
+      if (drafts.peek().has(name)) toast(`${name} has unsaved changes. They are kept while this tab is open.`, "warn");
+    },
+    [name],
+  );
+
+  if (!current) return <Lost />;
+  if (hasStatus(query.error, 404) || hasStatus(query.error, 400)) return <Gone name={name} />;
+  return (
+    <Loaded query={query}>
+      {(fn) => (
+        <>
+          <Head fn={fn} tab={current} />
+          {fn.state === "failed" && <ErrorNotice error={fn.message} />}
+          <current.View fn={fn} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
+  const tabs = useRef<HTMLElement>(null);
+  useTitle(tab.path ? `${fn.name}: ${tab.label}` : fn.name);
+  // On a phone the later tabs are off the edge.
+  useEffect(
+    () => tabs.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }),
+    [tab],
+  );
+
+  return (
+    <div class="stack tight">
+      <div class="page-head function-head">
+        <LanguageMark language={fn.language} />
+        <div class="grow">
+          <div class="row wrap">
+            <h1>{fn.name}</h1>
+            <StateBadge state={fn.state} />
+            {fn.expires_at && <Countdown until={fn.expires_at} />}
+            {fn.read_only && (
+              <Badge>
+                <Lock />
+                Managed by Pulumi
+              </Badge>
+            )}
+          </div>
+          <div class="row address">
+            {fn.url ? (
+              <>
+                <a class="mono truncate" href={fn.url} target="_blank" rel="noreferrer">
+                  {fn.url}
+                </a>
+                <CopyButton text={fn.url} what="the URL" />
+              </>
+            ) : (
+              <span class="muted small">No route</span>
+            )}
+          </div>
+        </div>
+      </div>
+      <nav class="tabs" aria-label="Function" ref={tabs}>
+        {TABS.map(({ path, label }) => (
+          <Link key={path} href={functionHref(fn.name, path)} aria-current={path === tab.path ? "page" : undefined}>
+            {label}
+            {!path && drafts.value.has(fn.name) && <span class="dot warn" title="Unsaved changes" />}
+          </Link>
+        ))}
+      </nav>
+    </div>
+  );
+}
+
+function Gone({ name }: { name: string }) {
+  const draft = drafts.value.get(name);
+  const rescue = draft && (
+    <>
+      <Button small onClick={() => copy(draft.code)}>
+        Copy the code
+      </Button>
+      <Button small variant="quiet" onClick={() => setDraft(name, undefined)}>
+        Discard
+      </Button>
+    </>
+  );
+  return (
+    <>
+      {draft && (
+        <Notice tone="warn" actions={rescue}>
+          You still have unsaved changes to this function.
+        </Notice>
+      )}
+      <Lost title={`There is no function called ${name}`} advice="It may have been deleted, or have expired." />
+    </>
+  );
+}

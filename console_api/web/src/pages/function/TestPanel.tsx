@@ -1,0 +1,218 @@
+import { useMutation } from "@tanstack/preact-query";
+import { Bookmark, Download, Send, Snowflake, Terminal, Trash2 } from "lucide-preact";
+import { useMemo, useState } from "preact/hooks";
+import { answer, api, changesNothing, type Schemas } from "../../api/client";
+import type { FunctionDetail } from "../../api/queries";
+import { saveFile } from "../../lib/download";
+import { bytes, latency } from "../../lib/format";
+import { MOD, useShortcut } from "../../lib/hooks";
+import { asCurl, asHeaderBytes, hasBody, METHODS, prepare, type TestRequest } from "../../lib/request";
+import { prettyJson } from "../../lib/text";
+import { Button, IconButton } from "../../ui/Button";
+import { CopyButton, copy } from "../../ui/Copy";
+import { FormDialog } from "../../ui/Dialog";
+import { asOptions, Input, Select, TextAreaField, TextField } from "../../ui/Field";
+import { StatusBadge } from "../../ui/Marks";
+import { Empty, ErrorNotice } from "../../ui/States";
+import { Badge } from "../../ui/Surfaces";
+import { toast } from "../../ui/Toasts";
+import { useCurrentRequest, useSavedRequests } from "./savedRequests";
+
+const SHOWN_CHARACTERS = 200_000;
+
+interface Props {
+  fn: FunctionDetail;
+  shown: boolean;
+  unsaved: boolean;
+  /** Told what the function answered when it failed, and nothing when it did not. */
+  onFailure: (failure: string | undefined) => void;
+}
+
+function invoke(name: string, request: TestRequest) {
+  const { method, subpath, query, headers, body } = prepare(request);
+  return answer(
+    api.POST("/console/api/functions/{name}/invoke", {
+      params: {
+        path: { name },
+        query: { method: method as (typeof METHODS)[number], path: subpath + (query && `?${query}`) },
+      },
+      headers: {
+        "Content-Type": null,
+        ...Object.fromEntries(
+          Object.entries(headers).map(([header, value]) => [`X-Invoke-Header-${header}`, asHeaderBytes(value)]),
+        ),
+      },
+      body,
+      bodySerializer: () => new Blob([body]),
+    }),
+  );
+}
+
+export function TestPanel({ fn, shown, unsaved, onFailure }: Props) {
+  const [request, setRequest] = useCurrentRequest(fn.name, fn.methods[0] ?? "GET");
+  const bind = (key: keyof TestRequest) => ({
+    value: request[key],
+    onValue: (value: string) => setRequest({ ...request, [key]: value }),
+  });
+  const call = useMutation({
+    meta: changesNothing,
+    mutationFn: async () => invoke(fn.name, request),
+    onSuccess: ({ status, body }) =>
+      onFailure(status >= 500 ? `It answered ${status}: ${body.slice(0, 4000)}` : undefined),
+  });
+  const send = (event?: Event) => {
+    event?.preventDefault();
+    if (shown && !call.isPending) call.mutate();
+  };
+  useShortcut("mod+enter", send);
+
+  return (
+    <>
+      <form class="request" aria-label="Request" onSubmit={send}>
+        <div class="row">
+          <Select aria-label="Method" options={asOptions(METHODS)} {...bind("method")} />
+          <Input mono aria-label="Path and query" placeholder="/path?name=Ada" {...bind("path")} />
+          <Button
+            type="submit"
+            variant={unsaved ? undefined : "primary"}
+            icon={Send}
+            busy={call.isPending}
+            title={`${MOD} Enter`}
+          >
+            Send
+          </Button>
+        </div>
+        <TextAreaField label="Headers" rows={2} placeholder="Name: value" {...bind("headers")} />
+        {hasBody(request.method) && (
+          <TextAreaField label="Body" rows={3} placeholder='{"name": "Ada"}' {...bind("body")} />
+        )}
+        <RequestTools fn={fn} request={request} onRequest={setRequest} />
+        {unsaved && <p class="muted small">Tests call the deployed code, without your unsaved changes.</p>}
+      </form>
+      <section class="response" aria-label="Response" aria-busy={call.isPending}>
+        {call.data ? (
+          <Reply reply={call.data} />
+        ) : call.error ? (
+          <ErrorNotice error={call.error} />
+        ) : (
+          <Empty icon={Send} title={call.isPending ? "Waiting for the reply…" : "Send a request"}>
+            {call.isPending ? "A function's first call also starts it." : "Its status, timing and body appear here."}
+          </Empty>
+        )}
+      </section>
+    </>
+  );
+}
+
+function RequestTools({
+  fn,
+  request,
+  onRequest,
+}: {
+  fn: FunctionDetail;
+  request: TestRequest;
+  onRequest: (request: TestRequest) => void;
+}) {
+  const [saved, put] = useSavedRequests(fn.name);
+  const [naming, setNaming] = useState<string>();
+  const parts = ["method", "path", "headers", "body"] as const;
+  const current = saved.findLast((each) => parts.every((part) => each[part] === request[part]));
+  const copyCurl = () => {
+    try {
+      copy(asCurl(fn, request, location.origin));
+    } catch (error) {
+      toast((error as Error).message, "bad");
+    }
+  };
+
+  return (
+    <div class="row wrap request-tools">
+      {saved.length > 0 && (
+        <Select
+          aria-label="Saved requests"
+          options={[["", "Saved requests"], ...asOptions(saved.map(({ name }) => name))]}
+          value={current?.name ?? ""}
+          onValue={(name) => onRequest(saved.find((each) => each.name === name) ?? request)}
+        />
+      )}
+      {current ? (
+        <IconButton label={`Remove ${current.name}`} icon={Trash2} onClick={() => put(current.name)} />
+      ) : (
+        <Button
+          small
+          variant="quiet"
+          icon={Bookmark}
+          onClick={() => setNaming(`${request.method} ${request.path || "/"}`)}
+        >
+          Save
+        </Button>
+      )}
+      <span class="grow" />
+      <Button small variant="quiet" icon={Terminal} onClick={copyCurl}>
+        Copy as curl
+      </Button>
+      {naming !== undefined && (
+        <FormDialog
+          title="Save this request"
+          action="Save"
+          incomplete={!naming.trim()}
+          onSubmit={async () => put(naming.trim(), request)}
+          onClose={() => setNaming(undefined)}
+        >
+          <TextField
+            label="Name"
+            hint="It is kept in this browser, headers included."
+            maxLength={80}
+            value={naming}
+            onValue={setNaming}
+          />
+        </FormDialog>
+      )}
+    </div>
+  );
+}
+
+function Reply({ reply }: { reply: Schemas["Invocation"] }) {
+  const [onHeaders, setOnHeaders] = useState(false);
+  const { body, body_base64: binary } = reply;
+  const content = useMemo(
+    () => new Blob([binary ? Uint8Array.from(atob(binary), (byte) => byte.charCodeAt(0)) : body]),
+    [body, binary],
+  );
+  const cut = reply.truncated || body.length > SHOWN_CHARACTERS;
+  const headers = Object.entries(reply.headers).map(([name, value]) => `${name}: ${value}`);
+  const text = onHeaders ? headers.join("\n") : binary ? "" : prettyJson(body.slice(0, SHOWN_CHARACTERS));
+
+  return (
+    <>
+      <div class="row wrap small">
+        <span class="row grow" role="status">
+          <StatusBadge status={reply.status} />
+          <span class="muted nowrap" title={`The reply began after ${latency(reply.latency_ms)}`}>
+            {latency(reply.duration_ms)} · {bytes(content.size)}
+          </span>
+          {reply.cold_start !== null && (
+            <Badge tone={reply.cold_start ? "info" : "neutral"}>
+              {reply.cold_start && <Snowflake />}
+              {reply.cold_start ? "Cold start" : "Warm"}
+            </Badge>
+          )}
+        </span>
+        <Button small variant="quiet" aria-pressed={onHeaders} onClick={() => setOnHeaders(!onHeaders)}>
+          Headers
+        </Button>
+        {binary || cut ? (
+          <IconButton label="Download the body" icon={Download} onClick={() => saveFile(content, "response.bin")} />
+        ) : (
+          <CopyButton text={body} what="the body" />
+        )}
+      </div>
+      <pre class="output" tabIndex={0}>
+        {text || (
+          <span class="muted">{binary ? "The body is not text. Download it to see it." : "The body is empty."}</span>
+        )}
+        {cut && !onHeaders && <span class="muted">{"\n"}… Only the beginning is shown.</span>}
+      </pre>
+    </>
+  );
+}

@@ -1,0 +1,220 @@
+import { ChevronLeft, ChevronRight, Plus, Search, SearchX } from "lucide-preact";
+import { useMemo } from "preact/hooks";
+import { Link, useLocation } from "wouter-preact";
+import type { Schemas } from "../../api/client";
+import { type FunctionSummary, useFunctions, useUsage } from "../../api/queries";
+import { Sparkline } from "../../charts/Sparkline";
+import { count, plural } from "../../lib/format";
+import { useAddressState, useShortcut } from "../../lib/hooks";
+import { LANGUAGES, languageOf } from "../../lib/languages";
+import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { drafts } from "../../state/drafts";
+import { Button, IconButton } from "../../ui/Button";
+import { CopyButton } from "../../ui/Copy";
+import { useFileDrop } from "../../ui/Dropzone";
+import { Input, type Option, Select } from "../../ui/Field";
+import { lazy } from "../../ui/lazy";
+import { LanguageMark, StateBadge } from "../../ui/Marks";
+import { Empty, Loaded, Notice } from "../../ui/States";
+import { PageHead, Table } from "../../ui/Surfaces";
+import { Countdown, Moment } from "../../ui/Time";
+
+const Welcome = lazy(async () => (await import("./Welcome")).Welcome);
+
+const PAGE_SIZE = 50;
+const LANGUAGE_FILTERS: Option[] = [
+  ["", "All languages"],
+  ...LANGUAGES.map(({ name, label }): Option => [name, label]),
+];
+const ORDERS: Option[] = [
+  ["", "Last changed"],
+  ["name", "Name"],
+  ["calls", "Most called"],
+];
+
+export function FunctionList() {
+  const functions = useFunctions();
+  const [, navigate] = useLocation();
+  const dropping = useFileDrop((archive) => navigate(`${NEW_FUNCTION}?from=zip`, { state: { archive } }));
+
+  if (functions.data?.length === 0) return <Welcome />;
+  return (
+    <>
+      <PageHead
+        title="Functions"
+        about={functions.data ? `${plural(functions.data.length, "function")} in your workspace` : "\u00a0"}
+      >
+        <Link class="button primary" href={NEW_FUNCTION}>
+          <Plus />
+          New function
+        </Link>
+      </PageHead>
+      {dropping && <Notice tone="info">Drop the zip to make a function from it.</Notice>}
+      {functions.data && functions.error && (
+        <Notice tone="warn">This list may be out of date. {functions.error.message}</Notice>
+      )}
+      <div class="card function-list">
+        <Loaded query={functions}>{(all) => <Browser functions={all} />}</Loaded>
+      </div>
+    </>
+  );
+}
+
+function Browser({ functions }: { functions: FunctionSummary[] }) {
+  const [address, setAddress] = useAddressState();
+  const [search = "", language = "", order = ""] = ["q", "language", "order"].map((key) => address.get(key) ?? "");
+  const usage = useUsage({ window: "24h", step: "1h" }).data;
+  const usageOf = useMemo(() => new Map(usage?.functions.map((each) => [each.name, each])), [usage]);
+
+  const sorted = useMemo(() => {
+    const calls = ({ name }: FunctionSummary) => usageOf.get(name)?.totals.calls ?? 0;
+    const byName = functions.toSorted((a, b) => a.name.localeCompare(b.name));
+    if (order === "name") return byName;
+    return byName.sort((a, b) =>
+      order === "calls" ? calls(b) - calls(a) : Date.parse(b.updated_at) - Date.parse(a.updated_at),
+    );
+  }, [functions, order, usageOf]);
+
+  const words = search.toLowerCase().split(/\s+/);
+  const matches = sorted.filter((fn) => {
+    const text = `${fn.name} ${fn.route ?? ""} ${fn.language ?? ""} ${fn.state}`.toLowerCase();
+    return (!language || fn.language === language) && words.every((word) => text.includes(word));
+  });
+  const pages = Math.max(Math.ceil(matches.length / PAGE_SIZE), 1);
+  const page = Math.min(Math.max(Number.parseInt(address.get("page") ?? "", 10) || 1, 1), pages);
+  const first = (page - 1) * PAGE_SIZE;
+  const filter = (key: string) => (value: string) => setAddress({ [key]: value, page: "" });
+  const turnTo = (next: number) => {
+    setAddress({ page: next > 1 ? String(next) : "" }, { replace: false });
+    scrollTo(0, 0);
+  };
+
+  useShortcut("/", () => document.getElementById("search")?.focus());
+
+  return (
+    <>
+      <div class="card-head">
+        <div class="search">
+          <Search />
+          <Input
+            id="search"
+            type="search"
+            aria-label="Search functions"
+            placeholder="Search by name, route or state"
+            value={search}
+            onValue={filter("q")}
+          />
+          {!search && <kbd>/</kbd>}
+        </div>
+        <span class="grow wide-only" />
+        <Select aria-label="Language" options={LANGUAGE_FILTERS} value={language} onValue={filter("language")} />
+        <Select aria-label="Order" options={ORDERS} value={order} onValue={filter("order")} />
+      </div>
+      {matches.length ? (
+        <Table
+          label="Functions"
+          columns={[
+            "Function",
+            ["State", "state"],
+            ["URL", "url"],
+            ["Calls, 24 hours", "calls"],
+            ["Expires", "expiry"],
+            ["Changed", "updated"],
+          ]}
+        >
+          {matches.slice(first, first + PAGE_SIZE).map((fn) => (
+            <Row key={fn.name} fn={fn} usage={usageOf.get(fn.name)} usageKnown={usage !== undefined} />
+          ))}
+        </Table>
+      ) : (
+        <Empty
+          icon={SearchX}
+          title="No function matches"
+          actions={<Button onClick={() => setAddress({ q: "", language: "" })}>Clear the search</Button>}
+        >
+          Try fewer words, or another language.
+        </Empty>
+      )}
+      {pages > 1 && (
+        <nav class="card-foot" aria-label="Pages">
+          <span class="grow muted small">
+            {count(first + 1)}–{count(Math.min(first + PAGE_SIZE, matches.length))} of {count(matches.length)}
+          </span>
+          <IconButton label="Previous page" icon={ChevronLeft} disabled={page === 1} onClick={() => turnTo(page - 1)} />
+          <IconButton
+            label="Next page"
+            icon={ChevronRight}
+            disabled={page === pages}
+            onClick={() => turnTo(page + 1)}
+          />
+        </nav>
+      )}
+    </>
+  );
+}
+
+function Row({
+  fn,
+  usage,
+  usageKnown,
+}: {
+  fn: FunctionSummary;
+  usage?: Schemas["FunctionUsage"];
+  usageKnown: boolean;
+}) {
+  return (
+    <tr>
+      <td>
+        <div class="row">
+          <LanguageMark language={fn.language} />
+          <div class="grow">
+            <Link class="name truncate" href={functionHref(fn.name)}>
+              {fn.name}
+            </Link>
+            <div class="muted small truncate">
+              {languageOf(fn.language).label}
+              {fn.source_type === "archive" && " · zip"}
+              {fn.read_only && " · Pulumi"}
+              {drafts.value.has(fn.name) && <strong class="text-warn"> · unsaved changes</strong>}
+              {fn.expires_at && (
+                <span class="narrow-only">
+                  {" · expires "}
+                  <Moment at={fn.expires_at} />
+                </span>
+              )}
+            </div>
+          </div>
+        </div>
+      </td>
+      <td title={fn.message}>
+        <StateBadge state={fn.state} />
+      </td>
+      <td class="url">
+        {fn.url ? (
+          <div class="row">
+            <a class="mono truncate" href={fn.url} title={fn.url} target="_blank" rel="noreferrer">
+              {fn.route}
+            </a>
+            <CopyButton text={fn.url} what={`the URL of ${fn.name}`} />
+          </div>
+        ) : (
+          <span class="muted">No route</span>
+        )}
+      </td>
+      <td class="calls">
+        {usage ? (
+          <div class="row" title={plural(usage.totals.errors, "error")}>
+            <Sparkline values={usage.series.calls} />
+            {count(usage.totals.calls)}
+          </div>
+        ) : (
+          <span class="muted">{usageKnown ? "None" : "–"}</span>
+        )}
+      </td>
+      <td class="expiry">{fn.expires_at ? <Countdown until={fn.expires_at} /> : <span class="muted">Never</span>}</td>
+      <td class="updated muted">
+        <Moment at={fn.updated_at} />
+      </td>
+    </tr>
+  );
+}

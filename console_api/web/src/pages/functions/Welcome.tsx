@@ -1,0 +1,76 @@
+import { useMutation } from "@tanstack/preact-query";
+import { Rocket } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { Link, useLocation } from "wouter-preact";
+import { answer, api } from "../../api/client";
+import { Editor } from "../../editor/Editor";
+import { useTitle } from "../../lib/hooks";
+import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
+import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { Button } from "../../ui/Button";
+import { LanguageMark } from "../../ui/Marks";
+import { ErrorNotice } from "../../ui/States";
+import { toast } from "../../ui/Toasts";
+import { DeployProgress } from "../function/DeployProgress";
+import { TEMPLATES } from "./templates";
+
+const NAME = "hello";
+
+/** The first-run page: pick a template, deploy it. */
+export function Welcome() {
+  useTitle("Welcome");
+  const [, navigate] = useLocation();
+  const [language, setLanguage] = useState<LanguageName>("python");
+  const { code } = TEMPLATES[language];
+  const { mainFile, label } = languageOf(language);
+  const deploy = useMutation({
+    mutationFn: () => answer(api.POST("/console/api/functions", { body: { name: NAME, language, code } })),
+    onSuccess() {
+      toast(`${NAME} is live. Send it a request.`);
+      navigate(functionHref(NAME));
+    },
+  });
+
+  return (
+    <div class="welcome">
+      <div class="stack tight">
+        <h1>Deploy your first function</h1>
+        <p class="muted">Pick a template. It gets a public URL at once, and you can edit it right here.</p>
+      </div>
+      <div class="templates" role="radiogroup" aria-label="Template">
+        {LANGUAGES.map(({ name, label }) => (
+          <label key={name} class="choice">
+            <input
+              type="radio"
+              name="template"
+              checked={name === language}
+              disabled={deploy.isPending}
+              onChange={() => setLanguage(name)}
+            />
+            <LanguageMark language={name} />
+            <span>
+              <strong>{label}</strong> <span class="about">{TEMPLATES[name].about}</span>
+            </span>
+          </label>
+        ))}
+      </div>
+      <div class="card preview">
+        <div class="card-head">
+          <code class="grow muted">
+            {NAME} / {mainFile}
+          </code>
+          <Button variant="primary" icon={Rocket} busy={deploy.isPending} onClick={() => deploy.mutate()}>
+            Deploy {label} template
+          </Button>
+        </div>
+        <Editor filename={mainFile} value={code} />
+      </div>
+      {deploy.isPending && <DeployProgress name={NAME} />}
+      <ErrorNotice error={deploy.error} />
+      <p class="muted">
+        Or <Link href={NEW_FUNCTION}>write your own</Link>, or{" "}
+        <Link href={`${NEW_FUNCTION}?from=zip`}>upload a zip</Link>.
+      </p>
+    </div>
+  );
+}

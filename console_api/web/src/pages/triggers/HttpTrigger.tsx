@@ -1,0 +1,80 @@
+import { Pencil } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { Link } from "wouter-preact";
+import { api } from "../../api/client";
+import { type FunctionDetail, unchanged } from "../../api/queries";
+import { METHODS } from "../../lib/request";
+import { Button } from "../../ui/Button";
+import { SomeOf } from "../../ui/Choices";
+import { Copyable } from "../../ui/Copy";
+import { FormDialog } from "../../ui/Dialog";
+import { TextField } from "../../ui/Field";
+import { Badge, Card } from "../../ui/Surfaces";
+import { toast } from "../../ui/Toasts";
+
+export function HttpTrigger({ fn }: { fn: FunctionDetail }) {
+  const [editing, setEditing] = useState(false);
+  const edit = !fn.read_only && (
+    <Button small icon={Pencil} onClick={() => setEditing(true)}>
+      {fn.url ? "Edit route" : "Add route"}
+    </Button>
+  );
+  const urls = { "Public URL": fn.url, "Short URL": fn.short_url };
+
+  return (
+    <Card title="HTTP" about="Anyone who has a public URL can call the function." actions={edit}>
+      <div class="card-body stack">
+        {fn.url && (
+          <div class="row wrap">
+            {fn.methods.map((method) => (
+              <Badge key={method} tone="info">
+                {method}
+              </Badge>
+            ))}
+          </div>
+        )}
+        {Object.entries(urls).map(
+          ([label, url]) =>
+            url && (
+              <div key={label} class="stack tight">
+                <strong class="small">{label}</strong>
+                <Copyable text={url} what={label} />
+              </div>
+            ),
+        )}
+        <div class="stack tight">
+          <p class="small">
+            <strong>Private URL</strong>{" "}
+            <span class="muted">
+              for any method and path, with your <Link href="/console/workspace">gateway token</Link>
+            </span>
+          </p>
+          <Copyable text={`${location.origin}/fission-function/${fn.namespace}/${fn.name}`} what="Private URL" />
+        </div>
+      </div>
+      {editing && <RouteDialog fn={fn} onClose={() => setEditing(false)} />}
+    </Card>
+  );
+}
+
+function RouteDialog({ fn, onClose }: { fn: FunctionDetail; onClose: () => void }) {
+  const [route, setRoute] = useState(fn.route ?? `/${fn.name}`);
+  const [methods, setMethods] = useState(fn.methods.length ? fn.methods : ["GET", "POST"]);
+  const save = async () => {
+    await api.PUT("/console/api/functions/{name}/route", { ...unchanged(fn), body: { route, methods } });
+    toast("Route saved");
+  };
+  return (
+    <FormDialog title={`Route of ${fn.name}`} action="Save route" onSubmit={save} onClose={onClose}>
+      <TextField
+        label="Route"
+        mono
+        required
+        hint="The old URLs stop answering when it changes."
+        value={route}
+        onValue={setRoute}
+      />
+      <SomeOf label="Methods" options={METHODS} values={methods} onValues={setMethods} />
+    </FormDialog>
+  );
+}

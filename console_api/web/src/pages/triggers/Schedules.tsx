@@ -1,0 +1,133 @@
+import { CalendarClock, Plus } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { Link } from "wouter-preact";
+import type { Schemas } from "../../api/client";
+import { useFunctionNames, useUsage } from "../../api/queries";
+import { Sparkline } from "../../charts/Sparkline";
+import { cronInWords } from "../../lib/cron";
+import { count, latency } from "../../lib/format";
+import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { Button } from "../../ui/Button";
+import { Empty, Loaded } from "../../ui/States";
+import { PageHead, Table } from "../../ui/Surfaces";
+import { Moment } from "../../ui/Time";
+import { Readiness, TriggerActions, type TriggerOf, useTriggers } from "./parts";
+import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
+
+type Schedule = TriggerOf<"timetriggers">;
+
+export function Schedules() {
+  const schedules = useTriggers("timetriggers");
+  const functions = useFunctionNames();
+  const usage = useUsage({ window: "24h", step: "1h", trigger_type: "cron" }).data;
+  const [editing, setEditing] = useState<{ trigger?: Schedule }>();
+  const add = functions.length > 0 && (
+    <Button variant="primary" icon={Plus} onClick={() => setEditing({})}>
+      New schedule
+    </Button>
+  );
+  const firstFunction = !add && (
+    <Link class="button" href={NEW_FUNCTION}>
+      Create a function first
+    </Link>
+  );
+
+  return (
+    <>
+      <PageHead title="Schedules" about="Functions that run on a timer.">
+        {add}
+      </PageHead>
+      <div class="card">
+        <Loaded query={schedules}>
+          {(all) =>
+            all.length ? (
+              <>
+                <Table
+                  label="Schedules"
+                  columns={[
+                    "Schedule",
+                    ["Function", "wide-only"],
+                    ["Next run", "wide-only next-run"],
+                    ["Runs", "wide-only"],
+                    ["Errors", "number wide-only"],
+                    ["p95", "number wide-only"],
+                    ["Last run", "number wide-only"],
+                    "",
+                  ]}
+                >
+                  {all.map((trigger) => (
+                    <Row
+                      key={trigger.name}
+                      trigger={trigger}
+                      usage={usage?.functions.find(({ name }) => name === trigger.functionName)}
+                      onEdit={() => setEditing({ trigger })}
+                    />
+                  ))}
+                </Table>
+                <div class="card-foot">
+                  <p class="grow muted small">
+                    Figures cover 24 hours. Fission counts runs by function, so a function's schedules share them.
+                  </p>
+                </div>
+              </>
+            ) : (
+              <Empty icon={CalendarClock} title="Nothing is scheduled" actions={firstFunction}>
+                Add a schedule to call a function every minute, every night, or on any cron expression.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </div>
+      {editing && (
+        <ScheduleDialog
+          trigger={editing.trigger}
+          functionName={functions[0] ?? ""}
+          functions={functions}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
+function Row({ trigger, usage, onEdit }: { trigger: Schedule; usage?: Schemas["FunctionUsage"]; onEdit: () => void }) {
+  const [next] = useUpcoming(trigger);
+  const { calls = 0, errors = 0, p95_ms, last_call_at } = usage?.totals ?? {};
+  const link = <Link href={functionHref(trigger.functionName, "triggers")}>{trigger.functionName}</Link>;
+
+  return (
+    <tr>
+      <td>
+        <div class="row wrap">
+          <span class="name">{trigger.name}</span>
+          <Readiness trigger={trigger} />
+        </div>
+        <p class="muted small" title={trigger.cron}>
+          {cronInWords(trigger.cron) || trigger.cron}
+        </p>
+        <p class="muted small narrow-only">
+          {link} · next <Moment at={next} /> · {count(calls)} runs, {count(errors)} failed
+        </p>
+        {trigger.message && <p class="text-warn small">{trigger.message}</p>}
+      </td>
+      <td class="wide-only">{link}</td>
+      <td class="wide-only">
+        <Moment at={next} />
+      </td>
+      <td class="wide-only">
+        <div class="row">
+          {usage && <Sparkline values={usage.series.calls} />}
+          {count(calls)}
+        </div>
+      </td>
+      <td class={`number wide-only ${errors ? "text-bad" : "muted"}`}>{count(errors)}</td>
+      <td class="number wide-only">{latency(p95_ms)}</td>
+      <td class="number wide-only muted">
+        <Moment at={last_call_at} />
+      </td>
+      <td class="actions">
+        <TriggerActions kind="timetriggers" trigger={trigger} onEdit={onEdit} />
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,159 @@
+import { useQuery } from "@tanstack/preact-query";
+import { Plus } from "lucide-preact";
+import type { ComponentChildren, FunctionComponent } from "preact";
+import { useState } from "preact/hooks";
+import { answer, api } from "../../api/client";
+import { type FunctionDetail, named, POLL } from "../../api/queries";
+import { cronInWords } from "../../lib/cron";
+import { Button } from "../../ui/Button";
+import { Loaded } from "../../ui/States";
+import { Card } from "../../ui/Surfaces";
+import { Moment } from "../../ui/Time";
+import { QueueDialog, WATCHED, WatchDialog } from "./EventDialogs";
+import { HttpTrigger } from "./HttpTrigger";
+import { type EditorProps, type Kind, Readiness, TriggerActions, type TriggerOf, useTriggers } from "./parts";
+import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
+
+export function Triggers({ fn }: { fn: FunctionDetail }) {
+  return (
+    <div class="stack narrow">
+      <HttpTrigger fn={fn} />
+      <Section
+        fn={fn}
+        kind="timetriggers"
+        title="Schedules"
+        add="Add schedule"
+        none="None yet. Add one to call it at set times."
+        Editor={ScheduleDialog}
+      >
+        {(trigger) => <Schedule trigger={trigger} />}
+      </Section>
+      <Section
+        fn={fn}
+        kind="mqtriggers"
+        title="SQS queues"
+        add="Add queue"
+        none="None yet. Add one to call it with each message."
+        Editor={QueueDialog}
+      >
+        {(trigger) => <Queue trigger={trigger} />}
+      </Section>
+      <Section
+        fn={fn}
+        kind="kwtriggers"
+        title="Kubernetes events"
+        add="Add watch"
+        none="None yet. Add one to call it when objects in your namespace change."
+        Editor={WatchDialog}
+      >
+        {({ resourceType, warning }) => (
+          <>
+            <p class="muted small">
+              When {WATCHED.find(([type]) => type === resourceType)?.[1] ?? resourceType} are added, changed or deleted
+            </p>
+            {warning && <p class="text-warn small">{warning}</p>}
+          </>
+        )}
+      </Section>
+    </div>
+  );
+}
+
+interface SectionProps<K extends Kind> {
+  fn: FunctionDetail;
+  kind: K;
+  title: string;
+  add: string;
+  none: string;
+  Editor: FunctionComponent<EditorProps<K>>;
+  children: (trigger: TriggerOf<K>) => ComponentChildren;
+}
+
+function Section<K extends Kind>({ fn, kind, title, add, none, Editor, children }: SectionProps<K>) {
+  const query = useTriggers(kind);
+  const [editing, setEditing] = useState<{ trigger?: TriggerOf<K> }>();
+  const triggers = query.data?.filter(({ functionName }) => functionName === fn.name) ?? [];
+  const action = (
+    <Button small icon={Plus} onClick={() => setEditing({})}>
+      {add}
+    </Button>
+  );
+
+  return (
+    <Card title={title} actions={action}>
+      <Loaded query={query}>
+        {() =>
+          triggers.length ? (
+            <ul>
+              {triggers.map((trigger) => (
+                <li key={trigger.name} class="trigger">
+                  <div class="grow">
+                    <div class="row wrap">
+                      <span class="name">{trigger.name}</span>
+                      <Readiness trigger={trigger} />
+                    </div>
+                    {children(trigger)}
+                    {trigger.message && <p class="text-warn small">{trigger.message}</p>}
+                  </div>
+                  <TriggerActions kind={kind} trigger={trigger} onEdit={() => setEditing({ trigger })} />
+                </li>
+              ))}
+            </ul>
+          ) : (
+            <p class="card-body muted">{none}</p>
+          )
+        }
+      </Loaded>
+      {editing && <Editor trigger={editing.trigger} functionName={fn.name} onClose={() => setEditing(undefined)} />}
+    </Card>
+  );
+}
+
+function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
+  const upcoming = useUpcoming(trigger).slice(0, 3);
+  return (
+    <>
+      <p class="small">
+        {cronInWords(trigger.cron)} <code class="muted">{trigger.cron}</code>
+      </p>
+      <p class="muted small">
+        {trigger.method} {trigger.subpath}
+        {upcoming.map((run, index) => (
+          <span key={run}>
+            {index ? ", " : " · runs "}
+            <Moment at={run} />
+          </span>
+        ))}
+      </p>
+    </>
+  );
+}
+
+function Queue({ trigger: { name, queue, sqsEndpoint, concurrency } }: { trigger: TriggerOf<"mqtriggers"> }) {
+  const [open, setOpen] = useState(false);
+  const log = useQuery({
+    queryKey: ["consumer", name],
+    queryFn: () => answer(api.GET("/console/api/mqtriggers/{name}/logs", { params: named(name) })),
+    enabled: open,
+    refetchInterval: POLL,
+  });
+  return (
+    <>
+      <p class="muted small">
+        <code>{queue}</code> at {sqsEndpoint || "Amazon SQS"}, {concurrency} at a time
+      </p>
+      <details class="small" onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary class="muted">Consumer's log</summary>
+        {open && (
+          <Loaded query={log}>
+            {({ lines }) => (
+              <pre class="output build-log" tabIndex={0}>
+                {lines.join("\n") || "It has printed nothing yet."}
+              </pre>
+            )}
+          </Loaded>
+        )}
+      </details>
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import type { FunctionSummary } from "../api/queries";
+import { languageOf } from "../lib/languages";
+import { Badge, type Tone } from "./Surfaces";
+
+export function LanguageMark({ language }: { language: string | null }) {
+  const { name, mark } = languageOf(language);
+  return (
+    <span class="language" data-language={name} aria-hidden="true">
+      {mark}
+    </span>
+  );
+}
+
+const STATES: Record<FunctionSummary["state"], [Tone, string]> = {
+  ready: ["good", "Ready"],
+  building: ["info", "Building"],
+  failed: ["bad", "Failed"],
+};
+
+export function StateBadge({ state }: Pick<FunctionSummary, "state">) {
+  const [tone, label] = STATES[state];
+  return (
+    <Badge tone={tone}>
+      <span class={state === "building" ? "dot live" : "dot"} />
+      {label}
+    </Badge>
+  );
+}
+
+export function StatusBadge({ status }: { status: number | null }) {
+  if (!status) return <Badge>No reply</Badge>;
+  return (
+    <Badge tone={status >= 500 ? "bad" : status >= 400 ? "warn" : status >= 300 ? "info" : "good"}>{status}</Badge>
+  );
+}
