@@ -11,6 +11,5 @@ class LogSettings(EnvSettings):
     )
     access_log: Annotated[Literal["all", "api", "off"], BeforeValidator(str.lower)] = Field(
         default="api",
-        description="`api` logs each request but probes and gateway calls that ended below 500, which usage records; "
-        "or `all`, or `off`.",
+        description="`all`, `off`, or `api`, which leaves out probes and gateway calls unless they end in a 5xx.",
     )

@@ -45,9 +45,13 @@ class Postgres:
         self._run("pg_ctl", "stop", "-D", "data", "-t", "180", "-m", mode)
 
     def remove(self):
-        if (self.folder / "data" / "postmaster.pid").exists():
+        if self.is_running:
             self.stop("immediate")
         shutil.rmtree(self.folder)
+
+    @property
+    def is_running(self):
+        return (self.folder / "data" / "postmaster.pid").exists()
 
     @property
     def log(self):

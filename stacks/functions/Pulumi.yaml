@@ -1,0 +1,3 @@
+name: functions
+description: One program, deployed to a development and to a production namespace.
+runtime: python
