@@ -6,7 +6,7 @@ my %cases = (
         send_as(JSON => [$request->method, [query_parameters->get_all('a')], $request->header('x-WHO'), $request->body]);
     },
     form => sub { body_parameters->get('n') },
-    made => sub { status 201; content_type 'text/plain'; response_header 'X-Made' => 'yes'; 'made' },
+    made => sub { status 201; content_type 'text/plain'; response_header 'X-Made' => 'yes'; content_type },
     refused => sub { send_error('no', 403); 'unreached' },
     hash => sub { +{ status => 404 } },
     dies => sub { die 'broken' },
@@ -21,7 +21,7 @@ def test_the_handler_gets_dancers_request_and_keywords(pod):
     assert reply.json() == ["PUT", ["1", "é"], "me", "sent"]
     assert pod.post("/?case=form", data={"n": "a b"}).text == "a b"
     made = pod.get("/?case=made")
-    assert (made.status_code, made.text, made.headers["X-Made"]) == (201, "made", "yes")
+    assert (made.status_code, made.text, made.headers["X-Made"]) == (201, "text/plain", "yes")
     assert pod.get("/?case=hash").text.startswith("HASH(0x")
     assert [pod.get(f"/?case={case}").status_code for case in ("refused", "dies")] == [403, 500]
     assert pod.get("/below").status_code == 404

@@ -7,8 +7,8 @@ import os
 import selectors
 import socket
 import sys
-from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
@@ -16,25 +16,15 @@ from typing import Any
 from urllib.parse import unquote
 
 # Python runs without its site-packages; this folder holds the image's. The package's own folder comes after it.
-IMAGE_PACKAGES = sys.argv.pop()
-sys.path.append(IMAGE_PACKAGES)
+sys.path.append(sys.argv.pop())
 
-import flask  # noqa: E402
+import flask
 
 METHODS = ["GET", "POST", "PUT", "HEAD", "OPTIONS", "DELETE"]
 SOCKET_TIMEOUT = 60
 
 app = flask.Flask(__name__)
 handler: Callable[[], Any] | None = None
-
-
-class Preloaded:
-    """The real server has imported these before any function loads, so a package's own copies never win."""
-
-    NAMES = frozenset({"requests", "urllib3", "certifi", "idna", "charset_normalizer"})
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, [IMAGE_PACKAGES]) if name in self.NAMES else None
 
 
 def load_file(path: str) -> ModuleType:
@@ -177,6 +167,7 @@ def serve_forever(port: int) -> None:
 
 
 if __name__ == "__main__":
-    sys.meta_path.insert(0, Preloaded())
+    # The real server has it loaded before any function, so a package's own copy does not win.
+    importlib.import_module("requests")
     logging.getLogger().setLevel(logging.DEBUG)
     serve_forever(int(os.environ["RUNTIME_PORT"]))

@@ -17,9 +17,15 @@ my %STATUSES = (
     forbidden => 403, not_found => 404, conflict => 409, error => 500, internal_server_error => 500,
 );
 
-sub set_status { $STATUS = $STATUSES{ $_[0] } // $_[0] }
+# Without an argument, the keywords for the status and the type only read.
+sub set_status { @_ ? ($STATUS = $STATUSES{ $_[0] } // $_[0]) : $STATUS }
 sub add_header { push @HEADERS, [@_] }
-sub set_type   { set_header('Content-Type', $TYPES{ lc $_[0] } // $_[0]) }
+
+sub set_type {
+    set_header('Content-Type', $TYPES{ lc $_[0] } // $_[0]) if @_;
+    my ($type) = grep { lc $_->[0] eq 'content-type' } @HEADERS;
+    return $type->[1];
+}
 
 sub set_header {
     while (my ($name, $value) = splice @_, 0, 2) {
@@ -80,9 +86,8 @@ sub dispatch {
         }
     }
     $body = $STATUS =~ /^[23]04$/ ? '' : '' . ($body // '');
-    my ($type) = grep { lc $_->[0] eq 'content-type' } @HEADERS;
-    my $is_text = $type->[1] =~ m{^text/};
-    $type->[1] .= '; charset=UTF-8' if $is_text && $type->[1] !~ /charset/i;
+    my $is_text = set_type() =~ m{^text/};
+    set_type(set_type() . '; charset=UTF-8') if $is_text && set_type() !~ /charset/i;
     $body = Encode::encode('UTF-8', $body) if $is_text;
     # Only text is encoded. In any other body, a wide character garbles the image's reply.
     return (500, [], 'Wide character in the body') if !utf8::downgrade($body, 1);
