@@ -67,7 +67,7 @@ def up(folder: Folder, console: bool, **choices: Any) -> None:
     """Start the cluster in the background, and return when it is ready."""
     with _without_traceback():
         given = {option: value for option, value in choices.items() if value is not None}
-        config = cluster.up(folder, given, console=console)
+        config = cluster.up(folder, given, with_console=console)
     click.echo(f"Fission {config.fission_version} stand-in is up, with {config.tenancy} tenancy.")
     click.echo(f"  Router:  {config.url('router')}")
     if console:

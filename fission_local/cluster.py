@@ -16,7 +16,7 @@ from typing import Any
 
 import aiohttp
 
-from fission_local import chart, control_plane, crds, pki, programs, shell
+from fission_local import chart, console, control_plane, crds, pki, programs, shell
 from fission_local.config import LOOPBACK, PORT_NAMES, SYSTEM_NAMESPACE, Config, Folder, Json
 from fission_local.errors import LocalError
 from fission_local.kube import ApiError, Kube
@@ -31,7 +31,7 @@ _FIRST_PORTS = range(20000, 32000, len(PORT_NAMES))
 _FIXED_AT_CREATION = ("fission_version", "crds", "tenancy")
 
 
-def up(folder: Folder, choices: dict[str, Any], *, console: bool) -> Config:
+def up(folder: Folder, choices: dict[str, Any], *, with_console: bool) -> Config:
     """Starts whatever is not running. `choices` holds the Config fields that the user gave."""
     config = _choose(folder, choices)
     folder.create()
@@ -43,7 +43,7 @@ def up(folder: Folder, choices: dict[str, Any], *, console: bool) -> Config:
             programs.link_programs(folder)
             pki.ensure_certificates(folder)
             config = replace(config, first_port=held.enter_context(_free_ports(config.first_port)))
-            pki.write_kubeconfig(folder, config)
+            pki.write_kubeconfig(folder, config, folder.kubeconfig)
         elif config != folder.load():
             raise LocalError(
                 f"The cluster in {folder.root} is running with other options. Run `fission-local down` first."
@@ -51,7 +51,7 @@ def up(folder: Folder, choices: dict[str, Any], *, console: bool) -> Config:
         running = {name for name in _PATIENCE if processes.find(name)}
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            asyncio.run(_Starter(folder, config, processes).start(running, console))
+            asyncio.run(_Starter(folder, config, processes).start(running, with_console))
         except BaseException:
             _stop_all(processes, spare=running)
             raise
@@ -143,7 +143,7 @@ class _Starter:
         self._folder, self._config, self._processes = folder, config, processes
         self._started: list[str] = []
 
-    async def start(self, running: set[str], console: bool) -> None:
+    async def start(self, running: set[str], with_console: bool) -> None:
         async with Kube(self._folder, self._config) as kube:
             if "kube-apiserver" not in running:
                 await self._start_control_plane(kube)
@@ -152,10 +152,9 @@ class _Starter:
                 self._run("stand-in", [sys.executable, "-P", "-m", "fission_local.standin", str(self._folder.root)])
                 await self._wait("stand-in", lambda: asyncio.to_thread(self._folder.ready_marker.exists))
                 await self._wait("stand-in", lambda: _is_installed(kube, self._config))
-        if console and "console" not in running:
-            argv = [str(programs.scripts_folder() / "fission-console")]
-            self._run("console", argv, shell.console_variables(self._folder, self._config))
-            await self._wait("console", self._console_answers)
+            if with_console and "console" not in running:
+                self._run("console", list(console.ARGV), await console.prepare(kube, self._folder, self._config))
+                await self._wait("console", lambda: console.is_ready(self._config))
 
     async def _start_control_plane(self, kube: Kube) -> None:
         # Stray ETCD_* variables would be read as flags.
@@ -202,8 +201,3 @@ class _Starter:
     async def _etcd_listens(self) -> bool:
         socket.create_connection((LOOPBACK, self._config.port("etcd")), timeout=5).close()
         return True
-
-    async def _console_answers(self) -> bool:
-        url = f"{self._config.url('console')}/health"
-        async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(total=10)) as response:
-            return response.status == 200

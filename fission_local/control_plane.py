@@ -1,7 +1,11 @@
 """Command lines of etcd, kube-apiserver and kube-controller-manager."""
 
+import subprocess
+
 from fission_local.config import LOOPBACK, Config, Folder
 
+# conda-forge's etcd cannot report a watch's progress, and these features fail without that.
+_NEED_A_NEWER_ETCD = ("WatchList", "SizeBasedListCostEstimate")
 _CONTROLLERS = (
     "namespace-controller",
     "garbage-collector-controller",
@@ -61,6 +65,7 @@ def api_server(folder: Folder, config: Config) -> list[str]:
         "service-cluster-ip-range": "10.96.0.0/16",
         "disable-admission-plugins": "TaintNodesByCondition",
         "profiling": "false",
+        "feature-gates": ",".join(f"{gate}=false" for gate in _known_gates(folder, _NEED_A_NEWER_ETCD)),
     }
     return _command(folder, "kube-apiserver", flags)
 
@@ -77,6 +82,12 @@ def controller_manager(folder: Folder) -> list[str]:
         "kube-api-burst": 400,
     }
     return _command(folder, "kube-controller-manager", flags)
+
+
+def _known_gates(folder: Folder, gates: tuple[str, ...]) -> list[str]:
+    """An API server refuses to start with a feature gate that it does not know."""
+    usage = subprocess.run([folder.root / "bin" / "kube-apiserver", "--help"], capture_output=True, timeout=120).stdout
+    return [gate for gate in gates if f":{gate}=".encode() in usage]
 
 
 def _command(folder: Folder, program: str, flags: dict[str, object]) -> list[str]:

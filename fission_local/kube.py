@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Self
@@ -20,7 +21,8 @@ _GROUPS = {
     "rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
     "authorization.k8s.io/v1": "SubjectAccessReview",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
-    "admissionregistration.k8s.io/v1": "ValidatingWebhookConfiguration MutatingWebhookConfiguration",
+    "admissionregistration.k8s.io/v1": "ValidatingWebhookConfiguration MutatingWebhookConfiguration"
+    " ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
 }
 _API_VERSIONS = {kind: group for group, kinds in _GROUPS.items() for kind in kinds.split()}
 _CONFLICT_RETRIES = 20
@@ -47,7 +49,8 @@ def manifest(kind: str, namespace: str | None, name: str, labels: Json | None = 
 def path(kind: str, namespace: str | None = None, name: str | None = None, subresource: str | None = None) -> str:
     version = api_version(kind)
     scope = f"namespaces/{namespace}" if namespace and kind not in _CLUSTER_KINDS else None
-    parts = ("api" if version == "v1" else "apis", version, scope, f"{kind.lower()}s", name, subresource)
+    plural = re.sub("ys$", "ies", f"{kind.lower()}s")
+    parts = ("api" if version == "v1" else "apis", version, scope, plural, name, subresource)
     return "/" + "/".join(part for part in parts if part)
 
 

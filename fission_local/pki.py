@@ -48,7 +48,8 @@ def encoded(folder: Folder, file: str) -> str:
     return base64.b64encode(folder.pki(file).read_bytes()).decode()
 
 
-def write_kubeconfig(folder: Folder, config: Config) -> None:
+def write_kubeconfig(folder: Folder, config: Config, target: Path, token: str | None = None) -> None:
+    """Signs in with the token, or without one as admin."""
     name = "fission-local"
     cluster = {"server": config.url("api", "https"), "certificate-authority-data": encoded(folder, "ca.crt")}
     user = {"client-certificate-data": encoded(folder, "admin.crt"), "client-key-data": encoded(folder, "admin.key")}
@@ -57,10 +58,10 @@ def write_kubeconfig(folder: Folder, config: Config) -> None:
         "kind": "Config",
         "current-context": name,
         "clusters": [{"name": name, "cluster": cluster}],
-        "users": [{"name": name, "user": user}],
+        "users": [{"name": name, "user": {"token": token} if token else user}],
         "contexts": [{"name": name, "context": {"cluster": name, "user": name, "namespace": "default"}}],
     }
-    write_atomically(folder.kubeconfig, json.dumps(document, indent=2))
+    write_atomically(target, json.dumps(document, indent=2))
 
 
 def client_context(folder: Folder) -> ssl.SSLContext:

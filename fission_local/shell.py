@@ -1,8 +1,8 @@
-"""The environment that points a shell, or the console, at a cluster."""
+"""The environment that points a shell at a cluster."""
 
 import os
 
-from fission_local.config import LOOPBACK, SYSTEM_NAMESPACE, Config, Folder
+from fission_local.config import SYSTEM_NAMESPACE, Config, Folder
 from fission_local.programs import scripts_folder
 
 _PASSPHRASE = "fission-local"
@@ -26,19 +26,3 @@ def variables(folder: Folder, config: Config, *, console: bool) -> dict[str, str
         "PULUMI_SKIP_UPDATE_CHECK": "true",
     }
     return found | ({"FISSION_CONSOLE_URL": config.url("console")} if console else {})
-
-
-def console_variables(folder: Folder, config: Config) -> dict[str, str]:
-    port = config.port("console")
-    return {
-        "BILLING_DSN": f"sqlite:///{folder.root / 'console.db'}",
-        **os.environ,
-        **variables(folder, config, console=True),
-        "FISSION_TEST_MODE": "true",
-        "HOST": LOOPBACK,
-        "PORT": str(port),
-        "ALLOWED_HOSTS": f"{LOOPBACK}:{port},localhost:{port}",
-        "CONSOLE_URL": config.url("console"),
-        "CONSOLE_INTERNAL_URL": config.url("console"),
-        "CONSOLE_IMAGE": "fission-console:local",
-    }

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from pathlib import Path
 from typing import Self
 
 from fission_local.config import Json
@@ -56,6 +57,13 @@ class Consumer:
                 draft.write_bytes(data.get(item["key"], b""))
                 draft.replace(target)
 
+    def is_ready(self) -> bool:
+        """Understands the one readiness probe that the consumer has, `test -e FILE`."""
+        match dig(self._pod["spec"]["containers"][0], "readinessProbe.exec.command"):
+            case ["test", "-e", file]:
+                return Path(self._on_this_machine(file)).exists()
+        return True
+
     async def stop(self) -> None:
         self._stopping.set()
         if self._container:
@@ -76,10 +84,16 @@ class Consumer:
                 raise MissingSource(f"Secret {namespace}/{source['secretName']} was not found")
         for mount in container.get("volumeMounts", []):
             (self._root / mount["name"]).mkdir(exist_ok=True)
-            inside, outside = mount["mountPath"].rstrip("/") + "/", f"{self._root / mount['name']}/"
-            env = {k: v.replace(inside, outside, 1) if v.startswith(inside) else v for k, v in env.items()}
+        env = {name: self._on_this_machine(value) for name, value in env.items()}
         env = pod_environment([scripts_folder()]) | {"PYTHONUNBUFFERED": "1"} | env
         self._container = await Container.start(self._context.processes, _argv(self._pod), env, self._root, self._log)
+
+    def _on_this_machine(self, value: str) -> str:
+        """A path inside a mounted volume becomes the path of that volume's folder; anything else stays."""
+        for mount in self._pod["spec"]["containers"][0].get("volumeMounts", []):
+            if value.startswith(inside := mount["mountPath"].rstrip("/") + "/"):
+                return str(self._root / mount["name"] / value.removeprefix(inside))
+        return value
 
     async def _restart_on_exit(self) -> None:
         backoff = 1

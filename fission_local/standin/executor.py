@@ -133,7 +133,7 @@ class Executor:
             async with self.instance(function):
                 pass
         except SpecializationError:
-            await asyncio.sleep(1)
+            await asyncio.sleep(3)
             raise NotYet from None
 
     async def _reconcile_pool(self, key: Key) -> None:

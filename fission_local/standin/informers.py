@@ -196,7 +196,7 @@ class WorkQueue:
                     name = self._reconcile.__qualname__
                     log.warning("%s %s: %s", name, "/".join(key), error, exc_info=not isinstance(error, API_ERRORS))
                 await wait_for_event(again, pause)
-                pause = min(pause * 2, 5 if isinstance(error, NotYet) else 30)
+                pause = min(pause * 2, 2 if isinstance(error, NotYet) else 30)
             else:
                 if not again.is_set():
                     del self._again[key]

@@ -11,10 +11,10 @@ from aiohttp import web
 from fission_local.chart.components import LISTENERS
 from fission_local.config import LOOPBACK, NODE_NAME, SYSTEM_NAMESPACE, Json
 from fission_local.kube import manifest, path
-from fission_local.standin import consumers, portforward
+from fission_local.standin import consumers, portforward, spdy
 from fission_local.standin.containers import Log
 from fission_local.standin.context import Context, dig, now
-from fission_local.standin.informers import Key, WorkQueue, key_of
+from fission_local.standin.informers import Key, NotYet, WorkQueue, key_of
 
 START_DELAY = "fission-local/start-delay"
 
@@ -56,7 +56,8 @@ class Kubelet:
             case ["containerLogs", namespace, name, container] if pod := self._pods.get(namespace, name):
                 return await self._serve_log(request, self.log(pod, container))
             case ["portForward", namespace, name, *_] if pod := self._pods.get(namespace, name):
-                return await portforward.serve(request, lambda port: self._local_port(pod, port))
+                serve = spdy.serve if spdy.is_requested(request) else portforward.serve
+                return await serve(request, lambda port: self._local_port(pod, port))
         raise web.HTTPNotFound(text="The local cluster's kubelet serves only logs and port-forwards of its pods.")
 
     def _changed(self, old: Json | None, new: Json | None) -> None:
@@ -94,6 +95,8 @@ class Kubelet:
             self._consumers[key] = await consumers.Consumer.start(self._context, pod, log)
         if dig(pod, "status.phase") != "Pending":
             return
+        if key in self._consumers and not self._consumers[key].is_ready():
+            raise NotYet
         if delay := dig(pod, "metadata.annotations", {}).get(START_DELAY):
             await asyncio.sleep(float(delay))
         started = now()

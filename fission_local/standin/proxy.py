@@ -69,6 +69,7 @@ class Proxy:
             url,
             headers=headers,
             data=call.body or None,
+            chunked=True if call.body and call.request.content_length is None else None,
             allow_redirects=False,
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
         ) as answer:

@@ -102,7 +102,8 @@ class Kubewatcher:
                     since = item["metadata"]["resourceVersion"]
                     if event != "BOOKMARK" and trigger["spec"]["functionref"]["type"] == "name":
                         await self._deliver(trigger, event, kind, item)
-            except API_ERRORS:
+            except API_ERRORS as error:
+                log.warning("watching for %s again: %s", trigger["metadata"]["name"], error)
                 since = ""
                 await asyncio.sleep(1)
 

@@ -129,7 +129,7 @@ def test_the_timer_fires_and_reports_a_bad_schedule(cluster, ns, echo):
 
 
 def test_a_watch_trigger_fires_whatever_its_label_selector(cluster, ns):
-    code = "from flask import request\ndef main():\n    print(request.headers, request.json['metadata'], flush=True)\n    return ''"
+    code = "from flask import request\ndef main():\n    return str(print(request.headers, request.json, flush=True))"
     deploy(cluster, ns, "watcher", code)
     spec = {"namespace": ns, "type": "Service", "labelselector": {"no": "match"}, "functionref": by_name("watcher")}
     cluster.apply(resource("KubernetesWatchTrigger", ns, "services", **spec))
