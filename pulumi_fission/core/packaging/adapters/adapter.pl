@@ -12,6 +12,8 @@ use MIME::Base64 ();
 
 my $SERVER = 'App::Fission::Perl';
 my %ENVELOPE_KEYS = map { $_ => 1 } qw(body status statusCode headers isBase64Encoded);
+# Taken now, in case the function defines subs of the same names.
+my %DANCER = map { $_ => $SERVER->can($_) } qw(status content_type response_header);
 my $JSON = JSON::PP->new->canonical->allow_nonref->convert_blessed;
 
 sub slurp {
@@ -36,14 +38,7 @@ sub load {
     $code =~ s/\A\xEF\xBB\xBF//;
     $code =~ s/\r\n/\n/g;
     (my $label = $settings->{file}) =~ s/[^ !#-~]/_/g;
-    my $source = qq{#line 1 "$label"\n$code};
-
-    # Dancer2's keywords for shaping the answer, where the function has none of its own.
-    for my $keyword (qw(status response_header content_type)) {
-        no strict 'refs';
-        my $sub = $SERVER->can($keyword);
-        *{"main::$keyword"} = $sub if $sub && !main->can($keyword) && $code !~ /\bsub\s+$keyword\b|\buse\s+Dancer2\b/;
-    }
+    my $source = qq{package $SERVER;\n#line 1 "$label"\n$code};    # that package has Dancer2's keywords
 
     # Loaded as a file, and not by eval, so that __DATA__ works and this file's pragmas stay here.
     my $name = 'fission-function.pl';
@@ -52,13 +47,13 @@ sub load {
         open my $file, '<', \$source or die $!;
         return $file;
     };
-    my $last = do { package main; do $name };
+    my $last = do $name;
     die $@ if $@;
 
     my $symbol = $settings->{symbol};
     return $last if !$symbol && ref $last eq 'CODE';
     $symbol ||= 'handler';
-    for my $package ('main', $code =~ /^\s*package\s+([\w:]+)/mg) {
+    for my $package ($SERVER, $code =~ /^\s*package\s+([\w:]+)/mg) {
         my $handler = $package->can($symbol);
         return $handler if $handler;
     }
@@ -74,29 +69,41 @@ sub is_envelope {
     return defined $status ? scalar($status =~ /\A[2-5][0-9][0-9]\z/) : exists $result->{body};
 }
 
+# Without `use utf8`, a file's literals are UTF-8 bytes, as are the variables; parameters are characters.
+sub as_characters {
+    my ($value) = @_;
+    return [ map { as_characters($_) } @$value ] if ref $value eq 'ARRAY';
+    return { map { as_characters($_) } %$value } if ref $value eq 'HASH';
+    return $value if ref $value || !defined $value || utf8::is_utf8($value) || "$value" !~ /[\x80-\xFF]/;
+    utf8::decode($value);
+    return $value;
+}
+
 sub reply {
     my ($result) = @_;
     my $envelope = is_envelope($result) ? $result : { body => $result };
     my $body = $envelope->{body} // '';
-    $body = MIME::Base64::decode_base64($body) if $envelope->{isBase64Encoded};
-    if (ref $body eq 'HASH' || ref $body eq 'ARRAY') {
-        $body = $JSON->encode($body);
-        $SERVER->can('content_type')->('application/json');
+    if ($envelope->{isBase64Encoded}) {
+        $body = MIME::Base64::decode_base64($body);
+        $DANCER{content_type}->('application/octet-stream');
+    }
+    elsif (ref $body eq 'HASH' || ref $body eq 'ARRAY') {
+        $body = $JSON->encode(as_characters($body));
+        utf8::upgrade($body);
+        $DANCER{content_type}->('application/json');
     }
     my $status = $envelope->{status} // $envelope->{statusCode};
-    $SERVER->can('status')->($status) if $status;
+    $DANCER{status}->($status) if $status;
     my $headers = $envelope->{headers} // {};
     for my $name (sort keys %$headers) {
-        my $value = $headers->{$name};
-        if (lc $name eq 'content-type') { $SERVER->can('content_type')->($value) }
-        else { $SERVER->can('response_header')->($name => $value) }
+        if (lc $name eq 'content-type') { $DANCER{content_type}->($headers->{$name}) }
+        else { $DANCER{response_header}->($name => $headers->{$name}) }
     }
     return $body if ref $body;
 
-    # Characters become UTF-8 and bytes stay as they are, whichever charset this Dancer2 is set to.
+    # Dancer2 encodes text itself, and needs bytes for every other type.
+    return as_characters($body) if ($DANCER{content_type}->() || 'text/html') =~ /\Atext/;
     utf8::encode($body) if utf8::is_utf8($body);
-    my $response = $SERVER->can('response');
-    $response->()->is_encoded(1) if $response && $response->()->can('is_encoded');
     return $body;
 }
 

@@ -8,17 +8,6 @@ module FissionAdapter
   ROOT = File.dirname(__FILE__)
   ENVELOPE_KEYS = %w[body status statusCode headers isBase64Encoded].freeze
 
-  # Keeps the server from running the files that come after this one: tests, scripts, and those loaded already.
-  module SkipFiles
-    PENDING = {}
-
-    private
-
-    def load(file, *)
-      PENDING.delete(file.to_s) || super
-    end
-  end
-
   class << self
     def start
       $stdout.sync = true
@@ -28,10 +17,7 @@ module FissionAdapter
       settings = JSON.parse(File.read(File.join(ROOT, "#{File.basename(__FILE__, '.rb').sub(/\A\d+_/, '')}.json")))
       settings['files'].each { |file| require File.join(ROOT, file) }
       @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
-      Dir.glob('**/*.rb', base: ROOT).each do |file|
-        SkipFiles::PENDING[File.join(ROOT, file)] = true unless file.start_with?('vendor')
-      end
-      Object.prepend(SkipFiles)
+      skip_remaining_files
     rescue ScriptError => e
       raise e.full_message(highlight: false) # the server survives only a StandardError
     end
@@ -44,6 +30,17 @@ module FissionAdapter
     end
 
     private
+
+    # Keeps the server from running the files that come after this one: tests, scripts, and those loaded already.
+    def skip_remaining_files
+      pending = Dir.glob('**/*.rb', base: ROOT).grep_v(/\Avendor/).to_h { |file| [File.join(ROOT, file), true] }
+      { Object => :private, Kernel.singleton_class => :public }.each do |owner, visibility|
+        owner.prepend(Module.new do
+          define_method(:load) { |file, *rest| pending.delete(file) || super(file, *rest) }
+          send(visibility, :load)
+        end)
+      end
+    end
 
     def export_variables
       root = ENV['FISSION_SECRETS_DIR'].to_s.empty? ? '/secrets' : ENV['FISSION_SECRETS_DIR']

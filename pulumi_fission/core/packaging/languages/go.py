@@ -10,6 +10,9 @@ from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
 _EXPORTED = "FissionAdapter"
+_MODULE = "function"
+# A plugin of that module builds, and then cannot be loaded: the server has a package main of its own.
+_MODULE_MAIN = re.compile(r'^[ \t]*+module[ \t]++"?main"?(?!\S)', re.MULTILINE)
 _HANDLER = re.compile(r"^func[ \t]++(\w++)[ \t]*+\([^()]*\bhttp\.ResponseWriter\b", re.MULTILINE)
 
 
@@ -59,8 +62,8 @@ class Go(Language):
         return True
 
     def _deps_for_builder(self, tree: Tree) -> str:
-        deps = self._deps(tree)
-        return deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else deps + "\nmodule function\n"
+        deps = _MODULE_MAIN.sub(f"module {_MODULE}", self._deps(tree))
+        return deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else f"{deps}\nmodule {_MODULE}\n"
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         # Naming the handler here turns a missing one into a failed build, and not a function that cannot start.
@@ -73,10 +76,14 @@ class Go(Language):
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.go", adapter_source("adapter.go") + f"\n{use}\n".encode())
         files = {path: GoFile(source_text(tree, path)) for path in self._package(tree)}
         declared = {name for file in files.values() for name in file.declared}
-        for path, file in files.items():
-            completed = file.completed(declared)
-            if completed.encode() != source_bytes(tree, path).replace(b"\r\n", b"\n"):
-                adapter.replace_when_building(path, completed.encode())
+        texts = {path: file.completed(declared) for path, file in files.items()}
+        if _MODULE_MAIN.search(self._deps(tree)):
+            for path in tree.paths:
+                if path.endswith(".go") and not path.startswith("vendor/"):
+                    texts[path] = GoFile(texts.get(path) or source_text(tree, path)).in_module("main", _MODULE)
+        for path, text in texts.items():
+            if text.encode() != source_bytes(tree, path).replace(b"\r\n", b"\n"):
+                adapter.replace_when_building(path, text.encode())
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return entry.symbol if entry.symbol[0].isupper() else _EXPORTED

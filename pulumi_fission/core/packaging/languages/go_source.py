@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import cached_property
 
 # Each package, with a declaration that uses it: a local variable may share its name, and Go refuses an unused import.
@@ -139,17 +139,30 @@ class GoFile:
             previous = token
         return names
 
+    def _imports(self) -> Iterator[re.Match[str]]:
+        """Each import's alias and path."""
+        at = self._package.end() if self._package else 0
+        while declaration := _IMPORT.match(self._code, at):
+            at = declaration.end()
+            yield from _IMPORT_SPEC.finditer(self._code, *declaration.span(1))
+
     @cached_property
     def _imported(self) -> set[str]:
         """Every name that the file's imports may bind."""
         names = set()
-        at = self._package.end() if self._package else 0
-        while declaration := _IMPORT.match(self._code, at):
-            at = declaration.end()
-            for spec in _IMPORT_SPEC.finditer(self._code, *declaration.span(1)):
-                path = re.sub(r"/v\d+$", "", self.text[slice(*spec.span(2))])
-                names |= {spec[1]} if spec[1] else set(re.split(r"\W", path.rpartition("/")[2]))
+        for spec in self._imports():
+            path = re.sub(r"/v\d+$", "", self.text[slice(*spec.span(2))])
+            names |= {spec[1]} if spec[1] else set(re.split(r"\W", path.rpartition("/")[2]))
         return names
+
+    def in_module(self, old: str, new: str) -> str:
+        """With its imports following a module that changed its name."""
+        pieces, at = [], 0
+        for spec in self._imports():
+            if self.text.startswith(f"{old}/", spec.start(2)):
+                pieces += [self.text[at : spec.start(2)], new]
+                at = spec.start(2) + len(old)
+        return "".join(pieces) + self.text[at:]
 
     def completed(self, declared_in_package: Set[str] = frozenset()) -> str:
         """In package main. A file that lacks its package clause or all imports gets the standard ones it uses."""

@@ -17,7 +17,7 @@ _DECLARATION = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _PHP_BLOCK = re.compile(r"<\?(?:php|=).*?(?:\?>|\Z)", re.DOTALL | re.IGNORECASE)
-_PLATFORM = re.compile(r"php(-.*)?|(ext|lib|composer)-[^/]*", re.IGNORECASE)
+_PLATFORM = re.compile(r"php(-[^/]*)?|(ext|lib|composer)-[^/]*", re.IGNORECASE)
 
 
 def _with_opening_tag(code: bytes) -> bytes:

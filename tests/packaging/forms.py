@@ -1,0 +1,371 @@
+"""Every handler form that docs/languages.md promises, and what each must answer.
+
+Each handler is called with `POST /?name=Zoë` and the JSON body `{"n": 2}`, and has the variables in `VARIABLES`.
+"""
+
+import codecs
+from dataclasses import dataclass, field
+
+from pulumi_fission.core.packaging import LANGUAGES, Tree
+
+GREETING = 'héllo "$HOME"\nsecond line\n'
+VARIABLES = {"GREETING": GREETING, "EMPTY": "", "not-a-name": "x"}
+
+
+@dataclass
+class Form:
+    language: str
+    name: str
+    source: str | bytes | dict
+    answer: object
+    """Text or bytes for the exact body; anything else for JSON. None leaves the body unchecked."""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    entrypoint: str | None = None
+    builds: bool = False
+    log: str = ""
+
+    @property
+    def id(self):
+        return f"{self.language}-{self.name}"
+
+    @property
+    def tree(self):
+        main_file = LANGUAGES[self.language].main_file
+        return Tree.from_files(self.source if isinstance(self.source, dict) else {main_file: self.source})
+
+
+def windows(text):
+    return codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()
+
+
+def utf16(text):
+    return text.replace("\n", "\r\n").encode("utf-16")
+
+
+def python(*args, **kwargs):
+    return Form("python", *args, **kwargs)
+
+
+def node(*args, **kwargs):
+    return Form("nodejs", *args, **kwargs)
+
+
+def go(*args, **kwargs):
+    return Form("go", *args, **kwargs, builds=True)
+
+
+def php(*args, **kwargs):
+    return Form("php", *args, **kwargs)
+
+
+def ruby(*args, **kwargs):
+    return Form("ruby", *args, **kwargs)
+
+
+def perl(*args, **kwargs):
+    return Form("perl", *args, **kwargs)
+
+
+MARKED = {"x-mark": "7"}
+EXIT_PY = "raise SystemExit('this file must not run')"
+EXIT_RB = "abort 'this file must not run'"
+
+PYTHON = [
+    python("no-arguments", "from flask import request\ndef main():\n    return request.args['name']", "Zoë"),
+    python(
+        "event-and-context",
+        "def main(event, context):\n"
+        "    return [event['method'], event['query'], event['json'], event['body'], context.request.path]",
+        ["POST", {"name": "Zoë"}, {"n": 2}, '{"n": 2}', "/"],
+    ),
+    python(
+        "envelope", "def main(e, c): return {'body': 'no', 'status': 404, 'headers': {'X-Mark': 7}}", "no", 404, MARKED
+    ),
+    python("envelope-of-json", "def main(): return {'body': {'a': 1}}", {"a": 1}),
+    python(
+        "envelope-of-bytes",
+        "def handler(e): return {'statusCode': 201, 'body': '/wA=', 'isBase64Encoded': True}",
+        b"\xff\0",
+        201,
+    ),
+    python("json-with-status", "def main(): return {'status': 'ok', 'body': 1}", {"status": "ok", "body": 1}),
+    python("json-with-body", "def main(): return {'title': 't', 'body': 'b'}", {"title": "t", "body": "b"}),
+    python("flask-tuple", "def main(name='x'): return name, 418, {'X-Mark': '7'}", "x", 418, MARKED),
+    python("nothing", "def main(): pass", ""),
+    python(
+        "async",
+        "import asyncio, flask\nasync def main():\n    await asyncio.sleep(0)\n    return flask.request.json['n']",
+        2,
+    ),
+    python("raises", "def main(): raise KeyError('the cause')", None, 500, log="the cause"),
+    python(
+        "variables",
+        windows("import os\nG = os.environ['GREETING'] + os.environ['EMPTY']\ndef main(): return G\n"),
+        GREETING,
+    ),
+    python("utf-16", utf16("def main():\n    return 'Zoë'\n"), "Zoë"),
+    python(
+        "shadowed-modules",
+        {
+            "code.py": "import click, decimal, uuid\ndef run(): return click.X + decimal.X + uuid.X",
+            "click.py": "X = 'a'",
+            "decimal/__init__.py": "X = 'b'",
+            "uuid.py": "X = 'c'",
+            "fission_adapter.py": EXIT_PY,
+        },
+        "abc",
+        entrypoint="code.run",
+    ),
+    python(
+        "nested",
+        {
+            "app/main.py": "import a\nfrom . import b\ndef main(): return a.X + b.X",
+            "app/a.py": "X = 'a'",
+            "app/b.py": "X = 'b'",
+        },
+        "ab",
+    ),
+]
+
+NODE = [
+    node(
+        "native",
+        "module.exports = async (ctx) => ({status: 404, body: ctx.request.query.name, headers: {'X-Mark': '7'}})",
+        "Zoë",
+        404,
+        MARKED,
+    ),
+    node("implied-status", "module.exports = async function (ctx) { return {body: ctx.request.body} }", {"n": 2}),
+    node("handler", "exports.word = 'h'; exports.handler = function () { return {body: this.word} }", "h"),
+    node("main", "module.exports = {main: async (ctx = {}) => ({body: ctx.request.method})}", "POST"),
+    node("default", "exports.default = () => ({body: require('path').basename(__filename)})", "main.js"),
+    node("esm-default", "import os from 'node:os'; await 1; export default () => typeof os.EOL", "string"),
+    node("esm-named", {"main.mjs": "export const handler = () => [1]"}, [1]),
+    node(
+        "callback",
+        "module.exports = (ctx, cb) => setTimeout(() => cb(201, 'cb', {'X-Mark': '7'}), 5)",
+        "cb",
+        201,
+        MARKED,
+    ),
+    node(
+        "two-parameters-returning",
+        "exports.handler = async (event, context) => ({statusCode: 202, body: 'r'})",
+        "r",
+        202,
+    ),
+    node("json", "module.exports = () => ({status: 'ok', body: 1})", {"status": "ok", "body": 1}),
+    node("number", "module.exports = () => 404", 404),
+    node("nothing", "module.exports = () => {}", ""),
+    node("own-response", "module.exports = (ctx) => { ctx.response.status(203).send('own') }", "own", 203),
+    node(
+        "fetch-response",
+        "module.exports = () => new Response('r', {status: 201, headers: {'X-Mark': '7'}})",
+        "r",
+        201,
+        MARKED,
+    ),
+    node(
+        "throws",
+        "module.exports = () => { throw new Error('the cause') }",
+        "Internal server error",
+        500,
+        log="the cause",
+    ),
+    node(
+        "variables",
+        windows("const g = process.env.GREETING + process.env.EMPTY;\nmodule.exports = () => g;\n"),
+        GREETING,
+    ),
+    node("utf-16", utf16("module.exports = () => 'Zoë';\n"), "Zoë"),
+    node(
+        "commonjs-under-type-module",
+        {"main.js": "module.exports = () => require('path').sep", "package.json": windows('{\n"type": "module"}')},
+        "/",
+    ),
+    node(
+        "nested",
+        {
+            "my app/v1.2.js": "exports.run = () => require('./b')",
+            "my app/b.js": "module.exports = 'b'",
+            "index.js": "throw 1",
+        },
+        "b",
+        entrypoint="my app/v1.2.js:run",
+    ),
+    node(
+        "dependencies-with-links",
+        {
+            "main.js": "module.exports = () => require('tool')",
+            "package.json": utf16('{\n"dependencies": {"tool": "file:lib/tool"}}'),
+            "lib/tool/package.json": '{"name": "tool", "version": "1.0.0", "bin": {"tool": "index.js"}}',
+            "lib/tool/index.js": "module.exports = 'tool'",
+        },
+        "tool",
+        builds=True,
+    ),
+]
+
+GO = [
+    go(
+        "bare",
+        windows(
+            'var greeting = os.Getenv("GREETING") // not rand.Int\nvar log = struct{ Text string }{"!"}\n\n'
+            "func Handler(w http.ResponseWriter, r *http.Request) {\n"
+            '\turl := r.URL\n\tw.Header().Set("X-Mark", strconv.Itoa(7))\n\tw.WriteHeader(404)\n'
+            '\tfmt.Fprint(w, greeting, url.Query().Get("name"), log.Text, "time.Now")\n}'
+        ),
+        GREETING + "Zoë!time.Now",
+        404,
+        MARKED,
+    ),
+    go(
+        "whole-module",
+        {
+            "fn.go": 'package fn\n\nimport (\n\t"context"\n\t"net/http"\n\n\t"example.com/words"\n)\n\n'
+            "func Serve(_ context.Context, w http.ResponseWriter, r *http.Request) { w.Write([]byte(words.Hi + end())) }\n",
+            "end.go": 'package fn\nfunc end() string { return strings.Repeat("!", 2) }',
+            "go.mod": windows("replace example.com/words => ./words\n"),
+            "words/go.mod": "module example.com/words\n",
+            "words/words.go": 'package words\nconst Hi = "hi"',
+        },
+        "hi!!",
+    ),
+    go(
+        "imports-without-package",
+        {
+            "main.go": 'import "main/echo"\nfunc handler(w http.ResponseWriter, r *http.Request) { echo.To(w, r.Body) }',
+            "echo/echo.go": 'package echo\nimport "io"\nvar To = io.Copy',
+            "go.mod": "module main\n\ngo 1.21\n",
+        },
+        '{"n": 2}',
+    ),
+]
+
+PHP = [
+    php(
+        "native",
+        "<?php function handler($c) { $c['response']->getBody()->write($c['request']->getQueryParams()['name']); }",
+        "Zoë",
+    ),
+    php(
+        "returns-text",
+        "<?php function handler() { echo 'the cause'; echo $unset; return 'text'; } ?>\n\n",
+        "text",
+        log="the cause",
+    ),
+    php("echoes", "<?php\nfunction handler() { echo $_GET['name']; http_response_code(201); }\n?>\n\n", "Zoë", 201),
+    php(
+        "event-and-context",
+        "<?php function handler(array $event, $context) { return [$event['json'], $context['request']->getMethod()]; }",
+        [{"n": 2}, "POST"],
+    ),
+    php(
+        "envelope",
+        "<?php function handler($c) { return ['status' => 404, 'body' => $c['body'], 'headers' => ['X-Mark' => 7]]; }",
+        '{"n": 2}',
+        404,
+        MARKED,
+    ),
+    php("json", "<?php function handler() { return ['status' => 'ok', 'body' => 1]; }", {"status": "ok", "body": 1}),
+    php(
+        "psr-7",
+        "<?php function handler($request, $response) { $response->getBody()->write($request->getBody()->getContents());"
+        " return $response->withStatus(201)->withHeader('X-Mark', '7'); }",
+        '{"n": 2}',
+        201,
+        MARKED,
+    ),
+    php("no-opening-tag", "$word = 'bare'; function handler() { global $word; return $word; }", "bare"),
+    php("script", "<p><?= $request->getMethod() ?></p>", "<p>POST</p>"),
+    php(
+        "throws",
+        "<?php function handler() { throw new Exception('the cause'); }",
+        "Internal server error",
+        500,
+        log="the cause",
+    ),
+    php("fails-to-load", "<?php function handler() {} throw new Exception('the cause');", None, 500, log="the cause"),
+    php(
+        "variables",
+        windows(
+            "<?php\ndeclare(strict_types=1);\nnamespace App;\ndefine('G', getenv('GREETING'));\nfunction handler() { return G . $_ENV['EMPTY']; }"
+        ),
+        GREETING,
+    ),
+    php(
+        "autoload",
+        {
+            "app/fn.php": "<?php function run() { return Tool::NAME; }",
+            "vendor/autoload.php": "<?php class Tool { const NAME = 'tool'; }",
+            "composer.json": '{"require": {"acme/tool": "^1"}}',
+        },
+        "tool",
+        entrypoint="app/fn.php::run",
+    ),
+]
+
+RUBY = [
+    ruby("context", "def handler(context)\n  context.request.params['name']\nend", "Zoë"),
+    ruby("no-arguments", "def handler = 'text'", "text"),
+    ruby("optional-context", "def handler(context = nil) = context.request.body.read", '{"n": 2}'),
+    ruby("rack-triple", "def handler = [404, {'X-Mark' => '7'}, ['a', 'b']]", "ab", 404, MARKED),
+    ruby("envelope", "def handler = {status: 404, body: {a: 'ë'}, headers: {'X-Mark': 7}}", {"a": "ë"}, 404, MARKED),
+    ruby("json", "def handler = {'status' => 'ok', 'body' => 1}", {"status": "ok", "body": 1}),
+    ruby("array", "def handler = [1, 2, 3]", [1, 2, 3]),
+    ruby("nothing", "def handler; end", ""),
+    ruby("raises", "def handler = require('the cause')", None, 500, log="the cause"),
+    ruby("variables", windows("G = ENV.fetch('GREETING') + ENV.fetch('EMPTY')\ndef handler\n  G\nend\n"), GREETING),
+    ruby("utf-16", utf16("def handler\n  'Zoë'\nend\n"), "Zoë"),
+    ruby(
+        "tests-and-scripts-stay-idle",
+        {
+            "handler.rb": "require_relative 'lib/once'\nWORD = Child.new.word\ndef handler = WORD + $loads.to_s",
+            "lib/once.rb": "$loads = ($loads || 0) + 1",
+            "app/child.rb": "class Child < Parent; end",
+            "z/parent.rb": "class Parent\n  def word = ENV['EMPTY'] + 'w'\nend",
+            "other.rb": "def handler = 'another function'",
+            "00_seed.rb": EXIT_RB,
+            "test/test_handler.rb": "class Child; end\n" + EXIT_RB,
+        },
+        "w1",
+    ),
+    ruby(
+        "gemfile-without-lock",
+        {
+            "handler.rb": "require 'tool'\ndef handler = TOOL",
+            "Gemfile": windows("gem 'tool', path: 'gems/tool'\n"),
+            "gems/tool/tool.gemspec": "Gem::Specification.new('tool', '1.0') { |s| s.summary = s.author = 'x' }",
+            "gems/tool/lib/tool.rb": "TOOL = 'tool'",
+        },
+        "tool",
+        builds=True,
+    ),
+]
+
+PERL = [
+    perl("handler-sub", "sub handler { my ($request) = @_; return $request->query_parameters->get('name') }", "Zoë"),
+    perl("code-reference", "use strict;\nreturn sub { shift->body };", '{"n": 2}'),
+    perl("package", "package My::Fn;\nsub handler { $loose = 'Zoë' }\n1;\n__END__\nsub handler { die }", "Zoë"),
+    perl("data-section", "my $text = <DATA>;\nsub handler { $text }\n__DATA__\ndata", "data"),
+    perl("characters", "use utf8; sub handler { 'Zoë ☃' }", "Zoë ☃"),
+    perl("empty-signature", "use v5.26; use feature 'signatures'; no warnings; sub handler () { 'none' }", "none"),
+    perl("status-keyword", "sub { status 404; 'no' }", "no", 404),
+    perl("server-package", "package App::Fission::Perl; sub { status(404); 'no' }", "no", 404),
+    perl(
+        "envelope",
+        "sub handler { +{status => 404, body => {a => 'ë'}, headers => {'X-Mark' => 7}} }",
+        {"a": "ë"},
+        404,
+        MARKED,
+    ),
+    perl("json", "sub handler { +{status => 'ok', body => 1} }", {"status": "ok", "body": 1}),
+    perl("bytes", 'sub { content_type "image/png"; "\\xFF\\0" }', b"\xff\0", headers={"content-type": "image/png"}),
+    perl("mixed-text", "sub { ['ë', query_parameters->get('name'), 1] }", ["ë", "Zoë", 1]),
+    perl("dies", "\nsub handler { die 'the cause' }", None, 500, log="the cause at main.pl line 2"),
+    perl("variables", windows("my $g = $ENV{GREETING} . <<END;\n!\nEND\nsub handler { $g }\n"), GREETING + "!\n"),
+    perl("utf-16", utf16("sub other { 'Zoë' }\n"), "Zoë", entrypoint="other"),
+]
+
+FORMS = [*PYTHON, *NODE, *GO, *PHP, *RUBY, *PERL]
