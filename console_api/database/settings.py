@@ -15,7 +15,9 @@ class DatabaseSettings(EnvSettings):
         default=200_000, ge=1, description="Usage records, and as many audit records, held while the database is down."
     )
     database_flush_timeout: Duration = Field(
-        default="10s", description="How long shutdown waits for the database: once for usage, once for audit."
+        default="10s",
+        validate_default=True,
+        description="How long shutdown waits for the database: once for usage, once for audit.",
     )
 
     @field_validator("billing_dsn")

@@ -22,7 +22,7 @@ def sqs_consumer() -> None:
 
     configure_logging()
     try:
-        consumer = Consumer(ConsumerSettings(), stopping)
+        consumer = Consumer(ConsumerSettings(), stopping)  # type: ignore[call-arg]  # read from the environment
     except ValidationError as error:
         raise click.ClickException(
             " ".join(f"{str(p['loc'][0]).upper()}: {p['msg']}." for p in error.errors())

@@ -30,9 +30,13 @@ class ConsumerSettings(EnvSettings):
     sqs_access_key: SecretStr = Field(description="The access key's ID.")
     sqs_secret_key: SecretStr = Field(description="The secret access key.")
     sqs_concurrency: int = Field(default=1, ge=1, le=10, description="Messages handled at once.")
-    sqs_wait: Duration = Field(default="10s", description="How long one poll waits for a message; 1s to 20s.")
+    sqs_wait: Duration = Field(
+        default="10s", validate_default=True, description="How long one poll waits for a message; 1s to 20s."
+    )
     sqs_visibility: Duration = Field(
-        default="30s", description="How long a message stays hidden. It is renewed while the function runs."
+        default="30s",
+        validate_default=True,
+        description="How long a message stays hidden. It is renewed while the function runs.",
     )
     function_url: HttpUrl = Field(description="The function's address on the console's `/fission-function/`.")
     gateway_token_file: Path = Field(description="A file with the tenant's gateway token, read for each message.")

@@ -13,12 +13,16 @@ def _forever_is_none(value: object) -> object:
 class UsageSettings(EnvSettings):
     # The default deletes nothing: an inherited table may be somebody's billing history.
     usage_retention: Annotated[Duration | None, BeforeValidator(_forever_is_none)] = Field(
-        default="forever", description="How long rows of `invocations` are kept, such as `90d`; or `forever`."
+        default="forever",
+        validate_default=True,
+        description="How long rows of `invocations` are kept, such as `90d`; or `forever`.",
     )
     router_metrics_enabled: bool = Field(
         default=True, description="Count calls that go straight to the router, cron's among them, from its metrics."
     )
-    router_metrics_interval: Duration = Field(default="15s", description="How often the router's metrics are read.")
+    router_metrics_interval: Duration = Field(
+        default="15s", validate_default=True, description="How often the router's metrics are read."
+    )
     fission_router_metrics_url: CommaList = Field(
         default=(),
         description="The metrics URL of each router process, separated by commas; never a load balancer's. "
