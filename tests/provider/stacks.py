@@ -1,11 +1,11 @@
 """Drives the real Pulumi CLI.
 
-    stack = Stack(tmp_path / "project", cluster, namespace)
-    stack.write('app = fission.App("hi", ...); pulumi.export("url", app.url)', {"src/main.py": "..."})
-    assert stack.up().changes == {"hi": "create"}
-    stack.outputs()["url"]
-    assert stack.preview().changes == {}
-    assert "build failed" in stack.up(check=False).text
+stack = Stack(tmp_path / "project", cluster, namespace)
+stack.write('app = fission.App("hi", ...); pulumi.export("url", app.url)', {"src/main.py": "..."})
+assert stack.up().changes == {"hi": "create"}
+stack.outputs()["url"]
+assert stack.preview().changes == {}
+assert "build failed" in stack.up(check=False).text
 """
 
 import json
@@ -38,7 +38,9 @@ class Run:
         found = [event["resourcePreEvent"]["metadata"] for event in self.events if "resourcePreEvent" in event]
         done = [event["resOutputsEvent"]["metadata"] for event in self.events if "resOutputsEvent" in event]
         refreshed = {step["urn"] for step in found if step["op"] == "refresh"}
-        steps = [step for step in found if step["op"] != "refresh"] + [step for step in done if step["urn"] in refreshed]
+        steps = [step for step in found if step["op"] != "refresh"] + [
+            step for step in done if step["urn"] in refreshed
+        ]
         return [step for step in steps if "fission:" in step["type"]]
 
     @property
@@ -50,13 +52,20 @@ class Run:
     def changed_paths(self, name):
         return {path for step in self.steps if _name(step["urn"]) == name for path in step.get("detailedDiff") or ()}
 
+    def error_of(self, name):
+        """The error messages about one resource, or with None about any."""
+        found = (event["diagnosticEvent"] for event in self.events if "diagnosticEvent" in event)
+        errors = (each for each in found if each["severity"] == "error")
+        about = (each for each in errors if name is None or each.get("urn", "").endswith(f"::{name}"))
+        return "".join(re.sub(r"<\{%.*?%\}>", "", each["message"]) for each in about)
+
     def messages(self, severity):
         found = (event["diagnosticEvent"] for event in self.events if "diagnosticEvent" in event)
         return [re.sub(r"<\{%.*?%\}>", "", each["message"]) for each in found if each["severity"] == severity]
 
 
 class Stack:
-    """A Python project with one stack, and a state backend of its own. `env` and `config` may be changed at any time."""
+    """A Python project with one stack, and a state backend of its own. `env` and `config` may be changed."""
 
     def __init__(self, directory, cluster, namespace=None, *, name="dev", env=None, config=None):
         self.dir, self.name = Path(directory), name

@@ -1,0 +1,114 @@
+"""What the generated classes stand on: it tells Pulumi's SDK their names and nested types."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar, dataclass_transform
+
+import pulumi
+
+from pulumi_fission._sdk import launcher
+
+T = TypeVar("T")
+Options = TypeVar("Options", pulumi.ResourceOptions, pulumi.InvokeOptions)
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.capitalize() for word in rest)
+
+
+@dataclass_transform(kw_only_default=True)
+def argument_type(**nested: Any) -> Callable[[type[T]], type[T]]:
+    """Make a Pulumi input type of an annotated class. `nested` gives the type of each field that holds further ones."""
+
+    def decorate(cls: type[T]) -> type[T]:
+        # The annotations are for type checkers. Pulumi cannot read a union of a class and its dict form.
+        cls.__annotations__ = {name: nested.get(name, Any) for name in inspect.get_annotations(cls)}
+        return pulumi.input_type(_with_properties(cls))
+
+    return decorate
+
+
+@dataclass_transform(kw_only_default=True)
+def result_type(cls: type[T]) -> type[T]:
+    """Make a Pulumi output type of an annotated class."""
+    return pulumi.output_type(_with_properties(cls))
+
+
+def arguments_of(initializer: Callable[..., None], **nested: Any) -> type:
+    """The input type of a resource's keyword arguments, from which Pulumi translates `ignore_changes` and the like."""
+    parameters = inspect.signature(initializer).parameters.values()
+    names = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    return argument_type(**nested)(type("Arguments", (), {"__annotations__": dict.fromkeys(names, Any)}))
+
+
+class Resource(pulumi.CustomResource):
+    _token: str
+    _arguments: type
+    _outputs: tuple[str, ...]
+
+    def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:
+        properties: Any = object.__new__(self._arguments)
+        vars(properties).update({name: given.get(name) for name in self._outputs})
+        super().__init__(self._token, resource_name, properties, _prepare(opts or pulumi.ResourceOptions()))
+
+    def _output(self, name: str) -> pulumi.Output[Any]:
+        output: pulumi.Output[Any] = vars(self)[name]
+        return output
+
+    @classmethod
+    def get(cls, resource_name: str, id: pulumi.Input[str], opts: pulumi.ResourceOptions | None = None) -> Self:
+        """Read an existing object by its ID, `namespace/name`, without managing it."""
+        resource = cls.__new__(cls)
+        resource._register(resource_name, pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(id=id)), {})
+        return resource
+
+
+class ProviderResource(pulumi.ProviderResource):
+    _arguments: type
+
+    def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:
+        properties = self._arguments(**{name: given[name] for name in inspect.get_annotations(self._arguments)})
+        super().__init__("fission", resource_name, properties, _prepare(opts or pulumi.ResourceOptions()))
+
+
+def look_up(token: str, result: type[T], opts: pulumi.InvokeOptions | None, **arguments: Any) -> T:
+    found: T = pulumi.runtime.invoke(token, arguments, _prepare(opts or pulumi.InvokeOptions()), typ=result).value
+    return found
+
+
+def look_up_output(
+    token: str, result: type[T], opts: pulumi.InvokeOptions | None, **arguments: Any
+) -> pulumi.Output[T]:
+    return pulumi.runtime.invoke_output(token, arguments, _prepare(opts or pulumi.InvokeOptions()), typ=result)
+
+
+def _with_properties(cls: type[T]) -> type[T]:
+    for name in inspect.get_annotations(cls):
+        setattr(cls, name, pulumi.property(camel_case(name), default=None))
+    return cls
+
+
+def _prepare(opts: Options) -> Options:
+    """No plugin version is asked for: state that named one would need that plugin for ever."""
+    _ensure_plugin()
+    opts = copy.copy(opts)
+    opts.plugin_download_url = opts.plugin_download_url or launcher.NO_DOWNLOAD
+    return opts
+
+
+@functools.cache
+def _ensure_plugin() -> None:
+    """Do what Pulumi does for other providers, which is to install a missing plugin."""
+    under_test = isinstance(pulumi.runtime.settings.get_monitor(), pulumi.runtime.mocks.MockMonitor | None)
+    if under_test or launcher.is_installed():
+        return
+    try:
+        launcher.install()
+    except OSError as error:
+        raise pulumi.RunError(
+            f"The Fission plugin is not installed, and {launcher.plugins_dir()} cannot be written: {error.strerror}. "
+            "Activate the virtualenv, or set PULUMI_HOME to a writable folder and run pulumi-fission install."
+        ) from None

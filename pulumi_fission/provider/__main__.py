@@ -1,0 +1,3 @@
+from pulumi_fission.provider.main import main
+
+main()

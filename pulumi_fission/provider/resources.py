@@ -1,0 +1,214 @@
+"""Each resource call of Pulumi's protocol, as a call of the core's lifecycle."""
+
+from collections.abc import Iterable, Sequence
+
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.struct_pb2 import Struct
+
+from pulumi_fission.core.errors import AlreadyExists, Incomplete, NotFound
+from pulumi_fission.core.kinds import Resource
+from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
+from pulumi_fission.core.marks import holder_in
+from pulumi_fission.provider.engine import Engine, Reporter
+from pulumi_fission.provider.protocol import provider_pb2
+from pulumi_fission.provider.secrecy import Secrets
+from pulumi_fission.provider.shapes import Object, object_shape
+from pulumi_fission.provider.tokens import LOOK_UPS, kind_of, known, name_of
+from pulumi_fission.provider.values import decode, encode, path_keys, property_path
+
+# Where Pulumi's providers list the inputs that they, not the program, chose.
+_DEFAULTS = "__defaults"
+_IN_THE_ID = ("name", "namespace")
+
+
+class Call:
+    """One call from the engine. It remembers every secret that passed through it."""
+
+    def __init__(self, engine: Engine, urn: str, config_secrets: Secrets) -> None:
+        self.urn = urn
+        self.reporter = Reporter(engine, urn, self.scrub)
+        self._config_secrets = config_secrets
+        self._secrets = Secrets()
+
+    @property
+    def kind(self) -> type[Resource]:
+        return kind_of(self.urn)
+
+    @property
+    def shape(self) -> Object:
+        return object_shape(self.kind)
+
+    def take(self, struct: Struct) -> tuple[Values, Secrets]:
+        secrets = Secrets()
+        values = decode(struct, self.shape, secrets)
+        self._secrets |= secrets
+        return values, secrets
+
+    def give(self, values: Values, secrets: Secrets) -> Struct:
+        return encode(values, self.shape, secrets.paths_in(values, self.shape))
+
+    def scrub(self, message: str) -> str:
+        return (self._secrets | self._config_secrets).scrub(message)
+
+    def operation(self, timeout: float = 0, ignore_changes: Iterable[str] = ()) -> Operation:
+        return Operation(
+            owner=self.urn,
+            timeout=timeout or None,
+            progress=self.reporter.progress,
+            warn=self.reporter.warn,
+            ignore=self.ignored_fields(ignore_changes),
+        )
+
+    def ignored_fields(self, ignore_changes: Iterable[str]) -> tuple[str, ...]:
+        """The fields that are ignored whole. For a path into one, the engine has put the old value in the inputs."""
+        whole = {keys[0] for keys in map(path_keys, ignore_changes) if keys and set(keys[1:]) <= {"*"}}
+        return tuple(each.name for each in self.shape.by_name.values() if whole & {"*", each.pulumi_name})
+
+    def unfinished(self, error: Incomplete, message: str) -> provider_pb2.ErrorResourceInitFailed:
+        # The state may be partly old and partly new, so the secrets of both apply.
+        state = self.give(error.state, self._secrets)
+        return provider_pb2.ErrorResourceInitFailed(id=error.id, properties=state, reasons=[message])
+
+
+class Resources:
+    def __init__(self, lifecycle: Lifecycle, namespace: str = "default") -> None:
+        self._lifecycle = lifecycle
+        self._namespace = namespace
+        self._renamed: dict[tuple[str | None, str], str] = {}  # (the URN in an object's mark, its ID) -> its URN now
+        self._imported: set[str] = set()
+
+    async def check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
+        given, secrets = call.take(request.news)
+        default_name = name_of(call.urn)
+        if _DEFAULTS in request.olds and "name" in request.olds:
+            default_name = str(request.olds["name"])  # a resource renamed with an alias keeps its object
+        checked = await self._lifecycle.check(call.kind, given, default_name)
+
+        problems = [(problem.field, problem.reason) for problem in checked.problems]
+        problems += [
+            (name, "cannot be secret, since Pulumi stores the ID in plain text. Pass it through `Output.unsecret`.")
+            for name in _IN_THE_ID
+            if secrets.covers((name,))
+        ]
+        inputs = call.give(checked.inputs, secrets)
+        if "name" not in given or _DEFAULTS in request.news:
+            inputs[_DEFAULTS] = ["name"]
+        failures = [
+            provider_pb2.CheckFailure(property=property_path(path_keys(field), call.shape), reason=call.scrub(reason))
+            for field, reason in problems
+        ]
+        return provider_pb2.CheckResponse(inputs=inputs, failures=failures)
+
+    async def diff(self, request: provider_pb2.DiffRequest, call: Call) -> provider_pb2.DiffResponse:
+        (old, old_secrets), (new, new_secrets) = call.take(request.olds), call.take(request.news)
+        changes = self._lifecycle.diff(call.kind, old, new, call.ignored_fields(request.ignoreChanges))
+        if call.urn not in self._imported:  # any difference would fail the import
+            changes = [*changes, *_newly_secret(changes, old, old_secrets, new_secrets)]
+        replaces = [change for change in changes if change.replaces]
+        if not replaces:
+            self._renamed[holder_in(old.get("owner")), request.id] = call.urn
+        return provider_pb2.DiffResponse(
+            changes=provider_pb2.DiffResponse.DIFF_SOME if changes else provider_pb2.DiffResponse.DIFF_NONE,
+            diffs=_top_level(changes, call.shape),
+            replaces=_top_level(replaces, call.shape),
+            deleteBeforeReplace=bool(replaces) and self._lifecycle.keeps_id(old, new),
+            detailedDiff={_shown_path(change, old_secrets | new_secrets, call): _kind_of(change) for change in changes},
+            hasDetailedDiff=True,
+        )
+
+    async def create(self, request: provider_pb2.CreateRequest, call: Call) -> provider_pb2.CreateResponse:
+        inputs, secrets = call.take(request.properties)
+        # After a rename with an alias the object still has the old URN's mark, which a newcomer could pass for.
+        id = f"{inputs.get('namespace')}/{inputs.get('name')}"
+        if (holder := self._renamed.get((call.urn, id), call.urn)) != call.urn:
+            raise AlreadyExists(
+                f"{call.kind.__name__} {id} belongs to this stack's resource {name_of(holder)!r}. "
+                "Give this one another `name`."
+            )
+        if request.preview:
+            state = self._lifecycle.preview(call.kind, inputs, None)
+            return provider_pb2.CreateResponse(properties=call.give(state, secrets))
+        result = await self._lifecycle.create(call.kind, inputs, call.operation(request.timeout))
+        return provider_pb2.CreateResponse(id=result.id, properties=call.give(result.state, secrets))
+
+    async def update(self, request: provider_pb2.UpdateRequest, call: Call) -> provider_pb2.UpdateResponse:
+        (old, _), (inputs, secrets) = call.take(request.olds), call.take(request.news)
+        if request.preview:
+            state = self._lifecycle.preview(call.kind, inputs, old)
+        else:
+            operation = call.operation(request.timeout, request.ignoreChanges)
+            state = (await self._lifecycle.update(call.kind, request.id, old, inputs, operation)).state
+        return provider_pb2.UpdateResponse(properties=call.give(state, secrets))
+
+    async def delete(self, request: provider_pb2.DeleteRequest, call: Call) -> Empty:
+        state, _ = call.take(request.properties)
+        await self._lifecycle.delete(call.kind, request.id, state, call.operation(request.timeout))
+        return Empty()
+
+    async def read(self, request: provider_pb2.ReadRequest, call: Call) -> provider_pb2.ReadResponse:
+        """An import sends no inputs. `.get()` sends its arguments as both inputs and state."""
+        (old, state_secrets), (_, input_secrets) = call.take(request.properties), call.take(request.inputs)
+        importing = not request.HasField("inputs") and not old
+        refreshing = bool(old) and request.properties != request.inputs
+        if importing:
+            self._imported.add(call.urn)
+        if importing and not _import_is_previewed(call.urn):
+            result = await self._lifecycle.adopt(call.kind, request.id, call.operation())
+        else:
+            result = await self._lifecycle.read(call.kind, request.id, old if refreshing else None)
+        if result is None:
+            if refreshing:
+                return provider_pb2.ReadResponse()
+            raise NotFound(_not_there(call.kind, request.id))
+        if importing or refreshing:
+            for warning in result.warnings:
+                call.reporter.warn(warning)
+        inputs = call.give(result.inputs, input_secrets)
+        if _DEFAULTS in request.inputs:
+            inputs[_DEFAULTS] = ["name"]
+        return provider_pb2.ReadResponse(id=result.id, inputs=inputs, properties=call.give(result.state, state_secrets))
+
+    async def look_up(self, request: provider_pb2.InvokeRequest, call: Call) -> provider_pb2.InvokeResponse:
+        kind = known(request.tok, LOOK_UPS)
+        shape = object_shape(kind)
+        arguments = decode(request.args, shape, Secrets())
+        id = f"{arguments.get('namespace') or self._namespace}/{arguments.get('name', '')}"
+        result = await self._lifecycle.read(kind, id, None)
+        if result is None:
+            raise NotFound(_not_there(kind, id))
+        response = provider_pb2.InvokeResponse()
+        getattr(response, "return").CopyFrom(encode(result.state | {"id": result.id}, shape))
+        return response
+
+
+def _import_is_previewed(urn: str) -> bool:
+    from pulumi_fission.provider.previews import import_is_previewed
+
+    return import_is_previewed(urn)
+
+
+def _not_there(kind: type[Resource], id: str) -> str:
+    return f"{kind.__name__} {id} does not exist. Check its namespace and name, and the provider's context."
+
+
+def _newly_secret(changes: Sequence[Change], old: Values, before: Secrets, after: Secrets) -> list[Change]:
+    """A value that only became secret needs an update too, or the state would keep it in plain text."""
+    changed = {change.path[0] for change in changes}
+    names = {str(path[0]) for path in after.paths if not before.covers(path)}
+    return [Change((name,), "update", False) for name in sorted(names - changed) if old.get(name)]
+
+
+def _shown_path(change: Change, secrets: Secrets, call: Call) -> str:
+    """Pulumi's display does not look inside a secret, so a change in one is shown as a change of it."""
+    path = change.path
+    depth = next((depth for depth in range(1, len(path)) if path[:depth] in secrets.paths), len(path))
+    return property_path(path[:depth], call.shape)
+
+
+def _kind_of(change: Change) -> provider_pb2.PropertyDiff:
+    kind = change.kind.upper() + ("_REPLACE" if change.replaces else "")
+    return provider_pb2.PropertyDiff(kind=provider_pb2.PropertyDiff.Kind.Value(kind))
+
+
+def _top_level(changes: Iterable[Change], shape: Object) -> list[str]:
+    return sorted({property_path(change.path[:1], shape) for change in changes})
