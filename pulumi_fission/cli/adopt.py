@@ -1,0 +1,72 @@
+"""`pulumi-fission import`: a Pulumi project that adopts a namespace."""
+
+import asyncio
+import shlex
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from pulumi_fission.cli.options import cluster_options
+from pulumi_fission.core.errors import InvalidInput, NotFound
+from pulumi_fission.core.export import Project, export_project
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.settings import Settings
+
+
+@click.command("import")
+@click.argument("namespace")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="A new or empty folder.")
+@click.option("--take-over", is_flag=True, help="Also adopt objects that another Pulumi stack manages.")
+@cluster_options
+def import_namespace(settings: Settings, namespace: str, out: Path, take_over: bool) -> None:
+    """Write a Pulumi project that adopts a namespace.
+
+    Only reads from the cluster. The objects become the project's at its first `pulumi up`.
+    """
+    try:
+        if out.exists() and not (out.is_dir() and all(entry.name == ".git" for entry in out.iterdir())):
+            raise InvalidInput(
+                f"{out} exists and is not an empty folder. Choose another --out; nothing is overwritten."
+            )
+        project = asyncio.run(_export(settings, namespace, take_over))
+        for line in project.left_out:
+            click.echo(f"Left out: {line}", err=True)
+        for line in project.warnings:
+            click.echo(f"Warning: {line}", err=True)
+        if not project.adopted:
+            raise NotFound(f"Namespace {namespace} has no Fission object to adopt. Check its name, and the context.")
+        _write(project, out)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
+    counts = Counter(kind for kind, _ in project.adopted)
+    listed = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items())
+    click.echo(f"Wrote {out}, which adopts {listed}. Next:\n")
+    click.echo(f"  cd {shlex.quote(str(out))}\n  pulumi stack init dev\n  pulumi up")
+
+
+async def _export(settings: Settings, namespace: str, take_over: bool) -> Project:
+    async with Fission(settings) as fission:
+        # So that `pulumi up` goes where this went. A kubeconfig's path is this machine's, and stays out.
+        config = {"context": settings.context, "routerUrl": settings.router_url, "storageUrl": settings.storage_url}
+        if fission.settings.system_namespace != Settings().system_namespace:
+            config["systemNamespace"] = fission.settings.system_namespace
+        given = {key: value for key, value in config.items() if value}
+        return await export_project(fission, namespace, take_over=take_over, config=given)
+
+
+def _write(project: Project, out: Path) -> None:
+    """Written aside and then moved, so that a failure leaves no half of a project."""
+    is_new = not out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=out) as staging:
+            project.files.write_to(staging)
+            for entry in Path(staging).iterdir():
+                entry.rename(out / entry.name)
+    except BaseException:
+        if is_new:
+            shutil.rmtree(out, ignore_errors=True)
+        raise

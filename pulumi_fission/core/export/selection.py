@@ -1,0 +1,117 @@
+"""Which objects of a namespace become resources, which are parts of an App, and which are left out."""
+
+from dataclasses import dataclass, field
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps import AppRecord, Apps
+from pulumi_fission.core.apps.environments import SHARED
+from pulumi_fission.core.apps.record import APP, EXPIRES_AT, OLD_VARIABLES, SOURCE_TYPE
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.driver import is_terminating
+from pulumi_fission.core.drivers.packages import SCRATCH
+from pulumi_fission.core.errors import Forbidden
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import KINDS, App, Resource
+from pulumi_fission.core.operation import together
+
+
+@dataclass(frozen=True)
+class Candidate:
+    kind: type[Resource]
+    live: Json
+    record: AppRecord | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.live["metadata"]["name"])
+
+    @property
+    def id(self) -> str:
+        return f"{self.live['metadata']['namespace']}/{self.name}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind.__name__} {self.id}"
+
+
+@dataclass
+class Selection:
+    chosen: list[Candidate] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    environments: dict[str, Json] = field(default_factory=dict)
+    canary_triggers: set[str] = field(default_factory=set)
+
+
+async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over: bool) -> Selection:
+    selection = Selection()
+
+    async def listed(kind: type[Resource]) -> list[Candidate]:
+        try:
+            return [Candidate(kind, live) for live in await fission.cluster.list(kind.api, namespace)]
+        except Forbidden:
+            if not apps_only:
+                selection.left_out.append(f"{kind.api.describe(namespace)}: these credentials cannot list them.")
+            return []
+
+    records = await Apps(fission).list(namespace)
+    plain = [each for kinds in await together(*(listed(k) for k in KINDS.values() if k is not App)) for each in kinds]
+    apps = [record for record in records if record.current.package and (apps_only or _is_app(record))]
+    parts = _parts_of(apps, records)
+    expiring = {record.name for record in apps if record.expires_at}
+    candidates = [Candidate(App, record.function, record) for record in apps]
+    for each in plain:
+        if each.kind.api is apis.ENVIRONMENT:
+            selection.environments[each.name] = each.live
+        elif each.kind.api is apis.CANARY_CONFIG:
+            selection.canary_triggers.add(at(each.live, "spec.trigger"))
+        if (each.kind.api, each.name) not in parts and not _is_kept_by_apps(each):
+            candidates.append(each)
+    for each in candidates:
+        if is_terminating(each.live) or (apps_only and each.kind.api in (apis.ENVIRONMENT, apis.PACKAGE)):
+            continue
+        if reason := _obstacle(each, expiring, apps_only, take_over):
+            selection.left_out.append(f"{each.title}: {reason}")
+        else:
+            selection.chosen.append(each)
+    return selection
+
+
+def _is_app(record: AppRecord) -> bool:
+    by_the_go_console = record.annotations.keys() & {EXPIRES_AT, OLD_VARIABLES, SOURCE_TYPE}
+    return APP in marks.labels_of(record.function) or bool(by_the_go_console)
+
+
+def _parts_of(apps: list[AppRecord], functions: list[AppRecord]) -> set[tuple[apis.Api, str]]:
+    parts = {(apis.FUNCTION, app.name) for app in apps}
+    used_by_others = {other.current.package for other in functions if (apis.FUNCTION, other.name) not in parts}
+    for app in apps:
+        parts |= {(apis.PACKAGE, each.package) for each in app.revisions if each.package not in used_by_others}
+        triggers = ((apis.HTTP_TRIGGER, app.route), (apis.TIME_TRIGGER, app.schedule))
+        parts |= {(api, trigger["metadata"]["name"]) for api, trigger in triggers if trigger}
+    return parts
+
+
+def _is_kept_by_apps(candidate: Candidate) -> bool:
+    """Shared Environments, and what a deploy that is under way has made."""
+    return bool(marks.labels_of(candidate.live).keys() & {APP, SHARED, SCRATCH})
+
+
+def _obstacle(candidate: Candidate, expiring: set[str], apps_only: bool, take_over: bool) -> str | None:
+    live, record = candidate.live, candidate.record
+    if marks.owned_by_pulumi(live) and not take_over:
+        stack, _, rest = (marks.holder_of(live) or "").removeprefix("urn:pulumi:").partition("::")
+        return f"stack {stack} of project {rest.partition('::')[0]} manages it."
+    if record and record.expires_at:
+        return f"it expires at {record.expires_at:%Y-%m-%d %H:%M} UTC. Remove its expiry to adopt it."
+    if record and record.phase != "ready":
+        return "it is being made or deleted."
+    if (called := at(live, "spec.functionref.name")) in expiring:
+        return f"it goes when {called} expires."
+    if apps_only and record is None:
+        return (
+            "only functions with a Package are exported, each with its route. `pulumi-fission import` takes the rest."
+        )
+    if owner := next((each for each in at(live, "metadata.ownerReferences") or [] if each.get("controller")), None):
+        return f"{owner['kind']} {owner['name']} controls it."
+    return None

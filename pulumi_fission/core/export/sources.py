@@ -1,0 +1,91 @@
+"""Code from the cluster as files of the project, in a form that has the same digest when it is read back."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pulumi_fission.core import packaging
+from pulumi_fission.core.apps import AppRecord, Apps
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.kinds.package import looks_buildable
+from pulumi_fission.core.packaging import Archive, Tree
+from pulumi_fission.core.packaging.file import CHUNK, File
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE, rules_to_keep
+from pulumi_fission.core.values import Values
+
+
+@dataclass(frozen=True)
+class Code:
+    arguments: Values
+    files: dict[str, File]
+    comment: str | None = None
+
+
+async def package_code(fission: Fission, package: Json, environment: Json, folder: str) -> Code:
+    archive = await fission.archives.get(builds.supplied(package), package["metadata"]["namespace"])
+    image, is_built = at(environment, "spec.runtime.image") or "", builds.is_built(package)
+    builds_by_default = bool(at(package, "spec.buildcmd"))
+    takes_a_file = at(environment, "spec.keeparchive") or at(environment, "spec.version") == 1
+    tree = None if takes_a_file else await asyncio.to_thread(_tree_in, archive)
+    if tree is None:
+        language = packaging.language_of_image(image)
+        name = ("code.jar" if "jvm" in image else "code.zip") if archive.is_zip else language and language.main_file
+        path = f"{folder}/{name or 'code'}"
+        code = Code({"archive": path}, {path: _file_of(archive)}, "Its code ships as this one file, byte for byte.")
+    else:
+        code = _folder(tree, folder)
+        if at(environment, "spec.builder.image"):
+            builds_by_default |= looks_buildable(Source.of_tree(tree), image)
+    if is_built != builds_by_default:
+        code.arguments["build"] = is_built
+    return code
+
+
+async def app_code(fission: Fission, record: AppRecord, folder: str) -> Code:
+    source = await Apps(fission).source(record)
+    if source.tree is None:
+        if text := source.text():
+            return Code({"code": text[1]}, {})
+        raise InvalidInput("It is one binary file, which an App cannot be given.")
+    if await asyncio.to_thread(_survives_as_folder, source.tree):
+        return _folder(source.tree, folder)
+    path = f"{folder}/code.zip"
+    archive = await asyncio.to_thread(Archive.zip, source.tree)
+    if await asyncio.to_thread(lambda: Tree.from_zip(archive).digest) != source.digest:
+        raise InvalidInput("Its files would not be the same when they were read back.")
+    return Code({"archive": path}, {path: _file_of(archive)}, "Its files would not survive being unpacked.")
+
+
+def _tree_in(archive: Archive) -> Tree | None:
+    try:
+        tree = Tree.from_zip(archive, as_uploaded=False) if archive.is_zip else None
+        # The digest reads every file, and so finds a damaged one now.
+        return tree if tree and tree.digest and _survives_as_folder(tree) else None
+    except InvalidInput:
+        return None
+
+
+def _survives_as_folder(tree: Tree) -> bool:
+    """Not with ignore rules of its own, a repository's settings, or names that macOS and Windows take for one."""
+    names = {name for path in tree.paths for name in path.casefold().split("/")}
+    distinct = len({path.casefold() for path in tree.paths}) == len(tree.paths)
+    return bool(tree.paths) and distinct and not names & {IGNORE_FILE, ".git"}
+
+
+def _folder(tree: Tree, folder: str) -> Code:
+    files = dict(tree.files)
+    if rules := rules_to_keep(tree.paths):
+        files[IGNORE_FILE] = File.of(rules.encode())
+    return Code({"source_dir": folder}, {f"{folder}/{path}": file for path, file in files.items()})
+
+
+def _file_of(archive: Archive) -> File:
+    def chunks() -> Iterator[bytes]:
+        with archive.open() as stream:
+            yield from iter(lambda: stream.read(CHUNK), b"")
+
+    return File(archive.size, chunks)
