@@ -16,7 +16,7 @@ import click
 from console_support import cluster_option, crds_option, local_cluster, spread
 
 from tests.console.api_spy import ApiSpy
-from tests.console.harness import running_console
+from tests.console.harness import retire, running_console
 from tests.console.samples import create, ok
 from tests.support import LocalCluster
 
@@ -44,7 +44,7 @@ def compare_creates(cluster: LocalCluster, folder: Path, settings: Json, creates
         for number in range(creates):
             ours.append(milliseconds(partial(create, user, f"console-{number}")))
             bare.append(milliseconds(partial(write_bare, cluster, samples, f"bare-{number}")))
-        cluster.discard_namespace(user.namespace)
+        retire(cluster, user.namespace)
     click.echo(f"Milliseconds to create a function, median (range) of {creates}:")
     click.echo(f"  bare writes  {spread(bare, 1)}")
     click.echo(f"  console      {spread(ours, 1)}")
@@ -68,7 +68,7 @@ def count_list_calls(cluster: LocalCluster, folder: Path, settings: Json, functi
             taken = (time.perf_counter() - started) * 1000
             calls = sum(f"{user.namespace}/" in call.path for call in spy.calls[before:])
             click.echo(f"  {listed:>5,} functions: {calls} API calls, {taken:,.0f} ms")
-        cluster.discard_namespace(user.namespace)
+        retire(cluster, user.namespace)
 
 
 def write_bare(cluster: LocalCluster, samples: list[Json], name: str) -> None:

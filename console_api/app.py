@@ -7,7 +7,8 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from console_api import health
+from console_api import health, pages
+from console_api.assist.feature import feature as assist
 from console_api.audit.feature import feature as audit
 from console_api.auth.feature import feature as auth
 from console_api.auth.middleware import RequireSignIn
@@ -15,6 +16,9 @@ from console_api.bodies import BodyLimit
 from console_api.database.feature import feature as database
 from console_api.errors import ErrorBody, install_error_handlers
 from console_api.feature import API_PREFIX, Feature
+from console_api.functions.feature import feature as functions
+from console_api.gateway.feature import feature as gateways
+from console_api.gateway.proxy import GatewayPaths
 from console_api.grafana.feature import feature as grafana
 from console_api.headers import HostGuard, SecurityHeaders
 from console_api.observability.feature import feature as observability
@@ -36,8 +40,12 @@ FEATURES: tuple[Feature, ...] = (
     health.feature,
     tenants,
     auth,
+    gateways,
+    functions,
     grafana,
     triggers,
+    assist,
+    Feature(root=pages.router),
 )
 
 
@@ -94,6 +102,7 @@ def create_app(settings: ConsoleSettings) -> FastAPI:
         allow_headers=["*"],
         expose_headers=["ETag", "Retry-After", "Content-Disposition", "X-Request-ID"],
     )
+    app.add_middleware(GatewayPaths)
     if settings.allowed_hosts:
         app.add_middleware(HostGuard, allowed=settings.allowed_hosts)
     for feature in reversed(FEATURES):

@@ -2,7 +2,7 @@
 
 import ipaddress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -31,8 +31,13 @@ HttpUrl = Annotated[str, AfterValidator(_check_http_url)]
 Quantity = Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?(m|k|[KMGT]i|[MGT])?$")]
 
 
+def _spelled(default: str, *, description: str) -> Any:
+    """A default that is written as an operator would write it, and parsed alike."""
+    return Field(default=default, description=description)
+
+
 class EnvSettings(BaseSettings):
-    """Base of every settings class. Defaults are written as an operator would write them, and parsed alike."""
+    """Base of every settings class."""
 
     model_config = SettingsConfigDict(frozen=True, env_ignore_empty=True, hide_input_in_errors=True)
 
@@ -54,11 +59,11 @@ class SignInSettings(EnvSettings):
         default="id", description="The field of Deck's reply that identifies the user; dots reach into objects."
     )
     deck_email_field: str = Field(default="email", description="The field of Deck's reply that holds the email.")
-    sign_in_cache_ttl: Duration = Field(
-        default="5m", description="How long an accepted token is remembered. A JWT never outlives its expiry."
+    sign_in_cache_ttl: Duration = _spelled(
+        "5m", description="How long an accepted token is remembered. A JWT never outlives its expiry."
     )
-    sign_in_failure_limit: RateLimit = Field(
-        default="30/1m", description="Refused tokens for each client address, on each replica; or `off`."
+    sign_in_failure_limit: RateLimit = _spelled(
+        "30/1m", description="Refused tokens for each client address, on each replica; or `off`."
     )
 
 
@@ -69,18 +74,22 @@ class TenantSettings(EnvSettings):
     tenant_memory_limit: Quantity = Field(default="6Gi", description="A tenant's quota of memory limits.")
     tenant_max_pods: int = Field(default=30, ge=1, description="A tenant's quota of pods.")
     tenant_max_functions: int = Field(default=20, ge=1, description="A tenant's quota of functions.")
-    tenant_blocked_cidrs: Annotated[CommaList, AfterValidator(_check_cidrs)] = Field(
-        default="169.254.0.0/16,fe80::/10",
+    function_cpu_limit: Quantity = Field(default="400m", description="A function's CPU, in a new Environment.")
+    function_memory_limit: Quantity = Field(default="192Mi", description="A function's memory, in a new Environment.")
+    builder_cpu_limit: Quantity = Field(default="1", description="A new builder's CPU.")
+    builder_memory_limit: Quantity = Field(default="640Mi", description="A new builder's memory.")
+    tenant_blocked_cidrs: Annotated[CommaList, AfterValidator(_check_cidrs)] = _spelled(
+        "169.254.0.0/16,fe80::/10",
         description="Address ranges, separated by commas, that a tenant's pods may not reach; or `none`.",
     )
-    tenant_ready_timeout: Duration = Field(
-        default="1m", description="How long a first request waits for Fission to take on the new namespace."
+    tenant_ready_timeout: Duration = _spelled(
+        "1m", description="How long a first request waits for Fission to take on the new namespace."
     )
-    tenant_batch_window: Duration = Field(
-        default="3s", description="In static tenancy, how long new namespaces are gathered for one restart of Fission."
+    tenant_batch_window: Duration = _spelled(
+        "3s", description="In static tenancy, how long new namespaces are gathered for one restart of Fission."
     )
-    tenant_reconcile_interval: Duration = Field(
-        default="2m", description="How often tenants' namespaces are checked against Fission's list of namespaces."
+    tenant_reconcile_interval: Duration = _spelled(
+        "2m", description="How often tenants' namespaces are checked against Fission's list of namespaces."
     )
 
 
@@ -99,7 +108,7 @@ class ConsoleSettings(SignInSettings, TenantSettings):
         default="127.0.0.1",
         description="Addresses or ranges of the proxies whose `X-Forwarded-*` headers are believed.",
     )
-    shutdown_timeout: Duration = Field(default="25s", description="How long running requests get after SIGTERM.")
+    shutdown_timeout: Duration = _spelled("25s", description="How long running requests get after SIGTERM.")
     console_service_account: str = Field(
         default="fission-console/fission-console",
         pattern=r"^[a-z0-9-]+/[a-z0-9.-]+$",
@@ -124,24 +133,22 @@ class ConsoleSettings(SignInSettings, TenantSettings):
         default=Path("/var/run/secrets/kubernetes.io/serviceaccount/token"),
         description="The token file that `FISSION_ROUTER_AUTH=token-file` sends.",
     )
-    fission_invoke_timeout: Duration = Field(
-        default="20s", description="The time allowed to functions that have no timeout of their own."
+    fission_invoke_timeout: Duration = _spelled(
+        "20s", description="The time allowed to functions that have no timeout of their own."
     )
     allow_insecure_fission: bool = Field(
         default=False, description="Run on Fission before 1.24, where a function or build can read Secrets."
     )
-    reaper_interval: Duration = Field(
-        default="5m", description="How often expired functions and leftovers are removed."
+    reaper_interval: Duration = _spelled("5m", description="How often expired functions and leftovers are removed.")
+    sweep_grace: Duration = _spelled(
+        "2m", description="How long an unfinished create may show no sign of life before it is swept away."
     )
-    sweep_grace: Duration = Field(
-        default="2m", description="How long an unfinished create may show no sign of life before it is swept away."
+    build_timeout: Duration = _spelled("10m", description="How long a create or update waits for its build.")
+    api_rate_limit: RateLimit = _spelled(
+        "3000/1m", description="API requests for each tenant, on each replica; or `off`."
     )
-    build_timeout: Duration = Field(default="10m", description="How long a create or update waits for its build.")
-    api_rate_limit: RateLimit = Field(
-        default="3000/1m", description="API requests for each tenant, on each replica; or `off`."
-    )
-    gateway_rate_limit: RateLimit = Field(
-        default="300000/1m", description="Gateway calls to each tenant's functions, on each replica; or `off`."
+    gateway_rate_limit: RateLimit = _spelled(
+        "300000/1m", description="Gateway calls to each tenant's functions, on each replica; or `off`."
     )
     gateway_max_body_bytes: int = Field(
         default=32 * 1024 * 1024, ge=1, description="The largest request body that the gateways pass on."

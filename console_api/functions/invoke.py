@@ -10,9 +10,12 @@ from fastapi import Request
 
 from console_api.functions.logs import pods_of
 from console_api.functions.responses import Invocation
+from console_api.gateway.directory import Directory
 from console_api.gateway.proxy import BY_NAME_PREFIX, Gateway
+from console_api.gateway.route import Route
 from console_api.services import Services
 from console_api.usage.recorder import UsageRecorder
+from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.errors import FissionError, TimedOut
 
@@ -29,16 +32,20 @@ class _Reply(NamedTuple):
     began: float
 
 
-async def invoke(services: Services, function: Json, request: Request, method: str, path: str, base: str) -> Invocation:
-    namespace, name = function["metadata"]["namespace"], function["metadata"]["name"]
+async def invoke(
+    services: Services, record: AppRecord, request: Request, method: str, path: str, base: str
+) -> Invocation:
+    namespace, name, function = record.namespace, record.name, record.function
     gateway = services.get(Gateway)
-    seconds = gateway.seconds_for(function["spec"].get("functionTimeout") or 0)
+    seconds = gateway.seconds_for(record.timeout)
     subpath, _, query = path.partition("?")
     body = await request.body()
     headers = gateway.filter.for_function(_headers_for_function(request).items(), from_trigger=True)
     call = services.fission.router.stream(
         namespace, name, method=method, subpath=subpath, query=query, headers=headers, body=body, timeout=seconds
     )
+    if record.route:
+        await services.get(Directory).wait_for_router(Route.of(record.route))
     warm = await _serving_pods(services, function)
     started_at, start = time.time(), time.perf_counter()
     failure = None

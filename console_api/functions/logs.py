@@ -32,7 +32,7 @@ def _user_container(pod: Json) -> str:
 
 
 def _has_started(pod: Json) -> bool:
-    return pod.get("status", {}).get("phase", "Pending") != "Pending"
+    return pod.get("status", {}).get("phase") not in (None, "Pending")
 
 
 class LogReader:

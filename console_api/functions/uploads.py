@@ -3,8 +3,10 @@
 import asyncio
 import json
 import shutil
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -15,7 +17,6 @@ from starlette.datastructures import UploadFile
 from console_api.bodies import MAX_ARCHIVE_BYTES
 from console_api.functions.requests import NewFunctionFromArchive, NewFunctionFromCode
 from pulumi_fission.core.errors import InvalidInput, TooLarge
-from pulumi_fission.core.packaging import Archive, Tree
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -54,21 +55,22 @@ async def read_form(request: Request, model: type[Model]) -> AsyncIterator[Model
 
 
 @asynccontextmanager
-async def uploaded_tree(upload: UploadFile) -> AsyncIterator[Tree]:
-    """The files of an uploaded zip, readable for the length of the block."""
+async def saved_zip(upload: UploadFile) -> AsyncIterator[tuple[Path, str]]:
+    """An uploaded zip as a file, for the length of the block, and the name that its sender gave it."""
     if (upload.size or 0) > MAX_ARCHIVE_BYTES:
         raise TooLarge(f"The archive is {upload.size} bytes, and the limit is 32 MiB. Leave out what a build installs.")
     if await upload.read(2) != b"PK":
         raise InvalidInput("The archive is not a zip. Zip the function's folder and send that.")
     await upload.seek(0)
-
-    def spooled() -> Archive:
-        with Archive.spool() as spool:
-            shutil.copyfileobj(upload.file, spool)
-            return spool.finish()
-
-    with await asyncio.to_thread(spooled) as archive:
-        yield await asyncio.to_thread(Tree.from_zip, archive)
+    filename = PureWindowsPath(upload.filename or "").name.encode(errors="replace").decode() or "archive.zip"
+    with tempfile.TemporaryDirectory(prefix="fission-console-") as folder:
+        path = Path(folder, "archive.zip")
+        with path.open("wb") as file:
+            await asyncio.to_thread(shutil.copyfileobj, upload.file, file)
+        try:
+            yield path, filename
+        except InvalidInput as error:
+            raise type(error)(str(error).replace(str(path), filename)) from None
 
 
 def _is_form(request: Request) -> bool:

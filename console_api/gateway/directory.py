@@ -1,6 +1,9 @@
 """What the gateways know of the cluster. Watches keep it current, so no request asks Kubernetes anything."""
 
 import asyncio
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from console_api.gateway.route import Route
@@ -13,6 +16,7 @@ from pulumi_fission.core.cluster.apis import FUNCTION, HTTP_TRIGGER, NAMESPACE
 Json = dict[str, Any]
 
 _CATCH_UP_SECONDS = 2.0
+_ROUTER_LAG_SECONDS = 3.0
 
 
 class FunctionTimeouts(dict[tuple[str, str], int]):
@@ -48,7 +52,21 @@ class Directory:
     async def catch_up(self, function: Json, route: Route | None) -> None:
         """Wait, briefly, until the watches show a change that was just written, so that its URL works at once."""
         timeout = function["spec"].get("functionTimeout") or 0
-        for _ in range(int(_CATCH_UP_SECONDS / 0.005)):
-            if self.timeouts.get(_key(function)) == timeout and (not route or route.host or self.routes.knows(route)):
-                return
-            await asyncio.sleep(0.005)
+        route = route if route and not route.host else None
+        await _until(
+            lambda: self.timeouts.get(_key(function)) == timeout and (not route or self.routes.latest(route) == route),
+            _CATCH_UP_SECONDS,
+        )
+
+    async def wait_for_router(self, route: Route) -> None:
+        """Hold a call to a route that was claimed a moment ago, since the router would still answer 404."""
+        age = (datetime.now(UTC) - route.claimed_at).total_seconds()
+        if abs(age) < _ROUTER_LAG_SECONDS:
+            await _until(lambda: (self.routes.latest(route) or route).is_acknowledged, _ROUTER_LAG_SECONDS - age)
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline, pause = time.monotonic() + seconds, 0.001
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 0.02)

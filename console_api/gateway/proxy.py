@@ -65,19 +65,21 @@ class Gateway:
                 raise ApiError(403, "forbidden", "The console's pages may not load a function's reply as a script.")
             if exchange.method == "OPTIONS" and "access-control-request-method" in exchange.headers:
                 return await exchange.allow_preflight()
-            call = self._by_route(exchange) if is_public else await self._by_name(exchange)
+            call = await (self._by_route(exchange) if is_public else self._by_name(exchange))
             self._calls.take(call.namespace)
         except (ApiError, FissionError) as error:
             return await exchange.refuse(error)
         return await self._forward(exchange, call)
 
-    def _by_route(self, exchange: Exchange) -> _Call:
+    async def _by_route(self, exchange: Exchange) -> _Call:
         path = exchange.scope["path"][len(PUBLIC_PREFIX) :]
         raw = exchange.raw_path[len(PUBLIC_PREFIX) :]
         resolved = self._directory.routes.resolve(path, exchange.method)
         route = resolved.route
         if path.startswith("//") or not (resolved.is_short or raw.startswith(f"/{route.namespace}")):
             raise ApiError(404, "not_found", "No function has this route. Check the function's url.")
+        if not route.is_acknowledged:
+            await self._directory.wait_for_router(route)
         if resolved.is_contested:
             return _around_the_route_table(resolved, path)
         target = router_path(route, raw, resolved.is_short)
@@ -117,10 +119,11 @@ class Gateway:
         timeout = self.seconds_for(self._directory.timeouts.get((call.namespace, call.function), 0))
         began = time.perf_counter()
         failure: Exception | None = None
-        sent_to: SentTo | None = call.sent_to
+        sent_to: SentTo | None = None
         try:
             body = await exchange.body(self._settings.gateway_max_body_bytes)
-            if call.sent_to == "route":
+            sent_to = call.sent_to
+            if sent_to == "route":
                 stream = partial(self._router.stream_route, call.path)
             else:
                 stream = partial(self._router.stream, call.namespace, call.function, subpath=call.path)
@@ -135,7 +138,6 @@ class Gateway:
                 await exchange.relay(reply)
         except (ApiError, FissionError, ClientDisconnect) as error:
             failure = _for_strangers(error, timeout)
-            sent_to = sent_to if exchange.status or isinstance(error, TimedOut) else None
             await exchange.refuse(failure)
         finally:
             if is_tenant_namespace(call.namespace):

@@ -6,7 +6,7 @@ from the previous console, and from other tools, have the bare route.
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
@@ -43,6 +43,8 @@ class Route:
     keeps_prefix: bool
     host: str
     claimed_at: datetime
+    is_acknowledged: bool = field(compare=False)
+    """The router has reported on this version of the trigger. Before Fission 1.24 it never does."""
 
     @classmethod
     def of(cls, trigger: Json) -> Self:
@@ -63,6 +65,12 @@ class Route:
             keeps_prefix=bool(spec.get("keepPrefix")),
             host=spec.get("host") or "",
             claimed_at=_claimed_at(metadata, path),
+            is_acknowledged=any(
+                condition["type"] == "RouteAdmitted"
+                and condition["status"] == "True"
+                and condition.get("observedGeneration") == metadata.get("generation")
+                for condition in trigger.get("status", {}).get("conditions") or ()
+            ),
         )
 
     @cached_property
@@ -89,7 +97,7 @@ def pattern(template: str, is_prefix: bool) -> re.Pattern[str]:
     marked = _VARIABLE.sub(
         lambda variable: "{**}" if re.search(r"\.[*+]|(?<!\^)/", variable[2] or "") else "{*}", template
     )
-    parts = []
+    parts: list[str] = []
     for segment in marked.split("/"):
         if "{**}" in segment:
             return re.compile("/".join([*parts, ".*"]), re.DOTALL)

@@ -76,8 +76,8 @@ class RouteTable:
             for index, template in self._places(route):
                 index.discard(template, route)
 
-    def knows(self, route: Route) -> bool:
-        return self._routes.get((route.namespace, route.trigger)) == route
+    def latest(self, route: Route) -> Route | None:
+        return self._routes.get((route.namespace, route.trigger))
 
     def holds_short_form(self, route: Route) -> bool:
         rivals = [rival for rival in self._short.matching(route.route) if rival.namespace != route.namespace]

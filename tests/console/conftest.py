@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.console.api_spy import ApiSpy
-from tests.console.harness import running_console
+from tests.console.harness import retire, running_console
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +49,7 @@ def users(request, cluster):
     yield new_user
     for client in made:
         client.close()
-        cluster.discard_namespace(client.namespace)
+        retire(cluster, client.namespace)
 
 
 @pytest.fixture

@@ -50,6 +50,14 @@ class Console:
         return self.log_file.read_text(errors="replace")
 
 
+def retire(cluster, namespace):
+    """Frees a tenant's routes and processes, and takes it off the reapers' rounds."""
+    if cluster.get("namespace", None, namespace):
+        cluster.patch("namespace", None, namespace, {"metadata": {"labels": {"managed-by": None}}})
+        cluster.discard_namespace(namespace)
+        cluster.api.delete(cluster.url("Environment", namespace))
+
+
 def console_kubeconfig(cluster):
     """Applies the RBAC that the console ships, and returns credentials with nothing more."""
     executor = cluster.get("deployment", "fission", "executor")

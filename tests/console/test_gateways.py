@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.console.harness import unique
+from tests.console.harness import retire, unique
 from tests.console.samples import as_the_go_service_wrote_it, create, ok, refusal, says, serves
 from tests.support import eventually
 
@@ -42,7 +42,7 @@ def echo(console, cluster):
         eventually(lambda: console.http.get(url).is_success)
         by_name = f"/fission-function/{user.namespace}/echo"
         yield SimpleNamespace(user=user, url=url, short=f"/fn{route}/7", by_name=by_name)
-        cluster.discard_namespace(user.namespace)
+        retire(cluster, user.namespace)
 
 
 def test_method_query_body_headers_and_status_pass(console, echo):

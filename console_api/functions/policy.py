@@ -1,0 +1,35 @@
+"""How the console's Apps differ from Pulumi's."""
+
+from console_api.settings import TenantSettings
+from pulumi_fission.core.apps import Policy
+
+KEPT_REVISIONS = 10
+
+
+def console_policy(settings: TenantSettings) -> Policy:
+    """Sized so that three pools, ten warm functions and three builders fit the default quota."""
+    runtime = {
+        "requests": {"cpu": "10m", "memory": "48Mi"},
+        "limits": {"cpu": settings.function_cpu_limit, "memory": settings.function_memory_limit},
+    }
+    builder = {
+        "requests": {"cpu": "50m", "memory": "128Mi"},
+        "limits": {"cpu": settings.builder_cpu_limit, "memory": settings.builder_memory_limit},
+    }
+    # Fission gives this sidecar no limits, so it would get the LimitRange's, which are more than the function's own.
+    fetcher = {"name": "fetcher", "resources": {"limits": {"cpu": "150m", "memory": "64Mi"}}}
+    return Policy(
+        kept_revisions=KEPT_REVISIONS,
+        owns_namespace=True,
+        # A first call waits for the router instead (`Directory.wait_for_router`), so that a create need not.
+        waits=False,
+        settle_seconds=0.5,
+        environment={
+            "poolsize": 1,
+            "resources": runtime,
+            "runtime_pod_spec": {"containers": [fetcher]},
+            # A pod counts against the quota until it has gone, and each deploy replaces one.
+            "termination_grace_period": 30,
+        },
+        builder={"builder_container": {"resources": builder}},
+    )
