@@ -161,10 +161,10 @@ class _Starter:
         env = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "TMPDIR", "TZ")}
         env["GOGC"] = "200"
         self._run("etcd", control_plane.etcd(self._folder, self._config), env)
-        definitions = crds.definitions(self._config)
         # The API server backs off for a second when etcd is not there yet.
         await self._wait("etcd", self._etcd_listens)
         self._run("kube-apiserver", control_plane.api_server(self._folder, self._config), env)
+        definitions = [] if self._folder.load() else crds.definitions(self._config)
         await self._wait("kube-apiserver", lambda: kube.request("GET", "/readyz"))
         try:
             await asyncio.gather(*(self._install_crd(kube, crd) for crd in definitions))

@@ -9,6 +9,7 @@ import signal
 import ssl
 import sys
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import aiohttp
@@ -82,7 +83,7 @@ async def _start(context: Context) -> None:
     BuilderManager(context, kubelet, Builds(context, fetcher, storage), hashing)
     Timer(context)
     Kubewatcher(context)
-    Tenancy(context)
+    await Tenancy(context).settle()
 
     await _listen(
         config.port("kubelet"), kubelet.handle, pki.server_context(folder, client_certificate=True), cancel=True
@@ -99,6 +100,8 @@ async def _run(folder: Folder) -> None:
     config = folder.load()
     assert config is not None
     stopping = asyncio.Event()
+    # Calls that wait for a toolchain to be installed each hold a thread.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(64))
     http = aiohttp.ClientSession(
         # Node closes an idle connection after 5 s. Calls set their own timeouts.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=2),

@@ -36,7 +36,7 @@ def background(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
     def done(task: asyncio.Task[Any]) -> None:
         _tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("%s failed: %s", work.__qualname__, error, exc_info=not isinstance(error, API_ERRORS) and error)
+            log.error("%r failed: %s", work, error, exc_info=not isinstance(error, API_ERRORS) and error)
 
     task = asyncio.create_task(work)
     _tasks.add(task)
@@ -184,6 +184,11 @@ class WorkQueue:
     def add_all(self, keys: Iterable[Key]) -> None:
         for key in list(keys):
             self.add(key)
+
+    async def drain(self, patience: float) -> None:
+        deadline = asyncio.get_running_loop().time() + patience
+        while self._again and asyncio.get_running_loop().time() < deadline:
+            await asyncio.sleep(0.02)
 
     async def _work(self, key: Key) -> None:
         again, pause = self._again[key], 0.1

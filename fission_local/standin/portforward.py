@@ -18,7 +18,7 @@ async def serve(request: web.BaseRequest, resolve: Resolver) -> web.StreamRespon
         raise web.HTTPBadRequest(text='a WebSocket upgrade and the query parameter "port" are required')
     await socket.prepare(request)
     writers: dict[int, asyncio.StreamWriter] = {}
-    copies = []
+    copies: list[asyncio.Task[None]] = []
 
     def sender(channel: int) -> Callable[[bytes], Awaitable[None]]:
         return lambda data: socket.send_bytes(bytes([channel]) + data)

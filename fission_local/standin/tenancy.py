@@ -43,6 +43,10 @@ class Tenancy:
             context.informers["FissionTenant"].subscribe(self._tenant_changed)
         self._namespaces.subscribe(self._namespace_changed)
 
+    async def settle(self) -> None:
+        """Waits until the scopes are known, but not for a namespace whose roles never come."""
+        await self._scope_queue.drain(patience=3)
+
     def _deployment_changed(self, old: Json | None, new: Json | None) -> None:
         component = key_of(new or old or {})[1]
         if component not in _NEEDS or not spec_changed(old, new):

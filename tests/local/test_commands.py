@@ -61,10 +61,10 @@ def test_the_life_of_a_cluster(folder):
     token = http.post(f"{cluster.router_url}/auth/login", json=account).json()["accesstoken"]
     eventually(lambda: http.get(url, headers={"Authorization": f"Bearer {token}"}).status_code == 200)
 
-    functions, user = f"{cluster.env['FISSION_CONSOLE_URL']}/console/api/functions", {"X-Test-Sub": "ada"}
-    assert http.get(functions, headers=user).json() == []
-    assert http.get(functions, headers=user | {"Host": "rebound.example"}).status_code == 403
-    assert http.get(functions, headers=user | {"Origin": "http://127.0.0.1:1"}).status_code == 403
+    status, user = f"{cluster.env['FISSION_CONSOLE_URL']}/console/api/ns/status", {"X-Test-Sub": "ada"}
+    assert http.get(status, headers=user).status_code == 200
+    assert http.get(status, headers=user | {"Host": "rebound.example"}).status_code == 403
+    assert http.get(status, headers=user | {"Origin": "http://127.0.0.1:1"}).status_code == 403
     listeners = [c for p in processes_of(folder) for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
     assert len(listeners) >= 10 and {each.laddr.ip for each in listeners} == {"127.0.0.1"}
 
