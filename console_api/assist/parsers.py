@@ -6,6 +6,7 @@ A parser returns None when its tool ended without a verdict. Perl has none here:
 import json
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,8 +56,8 @@ async def _python(limits: Limits, source: Source) -> Verdict:
 
 
 async def _node_as(limits: Limits, source: Source, kind: str) -> Verdict:
-    finished = await limits.run(["node", f"--input-type={kind}", "--check"], source.code)
-    place = re.match(r"\[stdin\]:(\d+)\n[^\n]*\n(?:([ \t]*)\^)?", finished.output)
+    finished = await limits.run(["node", f"--input-type={kind}", "--check"], source.code.removeprefix(BOM_UTF8))
+    place = re.search(r"^\[stdin\]:(\d+)\n[^\n]*\n(?:([ \t]*)\^)?", finished.output, re.MULTILINE)
     messages = re.findall(r"^SyntaxError: (.*)", finished.output, re.MULTILINE)
     if not place or not messages:
         return _verdict(finished, [])

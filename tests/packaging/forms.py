@@ -92,6 +92,7 @@ PYTHON = [
     python("json-with-status", "def main(): return {'status': 'ok', 'body': 1}", {"status": "ok", "body": 1}),
     python("json-with-body", "def main(): return {'title': 't', 'body': 'b'}", {"title": "t", "body": "b"}),
     python("flask-tuple", "def main(name='x'): return name, 418, {'X-Mark': '7'}", "x", 418, MARKED),
+    python("named-as-its-import", {"random.py": "import random\ndef main(): return random.randint(4, 4)"}, 4),
     python("nothing", "def main(): pass", ""),
     python(
         "async",
@@ -108,9 +109,9 @@ PYTHON = [
     python(
         "shadowed-modules",
         {
-            "code.py": "import click, decimal, uuid\ndef run(): return click.X + decimal.X + uuid.X",
+            "code.py": "import click, requests, uuid\ndef run(): return click.X + requests.X + uuid.X",
             "click.py": "X = 'a'",
-            "decimal/__init__.py": "X = 'b'",
+            "requests/__init__.py": "X = 'b'",
             "uuid.py": "X = 'c'",
             "fission_adapter.py": EXIT_PY,
         },

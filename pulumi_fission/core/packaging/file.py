@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from pulumi_fission.core.errors import InvalidInput
 CHUNK = 256 * 1024
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 2048
+_MAX_DEPTH = 100
 
 
 class File:
@@ -57,17 +59,15 @@ def check_path(path: str) -> None:
     names = encoded.split(b"/")
     if b"\0" in encoded or any(name in (b"", b".", b"..") for name in names):
         raise InvalidInput(f"{shown(path)} is not a path inside the package. Use a relative one, such as lib/util.py.")
-    if len(encoded) > _MAX_PATH_BYTES or any(len(name) > _MAX_NAME_BYTES for name in names):
-        raise InvalidInput(f"The path {shown(path)} is too long for Fission to unpack. Shorten it.")
+    if len(encoded) > _MAX_PATH_BYTES or len(names) > _MAX_DEPTH or any(len(name) > _MAX_NAME_BYTES for name in names):
+        raise InvalidInput(f"The path {shown(path)} is too long or too deep. Shorten it.")
 
 
 def check_paths(files: Mapping[str, object]) -> None:
     """Refuse what no file system could hold."""
-    folders: set[str] = set()
-    for path in files:
+    paths = sorted(files)
+    for path in paths:
         check_path(path)
-        folder = path
-        while (folder := folder.rpartition("/")[0]) and folder not in folders:
-            if folder in files:
-                raise InvalidInput(f"{shown(folder)} is both a file and a folder. Rename one of them.")
-            folders.add(folder)
+        after = bisect_left(paths, path + "/")
+        if after < len(paths) and paths[after].startswith(path + "/"):
+            raise InvalidInput(f"{shown(path)} is both a file and a folder. Rename one of them.")

@@ -15,6 +15,7 @@ _PROJECT_CLUTTER = frozenset(
     | {"__pycache__", ".cache", ".hypothesis", ".ipynb_checkpoints", ".eslintcache", ".phpunit.result.cache"}
 )
 _CLUTTER_PATTERN = re.compile(r"\.env\..*|\..*[_-]cache|\..*\.sw[op]|\.#.*", re.DOTALL)
+_MAX_PATTERN = 2048  # no path is longer
 _CLASSES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
@@ -84,7 +85,7 @@ class _Rule:
         escapes_a_space = (len(trimmed) - len(trimmed.rstrip("\\"))) % 2
         line = line[: len(trimmed) + escapes_a_space]
         glob = line.removeprefix("!").removesuffix("/")
-        if not glob or line.startswith("#"):
+        if not glob or line.startswith("#") or len(glob) > _MAX_PATTERN:
             return None
         globs = glob.removeprefix("./").removeprefix("/").split("/") if "/" in glob else ["**", glob]
         names = [None if len(name) > 1 and not name.strip("*") else _name_pattern(name) for name in globs]

@@ -5,6 +5,7 @@ import re
 import stat
 import struct
 import threading
+import time
 import unicodedata
 import weakref
 import zipfile
@@ -25,7 +26,7 @@ MAX_ENTRIES = 50_000
 _MAX_DIRECTORY_SIZE = 32 * 2**20
 _MAX_LINK_SIZE = 4096
 _MAX_IGNORE_SIZE = 64 * 1024
-_MAX_IGNORE_WORK = 5_000_000
+_MAX_IGNORE_SECONDS = 5
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH_FIELD = 0x7075
@@ -212,12 +213,13 @@ def _without_ignored(files: dict[str, File]) -> dict[str, File]:
     too_long = TooLarge(f"The zip's {IGNORE_FILE} is too long to apply. Leave those files out of the zip instead.")
     if ignore_file.size > _MAX_IGNORE_SIZE:
         raise too_long
+    deadline = time.thread_time() + _MAX_IGNORE_SECONDS
     rules = IgnoreRules().extended(ignore_file.read())
-    if sum(len(rule.names) for rule in rules.rules) * sum((path.count("/") + 1) for path in files) > _MAX_IGNORE_WORK:
-        raise too_long
     ignored_folders: dict[str, bool] = {}
 
     def ignored(path: str) -> bool:
+        if time.thread_time() > deadline:
+            raise too_long
         folder = ""
         for name in path.split("/")[:-1]:
             folder = f"{folder}/{name}" if folder else name

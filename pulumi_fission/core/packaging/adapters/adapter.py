@@ -37,11 +37,12 @@ def export_variables() -> None:
                 print(f"cannot set the variable {file.name}: {error}", file=sys.stderr)
 
 
-def prefer_modules_in(folder: Path) -> None:
+def prefer_modules_in(folder: Path, entry: Path) -> None:
     """Have imports find the package's own modules, even those that the server has loaded another copy of."""
     sys.path.insert(0, str(folder))
     own = {path.stem for path in folder.glob("*.py")} | {path.parent.name for path in folder.glob("*/__init__.py")}
     own -= SHARED_MODULES | STARTUP_MODULES | set(sys.builtin_module_names)
+    own -= {entry.stem} & sys.stdlib_module_names  # a function called random.py may want the real one
     for name in list(sys.modules):
         if name.partition(".")[0] in own:
             del sys.modules[name]
@@ -53,8 +54,8 @@ def load(file: str, symbol: str) -> Callable[..., Any]:
         if (path.parent / "__init__.py").exists():
             sys.path.append(str(path.parent))  # a package's modules must not hide the standard ones
         else:
-            prefer_modules_in(path.parent)
-    prefer_modules_in(ROOT)
+            prefer_modules_in(path.parent, path)
+    prefer_modules_in(ROOT, path)
     parts = Path(file).with_suffix("").parts
     name = ".".join(parts[:-1] if len(parts) > 1 and parts[-1] == "__init__" else parts)
     try:

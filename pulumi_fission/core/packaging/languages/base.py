@@ -16,6 +16,7 @@ from pulumi_fission.core.packaging.text import decode_text, mebibytes, narrowed
 from pulumi_fission.core.packaging.tree import Tree
 
 MAX_SOURCE_SIZE = 32 * 2**20
+_MAX_SCANNED_SIZE = 16 * 2**20
 
 _NOT_THE_FUNCTION = re.compile(
     r"(^|/)(node_modules|vendor|site-packages|tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$"
@@ -225,6 +226,17 @@ def source_bytes(tree: Tree, path: str) -> bytes:
 
 def source_text(tree: Tree, path: str) -> str:
     return decode_text(source_bytes(tree, path))
+
+
+def source_texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    """Files that are read together, to see what each one declares."""
+    paths = sorted(paths)
+    if (size := sum(tree.files[path].size for path in paths)) > _MAX_SCANNED_SIZE:
+        raise TooLarge(
+            f"The function's own source files add up to {mebibytes(size)}, and the limit is "
+            f"{mebibytes(_MAX_SCANNED_SIZE)}. Move data to other files, and libraries to vendor/."
+        )
+    return {path: source_text(tree, path) for path in paths}
 
 
 def find_file(tree: Tree, candidates: list[str]) -> str | None:

@@ -4,7 +4,7 @@ import re
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text, source_texts
 from pulumi_fission.core.packaging.languages.go_source import GoFile
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
@@ -50,7 +50,7 @@ class Go(Language):
             )
         symbol = "" if entrypoint.endswith(".go") else re.split(r"[.:]", entrypoint)[-1]
         self._checked_symbol(symbol, r"(?!\d)\w+")
-        code = {path: source_text(tree, path) for path in paths}
+        code = source_texts(tree, paths)
         handlers = [name for text in code.values() for name in _HANDLER.findall(text)]
         for name in [symbol] if symbol else ["Handler", "handler", *(handlers if len(handlers) == 1 else ())]:
             for path, text in code.items():
@@ -74,13 +74,13 @@ class Go(Language):
                 f"{{ {entry.symbol}(fissionW, fissionR) }}"
             )
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.go", adapter_source("adapter.go") + f"\n{use}\n".encode())
-        files = {path: GoFile(source_text(tree, path)) for path in self._package(tree)}
+        files = {path: GoFile(text) for path, text in source_texts(tree, self._package(tree)).items()}
         declared = {name for file in files.values() for name in file.declared}
         texts = {path: file.completed(declared) for path, file in files.items()}
         if _MODULE_MAIN.search(self._deps(tree)):
-            for path in tree.paths:
-                if path.endswith(".go") and not path.startswith("vendor/"):
-                    texts[path] = GoFile(texts.get(path) or source_text(tree, path)).in_module("main", _MODULE)
+            own = [path for path in tree.paths if path.endswith(".go") and not path.startswith("vendor/")]
+            texts = source_texts(tree, own) | texts
+            texts = {path: GoFile(text).in_module("main", _MODULE) for path, text in texts.items()}
         for path, text in texts.items():
             if text.encode() != source_bytes(tree, path).replace(b"\r\n", b"\n"):
                 adapter.replace_when_building(path, text.encode())

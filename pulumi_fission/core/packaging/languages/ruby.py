@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text, source_texts
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("handler.rb", "main.rb", "app.rb")
@@ -68,7 +68,8 @@ class Ruby(Language):
 
         Fission runs every file, so code written for it requires none. Scripts and tests must not run.
         """
-        code = {path: _COMMENT.sub("", source_text(tree, path)) for path in {*self.sources(tree), entry.file}}
+        code = source_texts(tree, {*self.sources(tree), entry.file})
+        code = {path: _COMMENT.sub("", text) for path, text in code.items()}
         defined_in: defaultdict[str, list[str]] = defaultdict(list)
         by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in sorted(code):
@@ -84,7 +85,7 @@ class Ruby(Language):
             names = {posixpath.basename(name).removesuffix(".rb") for name in _REQUIRE.findall(code[path])}
             explicit = [file for name in sorted(names) for file in by_name.pop(name, ())]
             required.update(explicit)
-            words = sorted(set(re.findall(r"\w+", code[path])))
+            words = sorted({word[0] for word in re.finditer(r"\w+", code[path])} & defined_in.keys())
             return explicit + [file for word in words if path not in defined_in[word] for file in defined_in.pop(word)]
 
         order: list[str] = []
