@@ -20,27 +20,32 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     kubeconfig: Annotated[str | None, Secret()] = Field(
-        None,
+        default=None,
         repr=False,
         description="A kubeconfig's path or contents. Defaults to `KUBECONFIG`, `~/.kube/config`, then the pod's own.",
     )
-    context: str | None = Field(None, description="The kubeconfig context. Defaults to the current one.")
-    namespace: str = Field("default", description="The namespace of resources that name none.")
+    context: str | None = Field(default=None, description="The kubeconfig context. Defaults to the current one.")
+    namespace: str = Field(default="default", description="The namespace of resources that name none.")
     system_namespace: str = Field(
-        "fission", description="Where Fission is installed. Defaults to `FISSION_SYSTEM_NAMESPACE`, then `fission`."
+        default="fission",
+        description="Where Fission is installed. Defaults to `FISSION_SYSTEM_NAMESPACE`, then `fission`.",
     )
     router_url: str | None = Field(
-        None, description="The router's public address, used in `url` outputs. Defaults to `FISSION_ROUTER_URL`."
+        default=None,
+        description="The router's public address, used in `url` outputs. Defaults to `FISSION_ROUTER_URL`.",
     )
     router_internal_url: str | None = Field(
-        None,
+        default=None,
         description="The router's internal listener. Defaults to `FISSION_ROUTER_INTERNAL_URL`, then a port-forward.",
     )
     storage_url: str | None = Field(
-        None, description="The storage service's address. Defaults to `FISSION_STORAGESVC_URL`, then a port-forward."
+        default=None,
+        description="The storage service's address. Defaults to `FISSION_STORAGESVC_URL`, then a port-forward.",
     )
-    s3: S3Settings | None = Field(None, description="Keep large archives in S3 instead of the storage service.")
-    router_token_path: str | None = Field(None, description="A file whose contents go to the router as a bearer token.")
+    s3: S3Settings | None = Field(default=None, description="Keep large archives in S3 instead of the storage service.")
+    router_token_path: str | None = Field(
+        default=None, description="A file whose contents go to the router as a bearer token."
+    )
 
     def with_fallbacks(self) -> Self:
         """Fill what was not given from the environment."""

@@ -79,7 +79,7 @@ class Transport:
             loaded = await asyncio.wait_for(asyncio.wrap_future(result), SIGN_IN_SECONDS)
         except TimeoutError:
             raise Unauthenticated(
-                f"The kubeconfig's credential plugin gave no answer in {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
+                f"The kubeconfig's credential plugin hung for {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
             ) from None
         if self._credentials and self._credentials.tls_identity == loaded.tls_identity:
             loaded = replace(loaded, tls=self._credentials.tls)  # Connections are pooled by TLS context.
@@ -108,13 +108,14 @@ class Transport:
         while True:
             try:
                 async with asyncio.timeout(call.timeout):
-                    return await self._http().ws_connect(
+                    socket: aiohttp.ClientWebSocketResponse = await self._http().ws_connect(
                         credentials.server + call.path,
                         params=call.params,
                         protocols=protocols,
                         max_msg_size=0,
                         **_connection(credentials, {}),
                     )
+                return socket
             except aiohttp.WSServerHandshakeError as error:
                 if error.status != 401 or renewed:
                     raise refusal(call.subject, call.path, error.status, error.message.encode()) from None

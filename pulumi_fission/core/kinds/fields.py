@@ -11,9 +11,13 @@ Marker = TypeVar("Marker")
 
 @dataclass(frozen=True)
 class Spec:
-    """The field's dotted path in the CRD's `spec`, or in the parent field's object."""
+    """The field's dotted path in the CRD's `spec`, or in the parent field's object.
+
+    `absent` is what Fission takes a missing value to mean, where that is not the field's default.
+    """
 
     path: str
+    absent: str | int | None = None
 
 
 @dataclass(frozen=True)

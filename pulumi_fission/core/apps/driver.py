@@ -1,0 +1,169 @@
+"""App in the lifecycle."""
+
+import asyncio
+
+from pulumi_fission.core import marks, packaging
+from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.environments import shared_name
+from pulumi_fission.core.apps.parts import Code
+from pulumi_fission.core.apps.reader import describe, if_permitted, inherited_variables
+from pulumi_fission.core.apps.record import APP, AppRecord
+from pulumi_fission.core.apps.service import Apps, usable_entrypoint
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.driver import Driver, Seen, require_ours, require_watched, spared, taken
+from pulumi_fission.core.drivers.objects import adopt_with
+from pulumi_fission.core.drivers.routes import Routes
+from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError, Unreachable
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
+from pulumi_fission.core.operation import Operation
+
+
+class AppDriver(Driver[App]):
+    def __init__(self, fission: Fission, routes: Routes) -> None:
+        self._fission = fission
+        self._apps = Apps(fission, routes=routes)
+
+    async def create(self, resource: App, op: Operation) -> App:
+        await require_watched(self._fission, resource)
+        function = await self._fission.cluster.find(apis.FUNCTION, resource.namespace, resource.name)
+        record = await self._apps.find(resource.namespace, resource.name) if function else None
+        if record is not None and record.phase == "deleting":
+            await self._apps.delete(record, op)
+            record = None
+        if record is not None and marks.holder_of(record.function) != op.owner:
+            raise taken(resource, record.function, op)
+        code = await _code_of(resource)
+        if record is None:
+            return await self._state(resource, await self._apps.make(resource, code, op))
+        # An earlier run made it, and was stopped before it could say so.
+        seen = describe(record)
+        seen.labels = seen.annotations = seen.spec_overrides = None
+        update = self._apps.change(record, seen, resource, op, mark=marks.new_mark(op.owner))
+        return await self._state(resource, await update.run(code))
+
+    async def update(self, old: App, new: App, op: Operation) -> App:
+        record = await self._apps.find(new.namespace, new.name)
+        if record is None or record.phase == "deleting":
+            return await self.create(new, op)
+        require_ours(old, record.function, op)
+        if marks.holder_of(record.function) is None:
+            await self._mark(record, old.owner or marks.new_mark(op.owner))
+            record = await self._apps.get(new.namespace, new.name)
+        code = None if new.ignores_code(old, op.ignore) else await _code_of(new)
+        state = await self._state(new, await self._apps.change(record, old, new, op).run(code))
+        if state.package_name == old.package_name:
+            state.archive_digest = state.archive_digest or old.archive_digest
+            state.source_digest = state.source_digest or old.source_digest
+        return state
+
+    async def delete(self, old: App, op: Operation) -> None:
+        record = await self._apps.find(old.namespace, old.name)
+        if record is None:  # Its parts may have outlived it.
+            environment = old.environment_name or shared_name(old.language or "")
+            leftovers = Operation(marks.holder_in(old.owner) or op.owner, op.timeout)
+            await self._apps.removal.undo_create(old.namespace, old.name, environment, leftovers)
+        elif not spared(old, record.function, op):
+            await self._apps.delete(record, op)
+
+    async def read(self, namespace: str, name: str, old: App | None) -> Seen[App] | None:
+        record = await self._apps.find(namespace, name)
+        return None if record is None or record.phase == "deleting" else await self._observe(record, old)
+
+    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[App] | None:
+        record = await self._apps.find(namespace, name)
+        if record is None or record.phase == "deleting":
+            return None
+        seen = await self._observe(record, None)
+        await adopt_with(seen, op, lambda mark: self._mark(record, mark))
+        return seen
+
+    async def _mark(self, record: AppRecord, mark: str) -> None:
+        cluster, selector = self._fission.cluster, f"{APP}={record.name}"
+        parts: list[tuple[apis.Api, Json | None]] = [
+            (apis.HTTP_TRIGGER, record.route),
+            (apis.TIME_TRIGGER, record.schedule),
+        ]
+        for api in (apis.PACKAGE, apis.SECRET):
+            listed = await if_permitted(cluster.list(api, record.namespace, selector, metadata_only=True))
+            parts += [(api, part) for part in listed or [] if record.owns(part)]
+        change = {"metadata": {"labels": {APP: record.name}, "annotations": {marks.OWNER: mark}}}
+        # The Function first: from then on the console leaves the App alone.
+        for api, part in ((apis.FUNCTION, record.function), *parts):
+            if part is not None:
+                await cluster.patch(api, record.namespace, part["metadata"]["name"], change)
+
+    async def _state(self, app: App, record: AppRecord) -> App:
+        revision = record.current
+        outputs = {
+            "uid": record.function["metadata"]["uid"],
+            "owner": marks.mark_of(record.function),
+            "url": await self._apps.routes.url(record.path),
+            "package_name": revision.package,
+            "environment_name": revision.environment,
+            "archive_digest": revision.archive,
+            "source_digest": revision.digest or app.source_digest,
+        }
+        return app.model_copy(update=outputs)
+
+    async def _observe(self, record: AppRecord, old: App | None) -> Seen[App]:
+        if not record.current.package:
+            raise InvalidInput(f"{record.title} runs no Package. Import it as fission:index:Function.")
+        seen = Seen(describe(record, old))
+        app, package = seen.resource, await self._apps.package(record)
+        app.url = await self._apps.routes.url(record.path)
+        held = builds.identity(builds.supplied(package)) if package else None
+        if old is not None and held is not None and held == old.archive_digest:
+            app.take_code_of(old)
+            if record.current.digest is None:
+                app.language, app.entrypoint = old.language, old.entrypoint
+        else:
+            await self._read_code(seen, record, package)
+        app.archive_digest = held
+        if old is None:
+            seen.warnings += _import_warnings(record)
+            return seen
+        if package is None or builds.status_of(package) == "failed":
+            app.source_digest = None
+        if old.env_vars and record.secret and not old.env_secret:
+            app.env_vars, app.env_secret = await self._apps.variables(record), None
+        return seen
+
+    async def _read_code(self, seen: Seen[App], record: AppRecord, package: Json | None) -> None:
+        app = seen.resource
+        try:
+            source = await self._apps.source(record, package=package)
+        except (InvalidInput, NotFound, StorageError, Unreachable) as error:
+            seen.warnings.append(f"{record.title}: its code could not be read. {error}")
+            app.source_digest = builds.identity(builds.supplied(package)) if package else None
+            return
+        await asyncio.to_thread(_describe_code, app, source)
+
+
+async def _code_of(app: App) -> Code | None:
+    return await asyncio.to_thread(Code.of, app) if app.code is None else Code.of(app)
+
+
+def _describe_code(app: App, source: Source) -> None:
+    """Inline where that says it all; otherwise no code is given, which keeps the cluster's."""
+    app.source_digest, app.files = source.digest, source.files
+    app.entrypoint = usable_entrypoint(app, Code(source))
+    if source.tree is None:
+        app.code = (source.text() or (None, None))[1]
+    elif app.language and source.tree.size <= MOST_INLINE_BYTES:
+        app.code, app.deps = packaging.language(app.language).code_of(source.tree) or (None, None)
+
+
+def _import_warnings(record: AppRecord) -> list[str]:
+    warnings = []
+    if record.expires_at is not None:
+        warnings.append(
+            f"{record.title} expires at {record.annotations[stored.EXPIRES_AT]}, when the console will delete it. "
+            "Remove expires_at and run pulumi up to keep it."
+        )
+    if record.secret is None and inherited_variables(record):
+        warnings.append(f"{record.title} has variables in an annotation, which its handler cannot see. Give env_vars.")
+    return warnings

@@ -1,0 +1,130 @@
+"""The Environment that a namespace's Apps of one language share: made on first use, removed with the last.
+
+No lock is needed. A user first creates its Package and then looks at the Environment, clearing RETIRING if it is
+set. A remover first sets RETIRING, then looks for Packages, and deletes only the version that it marked. Whichever
+way the two interleave, one of them sees the other.
+"""
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps.policy import Policy
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at, merged
+from pulumi_fission.core.drivers.builds import is_built
+from pulumi_fission.core.drivers.environments import mutate_environment
+from pulumi_fission.core.errors import AlreadyExists, NotFound, Stale
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Environment
+from pulumi_fission.core.operation import together
+from pulumi_fission.core.packaging import Language
+
+SHARED = f"{marks.PREFIX}shared"  # A label on the Environment: its language.
+USES = f"{marks.PREFIX}environment"  # A label on its Apps' Packages.
+RETIRING = f"{marks.PREFIX}retiring"
+_ATTEMPTS = 8
+
+
+def shared_name(language: str) -> str:
+    return f"app-{language}"
+
+
+class SharedEnvironments:
+    def __init__(self, fission: Fission, policy: Policy) -> None:
+        self._fission = fission
+        self._policy = policy
+
+    async def ensure(self, namespace: str, language: Language, builds: bool) -> None:
+        """Call it after creating a Package, to keep the Environment; and before, if the Package is to be built."""
+        name = shared_name(language.name)
+
+        def claim(obj: Json) -> None:
+            marks.annotate(obj, RETIRING, None)
+            if builds and not at(obj, "spec.builder.image"):
+                obj["spec"]["builder"] = self._manifest(namespace, language, builds)["spec"]["builder"]
+
+        for _ in range(_ATTEMPTS):
+            live = await self._fission.cluster.find(apis.ENVIRONMENT, namespace, name)
+            if live is not None and SHARED not in marks.labels_of(live):
+                raise AlreadyExists(
+                    f"Environment {namespace}/{name} was not made for Apps, which need that name. "
+                    f'Rename it, or give the App environment="{name}" to use it.'
+                )
+            try:
+                if live is None:
+                    await self._fission.cluster.create(apis.ENVIRONMENT, self._manifest(namespace, language, builds))
+                else:
+                    await mutate_environment(self._fission, namespace, name, claim, live)
+            except AlreadyExists:
+                continue
+            except NotFound:
+                if live is None:
+                    raise
+                continue
+            return
+        raise Stale(f"Environment {namespace}/{name} keeps being made and removed by others. Try again.")
+
+    async def release(self, namespace: str, name: str) -> bool:
+        """Remove the Environment if it is one of ours and nothing uses it any more."""
+        for _ in range(_ATTEMPTS):
+            live = await self._fission.cluster.find(apis.ENVIRONMENT, namespace, name) if name else None
+            if live is None or not self.is_ours(live) or await self._is_used(namespace, name):
+                return False
+            try:
+                retiring = await self._retire(live)
+                if await self._is_used(namespace, name):
+                    return False
+                version = retiring["metadata"]["resourceVersion"]
+                return await self._fission.cluster.delete(apis.ENVIRONMENT, namespace, name, resource_version=version)
+            except NotFound:
+                return False
+            except Stale:
+                continue
+        return False
+
+    async def drop_builder(self, live: Json) -> None:
+        """Give back the builder's share of the quota, unless a source Package has appeared since the caller looked."""
+        namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
+        if SHARED not in marks.labels_of(live) or not at(live, "spec.builder.image"):
+            return
+        try:
+            retiring = await self._retire(live)
+            packages = await self._fission.cluster.list(apis.PACKAGE, namespace)
+            if not any(uses(package, name) and is_built(package) for package in packages):
+                marks.annotate(retiring, RETIRING, None)
+                await self._fission.cluster.replace(apis.ENVIRONMENT, merged(retiring, {"spec": {"builder": None}}))
+        except (NotFound, Stale):
+            return
+
+    def is_ours(self, environment: Json) -> bool:
+        labels = marks.labels_of(environment)
+        # The Go console made its own, one for each language too.
+        is_inherited = self._policy.owns_namespace and labels.get("managed-by") == "fission-console"
+        return (SHARED in labels or is_inherited) and not marks.owned_by_pulumi(environment)
+
+    async def _retire(self, live: Json) -> Json:
+        namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
+        return await mutate_environment(
+            self._fission, namespace, name, lambda obj: marks.annotate(obj, RETIRING, "true"), live
+        )
+
+    async def _is_used(self, namespace: str, name: str) -> bool:
+        cluster = self._fission.cluster
+        params = {"labelSelector": f"{USES}={name}", "limit": "1"}
+        first = await cluster.request(
+            "GET", apis.PACKAGE.path(namespace), params=params, subject=f"Packages in {namespace}"
+        )
+        if first["items"]:
+            return True
+        listed = await together(cluster.list(apis.PACKAGE, namespace), cluster.list(apis.FUNCTION, namespace))
+        return any(uses(obj, name) for objects in listed for obj in objects)
+
+    def _manifest(self, namespace: str, language: Language, builds: bool) -> Json:
+        values = {"image": language.runtime_image, "version": language.environment_version} | self._policy.environment
+        if builds:
+            values |= {"builder_image": language.builder_image, "builder_command": "build"} | self._policy.builder
+        metadata: Json = {"name": shared_name(language.name), "namespace": namespace}
+        spec = Environment.load(values | metadata).full_spec()
+        return {"metadata": metadata | {"labels": {SHARED: language.name}}, "spec": spec}
+
+
+def uses(obj: Json, environment: str) -> bool:
+    return bool(at(obj, "spec.environment.name") == environment and not at(obj, "metadata.deletionTimestamp"))

@@ -1,0 +1,193 @@
+"""Making the objects that an App's Function points at, or is pointed at by."""
+
+import asyncio
+import base64
+import secrets
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from pulumi_fission.core import marks, packaging
+from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.environments import USES, SharedEnvironments, shared_name
+from pulumi_fission.core.apps.record import APP, Revision
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.builds import Builds, Shipment
+from pulumi_fission.core.drivers.driver import remove
+from pulumi_fission.core.errors import AlreadyExists, InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
+from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.operation import Operation
+
+
+@dataclass(frozen=True)
+class Code:
+    """An App's code, and how its author gave it."""
+
+    source: Source
+    source_type: str = "code"
+    filename: str | None = None
+
+    @classmethod
+    def of(cls, app: App, filename: str | None = None) -> "Code | None":
+        """Blocks."""
+        source = app.source()
+        if source is None:
+            return None
+        filename = filename or (PurePath(app.archive).name if app.archive else None)
+        return cls(source, "code" if app.code is not None else "archive", filename and filename[:255])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A revision that has no Package yet."""
+
+    revision: Revision
+    shipment: Shipment
+    build_command: str | None = None
+
+
+def fresh_name(stem: str, app: str) -> str:
+    """`<app>-pkg` or `<app>-env` with a random end, within a name's 63 characters."""
+    return f"{app[:52].rstrip('-')}{stem.removeprefix(app)}-{secrets.token_hex(3)}"
+
+
+class Parts:
+    def __init__(self, fission: Fission, environments: SharedEnvironments) -> None:
+        self._fission = fission
+        self._environments = environments
+        self.builds = Builds(fission)
+
+    async def plan(self, app: App, code: Code, package: str, number: int) -> Plan:
+        revision = Revision(
+            number=number,
+            package=package,
+            environment=app.environment or shared_name(app.language or ""),
+            handler=app.entrypoint or "",
+            created_at=stored.now(),
+            shares_environment=app.environment is None,
+            language=app.language,
+            entrypoint=app.entrypoint,
+            digest=code.source.digest,
+            source_type=code.source_type,
+            filename=code.filename,
+        )
+        environment = await self._own_environment(app)
+        source = code.source
+        if app.language is None:
+            if source.tree is not None and not at(environment, "spec.keeparchive"):
+                source = Source.of_tree(source.tree)  # Without the folder that people zip their files in.
+            return Plan(revision, await asyncio.to_thread(builds.shipment_as_is, app.title, source, environment, None))
+        language = packaging.language(app.language)
+        tree = source.tree or language.tree_from_code((source.text() or (None, ""))[1])
+        bundle = language.bundle(tree, app.entrypoint)
+        if environment is not None:
+            _require_fit(app, environment, language.environment_version, bundle.needs_build)
+        revision = replace(revision, handler=bundle.entrypoint, digest=tree.digest)
+        return Plan(revision, Shipment(bundle.needs_build, bundle.archive), bundle.build_command)
+
+    async def keep_environment(self, namespace: str, revision: Revision, builds_it: bool) -> None:
+        if revision.shares_environment and revision.language:
+            await self._environments.ensure(namespace, packaging.language(revision.language), builds_it)
+
+    async def create_package(self, app: App, plan: Plan, mark: str, op: Operation) -> tuple[Revision, Json]:
+        revision, shipment = plan.revision, plan.shipment
+        manifest: Json = {
+            "metadata": stored.part_metadata(app.namespace, app.name, revision.package, mark),
+            "spec": {"environment": app.reference(revision.environment)},
+        }
+        stored.label(manifest, USES, revision.environment)
+        if plan.build_command:
+            manifest["spec"]["buildcmd"] = plan.build_command
+        if shipment.builds:
+            await self.keep_environment(app.namespace, revision, True)
+        package = await self.builds.insert(app.title, manifest, shipment, op)
+        return replace(revision, archive=builds.identity(builds.supplied(package))), package
+
+    async def create_secret(self, app: App, name: str, mark: str) -> Json:
+        data = {key: base64.b64encode(value.encode()).decode() for key, value in (app.env_vars or {}).items()}
+        body = {"metadata": stored.part_metadata(app.namespace, app.name, name, mark), "data": data}
+        return await self._fission.cluster.create(apis.SECRET, body)
+
+    async def create_trigger(self, app: App, trigger: HTTPTrigger | TimeTrigger | None, mark: str) -> Json | None:
+        if trigger is None:
+            return None
+        cluster, api = self._fission.cluster, trigger.api
+        try:
+            return await cluster.create(api, trigger.manifest(mark))
+        except AlreadyExists:
+            holder = await cluster.find(api, app.namespace, trigger.name)
+        if holder is not None:
+            if marks.holder_of(holder) != marks.holder_in(mark):
+                raise AlreadyExists(
+                    f"{app.title}: it needs the name of {api.kind} {trigger.name}, which "
+                    f"{marks.describe_holder(holder)}. Choose another name for the App, or remove that trigger."
+                )
+            await remove(self._fission, api, holder)
+        return await cluster.create(api, trigger.manifest(mark))
+
+    async def require_variables_can_reach(self, app: App) -> None:
+        if not (app.env_vars or app.env_secret):
+            return
+        if app.language is None and not await self._fission.installation.has_field(apis.FUNCTION, "spec.envFrom"):
+            raise InvalidInput(
+                f"{app.title}: its variables could not reach the handler, since this Fission passes none. "
+                "Give it a language too, which adds an adapter."
+            )
+
+    async def require_secret(self, app: App) -> None:
+        if app.env_secret and not await self._fission.cluster.find(apis.SECRET, app.namespace, app.env_secret):
+            raise NotFound(f"{app.title}: Secret {app.env_secret} does not exist. Create it, or give env_vars instead.")
+
+    async def _own_environment(self, app: App) -> Json | None:
+        if app.environment is None:
+            return None
+        environment = await self._fission.cluster.find(apis.ENVIRONMENT, app.namespace, app.environment)
+        if environment is None:
+            raise InvalidInput(
+                f"{app.title}: Environment {app.environment} does not exist. Create it, or give only a language."
+            )
+        return environment
+
+
+def route_of(app: App, name: str | None = None) -> HTTPTrigger | None:
+    if not app.route:
+        return None
+    place = {"prefix" if app.match_prefix else "path": app.route, "methods": app.methods}
+    return HTTPTrigger.load(_trigger_values(app, name or stored.route_name(app.name)) | place)
+
+
+def schedule_of(app: App, name: str | None = None) -> TimeTrigger | None:
+    if not app.schedule:
+        return None
+    return TimeTrigger.load(_trigger_values(app, name or stored.schedule_name(app.name)) | {"cron": app.schedule})
+
+
+def _trigger_values(app: App, name: str) -> Json:
+    labels = (app.labels or {}) | {APP: app.name}
+    return {
+        "name": name,
+        "namespace": app.namespace,
+        "function": app.name,
+        "labels": labels,
+        "annotations": app.annotations,
+    }
+
+
+def stamp(function: Json, app: App, old: App | None, moment: str) -> None:
+    """What every write of the Function carries."""
+    stored.label(function, APP, app.name)
+    marks.annotate(function, stored.UPDATED_AT, moment)
+    if old is None or old.expires_at != app.expires_at:
+        marks.annotate(function, stored.EXPIRES_AT, app.expires_at)
+
+
+def _require_fit(app: App, environment: Json, version: int, needs_build: bool) -> None:
+    if (at(environment, "spec.version") == 1) != (version == 1):
+        raise InvalidInput(
+            f"{app.title}: {app.language} needs an Environment of version {version}, unlike {app.environment}."
+        )
+    if needs_build and not at(environment, "spec.builder.image"):
+        raise InvalidInput(f"{app.title}: its code needs a build. Give Environment {app.environment} a builder_image.")

@@ -1,0 +1,189 @@
+"""Reading Apps, those that the Go console or anything else deployed included."""
+
+import asyncio
+import base64
+import copy
+import json
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from pulumi_fission.core import marks, packaging
+from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.record import APP, AppRecord, Revision
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at, drop
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.driver import is_terminating
+from pulumi_fission.core.errors import Forbidden, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.kinds.http_trigger import same_methods
+from pulumi_fission.core.kinds.rules import timestamp
+from pulumi_fission.core.operation import together
+from pulumi_fission.core.packaging import Archive, Tree
+
+T = TypeVar("T")
+Objects = list[Json]
+Records = list[AppRecord]
+
+
+async def if_permitted(call: Awaitable[T]) -> T | None:
+    """For parts that an App may not have: a Role need not cover Secrets or timers that nobody uses."""
+    try:
+        return await call
+    except Forbidden:
+        return None
+
+
+class AppReader:
+    def __init__(self, fission: Fission) -> None:
+        self.fission = fission
+
+    async def find(self, namespace: str, name: str) -> AppRecord | None:
+        cluster = self.fission.cluster
+        function, route, schedule = await together(
+            cluster.find(apis.FUNCTION, namespace, name),
+            cluster.find(apis.HTTP_TRIGGER, namespace, stored.route_name(name)),
+            if_permitted(cluster.find(apis.TIME_TRIGGER, namespace, stored.schedule_name(name))),
+        )
+        if function is None or (bare := AppRecord(function)).phase == "trial":
+            return None
+        routes = [route] if route and stored.calls(route, name) else await cluster.list(apis.HTTP_TRIGGER, namespace)
+        environment = None
+        if bare.current.digest is None and bare.current.environment:
+            environment = await cluster.find(apis.ENVIRONMENT, namespace, bare.current.environment)
+        return _assemble(bare, routes, [schedule] if schedule else [], environment)
+
+    async def get(self, namespace: str, name: str) -> AppRecord:
+        record = await self.find(namespace, name)
+        if record is None:
+            raise NotFound(f"Function {namespace}/{name} does not exist.")
+        return record
+
+    async def list(self, namespace: str) -> Records:
+        """Every Function as an App, in four lists however many there are."""
+        kinds = (apis.FUNCTION, apis.HTTP_TRIGGER, apis.TIME_TRIGGER, apis.ENVIRONMENT)
+        functions, routes, schedules, environments = await together(
+            *(self.fission.cluster.list(api, namespace) for api in kinds)
+        )
+        routes_of, schedules_of = _by_function(routes), _by_function(schedules)
+        environment_named = {environment["metadata"]["name"]: environment for environment in environments}
+        return [
+            _assemble(
+                bare,
+                routes_of.get(bare.name, []),
+                schedules_of.get(bare.name, []),
+                environment_named.get(bare.current.environment),
+            )
+            for bare in map(AppRecord, functions)
+            if bare.phase != "trial"
+        ]
+
+    async def package(self, record: AppRecord, revision: Revision | None = None) -> Json | None:
+        name = (revision or record.current).package
+        return await self.fission.cluster.find(apis.PACKAGE, record.namespace, name) if name else None
+
+    async def packages_in_flight(self, namespace: str, name: str) -> Objects:
+        """The App's Packages that wait for a build or are being built, whoever started them."""
+        packages = await self.fission.cluster.list(apis.PACKAGE, namespace, f"{APP}={name}")
+        return [
+            item
+            for item in packages
+            if builds.is_built(item) and builds.status_of(item) not in (*builds.SERVING, "failed")
+        ]
+
+    async def source(self, record: AppRecord, revision: Revision | None = None, package: Json | None = None) -> Source:
+        """The code exactly as its author gave it. Its `tree` is None for a bare file of no known language."""
+        revision = revision or record.current
+        package = package or await self.package(record, revision)
+        if package is None:
+            raise NotFound(
+                f"{record.title}: its Package {revision.package or '(none)'} is gone. Deploy its code again."
+            )
+        language = revision.language if revision.digest else record.image_language
+        archive = await self.fission.archives.get(builds.supplied(package), record.namespace)
+        return await asyncio.to_thread(_unpacked, archive, language)
+
+    async def variables(self, record: AppRecord) -> dict[str, str]:
+        if record.secret is None:
+            return inherited_variables(record)
+        return variables_in(await self.fission.cluster.find(apis.SECRET, record.namespace, record.secret))
+
+
+def variables_in(secret: Json | None) -> dict[str, str]:
+    return {key: base64.b64decode(value).decode(errors="replace") for key, value in (at(secret, "data") or {}).items()}
+
+
+def inherited_variables(record: AppRecord) -> dict[str, str]:
+    """Those that the Go console kept in an annotation, from where they never reached the handler."""
+    try:
+        entries = json.loads(record.annotations.get(stored.OLD_VARIABLES, "{}")).items()
+    except (ValueError, AttributeError):
+        return {}
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in entries}
+
+
+def describe(record: AppRecord, old: App | None = None) -> App:
+    """The App's arguments, apart from its code and its variables' values."""
+    function, revision = copy.deepcopy(record.function), record.current
+    stored.mount_variables(function, None, has_adapter=True)
+    for path in ("spec.environment", "spec.package", f"metadata.annotations.{stored.EXPIRES_AT}"):
+        drop(function, path)
+    app = App.observe(function, old)
+    app.language, app.entrypoint = record.language, revision.entrypoint
+    app.environment_name, app.package_name = at(record.function, "spec.environment.name"), revision.package or None
+    is_shared = revision.shares_environment and app.environment_name == revision.environment
+    app.environment = None if is_shared else app.environment_name
+    if revision.digest is None or revision.handler != (at(record.function, "spec.package.functionName") or ""):
+        app.entrypoint = at(record.function, "spec.package.functionName") or None
+    app.source_digest, app.env_secret = revision.digest, record.secret
+    app.expires_at = timestamp(record.expires_at.isoformat()) if record.expires_at else None
+    app.route, app.schedule = record.path or "", at(record.schedule, "spec.cron")
+    if record.route:
+        app.match_prefix, app.methods = bool(at(record.route, "spec.prefix")), record.methods or app.methods
+    if old is not None:
+        app.smoke_test = old.smoke_test
+        if record.route is None or same_methods(app.methods, old.methods):
+            app.methods = old.methods
+    return app
+
+
+def _unpacked(archive: Archive, language: str | None) -> Source:
+    # Not closed here: the files are read from it on demand, and it cleans up after the last of them.
+    if language is not None:
+        return Source.of_tree(packaging.language(language).unbundle(archive))
+    if not archive.is_zip:
+        return Source.of_bytes(archive.read())
+    return Source.of_tree(Tree.from_zip(archive, as_uploaded=False))
+
+
+def _by_function(triggers: Objects) -> dict[str, Objects]:
+    grouped: dict[str, Objects] = {}
+    for trigger in triggers:
+        grouped.setdefault(at(trigger, "spec.functionref.name") or "", []).append(trigger)
+    return grouped
+
+
+def _assemble(bare: AppRecord, routes: Objects, schedules: Objects, environment: Json | None) -> AppRecord:
+    def candidates(triggers: Objects) -> Objects:
+        return [
+            item for item in triggers if stored.calls(item, bare.name) and bare.owns(item) and not is_terminating(item)
+        ]
+
+    def is_labelled(obj: Json) -> bool:
+        return marks.labels_of(obj).get(APP) == bare.name
+
+    def is_named(trigger: Json) -> bool:
+        return bool(trigger["metadata"]["name"] == stored.route_name(bare.name))
+
+    # A function that we did not make may have a route of any name; an App has only the one that it labelled.
+    possible = [
+        item for item in candidates(routes) if is_named(item) or is_labelled(item) or not is_labelled(bare.function)
+    ]
+    route = min(
+        possible, key=lambda item: (not is_named(item), not is_labelled(item), item["metadata"]["name"]), default=None
+    )
+    schedule = next(filter(is_labelled, candidates(schedules)), None)
+    language = packaging.language_of_image(at(environment, "spec.runtime.image") or "")
+    return AppRecord(bare.function, route, schedule, language.name if language else None)

@@ -1,0 +1,226 @@
+"""An App as the cluster stores it. These names and formats are in users' clusters, and never change.
+
+The Function is the App: one write to it switches code, variables and history together.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Literal
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.documents import Json, at, merged, put
+from pulumi_fission.core.drivers.routes import path_of
+from pulumi_fission.core.kinds.http_trigger import methods_of
+
+APP = f"{marks.PREFIX}app"  # A label on every part.
+PHASE = f"{marks.PREFIX}phase"  # A label on a Function that is not whole.
+REVISIONS = f"{marks.PREFIX}revisions"
+VARIABLES = f"{marks.PREFIX}variables"
+UPDATED_AT = f"{marks.PREFIX}updated-at"
+EXPIRES_AT = "expires_at"
+# Written by the Go console.
+OLD_VARIABLES = "fission-console/env-vars"
+SOURCE_TYPE = "fission-console/source-type"
+
+Phase = Literal["creating", "ready", "deleting", "trial"]
+
+
+def package_name(app: str) -> str:
+    return f"{app}-pkg"
+
+
+def route_name(app: str) -> str:
+    return f"{app}-route"
+
+
+def schedule_name(app: str) -> str:
+    return f"{app}-timer"
+
+
+def secret_name(app: str) -> str:
+    return f"{app}-env"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat().replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One Package of an App. Without a `digest` something else deployed it, and it has no adapter."""
+
+    number: int
+    package: str
+    environment: str = ""
+    handler: str = ""
+    created_at: str = ""
+    shares_environment: bool = False
+    language: str | None = None
+    entrypoint: str | None = None
+    digest: str | None = None
+    archive: str | None = None
+    source_type: str = "code"
+    filename: str | None = None
+
+
+@dataclass(frozen=True)
+class AppRecord:
+    function: Json
+    route: Json | None = None
+    schedule: Json | None = None
+    # For code that something else deployed: the language of its Environment's image.
+    image_language: str | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.function["metadata"]["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.function["metadata"]["namespace"])
+
+    @property
+    def title(self) -> str:
+        return f"App {self.namespace}/{self.name}"
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return marks.annotations_of(self.function)
+
+    @property
+    def phase(self) -> Phase:
+        label = marks.labels_of(self.function).get(PHASE)
+        if at(self.function, "metadata.deletionTimestamp") or label == "deleting":
+            return "deleting"
+        return "creating" if label == "creating" else "trial" if label == "trial" else "ready"
+
+    @property
+    def owned_by_pulumi(self) -> bool:
+        return marks.owned_by_pulumi(self.function)
+
+    @property
+    def language(self) -> str | None:
+        return self.current.language if self.current.digest else self.image_language
+
+    @property
+    def path(self) -> str | None:
+        return path_of(self.route) if self.route else None
+
+    @property
+    def methods(self) -> list[str]:
+        return methods_of(self.route["spec"]) if self.route else []
+
+    @property
+    def timeout(self) -> int:
+        """0 when it has none of its own."""
+        return int(at(self.function, "spec.functionTimeout") or 0)
+
+    @property
+    def secret(self) -> str | None:
+        """The name of the Secret that holds the variables."""
+        return self.annotations.get(VARIABLES)
+
+    @property
+    def created_at(self) -> str:
+        return str(self.function["metadata"]["creationTimestamp"])
+
+    @property
+    def updated_at(self) -> str:
+        return self.annotations.get(UPDATED_AT) or self.created_at
+
+    @property
+    def expires_at(self) -> datetime | None:
+        try:
+            moment = datetime.fromisoformat(self.annotations.get(EXPIRES_AT, "").upper())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return None
+
+    @property
+    def etag(self) -> str:
+        """Changes with every edit, and not with what Fission writes."""
+        uid, expiry = self.function["metadata"]["uid"], self.annotations.get(EXPIRES_AT)
+        facts = [uid, self.updated_at, expiry, at(self.function, "spec.package.packageref.name"), self.timeout]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
+
+    @cached_property
+    def revisions(self) -> list[Revision]:
+        """Newest first. The serving one is always among them."""
+        known = _parse(self.annotations.get(REVISIONS, "[]"))
+        spec = self.function["spec"]
+        serving = at(spec, "package.packageref.name") or ""
+        if any(revision.package == serving for revision in known):
+            return known
+        foreign = Revision(
+            number=max((revision.number for revision in known), default=0) + 1,
+            package=serving,
+            environment=at(spec, "environment.name") or "",
+            handler=at(spec, "package.functionName") or "",
+            created_at=self.created_at,
+            source_type="archive" if self.annotations.get(SOURCE_TYPE) == "archive" else "code",
+        )
+        return [foreign, *known]
+
+    @property
+    def current(self) -> Revision:
+        serving = at(self.function, "spec.package.packageref.name") or ""
+        return next(revision for revision in self.revisions if revision.package == serving)
+
+    def owns(self, part: Json) -> bool:
+        """Whether an object that serves this App goes with it. One that another resource has marked does not."""
+        return not marks.owned_by_pulumi(part) or marks.holder_of(part) == marks.holder_of(self.function)
+
+
+def serve(function: Json, revision: Revision, history: list[Revision], package_version: str) -> None:
+    """Point the Function at a revision."""
+    namespace = function["metadata"]["namespace"]
+    reference = {"name": revision.package, "namespace": namespace, "resourceversion": package_version}
+    function["spec"]["environment"] = {"name": revision.environment, "namespace": namespace}
+    function["spec"]["package"] = {"packageref": reference, "functionName": revision.handler}
+    entries = [{key: value for key, value in asdict(item).items() if value} for item in history]
+    marks.annotate(function, REVISIONS, json.dumps(entries, separators=(",", ":")))
+    marks.annotate(function, SOURCE_TYPE, "archive" if revision.source_type == "archive" else None)
+
+
+def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> None:
+    """An adapter reads the Secret's files; without one, Kubernetes sets the variables."""
+    spec, previous = function["spec"], marks.annotations_of(function).get(VARIABLES)
+    mounted = [item for item in spec.get("secrets") or [] if item["name"] not in (previous, secret)]
+    sources = [
+        item for item in spec.get("envFrom") or [] if (at(item, "secretRef.name") or "") not in (previous, secret)
+    ]
+    if secret and has_adapter:
+        mounted.append({"name": secret, "namespace": function["metadata"]["namespace"]})
+    elif secret:
+        sources.append({"secretRef": {"name": secret}})
+    for key, entries in (("secrets", mounted), ("envFrom", sources)):
+        if entries:
+            spec[key] = entries
+        elif spec.get(key):
+            del spec[key]
+    marks.annotate(function, VARIABLES, secret)
+
+
+def label(obj: Json, key: str, value: str | None) -> None:
+    put(obj, "metadata.labels", merged(marks.labels_of(obj), {key: value}))
+
+
+def part_metadata(namespace: str, app: str, name: str, mark: str) -> Json:
+    return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {marks.OWNER: mark}}
+
+
+def calls(trigger: Json, function: str) -> bool:
+    reference = at(trigger, "spec.functionref") or {}
+    return bool(reference.get("name") == function and reference.get("type", "name") == "name")
+
+
+def _parse(text: str) -> list[Revision]:
+    # A later release may add keys; a hand-edited list reads as no history.
+    names = {field.name for field in fields(Revision)}
+    try:
+        return [Revision(**{key: value for key, value in entry.items() if key in names}) for entry in json.loads(text)]
+    except (ValueError, TypeError, AttributeError):
+        return []

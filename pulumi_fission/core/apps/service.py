@@ -1,0 +1,176 @@
+"""Everything that can be done to Apps, for the lifecycle and for the console."""
+
+import asyncio
+
+from pulumi_fission.core import checks, marks, packaging
+from pulumi_fission.core.apps.creation import Creation
+from pulumi_fission.core.apps.environments import SharedEnvironments
+from pulumi_fission.core.apps.parts import Code, Parts
+from pulumi_fission.core.apps.policy import Policy
+from pulumi_fission.core.apps.reader import AppReader, describe, inherited_variables
+from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.apps.removal import Removal
+from pulumi_fission.core.apps.sweep import Sweep, Swept
+from pulumi_fission.core.apps.update import Update
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import at
+from pulumi_fission.core.drivers.routes import Routes
+from pulumi_fission.core.errors import Conflict, InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.values import Values
+
+_OFFICIAL_IMAGES = ("ghcr.io/fission/", "fission/", "docker.io/fission/")
+
+
+class Apps(AppReader):
+    """Arguments are the App model's. An Operation's owner is a Pulumi URN, or a new `marks.console_holder()`."""
+
+    def __init__(self, fission: Fission, policy: Policy | None = None, routes: Routes | None = None) -> None:
+        super().__init__(fission)
+        self.policy = policy or Policy()
+        self.routes = routes or Routes(fission, everywhere=not self.policy.owns_namespace)
+        self._environments = SharedEnvironments(fission, self.policy)
+        self._parts = Parts(fission, self._environments)
+        self.removal = Removal(fission, self.policy, self._environments)
+
+    async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
+        """`filename` is what its author calls `archive`."""
+        app, code = await asyncio.to_thread(_checked, arguments, None, filename)
+        return await self.make(app, code, op)
+
+    async def make(self, app: App, code: Code | None, op: Operation) -> AppRecord:
+        if code is None:
+            raise InvalidInput(f"{app.title}: there is no code to deploy. Give source_dir, code or archive.")
+        return await Creation(self.fission, self.policy, self.routes, self._parts, self.removal, app, op).run(code)
+
+    async def edit(
+        self,
+        record: AppRecord,
+        changes: Values,
+        op: Operation,
+        *,
+        expected: str | None = None,
+        filename: str | None = None,
+    ) -> AppRecord:
+        """Change some arguments; None clears one. With `expected`, raises Stale unless that is still its etag."""
+        old = describe(record)
+        changes = dict(changes)
+        if "env_vars" in changes:
+            changes |= {"env_vars": changes["env_vars"] or {}, "env_secret": None}
+        if "annotations" in changes:
+            changes["annotations"] = (old.annotations or {}) | changes["annotations"]
+        base = old.arguments()
+        if record.current.digest is None and changes.keys() & {"env_vars", *App.code_fields}:
+            base |= await self._adaptation(record, "env_vars" in changes)
+        app, code = await self._revised(record, changes, base, filename)
+        if code is None and record.current.digest is None and app.language and "env_vars" in changes:
+            code = Code(await self.source(record), record.current.source_type)
+            app.entrypoint = usable_entrypoint(app, code)
+        return await self.change(record, old, app, op, expected=expected).run(code)
+
+    async def rollback(
+        self, record: AppRecord, number: int, op: Operation, *, expected: str | None = None
+    ) -> AppRecord:
+        revision = next((item for item in record.revisions if item.number == number), None)
+        if revision is None:
+            known = ", ".join(str(item.number) for item in record.revisions)
+            raise NotFound(f"{record.title} has no revision {number}. It has {known}.")
+        app = describe(record)
+        return await self.change(record, app, app, op, expected=expected).run(revision=revision)
+
+    async def clone(self, record: AppRecord, changes: Values, op: Operation) -> AppRecord:
+        """An independent copy, without the schedule and the expiry. `changes` give its name and route."""
+        current = record.current
+        code = Code(await self.source(record), current.source_type, current.filename)
+        left_behind = dict.fromkeys(("route", "schedule", "expires_at", "env_secret"))
+        base = describe(record).arguments() | left_behind
+        if current.digest is None:
+            base |= await self._adaptation(record, True)
+        if base.get("language") or record.secret:
+            base["env_vars"] = await self.variables(record) or None
+        app = checks.checked(App, changes, base)
+        app.entrypoint = usable_entrypoint(app, code)
+        return await self.make(app, code, op)
+
+    async def delete(self, record: AppRecord, op: Operation, *, expected: str | None = None) -> None:
+        """Returns once the Function is gone."""
+
+        def is_as_seen(current: AppRecord) -> bool:
+            return expected in (None, current.etag) and current.owned_by_pulumi == record.owned_by_pulumi
+
+        await self.removal.delete(record, op, is_as_seen if self.policy.owns_namespace else None)
+
+    async def sweep(self, namespace: str, grace: float) -> Swept:
+        """Delete expired Apps, and unfinished work that has not moved for `grace` seconds."""
+        return await Sweep(self.fission, self.removal, self._environments, namespace, grace).run()
+
+    def change(
+        self,
+        record: AppRecord,
+        old: App,
+        app: App,
+        op: Operation,
+        *,
+        expected: str | None = None,
+        mark: str | None = None,
+    ) -> Update:
+        if record.phase == "creating" and self.policy.owns_namespace:
+            raise Conflict(f"{record.title} is still being created. Try again when that has finished.")
+        mark = mark or marks.mark_of(record.function) or marks.new_mark(op.owner)
+        return Update(
+            self.fission,
+            self.policy,
+            self.routes,
+            self._parts,
+            self.removal,
+            self,
+            record,
+            old,
+            app,
+            op,
+            mark,
+            expected,
+        )
+
+    async def _revised(
+        self, record: AppRecord, changes: Values, base: Values, filename: str | None
+    ) -> tuple[App, Code | None]:
+        try:
+            return await asyncio.to_thread(_checked, changes, base, filename)
+        except InvalidInput:
+            # New code need not keep its handler where the old code had it.
+            if "entrypoint" in changes or not (record.language and base.get("entrypoint")):
+                raise
+        return await asyncio.to_thread(_checked, changes | {"entrypoint": None}, base, filename)
+
+    async def _adaptation(self, record: AppRecord, has_own_variables: bool) -> Values:
+        """What else changes when code that something else deployed gains an adapter."""
+        if record.language is None:
+            return {}
+        values: Values = {}
+        environment = await self.fission.cluster.find(apis.ENVIRONMENT, record.namespace, record.current.environment)
+        # A stock Environment may lack a builder or have the wrong version; somebody's own image is kept.
+        if (at(environment, "spec.runtime.image") or "").startswith(_OFFICIAL_IMAGES):
+            values["environment"] = None
+        if not has_own_variables and record.secret is None:
+            values["env_vars"] = inherited_variables(record) or None
+        return values
+
+
+def _checked(arguments: Values, base: Values | None, filename: str | None) -> tuple[App, Code | None]:
+    app = checks.checked(App, arguments, base)
+    code = Code.of(app, filename)
+    if code is not None:
+        app.source_digest = code.source.digest
+    return app, code
+
+
+def usable_entrypoint(app: App, code: Code) -> str | None:
+    if app.language and code.source.tree is not None:
+        try:
+            packaging.language(app.language).entry(code.source.tree, app.entrypoint)
+        except InvalidInput:
+            return None
+    return app.entrypoint

@@ -1,0 +1,130 @@
+"""Deleting expired Apps, and what killed processes left behind. Any number of sweeps may run at once."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps.environments import SharedEnvironments, uses
+from pulumi_fission.core.apps.record import APP, AppRecord
+from pulumi_fission.core.apps.removal import Removal
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.driver import is_terminating, remove
+from pulumi_fission.core.errors import FissionError, Stale
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation, together
+
+
+@dataclass
+class Swept:
+    expired: list[str] = field(default_factory=list)
+    leftovers: list[str] = field(default_factory=list)
+    # One App that cannot be deleted does not keep the others.
+    failures: list[FissionError] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    fission: Fission
+    removal: Removal
+    environments: SharedEnvironments
+    namespace: str
+    # How long unfinished work is taken to have a live writer, apart from the time that it is building.
+    grace: float
+    swept: Swept = field(default_factory=Swept)
+
+    async def run(self) -> Swept:
+        cluster, namespace = self.fission.cluster, self.namespace
+        # Parts before Functions: a part that is listed and in use is then sure to be seen with its user.
+        packages, secrets, routes, timers = await together(
+            cluster.list(apis.PACKAGE, namespace),
+            cluster.list(apis.SECRET, namespace, APP, metadata_only=True),
+            cluster.list(apis.HTTP_TRIGGER, namespace, APP),
+            cluster.list(apis.TIME_TRIGGER, namespace, APP),
+        )
+        apps = {app.name: app for app in map(AppRecord, await cluster.list(apis.FUNCTION, namespace))}
+        busy = {marks.labels_of(package).get(APP) for package in packages if not self._is_abandoned(package)}
+        for app in apps.values():
+            await self._sweep_app(app, app.name in busy)
+        in_use = {name for app in apps.values() for name in (app.secret, *(item.package for item in app.revisions))}
+        for api, parts in (
+            (apis.HTTP_TRIGGER, routes),
+            (apis.TIME_TRIGGER, timers),
+            (apis.SECRET, secrets),
+            (apis.PACKAGE, packages),
+        ):
+            for part in parts:
+                owner = marks.labels_of(part).get(APP)
+                is_needed = owner in apps if api in apis.TRIGGERS else part["metadata"]["name"] in in_use
+                is_waiting = api == apis.SECRET and owner in busy
+                if (
+                    owner
+                    and not is_needed
+                    and not is_waiting
+                    and not marks.owned_by_pulumi(part)
+                    and self._is_abandoned(part)
+                ):
+                    await self._drop(api, part)
+        await self._sweep_environments(packages)
+        return self.swept
+
+    async def _sweep_app(self, app: AppRecord, is_busy: bool) -> None:
+        def is_expired(current: AppRecord) -> bool:
+            return (
+                current.phase == "ready" and current.expires_at is not None and current.expires_at <= datetime.now(UTC)
+            )
+
+        def is_unfinished(current: AppRecord) -> bool:
+            is_stuck = current.phase == "creating" and not is_busy and self._is_abandoned(current.function)
+            return (is_stuck and not current.owned_by_pulumi) or current.phase == "deleting"
+
+        if is_terminating(app.function):
+            return
+        op = Operation(marks.console_holder(), 60)
+        try:
+            if is_expired(app):
+                if await self.removal.delete(app, op, is_expired):
+                    self.swept.expired.append(app.name)
+            elif is_unfinished(app) and await self.removal.delete(app, op, is_unfinished):
+                self.swept.leftovers.append(apis.FUNCTION.describe(self.namespace, app.name))
+        except Stale:
+            return  # It was finished, or given more time, at the last moment.
+        except FissionError as error:
+            self.swept.failures.append(error)
+
+    async def _drop(self, api: apis.Api, part: Json) -> None:
+        try:
+            await (
+                builds.Builds(self.fission).discard(part) if api == apis.PACKAGE else remove(self.fission, api, part)
+            )
+        except FissionError as error:
+            self.swept.failures.append(error)
+        else:
+            self.swept.leftovers.append(api.describe(self.namespace, part["metadata"]["name"]))
+
+    async def _sweep_environments(self, packages: list[Json]) -> None:
+        if self.swept.expired or self.swept.leftovers:
+            packages = await self.fission.cluster.list(apis.PACKAGE, self.namespace)
+        for environment in await self.fission.cluster.list(apis.ENVIRONMENT, self.namespace):
+            name = environment["metadata"]["name"]
+            if not self.environments.is_ours(environment) or not self._is_abandoned(environment):
+                continue
+            users = [package for package in packages if uses(package, name)]
+            if not users:
+                if await self.environments.release(self.namespace, name):
+                    self.swept.leftovers.append(apis.ENVIRONMENT.describe(self.namespace, name))
+            elif not any(map(builds.is_built, users)):
+                await self.environments.drop_builder(environment)
+
+    def _is_abandoned(self, obj: Json) -> bool:
+        age = _seconds_since(obj["metadata"]["creationTimestamp"])
+        if not builds.is_built(obj):
+            return age >= self.grace
+        if builds.status_of(obj) in (*builds.SERVING, "failed"):
+            return min(age, _seconds_since(at(obj, "status.lastUpdateTimestamp"))) >= self.grace
+        return age >= self.grace + DEFAULT_TIMEOUT
+
+
+def _seconds_since(moment: str | None) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds() if moment else float("inf")

@@ -1,0 +1,219 @@
+"""Package objects: storing their code, asking for a build under either protocol, waiting, and cleaning up."""
+
+import asyncio
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at, essence
+from pulumi_fission.core.drivers.driver import remove
+from pulumi_fission.core.errors import (
+    BuildFailed,
+    FissionError,
+    Forbidden,
+    InvalidInput,
+    NotFound,
+    StorageError,
+    TimedOut,
+    TooLarge,
+)
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.kinds.package import looks_buildable
+from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.packaging import Archive, Tree
+
+# Archives that a Package no longer names, listed on it until they are deleted, so that a killed run loses none.
+RETIRED = f"{marks.PREFIX}retired"
+SERVING = ("succeeded", "none")
+_LOG_LINES = 20
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """What goes into a Package: bytes to store, or a reference to bytes elsewhere."""
+
+    builds: bool
+    open: Callable[[], Archive] | None = None
+    remote: Json | None = None
+
+    @property
+    def slot(self) -> str:
+        return "source" if self.builds else "deployment"
+
+
+def shipment_as_is(title: str, source: Source, environment: Json | None, build: bool | None) -> Shipment:
+    """The user's files with nothing added, in the form that the Environment takes. Blocks."""
+    spec = (environment or {}).get("spec") or {}
+    has_builder = bool(at(spec, "builder.image"))
+    if build is None:
+        build = has_builder and looks_buildable(source, at(spec, "runtime.image") or "")
+    elif build and environment is not None and not has_builder:
+        raise InvalidInput(
+            f"{title}: Environment {environment['metadata']['name']} has no builder. Give it a builder_image."
+        )
+    tree = source.tree
+    if tree is None or source.verbatim is not None:
+        return Shipment(build, source.verbatim)
+    if spec.get("version") != 1:
+        return Shipment(build, lambda: Archive.zip(tree))
+    if len(tree.paths) != 1:
+        raise InvalidInput(f"{title}: a version 1 Environment takes a single file, and this has {len(tree.paths)}.")
+    return Shipment(build, lambda: Archive.of_bytes(tree.read(next(iter(tree.paths)))))
+
+
+def status_of(package: Json) -> str:
+    return at(package, "status.buildstatus") or ""
+
+
+def supplied(package: Json) -> Json:
+    """The archive that its author gave; a source Package's deployment is the builder's."""
+    spec = package["spec"]
+    return (spec.get("source") if is_built(package) else spec.get("deployment")) or {}
+
+
+def is_built(package: Json) -> bool:
+    return any(at(package, f"spec.source.{key}") for key in ("literal", "url", "oci"))
+
+
+def identity(archive: Json) -> str:
+    """Changes whenever the content does. For stored bytes it is their SHA-256."""
+    if archive.get("literal"):
+        return f"sha256:{hashlib.sha256(base64.b64decode(archive['literal'])).hexdigest()}"
+    if checksum := at(archive, "checksum.sum"):
+        return f"sha256:{checksum.lower()}"
+    return f"sha256:{hashlib.sha256(json.dumps(essence(archive), sort_keys=True).encode()).hexdigest()}"
+
+
+def stored_archives(package: Json) -> list[Json]:
+    urls = [at(package, "spec.source.url"), at(package, "spec.deployment.url"), *retired_urls(package)]
+    return [{"type": "url", "url": url} for url in dict.fromkeys(urls) if url]
+
+
+def retired_urls(package: Json) -> list[str]:
+    return marks.annotations_of(package).get(RETIRED, "").split()
+
+
+def source_in(archive: Archive) -> Source:
+    """An archive's content as it stands. Blocks."""
+    if archive.is_zip:
+        return Source.of_tree(Tree.from_zip(archive, as_uploaded=False))
+    return Source.of_bytes(archive.read())
+
+
+class Builds:
+    def __init__(self, fission: Fission) -> None:
+        self._fission = fission
+
+    async def store(self, title: str, namespace: str, name: str, shipment: Shipment, op: Operation) -> Json:
+        if shipment.open is None:
+            return dict(shipment.remote or {})
+        with await asyncio.to_thread(shipment.open) as archive:
+            if archive.size > 1 << 20:
+                op.progress(f"uploading {archive.size / (1 << 20):.1f} MiB")
+            try:
+                return await self._fission.archives.put(archive, namespace, name)
+            except (StorageError, TooLarge) as error:
+                raise error if title in str(error) else type(error)(f"{title}: {error}") from None
+
+    async def insert(self, title: str, manifest: Json, shipment: Shipment, op: Operation) -> Json:
+        """Store the code and create the Package. If that fails, nothing is left in storage."""
+        namespace, name = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
+        archive = await self.store(title, namespace, name, shipment, op)
+        body = manifest | {
+            "spec": manifest["spec"] | {shipment.slot: archive},
+            "status": new_status("pending" if shipment.builds else "none"),  # Dropped from 1.25, and needed before.
+        }
+        try:
+            return await self._fission.cluster.create(apis.PACKAGE, body)
+        except BaseException:
+            await self.abandon(archive, namespace)
+            raise
+
+    async def abandon(self, archive: Json, namespace: str) -> None:
+        """After a failed write: delete the upload, unless the write went through after all."""
+        try:
+            await uninterrupted(self._fission.archives.delete(archive, namespace))
+        except FissionError:
+            return  # The first failure is the one to report, and Fission's pruner takes what is left.
+
+    async def set_status(self, package: Json, status: str, log: str = "") -> Json:
+        def change(obj: Json) -> None:
+            obj["status"] = (obj.get("status") or {}) | new_status(status, log)
+
+        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        subresource = "status" if await self._fission.installation.has_status_subresource(apis.PACKAGE) else None
+        return await self._fission.cluster.mutate(
+            apis.PACKAGE, namespace, name, change, subresource=subresource, current=package
+        )
+
+    async def wait(self, title: str, package: Json, op: Operation) -> Json:
+        """The Package once Fission will load it. Fails as soon as its build does."""
+        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        if not status_of(package) and not is_built(package):
+            package = await self._declare_deployable(package)
+        said = ""
+        async for waited in op.polls():
+            if waited > 0.05:
+                live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
+                if live is None:
+                    raise NotFound(f"{title}: its Package was deleted by someone else during the build. Try again.")
+                package = live
+            if status_of(package) in SERVING:
+                return package
+            if status_of(package) == "failed":
+                raise build_failure(title, at(package, "status.buildlog") or "", op)
+            doing = "building" if status_of(package) == "running" else "waiting for the builder"
+            if (saying := f"{doing} ({waited // 5 * 5:.0f} s)" if waited >= 5 else doing) != said:
+                op.progress(said := saying)
+        raise TimedOut(f"{title}: not built after {op.allowed:.0f} s: {await self._why_stuck(package)}")
+
+    async def discard(self, package: Json) -> None:
+        """Archives first, so that a delete that is stopped half way can be finished."""
+        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        if is_built(package):  # A build may have added its output since the caller looked.
+            live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
+            package = live if live and live["metadata"]["uid"] == package["metadata"]["uid"] else package
+        for archive in stored_archives(package):
+            await self._fission.archives.delete(archive, namespace, held_by=name)
+        await remove(self._fission, apis.PACKAGE, package)
+
+    async def _declare_deployable(self, package: Json) -> Json:
+        """What Fission would write in a moment, from 1.25. Writing it spares the wait."""
+        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        try:
+            return await self._fission.cluster.patch(
+                apis.PACKAGE, namespace, name, {"status": {"buildstatus": "none"}}, "status"
+            )
+        except Forbidden:
+            return package
+
+    async def _why_stuck(self, package: Json) -> str:
+        namespace, environment = package["metadata"]["namespace"], at(package, "spec.environment.name")
+        if status_of(package) == "running":
+            return "the build is still running. Raise the timeout, or make the build quicker."
+        if not status_of(package):
+            return f"Fission has not looked at it. Check that it watches {namespace}: pulumi-fission doctor."
+        return (
+            f"the builder of Environment {environment} has not started on it. Check that its image can be pulled and "
+            f"that its pod fits the quota: kubectl get pods -n {namespace} -l envName={environment}"
+        )
+
+
+def new_status(status: str, log: str = "") -> Json:
+    return {"buildstatus": status, "buildlog": log, "lastUpdateTimestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+
+
+def build_failure(title: str, log: str, op: Operation) -> BuildFailed:
+    # Fission stores line ends escaped, and pip prints the credentials of a private index.
+    log = re.sub(r"(://)[^/\s@]+@", r"\1***@", log.replace("\\n", "\n")).strip()
+    lines = log.splitlines()[-_LOG_LINES:]
+    retry = "deploy" if op.owner.startswith(marks.CONSOLE) else "run pulumi up"
+    follows = f"last {len(lines)} lines follow" if len(lines) > 1 else "its log follows" if lines else "it left no log"
+    return BuildFailed("\n".join([f"{title}: build failed ({follows}). Fix it and {retry} again.", *lines]), log)

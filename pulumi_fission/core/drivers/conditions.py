@@ -1,0 +1,57 @@
+"""Waiting for what Fission reports about an object. Before 1.24 it reports nothing."""
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.cluster.apis import Api
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.errors import NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+
+# A controller that is switched off never reports, which is no reason to fail a deploy.
+REPORT_SECONDS = 20.0
+# What the same run, or the router's cache, may put right in a moment.
+_PASSING_REASONS = ("FunctionNotFound",)
+_PASSING_SECONDS = 5.0
+
+
+async def reports_conditions(fission: Fission) -> bool:
+    # The two arrived together, and discovery is far cheaper than the CRDs' schemas.
+    return await fission.installation.has_status_subresource(apis.MESSAGE_QUEUE_TRIGGER)
+
+
+async def verdict(
+    fission: Fission, api: Api, obj: Json, kind: str, op: Operation, patience: float = REPORT_SECONDS
+) -> Json | None:
+    """The condition that Fission set for this generation of the object; None where it says nothing."""
+    if not await reports_conditions(fission):
+        return None
+    metadata = obj["metadata"]
+    title = api.describe(metadata["namespace"], metadata["name"])
+    found = None
+    async for waited in op.polls(patience):
+        if waited > 0.05:
+            live = await fission.cluster.find(api, metadata["namespace"], metadata["name"])
+            if live is None:
+                raise NotFound(f"{title} was deleted by someone else while it was being deployed. Try again.")
+            obj = live
+        found = _current(obj, kind, metadata.get("generation", 0))
+        if found and (found.get("reason") not in _PASSING_REASONS or waited > _PASSING_SECONDS):
+            break
+        if waited > 2:
+            op.progress(f"waiting for Fission to report {kind}")
+    if found is None:
+        op.warn(f"{title}: Fission has not reported {kind} yet. Run `pulumi-fission doctor` if it does not work.")
+    return found
+
+
+def complaint(condition: Json | None) -> str | None:
+    if condition is None or condition["status"] != "False":
+        return None
+    return f"Fission reports {condition.get('reason')}: {condition.get('message', '').rstrip('.')}"
+
+
+def _current(obj: Json, kind: str, generation: int) -> Json | None:
+    for condition in at(obj, "status.conditions") or []:
+        if condition["type"] == kind and condition.get("observedGeneration", generation) >= generation:
+            return dict(condition)
+    return None

@@ -1,0 +1,107 @@
+"""What the lifecycle asks of a kind, and the rules of ownership that every kind follows."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.cluster.apis import Api
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Resource
+from pulumi_fission.core.operation import Operation
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass
+class Seen(Generic[R]):
+    resource: R
+    warnings: list[str] = field(default_factory=list)
+
+
+class Driver(ABC, Generic[R]):
+    @abstractmethod
+    async def create(self, resource: R, op: Operation) -> R: ...
+
+    @abstractmethod
+    async def read(self, namespace: str, name: str, old: R | None) -> Seen[R] | None: ...
+
+    @abstractmethod
+    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[R] | None: ...
+
+    @abstractmethod
+    async def update(self, old: R, new: R, op: Operation) -> R: ...
+
+    @abstractmethod
+    async def delete(self, old: R, op: Operation) -> None: ...
+
+
+def taken(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
+    """Why `resource` cannot be created over `live`, and what to do."""
+    if op.owner.startswith(marks.CONSOLE):
+        return AlreadyExists(f"{resource.title} already exists. Choose another name.")
+    kind, logical_name = type(resource).__name__, op.owner.rpartition("::")[2]
+    step = f"Choose another name, or adopt it: pulumi import fission:index:{kind} {logical_name} {resource.id}"
+    if marks.same_stack(marks.holder_of(live), op.owner):
+        step = f"If you renamed that resource, give the new one an alias to the old name. {step}"
+    return AlreadyExists(f"{resource.title} already exists and {marks.describe_holder(live)}. {step}")
+
+
+def is_ours(old: Resource, live: Json) -> bool:
+    """Whether `live` is still the object that `old` made or adopted."""
+    if mark := marks.mark_of(live):
+        return mark == old.owner
+    return old.uid in (None, live["metadata"]["uid"])
+
+
+def require_ours(old: Resource, live: Json, op: Operation) -> None:
+    # A newer claim by the same resource is a create or import that was stopped before its state was saved.
+    if is_ours(old, live) or marks.holder_of(live) in (op.owner, marks.holder_in(old.owner) or op.owner):
+        return
+    raise Conflict(
+        f"{old.title} now {marks.describe_holder(live)}, so it was left alone. Forget it with `pulumi state delete`, "
+        "then import it if this stack should have it."
+    )
+
+
+def spared(old: Resource, live: Json, op: Operation) -> bool:
+    if is_ours(old, live):
+        return False
+    if marks.holder_of(live) != op.owner:
+        op.warn(f"{old.title} now {marks.describe_holder(live)}, so it was not deleted.")
+    return True
+
+
+def is_terminating(obj: Json) -> bool:
+    return bool(at(obj, "metadata.deletionTimestamp"))
+
+
+async def require_watched(fission: Fission, resource: Resource) -> None:
+    if await fission.installation.watches(resource.namespace) is False:
+        raise NotInstalled(
+            f"{resource.title}: Fission does not watch namespace {resource.namespace}, so nothing there would run. "
+            + await fission.installation.how_to_watch(resource.namespace)
+        )
+
+
+async def remove(fission: Fission, api: Api, obj: Json) -> None:
+    """Delete this very object, and not a later one of its name."""
+    metadata = obj["metadata"]
+    await fission.cluster.delete(api, metadata["namespace"], metadata["name"], uid=metadata["uid"])
+
+
+async def wait_until_gone(fission: Fission, api: Api, obj: Json, op: Operation) -> None:
+    namespace, name = obj["metadata"]["namespace"], obj["metadata"]["name"]
+    async for _ in op.polls():
+        live = await fission.cluster.find(api, namespace, name)
+        if live is None or live["metadata"]["uid"] != obj["metadata"]["uid"]:
+            return
+        obj = live
+    raise TimedOut(
+        f"{api.describe(namespace, name)} is still being deleted after {op.allowed:.0f} s; it waits for "
+        f"{', '.join(obj['metadata'].get('finalizers') or ['the cluster'])}. Check that Fission is running."
+    )

@@ -1,0 +1,57 @@
+"""Environments, whose builders must be kept in step with every write."""
+
+import copy
+from collections.abc import Callable
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Environment
+
+# Fields for which an explicit zero and no value mean the same.
+_ZEROS: Json = {"allowAccessToExternalNetwork": False, "keeparchive": False, "imagepullsecret": "", "resources": {}}
+
+
+async def mutate_environment(
+    fission: Fission, namespace: str, name: str, change: Callable[[Json], object], live: Json | None = None
+) -> Json:
+    """From 1.25 Fission finds a builder by the Environment's resourceVersion, but renews it only when the spec changes.
+
+    A write to the metadata alone would stall every later build, so such a write also respells the spec.
+    """
+
+    def change_with_spec(obj: Json) -> None:
+        before = copy.deepcopy(obj)
+        change(obj)
+        if obj != before and obj["spec"] == before["spec"]:
+            _respell(obj)
+
+    return await fission.cluster.mutate(apis.ENVIRONMENT, namespace, name, change_with_spec, current=live)
+
+
+def _respell(obj: Json) -> None:
+    spec = obj["spec"]
+    key = next((key for key in _ZEROS if not spec.get(key)), None)
+    if key is None or not at(spec, "builder.image"):
+        return
+    if key in spec:
+        del spec[key]
+    else:
+        spec[key] = _ZEROS[key]
+
+
+class EnvironmentDriver(ObjectDriver[Environment]):
+    async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
+        return await mutate_environment(self.fission, namespace, name, change, live)
+
+    async def mark(self, namespace: str, name: str, mark: str) -> None:
+        before = await self.fission.cluster.get(self.api, namespace, name)
+        after = await self.mutate(namespace, name, lambda obj: marks.annotate(obj, marks.OWNER, mark), before)
+
+        def spell_as_before(obj: Json) -> None:
+            if obj["spec"] == after["spec"]:
+                obj["spec"] = before["spec"]
+
+        await self.fission.cluster.mutate(self.api, namespace, name, spell_as_before, current=after)

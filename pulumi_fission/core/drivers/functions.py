@@ -1,0 +1,91 @@
+"""Functions, and how new code reaches them: by a change to the stamp in their reference to a Package."""
+
+import asyncio
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at, put
+from pulumi_fission.core.drivers import conditions
+from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.errors import NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Function
+from pulumi_fission.core.kinds.function import PACKAGE_STAMP, Runnable
+from pulumi_fission.core.operation import Operation
+
+_PINNED = "fission.io/disable-package-auto-follow"
+_DEPLOYMENT_SECONDS = 120.0
+
+
+def uses_package(function: Json, namespace: str, name: str) -> bool:
+    reference = at(function, "spec.package.packageref") or {}
+    return bool(reference.get("name") == name and (reference.get("namespace") or namespace) == namespace)
+
+
+async def restamp_functions(fission: Fission, package: Json) -> int:
+    """Have the Package's Functions load it again, and say how many there are."""
+    namespace, name, version = (package["metadata"][key] for key in ("namespace", "name", "resourceVersion"))
+
+    def stamp(function: Json) -> None:
+        if (
+            uses_package(function, namespace, name)
+            and (function["metadata"].get("annotations") or {}).get(_PINNED) != "true"
+        ):
+            put(function["spec"], PACKAGE_STAMP, version)
+
+    async def restamp(function: Json) -> None:
+        try:
+            await fission.cluster.mutate(
+                apis.FUNCTION, namespace, function["metadata"]["name"], stamp, current=function
+            )
+        except NotFound:
+            return
+
+    users = [
+        item for item in await fission.cluster.list(apis.FUNCTION, namespace) if uses_package(item, namespace, name)
+    ]
+    await asyncio.gather(*map(restamp, users))
+    return len(users)
+
+
+async def wait_for_deployment(fission: Fission, function: Runnable, live: Json, op: Operation) -> None:
+    """Only a new Function with pods of its own is reported ready without being called."""
+    if function.executor != "poolmgr" and function.min_scale:
+        found = await conditions.verdict(fission, apis.FUNCTION, live, "Ready", op, _DEPLOYMENT_SECONDS)
+        if complaint := conditions.complaint(found):
+            op.warn(f"{function.title}: {complaint}.")
+
+
+class FunctionDriver(ObjectDriver[Function]):
+    async def insert(self, resource: Function, mark: str, op: Operation) -> Json:
+        manifest = resource.manifest(mark)
+        if version := await self._package_version(resource, op):
+            put(manifest["spec"], PACKAGE_STAMP, version)
+        # The CRD requires the name up to 1.24, and refuses an empty one from 1.25, when Packages gained /status.
+        if resource.environment is None and not await self.fission.installation.has_status_subresource(apis.PACKAGE):
+            manifest["spec"]["environment"].setdefault("name", "")
+        return await self.fission.cluster.create(self.api, manifest)
+
+    async def rewrite(self, old: Function, new: Function, live: Json, mark: str, op: Operation) -> Json:
+        version = await self._package_version(new, op) if new.package != old.package else None
+        needs_name = at(live, "spec.environment.name") and new.environment is None
+        keeps_empty_name = needs_name and not await self.fission.installation.has_status_subresource(apis.PACKAGE)
+
+        def wire(obj: Json) -> None:
+            if new.package != old.package:
+                put(obj["spec"], PACKAGE_STAMP, version or "")
+            if keeps_empty_name:
+                obj["spec"]["environment"].setdefault("name", "")
+
+        return await self.amend(old, new, live, mark, wire)
+
+    async def settle(self, state: Function, live: Json, op: Operation, is_new: bool) -> None:
+        if is_new:
+            await wait_for_deployment(self.fission, state, live, op)
+
+    async def _package_version(self, function: Function, op: Operation) -> str | None:
+        if function.package is None:
+            return None
+        package = await self.fission.cluster.find(apis.PACKAGE, function.namespace, function.package)
+        if package is None:
+            op.warn(f"{function.title}: Package {function.namespace}/{function.package} does not exist yet.")
+        return (package and str(package["metadata"]["resourceVersion"])) or None

@@ -1,0 +1,152 @@
+"""The driver of a kind that is one Kubernetes object."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.drivers import conditions
+from pulumi_fission.core.drivers.driver import (
+    Driver,
+    R,
+    Seen,
+    is_terminating,
+    remove,
+    require_ours,
+    require_watched,
+    spared,
+    taken,
+    wait_until_gone,
+)
+from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, Incomplete, InvalidInput
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+
+
+class ObjectDriver(Driver[R]):
+    def __init__(self, fission: Fission, kind: type[R]) -> None:
+        self.fission = fission
+        self.kind = kind
+        self.api = kind.api
+
+    async def create(self, resource: R, op: Operation) -> R:
+        await require_watched(self.fission, resource)
+        mark = marks.new_mark(op.owner)
+        live = await self.existing(resource, op)
+        if live is None:
+            try:
+                live = await self.insert(resource, mark, op)
+            except AlreadyExists:
+                if (live := await self.existing(resource, op)) is None:
+                    raise
+        if marks.mark_of(live) != mark:  # An earlier run made it, and was stopped before it could say so.
+            seen = self.kind.observe(live)
+            seen.labels = seen.annotations = seen.spec_overrides = None
+            live = await self.rewrite(seen, resource, live, mark, op)
+        return await self._settled(resource, live, op, is_new=True)
+
+    async def update(self, old: R, new: R, op: Operation) -> R:
+        live = await self.fission.cluster.find(self.api, new.namespace, new.name)
+        if live is None or is_terminating(live):
+            return await self.create(new, op)
+        require_ours(old, live, op)
+        live = await self.rewrite(old, new, live, marks.mark_of(live) or old.owner or marks.new_mark(op.owner), op)
+        return await self._settled(new, live, op, is_new=False)
+
+    async def read(self, namespace: str, name: str, old: R | None) -> Seen[R] | None:
+        live = await self.fission.cluster.find(self.api, namespace, name)
+        if live is None or is_terminating(live):
+            return None
+        seen = await self.observe(live, old)
+        if old is not None and marks.holder_of(live) not in (None, marks.holder_in(old.owner)):
+            seen.warnings.append(f"{old.title} now {marks.describe_holder(live)}.")
+        return seen
+
+    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[R] | None:
+        seen = await self.read(namespace, name, None)
+        if seen is not None:
+            await adopt_with(seen, op, lambda mark: self.mark(namespace, name, mark))
+        return seen
+
+    async def delete(self, old: R, op: Operation) -> None:
+        live = await self.fission.cluster.find(self.api, old.namespace, old.name)
+        if live is not None and not spared(old, live, op):
+            await self.erase(live, op)
+
+    async def existing(self, resource: R, op: Operation) -> Json | None:
+        """The object that an earlier run of this resource made. Anybody else's is refused."""
+        live = await self.fission.cluster.find(self.api, resource.namespace, resource.name)
+        if live is not None and is_terminating(live):
+            op.progress("waiting for an object of the same name to go")
+            await wait_until_gone(self.fission, self.api, live, op)
+            return None
+        if live is not None and marks.holder_of(live) != op.owner:
+            raise taken(resource, live, op)
+        return live
+
+    async def insert(self, resource: R, mark: str, op: Operation) -> Json:
+        return await self.fission.cluster.create(self.api, resource.manifest(mark))
+
+    async def rewrite(self, old: R, new: R, live: Json, mark: str, op: Operation) -> Json:
+        return await self.amend(old, new, live, mark)
+
+    async def amend(self, old: R, new: R, live: Json, mark: str, also: Callable[[Json], object] | None = None) -> Json:
+        def change(obj: Json) -> None:
+            new.amend(obj, old)
+            marks.annotate(obj, marks.OWNER, mark)
+            if also:
+                also(obj)
+
+        return await self.mutate(new.namespace, new.name, change, live)
+
+    async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
+        return await self.fission.cluster.mutate(self.api, namespace, name, change, current=live)
+
+    async def mark(self, namespace: str, name: str, mark: str) -> None:
+        await self.mutate(namespace, name, lambda obj: marks.annotate(obj, marks.OWNER, mark), None)
+
+    async def erase(self, live: Json, op: Operation) -> None:
+        await remove(self.fission, self.api, live)
+        await wait_until_gone(self.fission, self.api, live, op)
+
+    async def observe(self, live: Json, old: R | None) -> Seen[R]:
+        return Seen(self.kind.observe(live, old))
+
+    async def report(self, state: R, live: Json) -> None:
+        """Fill in the kind's own outputs."""
+
+    async def settle(self, state: R, live: Json, op: Operation, is_new: bool) -> None:
+        """Wait for what Fission reports."""
+        if self.kind.ready_condition is not None:
+            found = await conditions.verdict(self.fission, self.api, live, self.kind.ready_condition, op)
+            if complaint := conditions.complaint(found):
+                raise InvalidInput(f"{state.title}: {complaint}. Fix that and run pulumi up again.")
+
+    async def _settled(self, resource: R, live: Json, op: Operation, *, is_new: bool) -> R:
+        state = resource.model_copy(update={"uid": live["metadata"]["uid"], "owner": marks.mark_of(live)})
+        try:
+            await self.report(state, live)
+            await self.settle(state, live, op, is_new)
+        except FissionError as error:
+            raise Incomplete(str(error), state.id, state.values()) from error
+        except asyncio.CancelledError:
+            message = f"{state.title}: stopped before it was ready. Run pulumi up again to finish."
+            raise Incomplete(message, state.id, state.values()) from None
+        return state
+
+
+async def adopt_with(seen: Seen[R], op: Operation, write: Callable[[str], Awaitable[object]]) -> None:
+    """Have `write` mark what was seen as `op.owner`'s."""
+    resource = seen.resource
+    holder = marks.holder_in(resource.owner)
+    if holder == op.owner:
+        return
+    mark = marks.new_mark(op.owner)
+    try:
+        await write(mark)
+    except Forbidden:
+        seen.warnings.append(f"{resource.title}: these credentials cannot mark it as adopted; its next update will.")
+        return
+    resource.owner = mark
+    if holder and not holder.startswith(marks.CONSOLE):
+        seen.warnings.append(f"{resource.title} belonged to {holder}, which will no longer change or delete it.")

@@ -1,0 +1,255 @@
+"""Packages: new code is built aside, swapped in whole, and then pushed to the Functions that use it."""
+
+import asyncio
+import hashlib
+from dataclasses import replace
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, Shipment, identity, status_of, supplied
+from pulumi_fission.core.drivers.driver import Seen, remove
+from pulumi_fission.core.drivers.functions import restamp_functions
+from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.errors import BuildFailed, FissionError, InvalidInput, StorageError, Unreachable
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Package
+from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.kinds.package import OciImage, looks_buildable
+from pulumi_fission.core.operation import Operation, uninterrupted
+
+# `<source digest> <archive identity>`: what the archive was made from, for as long as it is that archive.
+MADE_FROM = f"{marks.PREFIX}made-from"
+SCRATCH = f"{marks.PREFIX}scratch"
+# Fission reports nothing when it has seen new code; a cold start in this time may still fetch the old archive.
+SETTLE_SECONDS = 1.5
+
+
+class PackageDriver(ObjectDriver[Package]):
+    def __init__(self, fission: Fission, kind: type[Package]) -> None:
+        super().__init__(fission, kind)
+        self._builds = Builds(fission)
+
+    async def insert(self, resource: Package, mark: str, op: Operation) -> Json:
+        resource.require_code()
+        shipment = await self._shipment(resource, op)
+        archive = await self._builds.store(resource.title, resource.namespace, resource.name, shipment, op)
+        manifest = resource.manifest(mark)
+        marks.annotate(manifest, MADE_FROM, f"{resource.source_digest} {identity(archive)}")
+        return await self._builds.insert(resource.title, manifest, Shipment(shipment.builds, remote=archive), op)
+
+    async def rewrite(self, old: Package, new: Package, live: Json, mark: str, op: Operation) -> Json:
+        await self._drop_scratch(live)
+        keeps_code = new.source_digest is None or self._holds(live, old, new.source_digest)
+        builds_now = builds.is_built(live)
+        if keeps_code and (new.build is not None or new.build_command):
+            builds_now = new.build is not False
+        elif (
+            keeps_code
+            and new.source_digest
+            and (old.build is not None or old.build_command or old.environment != new.environment)
+        ):
+            builds_now = (await self._shipment(new, op)).builds
+        recipe_changed = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name")) != (
+            new.build_command or None,
+            new.environment,
+        )
+        needs_build = builds_now and (recipe_changed or status_of(live) == "failed")
+        if keeps_code and builds_now == builds.is_built(live) and not needs_build:
+            live = await self.amend(old, new, live, mark)
+            if status_of(live) in SERVING and (old.source_digest is None or new.has_new_code(old)):
+                await self._publish(live, op)  # A stopped run had written the code, but perhaps no more.
+            return live
+
+        if status_of(live) == "running":
+            live = await self._outlast_build(new, live, op)
+        if keeps_code:
+            shipment = Shipment(builds_now, remote=supplied(live))
+        else:
+            shipment = await self._shipment(new, op)
+        archive = await self._builds.store(new.title, new.namespace, new.name, shipment, op)
+        try:
+            live = await self._swap(old, new, live, mark, Shipment(shipment.builds, remote=archive), op)
+        except BaseException:
+            await self._builds.abandon(archive, new.namespace)
+            raise
+        if status_of(live) in SERVING:
+            await self._publish(live, op)
+        return live
+
+    async def settle(self, state: Package, live: Json, op: Operation, is_new: bool) -> None:
+        # Until it is built the state holds no code, so that the next run has something to do.
+        digest, state.source_digest = state.source_digest, None
+        try:
+            live = await self._builds.wait(state.title, live, op)
+        except BuildFailed:
+            state.build_status = "failed"
+            raise
+        await self._drop_retired(live)
+        state.source_digest, state.build_status = digest or _recorded_digest(live), status_of(live)
+
+    async def report(self, state: Package, live: Json) -> None:
+        state.archive_digest, state.build_status = identity(supplied(live)), status_of(live) or None
+
+    async def erase(self, live: Json, op: Operation) -> None:
+        await self._drop_scratch(live)
+        await self._builds.discard(live)
+
+    async def observe(self, live: Json, old: Package | None) -> Seen[Package]:
+        seen = await super().observe(live, old)
+        package = seen.resource
+        if old is not None and old.archive_digest == identity(supplied(live)) and not _moved(old, live):
+            package.take_code_of(old)
+            package.source_digest = old.source_digest or _recorded_digest(live)
+        else:
+            await self._read_code(seen, live, old)
+        await self.report(package, live)
+        if old is not None:
+            package.build = None if old.build is None else builds.is_built(live)
+            if status_of(live) not in SERVING and not (old.build_status == status_of(live) and old.source_digest):
+                package.source_digest = None
+        elif status_of(live) == "failed":
+            seen.warnings.append(f"{package.title}: its last build failed. The next change to it builds again.")
+        return seen
+
+    def _holds(self, live: Json, old: Package, digest: str) -> bool:
+        if digest == _recorded_digest(live):
+            return True
+        return old.holds(digest) and old.archive_digest == identity(supplied(live)) and not _moved(old, live)
+
+    async def _shipment(self, package: Package, op: Operation) -> Shipment:
+        environment = await self.fission.cluster.find(apis.ENVIRONMENT, package.namespace, package.environment)
+        source = await asyncio.to_thread(package.source)
+        if source is None:
+            raise InvalidInput(f"{package.title}: there is no code to deploy. Give source_dir, code or archive.")
+        package.source_digest, package.files = source.digest, source.files  # The folder may have changed since.
+        build = package.build
+        if build is None and (package.build_command or package.archive or package.remote()):
+            build = bool(package.build_command)
+        shipment = await asyncio.to_thread(builds.shipment_as_is, package.title, source, environment, build)
+        if build is None and not shipment.builds and environment and looks_buildable(source, ""):
+            op.warn(
+                f"{package.title} ships unbuilt, as Environment {package.environment} has no builder. "
+                "Give it a builder_image, or say build=False."
+            )
+        return replace(shipment, remote=package.remote())
+
+    async def _swap(self, old: Package, new: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+        """Put a stored archive in the Package. One that is serving keeps serving until its successor is built."""
+        archive = shipment.remote or {}
+        slots: Json = {shipment.slot: archive}
+        status, log, scratch = "pending" if shipment.builds else "none", "", None
+        if shipment.builds and status_of(live) in SERVING:
+            scratch = await self._build_aside(new, live, mark, shipment, op)
+            slots["deployment"] = scratch["spec"]["deployment"]
+            status, log = "succeeded", at(scratch, "status.buildlog") or ""
+        has_subresource = await self.fission.installation.has_status_subresource(apis.PACKAGE)
+        if scratch and at(live, "status.contentHash"):
+            # Fission's main branch rebuilds on new content, unless it has no hash to compare with.
+            forget = {"status": {"contentHash": None}}
+            live = await self.fission.cluster.patch(apis.PACKAGE, new.namespace, new.name, forget, "status")
+
+        def exchange(obj: Json) -> None:
+            kept = [slot.get("url") for slot in slots.values()]
+            ours = [item for item in builds.stored_archives(obj) if self.fission.archives.is_ours(item)]
+            marks.annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in kept) or None)
+            marks.annotate(obj, MADE_FROM, f"{new.source_digest or old.source_digest} {identity(archive)}")
+            obj["spec"] = {key: value for key, value in obj["spec"].items() if key not in new.managed_paths} | slots
+            if not has_subresource and obj["spec"] != live["spec"]:
+                obj["status"] = builds.new_status(status, log)
+
+        written = await self.amend(old, new, live, mark, exchange)
+        if status_of(written) != status or (has_subresource and log):
+            written = await self._builds.set_status(written, status, log)
+        if scratch:
+            await remove(self.fission, apis.PACKAGE, scratch)
+        return written
+
+    async def _build_aside(self, package: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+        """Fission will not load a Package that is pending or failed, so the build runs in one that nothing uses."""
+        metadata = {
+            "name": _scratch_name(live),
+            "namespace": package.namespace,
+            "labels": {SCRATCH: "true"},
+            "annotations": {marks.OWNER: mark},
+        }
+        try:
+            scratch = await self._builds.insert(
+                package.title, {"metadata": metadata, "spec": package.full_spec()}, shipment, op
+            )
+            return await self._builds.wait(package.title, scratch, op)
+        except BaseException:
+            await uninterrupted(self._drop_scratch(live, quietly=True))
+            raise
+
+    async def _drop_scratch(self, live: Json, quietly: bool = False) -> None:
+        try:
+            scratch = await self.fission.cluster.find(apis.PACKAGE, live["metadata"]["namespace"], _scratch_name(live))
+            if scratch is not None and SCRATCH in marks.labels_of(scratch):
+                await self._builds.discard(scratch)
+        except FissionError:
+            if not quietly:
+                raise
+
+    async def _outlast_build(self, package: Package, live: Json, op: Operation) -> Json:
+        """A build of older code would write its output over ours."""
+        try:
+            return await self._builds.wait(package.title, live, op)
+        except BuildFailed:
+            return await self.fission.cluster.get(apis.PACKAGE, package.namespace, package.name)
+
+    async def _publish(self, live: Json, op: Operation) -> None:
+        if await restamp_functions(self.fission, live):
+            op.progress("waiting for Fission to see the new code")
+            await asyncio.sleep(SETTLE_SECONDS)
+
+    async def _drop_retired(self, live: Json) -> None:
+        for url in builds.retired_urls(live):
+            await self.fission.archives.delete({"type": "url", "url": url}, live["metadata"]["namespace"])
+
+    async def _read_code(self, seen: Seen[Package], live: Json, old: Package | None) -> None:
+        """Describe the code that the cluster holds, inline where it is one file of text."""
+        package, archive = seen.resource, supplied(live)
+        is_source = builds.is_built(live)
+        by_default = bool(package.build_command)
+        if archive.get("oci"):
+            package.oci = OciImage.load(OciImage.from_spec(archive["oci"]))
+        elif archive.get("url") and ((old and old.url) or not self.fission.archives.is_ours(archive)):
+            package.url, package.checksum = archive["url"], at(archive, "checksum.sum") or None
+        elif archive.get("url") or archive.get("literal"):
+            try:
+                with await self.fission.archives.get(archive, package.namespace) as content:
+                    source = await asyncio.to_thread(builds.source_in, content)
+                    by_default |= await self._describe(package, source)
+            except (InvalidInput, StorageError, Unreachable) as error:
+                seen.warnings.append(f"{package.title}: its code could not be read. {error}")
+                package.source_digest = identity(archive)
+        if package.remote():
+            package.derive()
+        if is_source != by_default:
+            package.build = is_source
+
+    async def _describe(self, package: Package, source: Source) -> bool:
+        """Fill in the code's fields, and say whether such code is built by default."""
+        package.source_digest, package.files = await asyncio.to_thread(lambda: (source.digest, source.files))
+        if text := await asyncio.to_thread(source.text):
+            package.file_name, package.code = text
+        environment = await self.fission.cluster.find(apis.ENVIRONMENT, package.namespace, package.environment or "-")
+        has_builder = bool(at(environment, "spec.builder.image"))
+        return has_builder and looks_buildable(source, at(environment, "spec.runtime.image") or "")
+
+
+def _recorded_digest(live: Json) -> str | None:
+    digest, _, archive = marks.annotations_of(live).get(MADE_FROM, "").partition(" ")
+    return digest if archive == identity(supplied(live)) else None
+
+
+def _moved(old: Package, live: Json) -> bool:
+    """A checksum outlives a change of address, which is a change all the same."""
+    return old.url is not None and old.url != supplied(live).get("url")
+
+
+def _scratch_name(live: Json) -> str:
+    name = live["metadata"]["name"]
+    return f"{name[:48].rstrip('-.')}-build-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -1,0 +1,57 @@
+"""The triggers that need more than the plain object driver."""
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.driver import Seen
+from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.drivers.routes import Routes
+from pulumi_fission.core.errors import Forbidden
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import HTTPTrigger, MessageQueueTrigger
+from pulumi_fission.core.operation import Operation
+
+
+class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
+    def __init__(self, fission: Fission, routes: Routes) -> None:
+        super().__init__(fission, HTTPTrigger)
+        self._routes = routes
+
+    async def insert(self, resource: HTTPTrigger, mark: str, op: Operation) -> Json:
+        async with self._routes.claim(resource.manifest(mark), op):
+            return await super().insert(resource, mark, op)
+
+    async def rewrite(self, old: HTTPTrigger, new: HTTPTrigger, live: Json, mark: str, op: Operation) -> Json:
+        if all(getattr(old, name) == getattr(new, name) for name in ("path", "prefix", "host", "methods")):
+            return await super().rewrite(old, new, live, mark, op)
+        async with self._routes.claim(new.manifest(mark), op):
+            return await super().rewrite(old, new, live, mark, op)
+
+    async def report(self, state: HTTPTrigger, live: Json) -> None:
+        state.url = await self._routes.url(state.matched_path)
+
+    async def settle(self, state: HTTPTrigger, live: Json, op: Operation, is_new: bool) -> None:
+        await self._routes.admitted(live, op)
+
+    async def observe(self, live: Json, old: HTTPTrigger | None) -> Seen[HTTPTrigger]:
+        seen = await super().observe(live, old)
+        trigger = seen.resource
+        await self.report(trigger, live)
+        if old and trigger.function_weights != old.function_weights and await self._is_steered(old, trigger):
+            trigger.function_weights = old.function_weights
+        return seen
+
+    async def _is_steered(self, old: HTTPTrigger, seen: HTTPTrigger) -> bool:
+        """Whether it is a canary that moved the weights, which is no drift."""
+        if (old.function_weights or {}).keys() != (seen.function_weights or {}).keys():
+            return False
+        try:
+            canaries = await self.fission.cluster.list(apis.CANARY_CONFIG, old.namespace)
+        except Forbidden:
+            return False
+        return any(at(canary, "spec.trigger") == old.name for canary in canaries)
+
+
+class MessageQueueTriggerDriver(ObjectDriver[MessageQueueTrigger]):
+    async def settle(self, state: MessageQueueTrigger, live: Json, op: Operation, is_new: bool) -> None:
+        if state.consumer != "keda":  # Fission never reports on those.
+            await super().settle(state, live, op, is_new)

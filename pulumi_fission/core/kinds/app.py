@@ -1,0 +1,116 @@
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from pulumi_fission.core import packaging
+from pulumi_fission.core.changes import Change
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds.code import HasCode, Source
+from pulumi_fission.core.kinds.fields import Output, Replaces, Secret
+from pulumi_fission.core.kinds.function import Runnable
+from pulumi_fission.core.kinds.http_trigger import same_methods
+from pulumi_fission.core.kinds.rules import Cron, Methods, Name, Timestamp, Variables, dns_label, matching, route_path
+from pulumi_fission.core.packaging import Archive, Tree
+from pulumi_fission.core.values import UNKNOWN, Problem, is_known
+
+LONGEST_NAME = 57  # Leaves room for `-route`.
+
+
+def _language(name: str) -> str:
+    try:
+        return packaging.language(name).name
+    except InvalidInput as error:
+        raise ValueError(str(error)) from None
+
+
+class App(Runnable, HasCode):
+    """From code to a URL in one resource: a Package, a Function and its triggers, all or nothing."""
+
+    code_fields = (*HasCode.code_fields, "deps")
+    digest_fields = ("language", "entrypoint")
+
+    name: Annotated[str, AfterValidator(dns_label(LONGEST_NAME)), Replaces()] = Field(
+        "", description="The Function's name. Defaults to the resource's name."
+    )
+    language: Annotated[str, AfterValidator(_language)] | None = Field(
+        None,
+        description="`python`, `nodejs`, `go`, `php`, `ruby` or `perl`. Adds an adapter beside the code, and runs it "
+        "in an Environment that the namespace's Apps share.",
+    )
+    environment: Name | None = Field(
+        None, description="An Environment of your own. Without `language`, the code ships with no adapter."
+    )
+    deps: str | None = Field(
+        None, description="With `code`: the text of its `requirements.txt`, `package.json` or such."
+    )
+    entrypoint: str | None = Field(None, description="The handler. With `language` it is found by itself.")
+    route: Annotated[str, AfterValidator(lambda path: path and route_path(path))] | None = Field(
+        None, description="The path on the router. Defaults to `/<name>`, unless there is a `schedule`. Empty for none."
+    )
+    match_prefix: bool = Field(False, description="Also serve every path beneath `route`.")
+    methods: Methods = Field(["GET"], description="The HTTP methods that `route` accepts.")
+    schedule: Cron | None = Field(None, description="Also call the function on this cron schedule.")
+    env_vars: Annotated[Variables | None, Secret()] = Field(
+        None, repr=False, description="Variables for the handler, kept in a Secret."
+    )
+    env_secret: Name | None = Field(None, description="An existing Secret whose keys are the handler's variables.")
+    expires_at: Timestamp | None = Field(None, description="When the console's reaper deletes the App (RFC 3339).")
+    smoke_test: Annotated[str, AfterValidator(matching(r"/\S*", "a path that starts with /", 2000))] | None = Field(
+        None, description="A path to call after each deploy. Unless it answers below 400, the deploy is undone."
+    )
+    url: Annotated[str | None, Output()] = Field(None, description="The route's address on the router.")
+    package_name: Annotated[str | None, Output()] = Field(None, description="The Package that is serving.")
+    environment_name: Annotated[str | None, Output()] = Field(None, description="The Environment that it runs in.")
+
+    def complete(self) -> None:
+        super().complete()
+        if self.route is None:
+            default = "" if self.schedule else f"/{self.name}"
+            self.route = default if is_known(self.name, self.schedule) else UNKNOWN
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        yield from self.at_most_one("source_dir", "code", "archive")
+        yield from self.at_most_one("env_vars", "env_secret")
+        if self.language is None and self.environment is None:
+            yield Problem("language", "give a language, or an environment")
+        if self.executor == "container":
+            yield Problem("executor", "must be poolmgr or newdeploy; use a Function to run a container")
+        if self.given("deps") and self.deps and (self.code is None or self.language is None):
+            yield Problem("deps", "needs code and language; in a folder or zip, add the file itself")
+        if self.language is None and self.executor == "poolmgr":
+            for name in self.given("env_vars", "env_secret"):
+                if getattr(self, name):
+                    yield Problem(name, "could not reach the handler without an adapter; give a language too")
+
+    def source(self) -> Source | None:
+        if self.source_dir is not None:
+            source = Source.of_tree(Tree.from_folder(Path(self.source_dir).expanduser()))
+        elif self.archive is not None:
+            source = self._unpacked(Path(self.archive).expanduser())
+        elif self.code is None:
+            return None
+        elif self.language is None:
+            return Source.of_bytes(self.code.encode())
+        else:
+            source = Source.of_tree(packaging.language(self.language).tree_from_code(self.code, self.deps))
+        if self.language is not None and source.tree is not None:
+            packaging.language(self.language).bundle(source.tree, self.entrypoint)  # Refuses what could never run.
+        return source
+
+    def _unpacked(self, path: Path) -> Source:
+        if not path.is_file():
+            raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
+        tree = Tree.from_zip(path)
+        return Source(tree.digest, tree, lambda: Archive.of_file(path))
+
+    def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
+        unrouted = self.route == "" and not old.route
+        idle = ("methods", "match_prefix") if unrouted else ("methods",) * same_methods(self.methods, old.methods)
+        # A smoke test is something to do on a deploy, not a reason for one.
+        return super().changes_from(old, {*ignore, *idle, "smoke_test"})
+
+    def lasting_outputs(self, old: Self) -> tuple[str, ...]:
+        return super().lasting_outputs(old) + ("url",) * (self.route == old.route)

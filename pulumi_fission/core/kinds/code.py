@@ -1,0 +1,130 @@
+"""What Package and App share: code that is compared by its content, whichever argument gave it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field
+
+from pulumi_fission.core.changes import Change, compare
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds.fields import Derived, Output
+from pulumi_fission.core.kinds.resource import Resource
+from pulumi_fission.core.packaging import Archive, Tree
+from pulumi_fission.core.values import UNKNOWN, is_known
+
+# Past this, a preview says that the code changed but not where: the list is stored in state twice.
+_MOST_FILES_LISTED = 2000
+MOST_INLINE_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Source:
+    """Code as the user gave it. `verbatim` opens the bytes that ship unchanged; without it, `tree` is zipped."""
+
+    digest: str
+    tree: Tree | None = None
+    verbatim: Callable[[], Archive] | None = None
+
+    @classmethod
+    def of_tree(cls, tree: Tree) -> Source:
+        return cls(tree.digest, tree)
+
+    @classmethod
+    def of_bytes(cls, content: bytes) -> Source:
+        return cls(f"sha256:{hashlib.sha256(content).hexdigest()}", None, lambda: Archive.of_bytes(content))
+
+    @classmethod
+    def of_file(cls, path: Path) -> Source:
+        if not path.is_file():
+            raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
+        with Archive.of_file(path) as archive:
+            return cls(f"sha256:{archive.sha256}", None, lambda: Archive.of_file(path))
+
+    @property
+    def files(self) -> dict[str, str] | None:
+        listed = self.tree is not None and len(self.tree.paths) <= _MOST_FILES_LISTED
+        return dict(self.tree.manifest) if self.tree is not None and listed else None
+
+    def text(self) -> tuple[str | None, str] | None:
+        """The file's name and text, when the code is one small file that a program can hold inline."""
+        if self.tree is None:
+            if self.verbatim is None:
+                return None
+            with self.verbatim() as archive:
+                text = as_text(archive.read()) if archive.size <= MOST_INLINE_BYTES else None
+            return (None, text) if text else None
+        if len(self.tree.paths) != 1 or self.tree.size > MOST_INLINE_BYTES:
+            return None
+        (path,) = self.tree.paths
+        text = as_text(self.tree.read(path))
+        return (path, text) if text and Tree.from_files({path: text}).digest == self.digest else None
+
+
+def as_text(content: bytes) -> str | None:
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+class HasCode(Resource):
+    # The arguments that say what the code is, and the others that its digest depends on.
+    code_fields: ClassVar[tuple[str, ...]] = ("source_dir", "code", "archive")
+    digest_fields: ClassVar[tuple[str, ...]] = ()
+
+    source_dir: str | None = Field(
+        None, min_length=1, description="A folder of code. Clutter and `.fissionignore` patterns are left out."
+    )
+    code: str | None = Field(None, min_length=1, description="The text of a single source file.")
+    archive: str | None = Field(None, min_length=1, description="The path of a zip or jar.")
+    source_digest: Annotated[str | None, Derived()] = Field(None, description="A digest of paths, modes and contents.")
+    files: Annotated[dict[str, str] | None, Derived()] = Field(None, description="A short digest of each file.")
+    archive_digest: Annotated[str | None, Output()] = Field(None, description="A digest of what the cluster holds.")
+
+    def source(self) -> Source | None:
+        """Blocks. None when no code is given, which keeps the code that the cluster has."""
+        raise NotImplementedError
+
+    def derive(self) -> None:
+        values = self.values()
+        if not is_known(*(values.get(name) for name in (*self.code_fields, *self.digest_fields))):
+            self.source_digest = self.files = UNKNOWN
+        elif source := self.source():
+            self.source_digest, self.files = source.digest, source.files
+
+    def require_code(self) -> None:
+        if self.source_digest is None:
+            raise InvalidInput(
+                f"{self.title}: there is no code to deploy. Give source_dir, code or archive; "
+                "only an imported resource can do without."
+            )
+
+    def ignores_code(self, old: Self, ignore: Collection[str]) -> bool:
+        in_use = [name for name in self.code_fields if getattr(self, name) or getattr(old, name)]
+        return any(name in ignore for name in (*in_use, "source_digest", "files"))
+
+    def has_new_code(self, old: Self, ignore: Collection[str] = ()) -> bool:
+        if self.source_digest is None or self.ignores_code(old, ignore):
+            return False
+        return not old.holds(self.source_digest)
+
+    def holds(self, digest: str) -> bool:
+        """Whether this state's code has the digest, as files or as bytes. After a failed build it has none."""
+        return self.source_digest is not None and digest in (self.source_digest, self.archive_digest)
+
+    def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
+        changes = super().changes_from(old, {*ignore, *self.code_fields})
+        if self.has_new_code(old, ignore):
+            before, after = old.values(), self.values()
+            for name in (*self.code_fields, "source_digest", "files"):
+                changes += compare((name,), before.get(name), after.get(name))
+        return changes
+
+    def take_code_of(self, other: Self) -> None:
+        for name in (*self.code_fields, "source_digest", "files", "archive_digest"):
+            setattr(self, name, getattr(other, name))

@@ -1,0 +1,91 @@
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.kinds.fields import Replaces, Spec
+from pulumi_fission.core.kinds.resource import Resource, Resources
+from pulumi_fission.core.kinds.rules import Image, ObjectName, one_of
+from pulumi_fission.core.values import UNKNOWN, Problem, is_known
+
+
+class Environment(Resource):
+    """A language's runtime image, its builder, and the pool of warm pods that functions start in."""
+
+    api = apis.ENVIRONMENT
+    override_paths = ("resources.claims",)
+
+    image: Annotated[Image, Spec("runtime.image")] = Field(description="The runtime image.")
+    version: Annotated[int, Spec("version"), Replaces()] = Field(
+        3, ge=1, le=3, description="The interface that the image speaks. Version 1 takes a single file, and no builder."
+    )
+    poolsize: Annotated[int, Spec("poolsize", absent=0)] = Field(
+        3, ge=0, description="How many pods are kept warm. Below version 3, Fission always keeps 3."
+    )
+    builder_image: Annotated[Image | None, Spec("builder.image")] = Field(
+        None, description="The image that builds source Packages."
+    )
+    builder_command: Annotated[str | None, Spec("builder.command")] = Field(
+        None, description="The build command of Packages that name none. Defaults to `build` when there is a builder."
+    )
+    resources: Annotated[Resources | None, Spec("resources")] = Field(None, description="Each pod's CPU and memory.")
+    termination_grace_period: Annotated[int, Spec("terminationGracePeriod", absent=0)] = Field(
+        360, ge=0, description="Seconds that a pod is given to finish its requests."
+    )
+    keep_archive: Annotated[bool, Spec("keeparchive")] = Field(
+        False, description="Hand archives to the runtime without unpacking them, as a JVM needs."
+    )
+    image_pull_secret: Annotated[ObjectName | None, Spec("imagepullsecret")] = Field(
+        None, description="The Secret with which to pull the images."
+    )
+    allow_external_network: Annotated[bool, Spec("allowAccessToExternalNetwork")] = Field(
+        False, description="Under Istio, let functions reach addresses outside the mesh."
+    )
+    functions_per_container: Annotated[
+        Annotated[str, one_of("single", "infinite")] | None, Spec("allowedFunctionsPerContainer")
+    ] = Field(None, description="`single`, or `infinite` for a runtime that loads many functions.")
+    runtime_container: Annotated[dict[str, Any] | None, Spec("runtime.container")] = Field(
+        None, description="A Kubernetes container, merged over the runtime's. Its `name` defaults to the Environment's."
+    )
+    runtime_pod_spec: Annotated[dict[str, Any] | None, Spec("runtime.podspec")] = Field(
+        None, description="A Kubernetes pod spec, merged over the runtime's."
+    )
+    builder_container: Annotated[dict[str, Any] | None, Spec("builder.container")] = Field(
+        None, description="A Kubernetes container, merged over the builder's. Its `name` defaults to `builder`."
+    )
+    builder_pod_spec: Annotated[dict[str, Any] | None, Spec("builder.podspec")] = Field(
+        None, description="A Kubernetes pod spec, merged over the builder's."
+    )
+
+    def complete(self) -> None:
+        if self.builder_image and self.builder_command is None:
+            self.builder_command = "build" if is_known(self.builder_image) else UNKNOWN
+
+    def problems(self) -> Iterator[Problem]:
+        if self.version == 1 and self.given("builder_image"):
+            yield Problem("builder_image", "needs version 2 or 3")
+
+    def to_spec(self) -> Json:
+        spec = super().to_spec()
+        for part, name in (("runtime", self.name), ("builder", "builder")):
+            container, pod_spec = at(spec, f"{part}.container"), at(spec, f"{part}.podspec")
+            if container is not None:
+                name = container.setdefault("name", name)
+            if pod_spec is not None:
+                # The CRD requires containers, and Fission looks for the named one among them.
+                pod_spec.setdefault("containers", [{"name": name}])
+        return spec
+
+    def refine(self, spec: Json, old: Self | None) -> None:
+        if self.builder_image and not self.builder_command:
+            self.builder_command = ""  # Left out, it would read as `build`.
+        if old is None:
+            return
+        for name in ("runtime_container", "builder_container", "runtime_pod_spec", "builder_pod_spec"):
+            filled_in = "name" if name.endswith("container") else "containers"
+            path = name.replace("_pod_spec", ".podspec").replace("_", ".")
+            seen, written = getattr(self, name), at(old.to_spec(), path) or {}
+            if seen and filled_in not in (getattr(old, name) or {}) and seen.get(filled_in) == written.get(filled_in):
+                seen.pop(filled_in, None)

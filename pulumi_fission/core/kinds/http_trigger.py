@@ -1,0 +1,161 @@
+from collections.abc import Collection, Iterator
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from pulumi_fission.core.changes import Change
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at, merged, put
+from pulumi_fission.core.kinds.fields import Output, Spec
+from pulumi_fission.core.kinds.resource import Resource
+from pulumi_fission.core.kinds.rules import Duration, Hostname, Method, Methods, Name, ObjectName, RoutePath, one_of
+from pulumi_fission.core.kinds.shape import Shape
+from pulumi_fission.core.values import Problem, is_known
+
+WEIGHTS = "functionref.functionweights"
+
+
+class Ingress(Shape):
+    """An Ingress that Fission makes for the route, under the trigger's name, in the router's namespace."""
+
+    host: Annotated[Hostname | None, Spec("host")] = Field(None, description="The host. Defaults to any.")
+    path: Annotated[str | None, Spec("path")] = Field(None, description="The Ingress's path. Defaults to the route's.")
+    tls_secret: Annotated[ObjectName | None, Spec("tls")] = Field(None, description="The Secret with the certificate.")
+    annotations: Annotated[dict[str, str] | None, Spec("annotations")] = Field(
+        None, description="The Ingress's annotations."
+    )
+
+
+class GatewayParent(Shape):
+    """A Gateway that the route attaches to."""
+
+    name: Annotated[ObjectName, Spec("name")] = Field(description="The Gateway's name.")
+    namespace: Annotated[Name | None, Spec("namespace")] = Field(None, description="The Gateway's namespace.")
+    section_name: Annotated[str | None, Spec("sectionName")] = Field(None, description="One of its listeners.")
+    port: Annotated[int | None, Spec("port")] = Field(None, ge=1, le=65535, description="One of its ports.")
+
+
+class RouteConfig(Shape):
+    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
+
+    provider: Annotated[str, one_of("gateway", "ingress"), Spec("provider")] = Field(
+        "gateway", description="`gateway` or `ingress`."
+    )
+    gateways: Annotated[list[GatewayParent] | None, Spec("gateway.parentRefs")] = Field(
+        None, description="The Gateways to attach to."
+    )
+    hostnames: Annotated[list[Hostname] | None, Spec("hostnames")] = Field(None, description="The hosts to answer for.")
+    path: Annotated[str | None, Spec("path")] = Field(None, description="The outer path. Defaults to the route's.")
+    tls_secret: Annotated[ObjectName | None, Spec("tls")] = Field(
+        None, description="The Secret with the certificate, for `ingress`."
+    )
+    annotations: Annotated[dict[str, str] | None, Spec("annotations")] = Field(
+        None, description="Annotations for the object that Fission makes."
+    )
+
+
+class Cors(Shape):
+    """Which other origins' pages may call the route. Needs Fission 1.24."""
+
+    allow_origins: Annotated[list[str] | None, Spec("allowOrigins")] = Field(None, description="Origins, or `*`.")
+    allow_methods: Annotated[list[Method] | None, Spec("allowMethods")] = Field(None, description="Methods.")
+    allow_headers: Annotated[list[str] | None, Spec("allowHeaders")] = Field(None, description="Request headers.")
+    expose_headers: Annotated[list[str] | None, Spec("exposeHeaders")] = Field(
+        None, description="Response headers that pages may read."
+    )
+    allow_credentials: Annotated[bool, Spec("allowCredentials")] = Field(False, description="Allow cookies.")
+    max_age: Annotated[Duration | None, Spec("maxAge")] = Field(None, description="How long a preflight is cached.")
+
+
+class HTTPTrigger(Resource):
+    """A route on Fission's router. Routes are shared by the whole cluster, across namespaces."""
+
+    api = apis.HTTP_TRIGGER
+    computed_paths = ("functionref.type", "createingress", "method")
+    override_paths = ("functionref.alias", "functionref.version", "invocationMode")
+    managed_paths = ("method",)
+    ready_condition = "RouteAdmitted"
+
+    function: Annotated[Name | None, Spec("functionref.name")] = Field(None, description="The Function to call.")
+    function_weights: Annotated[dict[Name, int] | None, Spec(WEIGHTS)] = Field(
+        None, description="Functions and their shares of the traffic, adding up to 100. A CanaryConfig may move them."
+    )
+    path: Annotated[RoutePath | None, Spec("relativeurl")] = Field(
+        None, description="The exact path, which may hold variables: `/users/{id}`."
+    )
+    prefix: Annotated[RoutePath | None, Spec("prefix")] = Field(None, description="A path, and everything beneath it.")
+    keep_prefix: Annotated[bool, Spec("keepPrefix")] = Field(False, description="Let the function see the prefix.")
+    methods: Annotated[Methods, Spec("methods")] = Field(["GET"], description="The HTTP methods to accept.")
+    host: Annotated[Hostname | None, Spec("host")] = Field(None, description="Match only this `Host` header.")
+    ingress: Annotated[Ingress | None, Spec("ingressconfig")] = Field(None, description="Have Fission make an Ingress.")
+    route_config: Annotated[RouteConfig | None, Spec("routeConfig")] = Field(
+        None, description="Expose the route through the Gateway API."
+    )
+    cors: Annotated[Cors | None, Spec("corsConfig")] = Field(None, description="Allow calls from other origins.")
+    url: Annotated[str | None, Output()] = Field(None, description="The route's address on the router.")
+
+    @property
+    def matched_path(self) -> str:
+        return self.prefix or self.path or ""
+
+    def complete(self) -> None:
+        if isinstance(self.ingress, Ingress):
+            self.ingress.host = self.ingress.host or "*"
+
+    def problems(self) -> Iterator[Problem]:
+        yield from self.exactly_one("function", "function_weights")
+        yield from self.exactly_one("path", "prefix")
+        if self.function_weights is not None and is_known(self.function_weights):
+            shares = self.function_weights.values()
+            if sum(shares) != 100 or min(shares) < 0:
+                yield Problem("function_weights", "must add up to 100, with none below 0")
+        route = self.route_config
+        if isinstance(route, RouteConfig) and route.provider == "gateway" and not route.gateways:
+            yield Problem("route_config", "needs gateways")
+
+    def to_spec(self) -> Json:
+        reference = {"type": "function-weights" if self.function_weights else "name", "name": self.function or ""}
+        # The CRD's rules read relativeurl even when there is a prefix.
+        spec = merged(super().to_spec(), {"functionref": reference, "relativeurl": self.path or ""})
+        if self.ingress:
+            spec["createingress"] = True
+            spec["ingressconfig"] = {"host": "*", "path": self.matched_path} | spec["ingressconfig"]
+        return spec
+
+    def refine(self, spec: Json, old: Self | None) -> None:
+        self.methods = methods_of(spec) or self.methods
+        if self.prefix and not (old and old.path):
+            self.path = None  # The prefix wins; an import keeps the idle path in spec_overrides.
+        if at(spec, "functionref.type") == "function-weights":
+            self.function, self.function_weights = None, at(spec, WEIGHTS)
+        else:
+            self.function_weights = None
+        if not spec.get("createingress"):
+            self.ingress = None
+            return
+        self.ingress = self.ingress or Ingress.load({})
+        self.complete()
+        if self.ingress.path == self.matched_path and not (old and old.ingress and old.ingress.path):
+            self.ingress.path = None
+
+    def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
+        return super().changes_from(old, {*ignore, "methods"} if same_methods(self.methods, old.methods) else ignore)
+
+    def lasting_outputs(self, old: Self) -> tuple[str, ...]:
+        return super().lasting_outputs(old) + ("url",) * (self.matched_path == old.matched_path)
+
+    def amend(self, live: Json, old: Self) -> None:
+        super().amend(live, old)
+        if self.methods != old.methods:
+            live["spec"].pop("method", None)
+        if self.function_weights and self.function_weights != old.function_weights:
+            put(live["spec"], WEIGHTS, self.function_weights)  # Merged with a canary's, they would not add up.
+
+
+def methods_of(spec: Json) -> list[str]:
+    """Fission merges the older `method` into `methods`."""
+    return [method for method in dict.fromkeys([*(spec.get("methods") or []), spec.get("method")]) if method]
+
+
+def same_methods(one: list[str], other: list[str]) -> bool:
+    return is_known(one, other) and set(one) == set(other)

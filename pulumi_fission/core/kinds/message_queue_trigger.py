@@ -1,0 +1,85 @@
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from pulumi_fission.core.changes import Change
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.kinds.fields import Replaces, Spec
+from pulumi_fission.core.kinds.resource import Trigger
+from pulumi_fission.core.kinds.rules import ObjectName, one_of
+from pulumi_fission.core.values import Problem, is_known
+
+QUEUE_TYPES = {
+    "fission": ("kafka", "statestore"),
+    "keda": (
+        "kafka",
+        "aws-sqs-queue",
+        "aws-kinesis-stream",
+        "gcp-pubsub",
+        "stan",
+        "rabbitmq",
+        "redis",
+        "nats-jetstream",
+    ),
+}
+
+
+class MessageQueueTrigger(Trigger):
+    """Calls a Function with each message of a queue or topic."""
+
+    api = apis.MESSAGE_QUEUE_TRIGGER
+    ready_condition = "BindingReady"
+
+    topic: Annotated[str, Spec("topic")] = Field(min_length=1, description="The topic or queue to read.")
+    queue_type: Annotated[str, Spec("messageQueueType"), Replaces()] = Field(
+        "kafka", description=f"Under `keda`, one of {', '.join(f'`{name}`' for name in QUEUE_TYPES['keda'])}."
+    )
+    consumer: Annotated[str, one_of(*QUEUE_TYPES), Spec("mqtkind", absent="fission"), Replaces()] = Field(
+        "keda", description="Who reads the queue: a `keda` connector, or `fission` itself."
+    )
+    response_topic: Annotated[str | None, Spec("respTopic")] = Field(None, description="Where answers are sent.")
+    error_topic: Annotated[str | None, Spec("errorTopic")] = Field(None, description="Where failures are sent.")
+    max_retries: Annotated[int, Spec("maxRetries")] = Field(0, ge=0, description="How often a message is tried again.")
+    content_type: Annotated[str, Spec("contentType", absent="")] = Field(
+        "application/json", description="The `Content-Type` of each call."
+    )
+    polling_interval: Annotated[int, Spec("pollingInterval")] = Field(
+        30, ge=0, description="Seconds between KEDA's looks at the queue."
+    )
+    cooldown_period: Annotated[int, Spec("cooldownPeriod")] = Field(
+        300, ge=0, description="Seconds without messages before KEDA scales down."
+    )
+    min_replicas: Annotated[int, Spec("minReplicaCount")] = Field(0, ge=0, description="The fewest connectors.")
+    max_replicas: Annotated[int, Spec("maxReplicaCount")] = Field(100, ge=0, description="The most connectors.")
+    metadata: Annotated[dict[str, str] | None, Spec("metadata")] = Field(
+        None, description="The KEDA scaler's settings. Adding or removing a key replaces the trigger."
+    )
+    secret: Annotated[ObjectName | None, Spec("secret")] = Field(
+        None, description="The name of the Secret that holds the queue's credentials."
+    )
+    pod_spec: Annotated[dict[str, Any] | None, Spec("podspec")] = Field(
+        None, description="A Kubernetes pod spec, merged over the connector's."
+    )
+
+    def problems(self) -> Iterator[Problem]:
+        if is_known(self.consumer, self.queue_type) and self.queue_type not in QUEUE_TYPES[self.consumer]:
+            yield Problem(
+                "queue_type", f"under {self.consumer}, must be one of {', '.join(QUEUE_TYPES[self.consumer])}"
+            )
+        if is_known(self.min_replicas, self.max_replicas) and self.max_replicas < self.min_replicas:
+            yield Problem("max_replicas", "must be at least min_replicas")
+
+    def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
+        return [
+            replace(change, replaces=True) if self.consumer == "keda" and _is_lost_on_update(change) else change
+            for change in super().changes_from(old, ignore)
+        ]
+
+
+def _is_lost_on_update(change: Change) -> bool:
+    """Fission's KEDA manager copies only new values of what is already there."""
+    if change.path[0] == "metadata":
+        return change.kind != "update"
+    return change.path[0] in ("response_topic", "error_topic", "secret") and change.kind == "delete"

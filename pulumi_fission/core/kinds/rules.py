@@ -1,0 +1,121 @@
+"""Field types whose values are checked, and put in one spelling, before anything reaches the cluster."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from pulumi_fission.core import cron, marks
+from pulumi_fission.core.documents import QUANTITY
+
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE")
+_ROUTER_PATHS = ("/router-healthz", "/readyz", "/_version", "/auth/login", "/fission-function")
+_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
+_WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+
+def matching(pattern: str, what: str, longest: int = 253) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if len(text) > longest or not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text[:100]!r} is not {what}")
+        return text
+
+    return check
+
+
+def dns_label(longest: int) -> Callable[[str], str]:
+    what = f"a valid name: use at most {longest} lower-case letters, digits and inner hyphens"
+    return matching(_LABEL, what, longest)
+
+
+def one_of(*choices: str) -> AfterValidator:
+    """Any letter case is taken."""
+
+    def check(text: str) -> str:
+        found = next((choice for choice in choices if choice.lower() == text.lower()), None)
+        if found is None:
+            raise ValueError(f"{text[:100]!r} is not one of {', '.join(choices)}")
+        return found
+
+    return AfterValidator(check)
+
+
+def route_path(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError(f"{path!r} must start with /")
+    if path == "/" or path in _ROUTER_PATHS or path.startswith("/fission-function/"):
+        raise ValueError(f"{path!r} is kept by Fission's router for itself; choose another path")
+    if ".." in path.split("/"):
+        raise ValueError(f"{path!r} must not hold a .. segment")
+    if path.count("{") != path.count("}"):
+        raise ValueError(f"{path!r} has unbalanced braces")
+    # A {variable:pattern} may hold any character.
+    if re.search(r"[\s?#\x00-\x1f\x7f]", re.sub(r"\{.*\}", "", path)):
+        raise ValueError(f"{path!r} must be a path alone, with no space, query or fragment")
+    return path
+
+
+def _methods(methods: list[str]) -> list[str]:
+    if not methods:
+        raise ValueError("name at least one method; a route with none matches nothing")
+    return list(dict.fromkeys(methods))
+
+
+def _cron(text: str) -> str:
+    cron.parse(text)
+    return text
+
+
+def _quantity_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _metadata_key(key: str) -> str:
+    if key.startswith(marks.PREFIX):
+        raise ValueError(f"keys that start with {marks.PREFIX} are kept for the provider's own use")
+    return matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a valid key, such as team or example.com/team", 317)(key)
+
+
+def timestamp(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+        if moment.tzinfo is not None:
+            return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{text[:100]!r} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
+
+
+def _variables(variables: dict[str, str]) -> dict[str, str]:
+    for name, value in variables.items():
+        matching(r"[A-Za-z_]\w*", "a valid variable name: use letters, digits and _")(name)
+        if "\0" in value or re.search(r"[\ud800-\udfff]", value):
+            raise ValueError(f"the value of {name} holds a character that no variable can")
+    if sum(len(value.encode()) for value in variables.values()) > 1_000_000:
+        raise ValueError("the values come to more than 1 MB, which no Secret can hold")
+    return variables
+
+
+Name = Annotated[str, AfterValidator(dns_label(63))]
+Hostname = Annotated[str, AfterValidator(matching(rf"\*|(?:\*\.)?{_SUBDOMAIN}", "a lower-case host name"))]
+ObjectName = Annotated[str, AfterValidator(matching(_SUBDOMAIN, "a valid Kubernetes name"))]
+Image = Annotated[str, AfterValidator(matching(r"\S+", "an image, such as ghcr.io/fission/python-env", 1000))]
+RoutePath = Annotated[str, AfterValidator(route_path)]
+Method = Annotated[str, one_of(*METHODS)]
+Methods = Annotated[list[Method], AfterValidator(_methods)]
+Cron = Annotated[str, AfterValidator(_cron)]
+Timestamp = Annotated[str, AfterValidator(timestamp)]
+Variables = Annotated[dict[str, str], AfterValidator(_variables)]
+Duration = Annotated[
+    str, AfterValidator(matching(r"(?:\d+(?:\.\d+)?(?:ns|us|ms|s|m|h))+", "a duration, such as 30s or 1h30m"))
+]
+Quantity = Annotated[
+    str, BeforeValidator(_quantity_text), AfterValidator(matching(QUANTITY.pattern, "a quantity, such as 100m or 64Mi"))
+]
+MetadataKey = Annotated[str, AfterValidator(_metadata_key)]
+LabelValue = Annotated[
+    str, AfterValidator(matching(f"(?:{_WORD})?", "a label value: use at most 63 letters, digits and inner - _ ."))
+]

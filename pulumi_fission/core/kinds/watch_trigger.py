@@ -1,0 +1,36 @@
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.kinds.fields import Spec
+from pulumi_fission.core.kinds.resource import Trigger
+from pulumi_fission.core.kinds.rules import Name, one_of
+
+
+class KubernetesWatchTrigger(Trigger):
+    """Calls a Function when Kubernetes objects change."""
+
+    api = apis.WATCH_TRIGGER
+    ready_condition = "Subscribed"
+
+    resource_type: Annotated[str, one_of("pod", "service", "replicationcontroller", "job"), Spec("type")] = Field(
+        "pod", description="`pod`, `service`, `replicationcontroller` or `job`."
+    )
+    watch_namespace: Annotated[Name | None, Spec("namespace")] = Field(
+        None,
+        description="The namespace to watch. Defaults to the trigger's own, the only one allowed from Fission 1.24.",
+    )
+    label_selector: Annotated[dict[str, str] | None, Spec("labelselector")] = Field(
+        None, description="Stored, but Fission does not apply it: the function is called for every object."
+    )
+
+    def to_spec(self) -> Json:
+        return {"namespace": self.namespace} | super().to_spec()
+
+    def refine(self, spec: Json, old: Self | None) -> None:
+        self.resource_type = self.resource_type.lower()
+        spec["type"] = self.resource_type  # Fission takes any case, so the spelling is no override.
+        if self.watch_namespace == self.namespace and not (old and old.watch_namespace):
+            self.watch_namespace = None

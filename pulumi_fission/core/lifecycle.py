@@ -1,0 +1,139 @@
+"""The one lifecycle of every kind. Front ends translate their own values and errors, and nothing more."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pulumi_fission.core import checks
+from pulumi_fission.core.changes import Change
+from pulumi_fission.core.errors import InvalidInput, TimedOut
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import Resource
+from pulumi_fission.core.kinds.code import HasCode
+from pulumi_fission.core.kinds.fields import Output, marker
+from pulumi_fission.core.operation import Operation, Result
+from pulumi_fission.core.values import UNKNOWN, Problem, Values
+
+if TYPE_CHECKING:
+    from pulumi_fission.core.drivers.driver import Driver, Seen
+
+__all__ = ["UNKNOWN", "Change", "Checked", "Lifecycle", "Operation", "Problem", "Result", "Values", "parse_id"]
+
+Kind = type[Resource]
+_ID = re.compile(r"([a-z0-9](?:[-a-z0-9]*[a-z0-9])?)/([a-z0-9](?:[-a-z0-9.]*[a-z0-9])?)")
+# Waits end at the operation's timeout with their own message; this stops whatever else is still going.
+_OVERTIME_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Checked:
+    inputs: Values
+    problems: list[Problem]
+
+
+def parse_id(kind: Kind, id: str) -> tuple[str, str]:
+    if found := _ID.fullmatch(id.strip()):
+        return found[1], found[2]
+    raise InvalidInput(f"{kind.__name__} ID {id!r} is malformed. Write it as namespace/name, such as default/hello.")
+
+
+class Lifecycle:
+    def __init__(self, fission: Fission) -> None:
+        self.fission = fission
+
+    async def check(self, kind: Kind, inputs: Values, default_name: str) -> Checked:
+        """Fill in the defaults and Derived fields. Does not reach the cluster."""
+        given = {name: value for name, value in inputs.items() if value is not None}
+        given = {"name": default_name, "namespace": self.fission.settings.namespace} | given
+        resource, problems = checks.check(kind, given)
+        if not problems and isinstance(resource, HasCode):
+            reads_disk = resource.source_dir or resource.archive
+            problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)
+        return Checked(given if problems else resource.values(), problems)
+
+    def diff(self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str] = ()) -> list[Change]:
+        return kind.load(new_inputs).changes_from(kind.load(old_state), ignore)
+
+    def keeps_id(self, old_state: Values, new_inputs: Values) -> bool:
+        """Whether a replacement may have the old one's name, and so must delete it first."""
+        return all(new_inputs.get(key) in (old_state.get(key), UNKNOWN) for key in ("namespace", "name"))
+
+    def preview(self, kind: Kind, inputs: Values, old_state: Values | None = None) -> Values:
+        """The state that a create or update is expected to leave."""
+        resource = kind.load(inputs)
+        if old_state is None and isinstance(resource, HasCode):
+            resource.require_code()
+        outputs = {name: UNKNOWN for name, field in kind.model_fields.items() if marker(field, Output)}
+        if old_state is not None:
+            outputs |= {name: old_state.get(name) for name in resource.lasting_outputs(kind.load(old_state))}
+        return {name: value for name, value in (inputs | outputs).items() if value is not None}
+
+    async def create(self, kind: Kind, inputs: Values, op: Operation) -> Result:
+        resource = kind.load(inputs)
+        async with _bounded(resource, op):
+            state = await self._driver(kind).create(resource, op)
+        return Result(resource.id, inputs, state.values())
+
+    async def read(self, kind: Kind, id: str, old_state: Values | None = None) -> Result | None:
+        """What the cluster holds now. Without `old_state`, everything about it, as an import needs."""
+        old = kind.load(old_state) if old_state else None
+        return _result(await self._driver(kind).read(*parse_id(kind, id), old), old is None)
+
+    async def adopt(self, kind: Kind, id: str, op: Operation) -> Result | None:
+        """Read an object and mark it as `op.owner`'s. Its spec stays as it is."""
+        return _result(await self._driver(kind).adopt(*parse_id(kind, id), op), True)
+
+    async def update(self, kind: Kind, id: str, old_state: Values, inputs: Values, op: Operation) -> Result:
+        resource, old = kind.load(inputs), self._stored(kind, id, old_state)
+        if isinstance(resource, HasCode) and isinstance(old, HasCode) and resource.ignores_code(old, op.ignore):
+            resource.take_code_of(old)
+        for name in op.ignore:
+            if name in kind.model_fields:
+                setattr(resource, name, getattr(old, name))
+        async with _bounded(resource, op):
+            state = await self._driver(kind).update(old, resource, op)
+        return Result(resource.id, inputs, state.values())
+
+    async def delete(self, kind: Kind, id: str, state: Values, op: Operation) -> None:
+        old = self._stored(kind, id, state)
+        async with _bounded(old, op):
+            await self._driver(kind).delete(old, op)
+
+    def _stored(self, kind: Kind, id: str, state: Values) -> Resource:
+        namespace, name = parse_id(kind, id)
+        return kind.load(state | {"namespace": namespace, "name": name})
+
+    def _driver(self, kind: Kind) -> Driver[Any]:
+        return self._drivers[kind]
+
+    @cached_property
+    def _drivers(self) -> dict[Kind, Driver[Any]]:
+        from pulumi_fission.core.drivers.registry import drivers
+
+        return drivers(self.fission)
+
+
+def _result(seen: Seen[Any] | None, is_import: bool) -> Result | None:
+    if seen is None:
+        return None
+    resource: Resource = seen.resource
+    fields, state = type(resource).model_fields, resource.values()
+    inputs = {name: value for name, value in state.items() if not marker(fields[name], Output)}
+    return Result(resource.id, resource.arguments() if is_import else inputs, state, seen.warnings)
+
+
+@asynccontextmanager
+async def _bounded(resource: Resource, op: Operation) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(op.remaining + _OVERTIME_SECONDS):
+            yield
+    except TimeoutError:
+        raise TimedOut(
+            f"{resource.title}: not done after {op.allowed:.0f} s. Run pulumi up again, or raise custom_timeouts."
+        ) from None

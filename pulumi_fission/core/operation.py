@@ -1,0 +1,74 @@
+"""What a front end says about one create, update or delete, and what it gets back."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pulumi_fission.core.values import Values
+
+DEFAULT_TIMEOUT = 600.0
+T = TypeVar("T")
+
+
+def _ignore(message: str) -> None:
+    pass
+
+
+@dataclass
+class Operation:
+    owner: str
+    timeout: float | None = None
+    progress: Callable[[str], object] = _ignore
+    warn: Callable[[str], object] = _ignore
+    ignore: Collection[str] = ()
+    started: float = field(default_factory=time.monotonic, init=False)
+
+    @property
+    def allowed(self) -> float:
+        return self.timeout or DEFAULT_TIMEOUT
+
+    @property
+    def remaining(self) -> float:
+        return self.started + self.allowed - time.monotonic()
+
+    async def polls(self, at_most: float = float("inf")) -> AsyncIterator[float]:
+        """Yields the seconds waited, at once and then ever less often, until the time is up."""
+        began, pause = time.monotonic(), 0.1
+        while True:
+            yield time.monotonic() - began
+            left = min(self.remaining, began + at_most - time.monotonic())
+            if left <= 0:
+                return
+            await asyncio.sleep(min(pause, left))
+            pause = min(pause * 1.5, 1.0)
+
+
+@dataclass
+class Result:
+    id: str
+    inputs: Values
+    state: Values
+    warnings: list[str] = field(default_factory=list)
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Finish `work` even when the caller is cancelled meanwhile; the cancellation follows it."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.exception()
+        raise
+
+
+async def together(*work: Awaitable[Any]) -> list[Any]:
+    """Like gather, but nothing is still running when the first failure is raised, so a rollback sees it all."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
