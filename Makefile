@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+WORKERS ?= 3
+
+.PHONY: demo down setup test lint acceptance format lock
+
+demo: setup
+	@$(BIN)/python scripts/demo.py
+
+down:
+	@if [ -x $(BIN)/fission-local ]; then $(BIN)/fission-local down $(if $(FISSION_LOCAL_DIR),--dir "$(FISSION_LOCAL_DIR)"); fi
+
+setup: .venv/.installed
+	@$(BIN)/python hatch_build.py build
+
+.venv/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "$$(grep '^uv==' requirements.lock)"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
+	@touch $@
+
+test: lint
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python hatch_build.py check
+
+acceptance: setup
+	@test "$(ACCEPTANCE_TEST)" = 1 || { echo "This changes the cluster in KUBECONFIG. Set ACCEPTANCE_TEST=1 to go ahead."; exit 2; }
+	$(BIN)/pytest acceptance $(ARGS)
+
+format: setup
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+	$(BIN)/python hatch_build.py format
+
+lock: .venv/.installed
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.lock
