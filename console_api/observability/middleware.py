@@ -9,6 +9,8 @@ from functools import cache
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from console_api.errors import error_response
+from console_api.feature import API_PREFIX
 from console_api.observability import metrics
 from console_api.observability.logs import request_id
 from console_api.observability.settings import LogSettings
@@ -34,7 +36,8 @@ class Observe:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         identifier = _request_id(scope)
-        token = request_id.set(identifier.decode())
+        # Left set: each request has its own task, and the server logs a crash only after this returns.
+        request_id.set(identifier.decode())
         status = _CLIENT_LEFT
 
         async def send_with_id(message: Message) -> None:
@@ -49,13 +52,13 @@ class Observe:
         started = time.perf_counter()
         try:
             return await self._app(scope, receive, send_with_id)
-        except Exception:
-            status = 500
+        except Exception as error:
+            if status == _CLIENT_LEFT:  # Answered here, since it is the response that most needs its ID.
+                await error_response(error)(scope, receive, send_with_id)
             raise
         finally:
             self._in_flight -= 1
             self._report(scope, status, time.perf_counter() - started)
-            request_id.reset(token)
 
     def _report(self, scope: Scope, status: int, seconds: float) -> None:
         handler, method = _handler(scope), scope["method"]
@@ -89,7 +92,11 @@ def _handler(scope: Scope) -> str:
     for gateway in _GATEWAYS:
         if path.startswith(gateway):
             return gateway
-    return getattr(scope.get("route"), "path", "other")
+    template: str | None = getattr(scope.get("route"), "path", None)
+    if template is None:
+        return "other"
+    # FastAPI leaves out the prefix under which a router was included.
+    return API_PREFIX + template.removeprefix(API_PREFIX) if path.startswith(f"{API_PREFIX}/") else template
 
 
 @cache

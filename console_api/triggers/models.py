@@ -25,7 +25,7 @@ def _method(value: object) -> object:
 
 
 def _resource_type(value: object) -> object:
-    return value.strip().lower().removesuffix("s") if isinstance(value, str) else value
+    return value.strip().lower().removesuffix("s") or "pod" if isinstance(value, str) else value
 
 
 def runnable_schedule(text: str) -> str:

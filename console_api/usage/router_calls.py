@@ -1,6 +1,7 @@
 """Records the calls that went straight to the router. One replica at a time does it, for all."""
 
 import itertools
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -12,11 +13,13 @@ from console_api.database.jobs import end_turn, save_state, take_turn
 from console_api.database.tables import forwarded_calls, jobs
 from console_api.database.writer import storable
 from console_api.usage.attribution import Attribution
-from console_api.usage.ledger import Counted, Ledger
+from console_api.usage.ledger import Counted, Ledger, Reading
 from console_api.usage.router_metrics import RouterMetrics
 from console_api.usage.rows import Invocation, insert_invocations
 from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.errors import FissionError
+
+log = logging.getLogger(__name__)
 
 _JOB = "router-calls"
 _LEASE = timedelta(seconds=30)
@@ -40,13 +43,15 @@ class RouterCalls:
             return
         began = time.time()
         ledger = Ledger.model_validate_json(turn.state) if turn.state else Ledger(began=began)
+        readings: dict[str, Reading | None] = dict.fromkeys(ledger.readings)
+        attribution = None
         try:
             readings = await self._routers.read()
             unexplained = any(not counted.series.path for counted in ledger.counted)
             attribution = await Attribution.load(self._cluster) if unexplained else Attribution()
-        except FissionError:
-            await self._database.run(lambda connection: end_turn(connection, turn, self._interval))
-            raise
+        except FissionError as error:
+            # The round goes on, or the console's notes would pile up.
+            log.warning("Counting the router's calls must wait: %s", error)
 
         def commit(connection: Connection) -> None:
             # A reading that another replica has overtaken would look like a counter reset.
@@ -56,10 +61,11 @@ class RouterCalls:
             for source, reading in readings.items():
                 if reading:
                     ledger.add_reading(source, reading)
-            ledger.cancel_out(connection, read_every_router=all(readings.values()))
-            rows = _rows(ledger.take_settled(began - self._settle_s), attribution)
-            while chunk := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-                insert_invocations(connection, chunk)
+            ledger.cancel_out(connection, read_every_router=attribution is not None and all(readings.values()))
+            if attribution:
+                rows = _rows(ledger.take_settled(began - self._settle_s), attribution)
+                while chunk := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+                    insert_invocations(connection, chunk)
             save_state(connection, turn, ledger.model_dump_json())
 
         await self._database.run(commit)

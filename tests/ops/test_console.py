@@ -260,6 +260,23 @@ def test_one_request_id_ties_the_response_the_log_and_the_audit_entry_together(c
     assert user.namespace not in console.http.get("/metrics").text
 
 
+def test_each_operation_on_a_function_is_a_row_and_an_audit_entry(console, user, settings):
+    ok(user.post("/functions", json={"name": "brief", "language": "python", "code": "def main():\n    return 'ok'\n"}))
+    ok(user.post("/functions/brief/invoke", content="12345"))
+    ok(user.put("/functions/brief/timeout", json={"timeout": 30}))
+    ok(user.post("/functions/brief/clone", json={"new_name": "brief-copy"}))
+    ok(user.delete("/functions/brief"))
+    query = "SELECT event_type FROM invocations WHERE function_name LIKE 'brief%' AND recorded_by = 'console'"
+    with psycopg.connect(settings["BILLING_DSN"], autocommit=True) as connection:
+        expected = {("create",), ("invoke",), ("update",), ("clone",), ("delete",)}
+        eventually(lambda: set(connection.execute(query)) == expected)
+    (call,) = ok(user.get("/usage/calls", params={"function": "brief", "trigger_type": "console"}))
+    assert (call["status_code"], call["request_bytes"], call["response_bytes"]) == (200, 5, 2)
+    eventually(lambda: "function.delete" in user.get("/audit", params={"function": "brief"}).text)
+    assert {each["actor"] for each in ok(user.get("/audit"))["entries"]} == {user.sub}
+    ok(user.delete("/functions/brief-copy"))
+
+
 def test_a_mistaken_setting_stops_the_console_with_a_sentence(cluster, tmp_path):
     env = console_env(cluster, tmp_path, USAGE_RETENTION="a while")
     done = subprocess.run(CONSOLE, env=env, capture_output=True, text=True, timeout=180)

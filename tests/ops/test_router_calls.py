@@ -15,6 +15,7 @@ from console_api.usage.ledger import Counted, Series
 from console_api.usage.router_calls import RouterCalls
 from console_api.usage.router_metrics import RouterMetrics, parse_reading
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.errors import Unreachable
 from tests.ops.helpers import ALICE, call, count, recorder_for, sql
 
 LABELS = ["function_namespace", "function_name", "function_version", "path", "method", "code"]
@@ -50,8 +51,11 @@ class Installation:
     def __init__(self):
         self.routers = {"a": Router(), "b": Router()}
         self.before_reply = None
+        self.api_is_down = False
 
     async def list(self, api, namespace, labels=""):
+        if self.api_is_down:
+            raise Unreachable("Kubernetes does not answer.")
         if api == apis.POD:
             return [self._pod(name, router) for name, router in self.routers.items()]
         return [trigger("hello", cron="@every 1s")] if api == apis.TIME_TRIGGER else [trigger("watcher")]
@@ -133,6 +137,20 @@ async def test_restarts_new_pods_and_silent_pods(database, fission):
     del fission.routers["c"]
     await rounds(counter)
     assert await count(database) == 3 + 5 + 2 + 7 + 1
+
+
+async def test_nothing_is_lost_or_piles_up_while_kubernetes_is_down(database, fission):
+    counter, recorder = fission.counter(database), recorder_for(database)
+    await counter.count()
+    fission.api_is_down = True
+    fission.routers["a"].serve(3)
+    call(recorder)
+    await recorder.flush()
+    await rounds(counter)
+    assert await count(database, table="forwarded_calls") == 0
+    fission.api_is_down = False
+    await rounds(counter)
+    assert await count(database) == 3
 
 
 async def test_a_record_that_comes_late_takes_the_routers_row_back(database, fission):
