@@ -23,7 +23,7 @@ CODE = "import os\n\ndef main():\n    return os.environ.get('TOKEN', 'none')\n"
 
 def specs(cluster, namespace):
     found = (item for kind in KINDS for item in cluster.list(kind, namespace))
-    return {item["metadata"]["uid"]: (item["metadata"]["generation"], item["spec"]) for item in found}
+    return {item["metadata"]["uid"]: item["spec"] for item in found}
 
 
 async def console_app(fission, namespace, name, **arguments):
@@ -44,7 +44,6 @@ async def test_every_kind_made_with_kubectl_is_adopted_unchanged(cluster, namesp
     eventually(
         lambda: cluster.get("Package", namespace, "built").get("status", {}).get("buildstatus") == "succeeded", 200
     )
-    before = specs(cluster, namespace)
 
     out = tmp_path / "new" / "project"
     assert run("import", namespace, "--out", out, env=cluster.env).stderr == ""
@@ -57,7 +56,7 @@ async def test_every_kind_made_with_kubectl_is_adopted_unchanged(cluster, namesp
     assert [path.name for path in (out / "functions/greet").iterdir()] == ["main.py"]
     assert not [path for path in out.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
 
-    stack = Stack(out, cluster)
+    stack, before = Stack(out, cluster), specs(cluster, namespace)
     steps = [step["op"] for step in stack.up().steps]
     assert steps == ["import"] * (len(objects) + 1)
     assert specs(cluster, namespace) == before

@@ -43,10 +43,12 @@ def python_function(namespace, name, code):
     environment = {"name": "python", "namespace": namespace}
     literal = {"type": "literal", "literal": base64.b64encode(code.encode()).decode()}
     runtime = {"version": 3, "poolsize": 1, "runtime": {"image": "ghcr.io/fission/python-env"}}
+    strategy = {"ExecutorType": "poolmgr", "SpecializationTimeout": 120}
     function = {
+        "functionTimeout": 60,
         "environment": environment,
         "package": {"packageref": {"name": f"{name}-pkg", "namespace": namespace}, "functionName": ""},
-        "InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "poolmgr"}},
+        "InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": strategy},
     }
     return [
         fission_object("Environment", namespace, "python", runtime),

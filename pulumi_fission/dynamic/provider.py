@@ -1,0 +1,244 @@
+"""The side that runs in Pulumi's dynamic provider host: each call, as a call of the core's lifecycle."""
+
+import asyncio
+import functools
+import json
+import re
+import sys
+import threading
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import pulumi
+from pulumi import dynamic
+from pydantic import ValidationError
+
+from pulumi_fission.core.errors import AlreadyExists, FissionError, InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import KINDS
+from pulumi_fission.core.kinds.fields import Derived, Output, marker
+from pulumi_fission.core.lifecycle import UNKNOWN, Lifecycle, Operation, Values, parse_id
+from pulumi_fission.core.scrubbing import scrub, texts_in
+from pulumi_fission.core.settings import Settings
+from pulumi_fission.core.values import is_known
+
+T = TypeVar("T")
+
+# Inputs that the program's side adds. They are in users' state, as is this module's path and the name `Provider`.
+IDENTITY = "pulumi_resource"
+CONNECTION = "connection"
+# How Pulumi's protocol marks a secret. The host has no other way to return one.
+_SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
+
+
+class Failed(Exception):
+    """The host prints an exception with its traceback. From Python 3.12 it finds none on this one."""
+
+    __traceback__ = None
+
+
+class Provider(dynamic.ResourceProvider):
+    serialize_as_secret_always = False
+
+    def __init__(self, kind: str) -> None:
+        self._kind = KINDS[kind]
+
+    def __reduce__(self) -> tuple[type["Provider"], tuple[str]]:
+        """State holds this reference and no code, so a delete or a refresh runs the version that is installed."""
+        return Provider, (self._kind.__name__,)
+
+    def check(self, _olds: Values, news: Values) -> dynamic.CheckResult:
+        with _Call(self._kind.__name__, news).reporting() as call:
+            arguments, adopted = call.values, call.identity.get("adopt")
+            # A resource renamed with an alias keeps its object.
+            default_name = _olds.get(IDENTITY, {}).get("default_name") or call.identity["name"]
+            if adopted and is_known(adopted):
+                namespace, default_name = parse_id(self._kind, adopted)
+                arguments = {"namespace": namespace} | arguments
+            checked = _run(call.lifecycle.check(self._kind, arguments, default_name))
+            problems = [(problem.field, problem.reason) for problem in checked.problems]
+            problems += [
+                (name, "cannot be secret, since Pulumi stores the ID in plain text. Use `Output.unsecret`.")
+                for name in ("name", "namespace")
+                if name in call.secret_names
+            ]
+            if adopted and not _olds and not problems and is_known(adopted, checked.inputs):
+                problems = list(self._obstacles_to_adopting(call, adopted, checked.inputs))
+            if "name" not in arguments:
+                call.identity["default_name"] = default_name
+            # Given a property, the engine would print its value, secret or not.
+            failures = [dynamic.CheckFailure("", call.scrub(f"{field}: {reason}")) for field, reason in problems]
+            return dynamic.CheckResult(call.give(checked.inputs), failures)
+
+    def diff(self, _id: str, _olds: Values, _news: Values) -> dynamic.DiffResult:
+        old = _Call(self._kind.__name__, _olds)
+        with _Call(self._kind.__name__, _news, old).reporting() as call:
+            changes = call.lifecycle.diff(self._kind, old.values, call.values, call.ignored)
+            replaces = sorted({change.path[0] for change in changes if change.replaces})
+            if replaces:
+                keeps_id = call.lifecycle.keeps_id(old.values, call.values)
+                return dynamic.DiffResult(True, replaces, delete_before_replace=keeps_id)
+            if self._is_on_another_cluster(_id, old, call):
+                return dynamic.DiffResult(True, [CONNECTION])
+            # The state must have the newest credentials for a destroy, and must encrypt what has become secret.
+            stale = old.connection != call.connection or not set(call.secret_names) <= set(old.secret_names)
+            return dynamic.DiffResult(bool(changes) or stale)
+
+    def create(self, props: Values) -> dynamic.CreateResult:
+        with _Call(self._kind.__name__, props).reporting() as call:
+            if adopted := call.identity.get("adopt"):
+                found = _run(call.lifecycle.adopt(self._kind, adopted, call.operation()))
+                if found is None:
+                    raise self._nothing_to_adopt(adopted)
+                call.warn(*found.warnings)
+                return dynamic.CreateResult(found.id, call.give(found.state))
+            try:
+                made = _run(call.lifecycle.create(self._kind, call.values, call.operation()))
+            except AlreadyExists as error:
+                raise AlreadyExists(re.sub(r"pulumi import .* (\S+)$", r'adopt="\1"', str(error))) from None
+            return dynamic.CreateResult(made.id, call.give(made.state))
+
+    def read(self, id_: str, props: Values) -> dynamic.ReadResult:
+        with _Call(self._kind.__name__, props).reporting() as call:
+            found = _run(call.lifecycle.read(self._kind, id_, call.values))
+            if found is None:
+                return dynamic.ReadResult("", {})
+            call.warn(*found.warnings)
+            return dynamic.ReadResult(found.id, call.give(found.state))
+
+    def update(self, _id: str, _olds: Values, _news: Values) -> dynamic.UpdateResult:
+        old = _Call(self._kind.__name__, _olds)
+        with _Call(self._kind.__name__, _news, old).reporting() as call:
+            changed = _run(call.lifecycle.update(self._kind, _id, old.values, call.values, call.operation()))
+            return dynamic.UpdateResult(call.give(changed.state))
+
+    def delete(self, _id: str, _props: Values) -> None:
+        with _Call(self._kind.__name__, _props).reporting() as call:
+            _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
+
+    def _obstacles_to_adopting(self, call: "_Call", id: str, inputs: Values) -> Iterator[tuple[str, str]]:
+        """As with `import_`, the program must describe the object as it is: a preview could not show the change."""
+        found = _run(call.lifecycle.read(self._kind, id))
+        if found is None:
+            raise self._nothing_to_adopt(id)
+        changes = call.lifecycle.diff(self._kind, found.state, inputs, call.ignored)
+        fields = self._kind.model_fields
+        for name in sorted({change.path[0] for change in changes}):
+            if not marker(fields[name], Derived):
+                held = "other code" if name in getattr(self._kind, "code_fields", ()) else repr(found.state.get(name))
+                held = "another value" if name in call.secret_names else held[:300]
+                yield name, f"{self._kind.__name__} {id} has {held}. Adopt it as it is, and change it in the next run."
+
+    def _nothing_to_adopt(self, id: str) -> NotFound:
+        return NotFound(f"{self._kind.__name__} {id} does not exist. Correct `adopt`, or remove it to make the object.")
+
+    def _is_on_another_cluster(self, id: str, old: "_Call", new: "_Call") -> bool:
+        if all(old.connection.get(key) == new.connection.get(key) for key in ("kubeconfig", "context")):
+            return False
+        found = _run(new.lifecycle.fission.cluster.find(self._kind.api, *parse_id(self._kind, id)))
+        return found is None or found["metadata"]["uid"] != old.values.get("uid")
+
+
+class _Call:
+    """One set of properties from the engine, split into the resource's own and those that the program's side added."""
+
+    def __init__(self, kind: str, properties: Values, earlier: "_Call | None" = None) -> None:
+        self._fields = KINDS[kind].model_fields
+        taken = _from_pulumi(properties)
+        self.identity: Values = taken.get(IDENTITY) or {}
+        self.connection: Values = taken.get(CONNECTION) or {}
+        self.values: Values = {
+            name: value for name, value in taken.items() if name in self._fields and value is not None
+        }
+        self.secret_names: list[str] = self.identity.get("secret") or []
+        self.ignored: list[str] = (
+            list(self._fields) if "*" in self.identity.get("ignore", ()) else self.identity.get("ignore", [])
+        )
+        self._secrets: set[str] = set(texts_in([self.values.get(name) for name in self.secret_names]))
+        self._secrets |= earlier._secrets if earlier else set()
+
+    @property
+    def lifecycle(self) -> Lifecycle:
+        with _starting:
+            return _lifecycle(json.dumps(self.connection, sort_keys=True))
+
+    def operation(self) -> Operation:
+        return Operation(owner=self.identity["urn"], warn=self.warn, ignore=self.ignored)
+
+    def give(self, values: Values) -> Values:
+        """The engine keeps a secret input's output secret. What was worked out from one is marked here."""
+        given = {name: _to_pulumi(value) for name, value in values.items()}
+        for name, value in values.items() if self.secret_names else ():
+            field = self._fields[name]
+            quotes_one = marker(field, Output) and isinstance(value, str) and self.scrub(value) != value
+            if name in self.secret_names or marker(field, Derived) or quotes_one:
+                given[name] = _SECRET | {"value": given[name]}
+        connection = _SECRET | {"value": self.connection} if self.connection else {}
+        return given | {IDENTITY: _to_pulumi(self.identity), CONNECTION: connection}
+
+    def scrub(self, message: str) -> str:
+        return scrub(message, self._secrets)
+
+    def warn(self, *messages: str) -> None:
+        for message in messages:
+            print(f"warning: {self.scrub(message)}", file=sys.stderr, flush=True)  # The engine shows the host's output.
+
+    @contextmanager
+    def reporting(self) -> Iterator["_Call"]:
+        try:
+            yield self
+        except FissionError as error:
+            raise Failed(self.scrub(str(error))) from None
+
+
+_starting = threading.Lock()
+
+
+@functools.cache
+def _lifecycle(connection: str) -> Lifecycle:
+    given = json.loads(connection)
+    try:
+        if "s3" in given:
+            keys = json.loads(given["s3"]).items()
+            given["s3"] = {re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", key): value for key, value in keys}
+        return Lifecycle(Fission(Settings(**given)))
+    except ValidationError as error:
+        causes = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise InvalidInput(f"The stack's `fission:` settings are not valid: {causes}.") from None
+    except (ValueError, AttributeError):
+        raise InvalidInput("`fission:s3` must be an object. Set its keys with `pulumi config set --path`.") from None
+
+
+@functools.cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """The host calls from several threads, and the lifecycle's connections belong to one loop."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    with _starting:
+        loop = _loop()
+    return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+
+def _from_pulumi(value: Any) -> Any:
+    if isinstance(value, dict):
+        if _SECRET.items() <= value.items():
+            return _from_pulumi(value["value"])
+        return {key: _from_pulumi(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_from_pulumi(inner) for inner in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # The protocol has only floats, and Kubernetes refuses 8080.0.
+    return UNKNOWN if isinstance(value, type(pulumi.UNKNOWN)) else value
+
+
+def _to_pulumi(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _to_pulumi(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_to_pulumi(inner) for inner in value]
+    return pulumi.UNKNOWN if value is UNKNOWN else value
