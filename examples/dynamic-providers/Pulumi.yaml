@@ -1,0 +1,3 @@
+name: dynamic-providers
+description: A function deployed with no plugin
+runtime: python

@@ -1,0 +1,3 @@
+name: six-languages
+description: One App in each language
+runtime: python

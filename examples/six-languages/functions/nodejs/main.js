@@ -1,0 +1,3 @@
+module.exports = async function (context) {
+  return { body: `${process.env.GREETING} from Node.js\n` };
+};

@@ -1,0 +1,6 @@
+use strict;
+use warnings;
+
+sub handler {
+    return "$ENV{GREETING} from Perl\n";
+}

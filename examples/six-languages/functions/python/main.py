@@ -1,0 +1,5 @@
+import os
+
+
+def main() -> str:
+    return f"{os.environ['GREETING']} from Python\n"

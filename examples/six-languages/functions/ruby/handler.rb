@@ -1,0 +1,3 @@
+def handler(context)
+  "#{ENV.fetch("GREETING")} from Ruby\n"
+end

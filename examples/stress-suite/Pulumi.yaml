@@ -1,0 +1,3 @@
+name: stress-suite
+description: Three functions to load-test, each from the plain resources
+runtime: python
