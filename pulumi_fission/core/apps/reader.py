@@ -65,7 +65,7 @@ class AppReader:
         """Every Function as an App, in four lists however many there are."""
         kinds = (apis.FUNCTION, apis.HTTP_TRIGGER, apis.TIME_TRIGGER, apis.ENVIRONMENT)
         functions, routes, schedules, environments = await together(
-            *(self.fission.cluster.list(api, namespace) for api in kinds)
+            *(self.fission.cluster.list(api, namespace, paged=False) for api in kinds)
         )
         routes_of, schedules_of = _by_function(routes), _by_function(schedules)
         environment_named = {environment["metadata"]["name"]: environment for environment in environments}

@@ -63,17 +63,29 @@ class Cluster:
             return None
 
     async def list(
-        self, api: Api, namespace: str | None, labels: str = "", *, fields: str = "", metadata_only: bool = False
+        self,
+        api: Api,
+        namespace: str | None,
+        labels: str = "",
+        *,
+        fields: str = "",
+        metadata_only: bool = False,
+        paged: bool = True,
     ) -> Objects:
         """Every match, in one namespace or (with None) in all."""
-        items, _ = await self._snapshot(api, namespace, _selectors(labels, fields), metadata_only)
+        items, _ = await self._snapshot(api, namespace, _selectors(labels, fields), metadata_only, paged)
         return items
 
     async def _snapshot(
-        self, api: Api, namespace: str | None, selectors: dict[str, str], metadata_only: bool = False
+        self,
+        api: Api,
+        namespace: str | None,
+        selectors: dict[str, str],
+        metadata_only: bool = False,
+        paged: bool = True,
     ) -> tuple[Objects, str]:
         items: Objects = []
-        paging = {"limit": str(PAGE_SIZE)}
+        paging = {"limit": str(PAGE_SIZE)} if paged else {}
         while True:
             try:
                 page = await self.request(
