@@ -11,6 +11,7 @@ from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import UNKNOWN
 from pulumi_fission.core.settings import Settings
+from pulumi_fission.provider.engine import check_failure
 from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import object_shape
@@ -34,7 +35,7 @@ def check_config(request: provider_pb2.CheckRequest) -> provider_pb2.CheckRespon
         problems += [(key, _not_a_setting(key)) for key in values if key not in (*SETTINGS.by_name, *_ENGINE_KEYS)]
     return provider_pb2.CheckResponse(
         inputs=encode(values, SETTINGS, secrets.paths),
-        failures=[provider_pb2.CheckFailure(property=key, reason=secrets.scrub(reason)) for key, reason in problems],
+        failures=[check_failure(key, secrets.scrub(reason)) for key, reason in problems],
     )
 
 
@@ -128,4 +129,4 @@ def _holds_unknown(value: Any) -> bool:
 def _not_a_setting(key: str) -> str:
     close = difflib.get_close_matches(key, SETTINGS.by_pulumi_name, n=1)
     advice = f"Did you mean `{close[0]}`?" if close else f"The settings are {', '.join(SETTINGS.by_pulumi_name)}."
-    return f"`{key}` is not a setting of the Fission provider. {advice}"
+    return f"not a setting of the Fission provider. {advice}"

@@ -62,6 +62,11 @@ class Reporter:
         await self._engine.log(request)
 
 
+def check_failure(name: str, reason: str) -> provider_pb2.CheckFailure:
+    """The name goes in the reason. Given as `property`, the engine would print its value, even a secret one."""
+    return provider_pb2.CheckFailure(reason=f"{name}: {reason}".encode(errors="replace").decode())
+
+
 def explain(error: Exception) -> str:
     if isinstance(error, FissionError):
         message = str(error)

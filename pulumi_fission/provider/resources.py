@@ -9,7 +9,8 @@ from pulumi_fission.core.errors import AlreadyExists, Incomplete, NotFound
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
 from pulumi_fission.core.marks import holder_in
-from pulumi_fission.provider.engine import Engine, Reporter
+from pulumi_fission.provider import imports
+from pulumi_fission.provider.engine import Engine, Reporter, check_failure
 from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import Object, object_shape
@@ -93,10 +94,7 @@ class Resources:
         inputs = call.give(checked.inputs, secrets)
         if "name" not in given or _DEFAULTS in request.news:
             inputs[_DEFAULTS] = ["name"]
-        failures = [
-            provider_pb2.CheckFailure(property=property_path(path_keys(field), call.shape), reason=call.scrub(reason))
-            for field, reason in problems
-        ]
+        failures = [check_failure(property_path([field], call.shape), call.scrub(reason)) for field, reason in problems]
         return provider_pb2.CheckResponse(inputs=inputs, failures=failures)
 
     async def diff(self, request: provider_pb2.DiffRequest, call: Call) -> provider_pb2.DiffResponse:
@@ -152,7 +150,7 @@ class Resources:
         refreshing = bool(old) and request.properties != request.inputs
         if importing:
             self._imported.add(call.urn)
-        if importing and not _import_is_previewed(call.urn):
+        if importing and not imports.is_previewed(call.urn):
             result = await self._lifecycle.adopt(call.kind, request.id, call.operation())
         else:
             result = await self._lifecycle.read(call.kind, request.id, old if refreshing else None)
@@ -163,6 +161,8 @@ class Resources:
         if importing or refreshing:
             for warning in result.warnings:
                 call.reporter.warn(warning)
+        if importing:
+            result.inputs = imports.printable(result.inputs, f"{call.kind.__name__} {result.id}", call.reporter.warn)
         inputs = call.give(result.inputs, input_secrets)
         if _DEFAULTS in request.inputs:
             inputs[_DEFAULTS] = ["name"]
@@ -179,12 +179,6 @@ class Resources:
         response = provider_pb2.InvokeResponse()
         getattr(response, "return").CopyFrom(encode(result.state | {"id": result.id}, shape))
         return response
-
-
-def _import_is_previewed(urn: str) -> bool:
-    from pulumi_fission.provider.previews import import_is_previewed
-
-    return import_is_previewed(urn)
 
 
 def _not_there(kind: type[Resource], id: str) -> str:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.lifecycle import UNKNOWN
-from pulumi_fission.provider import previews
+from pulumi_fission.provider import imports
 from pulumi_fission.provider.config import check_config, settings_of
 from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
@@ -122,7 +122,7 @@ def test_config_takes_s3_as_json_text_and_encrypts_its_credentials():
 def test_config_names_a_misspelt_or_invalid_setting():
     given_config = struct({"contxt": "prod", "s3": {"bucket": "code"}, "version": "1.0.0", "routerUrl": UNKNOWN_STRING})
     failures = check_config(provider_pb2.CheckRequest(urn=PROVIDER_URN, news=given_config)).failures
-    assert [failure.property for failure in failures] == ["s3.readAccess", "contxt"]
+    assert [failure.reason.partition(":")[0] for failure in failures] == ["s3.readAccess", "contxt"]
     assert "Did you mean `context`?" in failures[1].reason
 
 
@@ -140,7 +140,7 @@ def test_config_names_a_misspelt_or_invalid_setting():
     ],
 )
 def test_an_import_counts_as_previewed_by_the_command_line(command, answers, monkeypatch, tmp_path):
-    monkeypatch.setattr(previews, "_engine_command_line", lambda: tuple(command.split()))
+    monkeypatch.setattr(imports, "_engine_command_line", lambda: tuple(command.split()))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert [previews.import_is_previewed("urn") for _ in answers] == answers
+    assert [imports.is_previewed("urn") for _ in answers] == answers
     assert not list(tmp_path.iterdir())

@@ -1,18 +1,47 @@
-"""Whether an import is only being previewed. The protocol does not say, so this goes by the engine's command line."""
+"""What an import needs to know about the `pulumi` command behind it, and the protocol does not say."""
 
 import hashlib
 import os
 import subprocess
 import tempfile
+import unicodedata
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from pulumi_fission.core.scrubbing import texts_in
+from pulumi_fission.core.values import Values
+
 _COMMANDS_THAT_PREVIEW_FIRST = {"up", "update", "import"}
 _COMMANDS_THAT_ONLY_PREVIEW = {"preview", "pre"}
+_INLINE_CODE = {"code", "file_name", "deps"}
 _FLAGS_WITH_A_VALUE = {"-C", "--cwd", "-s", "--stack", "-m", "--message", "--color", "-v", "--verbose", "--tracing"}
 
 
-def import_is_previewed(urn: str) -> bool:
+def printable(inputs: Values, title: str, warn: Callable[[str], object]) -> Values:
+    """The inputs without code that `pulumi import` would print wrongly, and the next `up` would then deploy."""
+    if _command(_engine_command_line()[1:]) not in ("import", None):
+        return inputs
+    garbled = {name for name, value in inputs.items() if any(map(_is_misprinted, texts_in(value)))}
+    for name in sorted(garbled - _INLINE_CODE):
+        warn(f"{title}: Pulumi may misprint the backslashes or quotes in {name}. Preview before you deploy.")
+    if not garbled & _INLINE_CODE:
+        return inputs
+    warn(
+        f"{title}: its code stays in the cluster and is left out of the program, as Pulumi would misprint it. "
+        "To get it as files, run `pulumi-fission import`."
+    )
+    return {name: value for name, value in inputs.items() if name not in _INLINE_CODE}
+
+
+def _is_misprinted(text: str) -> bool:
+    """Pulumi escapes nothing in a triple-quoted string, and normalizes Unicode."""
+    is_triple_quoted = "\n" in text.removesuffix("\n")
+    needs_escapes = "\\" in text or '"""' in text or text.endswith('"')
+    return (is_triple_quoted and needs_escapes) or not unicodedata.is_normalized("NFC", text)
+
+
+def is_previewed(urn: str) -> bool:
     words = _engine_command_line()[1:]
     command = _command(words)
     if command in _COMMANDS_THAT_ONLY_PREVIEW or _is_on("preview-only", words):
