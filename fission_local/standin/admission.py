@@ -64,6 +64,10 @@ class Admission:
                 is_runtime = not container.get("command") and container.get("image") == spec["runtime"]["image"]
                 if is_runtime and container["name"] != item["metadata"]["name"]:
                     yield "a podspec container with the runtime's image must have the environment's name"
+        if kind == "KubernetesWatchTrigger":
+            # Fission reports every entry as invalid, whatever it holds.
+            for label in dig(spec, "labelselector", {}):
+                yield f"KubernetesWatchTriggerSpec.LabelSelector.Key: Invalid value: {label}: []"
         if kind == "MessageQueueTrigger":
             yield from self._queue_problems(spec)
         yield from self._problems_on_1_27(kind, spec, namespace) if self._modern else _problems_on_1_22(item)

@@ -18,6 +18,8 @@ def executor_type(function: Json) -> str:
 
 
 def pool_size(environment: Json) -> int:
+    if dig(environment, "spec.allowedFunctionsPerContainer") == "infinite":
+        return 1
     return 3 if environment["spec"]["version"] < 3 else int(dig(environment, "spec.poolsize", 0))
 
 

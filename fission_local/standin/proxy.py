@@ -74,7 +74,9 @@ class Proxy:
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
         ) as answer:
             reply_headers = _end_to_end(answer.headers)
-            if _REQUEST_ID in headers:
+            if self._context.config.modern:
+                reply_headers.setdefault("X-Content-Type-Options", "nosniff")
+                reply_headers.add("Vary", "Origin")
                 reply_headers[_REQUEST_ID] = headers[_REQUEST_ID]
             if answer.content_length is not None and answer.content_length <= _READ_WHOLE:
                 body = await answer.read()

@@ -94,7 +94,7 @@ class Kubewatcher:
             await self._context.report("KubernetesWatchTrigger", trigger, *conditions)
 
     async def _watch(self, trigger: Json) -> None:
-        """Starts with an ADDED event for each object there is. As in Fission, the label selector is not applied."""
+        """Starts with an ADDED event for each object there is."""
         kind, since = _WATCHED_KINDS[trigger["spec"]["type"].upper()], ""
         while True:
             try:

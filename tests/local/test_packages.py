@@ -1,6 +1,7 @@
 """Admission, storage and builds on Fission 1.27."""
 
 import hashlib
+import time
 from urllib.parse import quote_plus
 
 import pytest
@@ -80,6 +81,12 @@ def test_storage_demands_signatures_and_keeps_tenants_apart(cluster, ns):
     assert http.get(deploy(cluster, ns, "stored", archive=stored(hashlib.sha256(content)))).text == "stored"
     assert "checksum" in failure(deploy(cluster, ns, "altered", archive=stored(hashlib.sha256(b""))))
     assert [send("DELETE", query).status_code for _ in range(2)] == [200, 400]
+
+
+def test_oversized_bodies_are_refused(cluster):
+    for url, mebibytes in ((f"{cluster.storage_url}/v1/archive", 257), (cluster.router_internal_url, 65)):
+        headers = {"X-Fission-Auth-Timestamp": str(int(time.time())), "X-Fission-Auth-Signature": "unread"}
+        assert http.post(url, content=(bytes(2**20) for _ in range(mebibytes)), headers=headers).status_code == 413
 
 
 def test_a_rebuild_needs_pending_on_the_status_subresource(cluster, ns):

@@ -128,10 +128,12 @@ def test_the_timer_fires_and_reports_a_bad_schedule(cluster, ns, echo):
     assert reason(cluster, "TimeTrigger", ns, "bad") == "InvalidCron"
 
 
-def test_a_watch_trigger_fires_whatever_its_label_selector(cluster, ns):
+def test_a_watch_trigger_fires_and_takes_no_label_selector(cluster, ns):
     code = "from flask import request\ndef main():\n    return str(print(request.headers, request.json, flush=True))"
     deploy(cluster, ns, "watcher", code)
-    spec = {"namespace": ns, "type": "Service", "labelselector": {"no": "match"}, "functionref": by_name("watcher")}
+    spec = {"namespace": ns, "type": "Service", "functionref": by_name("watcher")}
+    with pytest.raises(AssertionError, match="LabelSelector"):
+        cluster.apply(resource("KubernetesWatchTrigger", ns, "services", labelselector={"app": "a"}, **spec))
     cluster.apply(resource("KubernetesWatchTrigger", ns, "services", **spec))
     cluster.kubectl("create", "-f", "-", input=json.dumps(core("Service", ns, "noticed", spec={"clusterIP": "None"})))
     eventually(lambda: "'name': 'noticed'" in logs_of(cluster, ns, "watcher"))
