@@ -37,7 +37,8 @@ def test_old_code_answers_until_the_function_changes(cluster, ns):
 
 
 def test_a_pod_has_fissions_shape_and_idles_out(cluster, ns):
-    pid = http.get(deploy(cluster, ns, "idle", ECHO, idletimeout=2)).json()["pid"]
+    url = deploy(cluster, ns, "idle", ECHO)
+    http.get(url)
     [pod] = pods_of(cluster, ns, "idle")
     stored = cluster.get("Function", ns, "idle")
     assert pod["metadata"]["labels"]["functionUid"] == stored["metadata"]["uid"]
@@ -45,6 +46,9 @@ def test_a_pod_has_fissions_shape_and_idles_out(cluster, ns):
     assert [container["name"] for container in pod["spec"]["containers"]] == ["python", "fetcher"]
     assert stored["metadata"]["finalizers"] == ["fission.io/function-cleanup"]
     assert stored["spec"]["InvokeStrategy"]["ExecutionStrategy"]["MinScale"] == 0, "Go writes its zero values"
+    cluster.patch("Function", ns, "idle", {"spec": {"idletimeout": 1}})
+    eventually(lambda: not pods_of(cluster, ns, "idle"))
+    pid = http.get(url).json()["pid"]
     eventually(lambda: not pods_of(cluster, ns, "idle") and not psutil.pid_exists(pid))
     cluster.delete("Function", ns, "idle")
     eventually(lambda: cluster.get("Function", ns, "idle") is None)
