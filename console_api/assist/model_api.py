@@ -98,7 +98,8 @@ def _refusal(response: httpx.Response, complaint: bytes) -> ApiError:
 
 async def _chunks(response: httpx.Response) -> AsyncGenerator[Chunk]:
     is_stream = "json" not in response.headers.get("content-type", "")
-    pending, data, finished = b"", [], False
+    pending, finished = b"", False
+    data: list[bytes] = []
     # Not `aiter_lines`: it also splits at U+2028, which JSON may hold as it is.
     async for received in response.aiter_bytes():
         pending += received

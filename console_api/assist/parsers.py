@@ -97,13 +97,13 @@ async def _ruby(limits: Limits, source: Source) -> Verdict:
     code = re.sub(rb"\A(\xef\xbb\xbf)?#!", b"# ", source.code)
     finished = await limits.run(["ruby", "--disable=gems", "-c"], code)
     problems = []
-    line = ""
+    line, is_cut = "", False
     for text in finished.output.split("\n")[:1000]:
         # From 3.4, marks under a listing of the code; before that, one line for each fault.
-        if listed := re.match(r"> +(\d+) \|", text):
-            line = listed[1]
+        if listed := re.match(r"> +(\d+) \|( \.\.\.)?", text):
+            line, is_cut = listed[1], bool(listed[2])
         elif line and (mark := re.match(r" +\| ([ \t]*)\^~* (.*)", text)):
-            problems.append(_problem(line, len(mark[1]) + 1, mark[2]))
+            problems.append(_problem(line, None if is_cut else len(mark[1]) + 1, mark[2]))
         elif plain := re.match(r"(?:\S*ruby\S*: )?-:(\d+): (?!warning:|syntax errors? found)(.*)", text):
             problems.append(_problem(plain[1], None, plain[2].removesuffix(" (SyntaxError)")))
     if not problems and (

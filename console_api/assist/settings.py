@@ -17,10 +17,16 @@ class AssistSettings(EnvSettings):
         default=200_000, ge=0, description="Tokens that a tenant may use in a day (UTC), over all replicas."
     )
     assistant_max_answer_tokens: int = Field(default=4096, ge=1, description="The longest answer, in tokens.")
-    assistant_timeout: Duration = Field(default="2m", description="How long a whole answer may take.")
-    check_timeout: Duration = Field(default="5s", description="How long the syntax check of one file may take.")
+    assistant_timeout: Duration = Field(
+        default="2m", validate_default=True, description="How long a whole answer may take."
+    )
+    check_timeout: Duration = Field(
+        default="5s", validate_default=True, description="How long the syntax check of one file may take."
+    )
     check_archive_timeout: Duration = Field(
-        default="30s", description="After this long, the check of a zip names its remaining files as skipped."
+        default="30s",
+        validate_default=True,
+        description="After this long, the check of a zip names its remaining files as skipped.",
     )
     check_memory_mib: int = Field(default=256, ge=128, description="The memory limit of one syntax check, in MiB.")
     check_concurrency: int = Field(

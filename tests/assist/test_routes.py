@@ -1,6 +1,9 @@
 """The /ai routes of real console processes, with a mock of the language model."""
 
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -236,3 +239,10 @@ def test_without_a_key_the_assistant_is_off_and_checks_work(start, user):
             assert (reply.status_code, reply.json()["error"]) == (409, "not_configured")
             assert "not configured" in reply.json()["detail"]
         assert same.post("/ai/check", json={"language": "python", "code": ""}).json()["ok"]
+
+
+def test_the_manuals_command_runs(console):
+    manual = (Path(__file__).parents[2] / "docs/assistant.md").read_text(encoding="utf-8")
+    command = manual.split("```sh\n")[1].split("```")[0]
+    printed = subprocess.check_output(["sh", "-c", command], env=os.environ | {"FISSION_CONSOLE_URL": console.url})
+    assert json.loads(printed)["errors"][0]["line"] == 1

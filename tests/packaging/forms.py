@@ -4,9 +4,11 @@ Each handler is called with `POST /?name=Zoë` and the JSON body `{"n": 2}`, and
 """
 
 import codecs
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from pulumi_fission.core.packaging import LANGUAGES, Tree
+from pulumi_fission.core.packaging import LANGUAGES, Tree, language
 
 GREETING = 'héllo "$HOME"\nsecond line\n'
 VARIABLES = {"GREETING": GREETING, "EMPTY": "", "not-a-name": "x"}
@@ -225,7 +227,8 @@ GO = [
         "whole-module",
         {
             "fn.go": 'package fn\n\nimport (\n\t"context"\n\t"net/http"\n\n\t"example.com/words"\n)\n\n'
-            "func Serve(_ context.Context, w http.ResponseWriter, r *http.Request) { w.Write([]byte(words.Hi + end())) }\n",
+            "func Serve(_ context.Context, w http.ResponseWriter, r *http.Request) { "
+            "w.Write([]byte(words.Hi + end())) }\n",
             "end.go": 'package fn\nfunc end() string { return strings.Repeat("!", 2) }',
             "go.mod": windows("replace example.com/words => ./words\n"),
             "words/go.mod": "module example.com/words\n",
@@ -236,7 +239,8 @@ GO = [
     go(
         "imports-without-package",
         {
-            "main.go": 'import "main/echo"\nfunc handler(w http.ResponseWriter, r *http.Request) { echo.To(w, r.Body) }',
+            "main.go": 'import "main/echo"\nfunc handler(w http.ResponseWriter, r *http.Request) { '
+            "echo.To(w, r.Body) }",
             "echo/echo.go": 'package echo\nimport "io"\nvar To = io.Copy',
             "go.mod": "module main\n\ngo 1.21\n",
         },
@@ -291,7 +295,8 @@ PHP = [
     php(
         "variables",
         windows(
-            "<?php\ndeclare(strict_types=1);\nnamespace App;\ndefine('G', getenv('GREETING'));\nfunction handler() { return G . $_ENV['EMPTY']; }"
+            "<?php\ndeclare(strict_types=1);\nnamespace App;\ndefine('G', getenv('GREETING'));\n"
+            "function handler() { return G . $_ENV['EMPTY']; }"
         ),
         GREETING,
     ),
@@ -369,4 +374,10 @@ PERL = [
     perl("utf-16", utf16("sub other { 'Zoë' }\n"), "Zoë", entrypoint="other"),
 ]
 
-FORMS = [*PYTHON, *NODE, *GO, *PHP, *RUBY, *PERL]
+MANUAL = (Path(__file__).parents[2] / "docs/languages.md").read_text(encoding="utf-8")
+DOCUMENTED = [
+    Form(language(name).name, "documented", code, {"hello": "Zoë"}, builds=name == "go")
+    for name, code in re.findall(r"^```(python|js|go|php|ruby|perl)\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
+]
+
+FORMS = [*PYTHON, *NODE, *GO, *PHP, *RUBY, *PERL, *DOCUMENTED]

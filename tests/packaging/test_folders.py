@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -173,6 +174,17 @@ def test_a_written_tree_reads_back_the_same_even_with_clutter(tmp_path):
     tree = Tree.from_files(dict.fromkeys([*CLUTTER, "main.py", "a [1]*/._x y "], "x"))
     tree.write_to(tmp_path / "out")
     assert Tree.from_folder(tmp_path / "out").digest == tree.digest
+
+
+def test_names_do_not_depend_on_the_locale(tmp_path):
+    script = (
+        "from pulumi_fission.core.packaging import Tree\n"
+        "Tree.from_files({'\\xe9.py': 'a'}).write_to('.')\n"
+        "print(Tree.from_folder('.').digest)"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, text=True)
+    assert printed.strip() == Tree.from_folder(tmp_path).digest == Tree.from_files({"é.py": "a"}).digest
 
 
 def test_writing_follows_no_link_out_of_the_folder(tmp_path):

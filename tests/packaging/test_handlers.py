@@ -64,7 +64,7 @@ def test_the_handler_answers_twice(form, tmp_path):
             elif form.answer is not None:
                 assert reply.json() == form.answer
                 assert reply.headers["content-type"].startswith("application/json")
-        eventually(lambda: form.log in pod.log + reply.text, timeout=10)
+        eventually(lambda: form.log in pod.log, timeout=10)
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,9 @@ class _Walk:
             rules = rules.extended((folder / IGNORE_FILE).read_bytes(), prefix.rstrip("/"))
         ancestors = (*ancestors, folder)
         for entry in entries:
+            name = os.fsencode(entry.name).decode(errors="surrogateescape")  # UTF-8, whatever the locale
             # macOS spells accents apart from their letters; code and other systems spell them composed.
-            path = prefix + unicodedata.normalize("NFC", entry.name)
+            path = prefix + unicodedata.normalize("NFC", name)
             source = Path(entry.path)
             is_folder = os.path.isdir(entry)  # noqa: PTH112 (Path.is_dir raises on some broken links)
             is_virtualenv = is_folder and os.path.exists(source / "pyvenv.cfg")  # noqa: PTH110

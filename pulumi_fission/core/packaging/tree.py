@@ -88,7 +88,7 @@ class Tree:
         try:
             root.mkdir(parents=True, exist_ok=True)
             for path, file in files.items():
-                target = (root / path).resolve()
+                target = (root / os.fsdecode(path.encode())).resolve()  # UTF-8, whatever the locale
                 if not target.is_relative_to(root):
                     raise InvalidInput(f"{shown(path)} would be written outside {folder}. Use an empty folder.")
                 target.parent.mkdir(parents=True, exist_ok=True)
