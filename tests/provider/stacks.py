@@ -162,6 +162,12 @@ class Stack:
         """The stored deployment, read without the cost of a command. Secrets in it are encrypted."""
         return json.loads(self._state_file.read_text())["checkpoint"].get("latest", {})
 
+    def restore(self, deployment):
+        self._initialize()
+        stored = json.loads(self._state_file.read_text())
+        stored["checkpoint"]["latest"] = deployment
+        self._state_file.write_text(json.dumps(stored))
+
     def resources(self):
         """{resource name: its state} for the Fission resources."""
         stored = self.checkpoint().get("resources", [])

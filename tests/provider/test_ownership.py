@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import signal
 
 import psutil
 
 from tests.provider.helpers import BUILDER, IMAGE, everything_in, gated_build, handler
 from tests.support import eventually
+
+PLUGIN = r"pulumi-resource-fission|pulumi_fission\.provider"
 
 
 def uids(cluster, namespace):
@@ -95,12 +98,7 @@ def test_a_run_that_is_killed_or_interrupted_is_finished_by_the_next(stack, clus
     with stack.start("up", "--yes", "--skip-preview") as killed:
         eventually(gate.with_suffix(".reached").exists, timeout=180)
         children = psutil.Process(killed.pid).children(recursive=True)
-        plugin = next(
-            child
-            for child in children
-            if "fission" in " ".join(child.cmdline()[:4]).rpartition("/")[2]
-            or "pulumi-resource-fission" in " ".join(child.cmdline())
-        )
+        plugin = next(child for child in children if re.search(PLUGIN, " ".join(child.cmdline())))
         killed.kill()
         eventually(lambda: not plugin.is_running() or plugin.status() == psutil.STATUS_ZOMBIE)
         for child in children:

@@ -1,0 +1,142 @@
+"""The ways to deploy N functions that deploy.py compares. Each prepares a folder, and returns the command to time."""
+
+import base64
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fission_local import tools
+
+IMAGE = "ghcr.io/fission/python-env"
+COMMAND_SECONDS = 3600
+
+_APPS = """
+for number in range(COUNT):
+    code = f"def main():\\n    return 'function {number}'\\n"
+    fission.App(f"f{number}", language="python", code=code, route=f"/{NAMESPACE}/f{number}")
+"""
+_RESOURCES = f"""
+environment = fission.Environment("python", image="{IMAGE}")
+for number in range(COUNT):
+    name, code = f"f{{number}}", f"def main():\\n    return 'function {{number}}'\\n"
+    package = fission.Package(name, environment=environment.name, code=code)
+    function = fission.Function(name, environment=environment.name, package=package.name)
+    fission.HTTPTrigger(name, function=function.name, path=f"/{{NAMESPACE}}/{{name}}")
+"""
+
+
+@dataclass
+class Job:
+    folder: Path
+    env: dict[str, str]
+    namespace: str
+    count: int
+
+    def run(self, *command: str | Path) -> str:
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=COMMAND_SECONDS
+        )
+        if done.returncode:
+            sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+        return done.stdout
+
+
+def apps(job: Job) -> list[str]:
+    return _pulumi(job, _APPS, ["-m", "pulumi_fission.provider"])
+
+
+def idle_plugin(job: Job) -> list[str]:
+    return _pulumi(job, _APPS, [str(Path(__file__).resolve().with_name("deploy_idle_plugin.py"))])
+
+
+def plain_resources(job: Job) -> list[str]:
+    return _pulumi(job, _RESOURCES, ["-m", "pulumi_fission.provider"])
+
+
+def kubectl(job: Job) -> list[str]:
+    (job.folder / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": _manifests(job)}))
+    return ["kubectl", "apply", "-f", "all.json"]
+
+
+def terraform(job: Job) -> list[str]:
+    programs = tools.install(["terraform", "terraform-provider-kubernetes"])
+    provider = next(path for path in programs.parent.rglob("terraform-provider-kubernetes*") if _is_program(path))
+    overrides = f'dev_overrides {{\n"hashicorp/kubernetes" = {json.dumps(str(provider.parent))}\n}}'
+    (job.folder / "cli.tfrc").write_text(f"provider_installation {{\n{overrides}\n}}\n")
+    resources = {f"{each['kind']}_{each['metadata']['name']}": {"manifest": each} for each in _manifests(job)}
+    configuration = {
+        "provider": {"kubernetes": {"config_path": job.env["KUBECONFIG"]}},
+        "resource": {"kubernetes_manifest": resources},
+    }
+    (job.folder / "main.tf.json").write_text(json.dumps(configuration))
+    job.env |= {"TF_CLI_CONFIG_FILE": str(job.folder / "cli.tfrc"), "CHECKPOINT_DISABLE": "1"}
+    return [str(programs / "terraform"), "apply", "-auto-approve", "-input=false", "-no-color"]
+
+
+TOOLS: dict[str, Callable[[Job], list[str]]] = {
+    "apps": apps,
+    "idle": idle_plugin,
+    "resources": plain_resources,
+    "kubectl": kubectl,
+    "terraform": terraform,
+}
+
+
+def _pulumi(job: Job, program: str, plugin: list[str]) -> list[str]:
+    header = f"import pulumi_fission as fission\nCOUNT, NAMESPACE = {job.count}, {job.namespace!r}\n"
+    (job.folder / "__main__.py").write_text(header + program)
+    (job.folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
+    launcher = job.folder / "home" / "plugins" / "resource-fission-v0.0.0" / "pulumi-resource-fission"
+    launcher.parent.mkdir(parents=True)
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", *plugin])} "$@"\n')
+    launcher.chmod(0o755)
+    job.env |= {
+        "PULUMI_HOME": str(job.folder / "home"),
+        "PULUMI_BACKEND_URL": f"file://{job.folder}",
+        "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
+    }
+    job.run("pulumi", "stack", "init", "benchmark")
+    job.run("pulumi", "config", "set", "fission:namespace", job.namespace)
+    return ["pulumi", "up", "--yes", "--non-interactive"]
+
+
+def _is_program(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK)
+
+
+def _manifests(job: Job) -> list[dict[str, Any]]:
+    def manifest(kind: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
+        return {"apiVersion": "fission.io/v1", "kind": kind, "metadata": reference(name), "spec": spec}
+
+    def reference(name: str) -> dict[str, str]:
+        return {"name": name, "namespace": job.namespace}
+
+    objects = [manifest("Environment", "python", {"version": 3, "poolsize": 3, "runtime": {"image": IMAGE}})]
+    for number in range(job.count):
+        name, code = f"f{number}", f"def main():\n    return 'function {number}'\n"
+        package = {
+            "environment": reference("python"),
+            "deployment": {"type": "literal", "literal": base64.b64encode(code.encode()).decode()},
+        }
+        function = {
+            "environment": reference("python"),
+            "package": {"packageref": reference(name)},
+            "InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "poolmgr"}},
+        }
+        route = {
+            "functionref": {"type": "name", "name": name},
+            "relativeurl": f"/{job.namespace}/{name}",
+            "methods": ["GET"],
+        }
+        objects += [
+            manifest("Package", name, package),
+            manifest("Function", name, function),
+            manifest("HTTPTrigger", name, route),
+        ]
+    return objects

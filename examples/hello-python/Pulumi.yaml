@@ -1,0 +1,3 @@
+name: hello-python
+description: A Python function on Fission, with a route and a schedule.
+runtime: python

@@ -1,0 +1,52 @@
+"""Records what this version leaves in Pulumi's state and in a cluster, for test_released.py.
+
+Run `python -m tests.provider.record_release` for each release that changes either. Never edit an earlier record.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from pulumi_fission._sdk.launcher import version
+from tests.provider.helpers import everything_in, handler
+from tests.provider.stacks import Stack
+from tests.provider.test_lifecycle import program
+from tests.support import LocalCluster
+
+RELEASED = Path(__file__).with_name("released")
+MORE = """
+fission.Package("folder", environment=environment.name, source_dir="src")
+fission.App("scheduled", language="python", source_dir="src", schedule="@daily", route=f"/{NAMESPACE}/scheduled")
+"""
+_KEPT_METADATA = ("name", "namespace", "uid", "labels", "annotations", "ownerReferences")
+
+
+def record(cluster, folder):
+    namespace = cluster.new_namespace()
+    source, files = program(namespace) + MORE, {"src/main.py": handler("folder"), "src/lib/util.py": ""}
+    stack = Stack(folder, cluster, namespace).write(source, files)
+    stack.up()
+    objects = [
+        {key: value for key, value in each.items() if key != "status"}
+        | {"metadata": {key: value for key, value in each["metadata"].items() if key in _KEPT_METADATA}}
+        for each in everything_in(cluster, namespace).values()
+    ]
+    for each in objects:
+        each.setdefault("apiVersion", "v1")  # a list of a built-in kind leaves these out
+        each.setdefault("kind", "Secret")
+    deployment = stack.checkpoint()
+    for resource in deployment["resources"]:
+        resource.pop("sourcePosition", None)
+    stack.destroy()
+    return {"namespace": namespace, "program": source, "files": files, "deployment": deployment, "objects": objects}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        started = LocalCluster.start(Path(scratch, "cluster"))
+        try:
+            recorded = record(started, Path(scratch, "project"))
+        finally:
+            started.stop()
+    with (RELEASED / f"{version()}.json").open("x") as file:
+        file.write(json.dumps(recorded, indent=1) + "\n")
