@@ -1,8 +1,11 @@
 """Time and watch triggers, which Fission itself runs."""
 
+import json
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
 
 from console_api.triggers import models
 from console_api.triggers.store import TriggerStore
@@ -17,6 +20,7 @@ Kind = TypeVar("Kind", bound=Trigger)
 View = TypeVar("View")
 
 NEXT_RUNS = 5
+_SELECTOR = "fission-console/label-selector"
 _SELECTOR_IGNORED = "Fission ignores the label selector: the function is called for every {} in the namespace."
 
 
@@ -30,16 +34,19 @@ class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
         return self._view(await self._cluster.get(self.model.api, self._namespace, name))
 
     async def create(self, request: models.NewTimeTrigger | models.NewWatchTrigger) -> View:
-        values = self._values(request.model_dump())
-        trigger = self.model.model_validate({**values, "name": request.name, "namespace": self._namespace})
+        trigger = self.model.model_validate(
+            {**self._values(request), "name": request.name, "namespace": self._namespace}
+        )
         await self._function(trigger.function)
-        obj = await self._cluster.create(self.model.api, trigger.manifest(marks.new_mark(marks.console_holder())))
+        manifest = trigger.manifest(marks.new_mark(marks.console_holder()))
+        _keep_selector(manifest, request)
+        obj = await self._cluster.create(self.model.api, manifest)
         self._audit("create", request.name, trigger.function)
         return self._view(obj)
 
     async def update(self, name: str, request: models.TimeTriggerChange | models.WatchTriggerChange) -> View:
         self._require_same_name(name, request.name)
-        values = self._values(request.model_dump(exclude_none=True))
+        values = self._values(request)
         if request.function_name:
             await self._function(request.function_name)
         changed: list[str] = []
@@ -47,8 +54,10 @@ class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
         def change(obj: Json) -> None:
             self._require_changeable(obj, name)
             old = self.model.observe(obj)
-            changed[:] = [field for field, value in values.items() if (value or None) != getattr(old, field)]
+            changed[:] = [field for field, value in values.items() if value != getattr(old, field)]
             old.model_copy(update=values).amend(obj, old)
+            if _keep_selector(obj, request):
+                changed.append("label_selector")
 
         obj = await self._cluster.mutate(self.model.api, self._namespace, name, change)
         if changed:
@@ -61,12 +70,13 @@ class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
         if await self._cluster.delete(self.model.api, self._namespace, name, uid=obj["metadata"]["uid"]):
             self._audit("delete", name, self.model.observe(obj).function)
 
-    def _values(self, given: dict[str, Any]) -> dict[str, Any]:
+    def _values(self, request: BaseModel) -> dict[str, Any]:
         """A request's fields under the names that core's model has for them."""
+        given = request.model_dump(exclude_none=True)
         if given.get("namespace") not in (None, "", self._namespace):
             raise InvalidInput(f"namespace: a trigger can watch only your own, {self._namespace}. Leave it out.")
         renamed = {"function" if key == "function_name" else key: value for key, value in given.items()}
-        return {key: value for key, value in renamed.items() if key not in ("name", "namespace")}
+        return {key: value for key, value in renamed.items() if key not in ("name", "namespace", "label_selector")}
 
     def _view(self, obj: Json) -> View:
         trigger = self.model.observe(obj)
@@ -77,17 +87,17 @@ class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
             ready = reported["status"] == "True"
         message = reported.get("message") or reported.get("reason") if reported and ready is False else None
         common = {"name": trigger.name, "function_name": trigger.function or "", "ready": ready, "message": message}
-        return self._describe(trigger, self._common(obj) | common)
+        return self._describe(trigger, obj, self._common(obj) | common)
 
     @abstractmethod
-    def _describe(self, trigger: Kind, common: dict[str, Any]) -> View: ...
+    def _describe(self, trigger: Kind, obj: Json, common: dict[str, Any]) -> View: ...
 
 
 class TimeTriggers(_FissionTriggers[TimeTrigger, models.TimeTrigger]):
     kind = "timetrigger"
     model = TimeTrigger
 
-    def _describe(self, trigger: TimeTrigger, common: dict[str, Any]) -> models.TimeTrigger:
+    def _describe(self, trigger: TimeTrigger, obj: Json, common: dict[str, Any]) -> models.TimeTrigger:
         text, now = trigger.cron or "", datetime.now(UTC)
         try:
             schedule = cron.parse(text)
@@ -107,10 +117,21 @@ class WatchTriggers(_FissionTriggers[KubernetesWatchTrigger, models.WatchTrigger
     kind = "kwtrigger"
     model = KubernetesWatchTrigger
 
-    def _describe(self, trigger: KubernetesWatchTrigger, common: dict[str, Any]) -> models.WatchTrigger:
+    def _describe(self, trigger: KubernetesWatchTrigger, obj: Json, common: dict[str, Any]) -> models.WatchTrigger:
+        selector = json.loads(marks.annotations_of(obj).get(_SELECTOR, "{}"))
         return models.WatchTrigger(
             **common,
             resource_type=trigger.resource_type,
-            label_selector=trigger.label_selector or {},
-            warning=_SELECTOR_IGNORED.format(trigger.resource_type) if trigger.label_selector else None,
+            label_selector=selector,
+            warning=_SELECTOR_IGNORED.format(trigger.resource_type) if selector else None,
         )
+
+
+def _keep_selector(obj: Json, request: BaseModel) -> bool:
+    """Whether it changed. It is an annotation because Fission's webhook refuses any `spec.labelselector`."""
+    selector = getattr(request, "label_selector", None)
+    if selector is None:
+        return False
+    before = marks.annotations_of(obj).get(_SELECTOR)
+    marks.annotate(obj, _SELECTOR, json.dumps(selector, sort_keys=True) if selector else None)
+    return marks.annotations_of(obj).get(_SELECTOR) != before

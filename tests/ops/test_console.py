@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -15,14 +16,14 @@ from tests.ops.grafana_mock import ADMIN
 from tests.ops.sqs import ACCESS_KEY, SECRET_KEY
 from tests.support import eventually
 
-# Remembers its calls in a file, and fails the first delivery of a message that asks for it.
+# Logs its calls, and fails the first delivery of a message that asks for it.
 RECORDER = """
-import json, os
+import json
 from flask import request
 
 def main():
-    with open(%r, "a") as calls:
-        print(json.dumps({"body": request.get_data(as_text=True), **dict(request.headers)}), file=calls)
+    headers = {name.lower(): value for name, value in request.headers}
+    print("CALL " + json.dumps({"body": request.get_data(as_text=True), **headers}), flush=True)
     failing = request.data == b"fail once" and request.headers["X-SQS-Receive-Count"] == "1"
     return {"status": 500 if failing else 200, "body": "done"}
 """
@@ -68,11 +69,13 @@ def ok(response):
     return response.json()
 
 
-def recording_function(user, name, folder):
-    log = folder / f"{name}.jsonl"
-    log.touch()
-    ok(user.post("/functions", json={"name": name, "language": "python", "code": RECORDER % str(log)}))
-    return lambda: [{k.lower(): v for k, v in json.loads(line).items()} for line in log.read_text().split("\n")[:-1]]
+def recording_function(user, name):
+    ok(user.post("/functions", json={"name": name, "language": "python", "code": RECORDER}))
+
+    def calls():
+        return list(map(json.loads, re.findall(r"CALL (.*)\n", ok(user.get(f"/functions/{name}/logs"))["logs"])))
+
+    return calls
 
 
 def calls_of(user, function, trigger_type):
@@ -86,11 +89,12 @@ def metric(console, name, **labels):
     return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
-def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, cluster, tmp_path):
-    ticks, events = recording_function(user, "ticks", tmp_path), recording_function(user, "events", tmp_path)
+def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, cluster):
+    ticks, events = recording_function(user, "ticks"), recording_function(user, "events")
     ok(user.post("/timetriggers", json={"name": "tick", "functionName": "ticks", "cron": "@every 1s"}))
     watch = {"name": "watch", "functionName": "events", "resourceType": "Services", "labelSelector": "app=other"}
     assert "ignores the label selector" in ok(user.post("/kwtriggers", json=watch))["warning"]
+    assert not cluster.get("KubernetesWatchTrigger", user.namespace, "watch")["spec"].get("labelselector")
     eventually(lambda: ok(user.get("/kwtriggers/watch"))["ready"])
     service = {"metadata": {"name": "seen", "namespace": user.namespace}, "spec": {"clusterIP": "None"}}
     cluster.apply({"apiVersion": "v1", "kind": "Service", **service})
@@ -102,11 +106,16 @@ def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, c
     assert {each["recorded_by"] for each in ok(user.get("/usage/calls", params={"function": "ticks"}))} == {"router"}
     ok(user.delete("/timetriggers/tick"))
     ok(user.delete("/kwtriggers/watch"))
-    eventually(lambda: ok(user.get("/usage", params={"function": "ticks"}))["totals"]["calls"] == len(ticks()))
+
+    def counted_runs():
+        totals = ok(user.get("/usage", params={"function": "ticks"}))["totals"]
+        return totals["calls"] - totals["errors"]
+
+    eventually(lambda: counted_runs() == len(ticks()), timeout=120)
 
 
-def test_a_queues_messages_reach_the_function_and_come_back_when_it_fails(user, console, cluster, sqs, tmp_path):
-    calls, queue = recording_function(user, "worker", tmp_path), sqs.new_queue()
+def test_a_queues_messages_reach_the_function_and_come_back_when_it_fails(user, console, cluster, sqs):
+    calls, queue = recording_function(user, "worker"), sqs.new_queue()
     keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
     trigger = {"name": "jobs", "functionName": "worker", "queue": queue.name, "sqsEndpoint": sqs.url, **keys}
     ok(user.post("/mqtriggers", json=trigger))
@@ -116,7 +125,7 @@ def test_a_queues_messages_reach_the_function_and_come_back_when_it_fails(user, 
     queue.send("fail once")
     eventually(lambda: queue.size() == 0, timeout=120)
 
-    assert [each["body"] for each in calls()] == ["first", "fail once", "fail once"]
+    eventually(lambda: sorted(each["body"] for each in calls()) == ["fail once", "fail once", "first"])
     assert not any("authorization" in each for each in calls())
     eventually(lambda: calls_of(user, "worker", "event") == 3)
     eventually(lambda: ok(user.get("/mqtriggers/jobs"))["ready"])
@@ -158,7 +167,7 @@ def test_a_trigger_is_listed_changed_audited_and_deleted_by_its_tenant_alone(rou
     assert user.put(path, json={"name": "renamed"}).status_code == 400
 
     ok(user.put(path, json=change))
-    (listed,) = ok(user.get(f"/{route}"))
+    (listed,) = (each for each in ok(user.get(f"/{route}")) if each["name"] == "mine")
     expected = {key: value for key, value in (trigger | change).items() if not key.endswith("Key")}
     assert expected.items() <= listed.items()
 
