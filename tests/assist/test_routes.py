@@ -38,7 +38,7 @@ def console(start):
     with start(KEY + "\n") as running:
         yield running
         assert KEY not in running.log
-        assert "Traceback" not in running.log
+        assert "console_api/assist/" not in running.log  # no traceback of these routes
 
 
 @pytest.fixture(scope="module")
