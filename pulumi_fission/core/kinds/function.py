@@ -36,7 +36,7 @@ class Runnable(Resource):
 
     api = apis.FUNCTION
 
-    timeout: Annotated[int, Spec("functionTimeout")] = Field(
+    timeout: Annotated[int, Spec("functionTimeout", absent=0)] = Field(
         60, ge=0, le=2**31 - 1, description="Seconds that a request may take before the router answers 504."
     )
     executor: Annotated[str, one_of("poolmgr", "newdeploy", "container"), Spec(f"{_STRATEGY}.ExecutorType")] = Field(
