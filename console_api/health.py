@@ -11,6 +11,8 @@ router = APIRouter(tags=["health"], default_response_class=PlainTextResponse)
 
 
 @router.get("/health")
+@router.head("/health", include_in_schema=False)
+@router.head("/console/health", include_in_schema=False)
 @router.get("/console/health", name="console_health")
 async def health() -> str:
     """The process is alive."""

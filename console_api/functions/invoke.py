@@ -56,7 +56,7 @@ async def invoke(
         failure = f"The function gave no answer in {seconds:g} s. See its logs, or raise its timeout."
         reply = _Reply(504, {}, failure.encode(), time.perf_counter())
     duration_ms = (time.perf_counter() - start) * 1000
-    cold_start, pod = _infer_start(warm, await _serving_pods(services, function))
+    cold_start, pod = _infer_start(warm, await _serving_pods(services, function), reply.status)
     services.get(UsageRecorder).record_call(
         namespace,
         name,
@@ -122,9 +122,10 @@ async def _serving_pods(services: Services, function: Json) -> set[str] | None:
     return {pod["metadata"]["name"] for pod in pods if not pod["metadata"].get("deletionTimestamp")}
 
 
-def _infer_start(before: set[str] | None, after: set[str] | None) -> tuple[bool | None, str | None]:
+def _infer_start(before: set[str] | None, after: set[str] | None, status: int) -> tuple[bool | None, str | None]:
     """Fission's reply says neither whether the start was cold nor which pod answered; the pods around the call may."""
     if before is None or not after:
-        return None, None
+        # The pod has gone again, or there never was one.
+        return True if before == set() and status < 400 else None, None
     candidates = after - before or after
     return bool(after - before), next(iter(candidates)) if len(candidates) == 1 else None

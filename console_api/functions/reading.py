@@ -34,7 +34,8 @@ class FunctionReader:
 
     async def summaries(self) -> list[responses.FunctionSummary]:
         records, foreign = await together(
-            self._apps.list(self._namespace), self._services.fission.cluster.list(PACKAGE, self._namespace, f"!{APP}")
+            self._apps.list(self._namespace),
+            self._services.fission.cluster.list(PACKAGE, self._namespace, f"!{APP}", paged=False),
         )
         packages = {package["metadata"]["name"]: package for package in foreign}
         return [self._summary(r, packages.get(r.current.package)) for r in records if r.phase != "deleting"]

@@ -1,14 +1,12 @@
 """What the gateways know of the cluster. Watches keep it current, so no request asks Kubernetes anything."""
 
-import asyncio
-import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from console_api.gateway.route import Route
 from console_api.gateway.table import RouteTable
 from console_api.gateway.tokens import GatewayTokens
+from console_api.polling import until
 from console_api.watching import Watcher
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION, HTTP_TRIGGER, NAMESPACE
@@ -23,7 +21,7 @@ class FunctionTimeouts(dict[tuple[str, str], int]):
     """Each function's timeout in seconds, or 0 where it has none, by namespace and name."""
 
     def put(self, function: Json) -> None:
-        self[_key(function)] = function.get("spec", {}).get("functionTimeout") or 0
+        self[_key(function)] = _timeout(function)
 
     def remove(self, function: Json) -> None:
         self.pop(_key(function), None)
@@ -31,6 +29,10 @@ class FunctionTimeouts(dict[tuple[str, str], int]):
 
 def _key(item: Json) -> tuple[str, str]:
     return item["metadata"]["namespace"], item["metadata"]["name"]
+
+
+def _timeout(function: Json) -> int:
+    return int(function.get("spec", {}).get("functionTimeout") or 0)
 
 
 class Directory:
@@ -51,22 +53,19 @@ class Directory:
 
     async def catch_up(self, function: Json, route: Route | None) -> None:
         """Wait, briefly, until the watches show a change that was just written, so that its URL works at once."""
-        timeout = function["spec"].get("functionTimeout") or 0
-        route = route if route and not route.host else None
-        await _until(
-            lambda: self.timeouts.get(_key(function)) == timeout and (not route or self.routes.latest(route) == route),
-            _CATCH_UP_SECONDS,
-        )
+
+        async def is_seen() -> bool:
+            has_route = route is None or bool(route.host) or self.routes.latest(route) == route
+            return has_route and self.timeouts.get(_key(function)) == _timeout(function)
+
+        await until(is_seen, _CATCH_UP_SECONDS)
 
     async def wait_for_router(self, route: Route) -> None:
         """Hold a call to a route that was claimed a moment ago, since the router would still answer 404."""
+
+        async def is_served() -> bool:
+            return (self.routes.latest(route) or route).is_acknowledged
+
         age = (datetime.now(UTC) - route.claimed_at).total_seconds()
         if abs(age) < _ROUTER_LAG_SECONDS:
-            await _until(lambda: (self.routes.latest(route) or route).is_acknowledged, _ROUTER_LAG_SECONDS - age)
-
-
-async def _until(condition: Callable[[], bool], seconds: float) -> None:
-    deadline, pause = time.monotonic() + seconds, 0.001
-    while not condition() and time.monotonic() < deadline:
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 0.02)
+            await until(is_served, _ROUTER_LAG_SECONDS - age)

@@ -4,12 +4,11 @@ import asyncio
 import hashlib
 import json
 import logging
-import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from console_api.polling import until
 from console_api.rbac import RBAC, service_account_subject
 from console_api.settings import ConsoleSettings
 from console_api.tenants import furniture
@@ -61,14 +60,18 @@ class Provisioner:
         async with self._slots:
             needs = await self._needs()
             await self._furnish(namespace, needs, update_limits=True)
+        patience = self._settings.tenant_ready_timeout.total_seconds()
         if needs.mode == "static":
             await self._static.register(name)
-        elif not await _until(lambda: self._is_onboarded(name), self._settings.tenant_ready_timeout.total_seconds()):
+            # A slow restart is no reason to refuse the tenant: what it makes meanwhile is picked up afterwards.
+            if not furnished_with(namespace) and not await until(self._static.has_restarted, patience):
+                log.warning("Fission is still restarting for namespace %s", name)
+        elif not await until(lambda: self._is_onboarded(name), patience):
             raise TimedOut(
                 f"Fission has not taken on namespace {name} yet. Check its tenant controller, and try again."
             )
         # The API server refuses every Function until the quota's use has first been counted.
-        if not await _until(lambda: self._is_counted(name), _SETTLE_SECONDS):
+        if not await until(lambda: self._is_counted(name), _SETTLE_SECONDS):
             log.warning("ResourceQuota %s/%s has no status yet", name, furniture.QUOTA_NAME)
         if await self._fission.installation.watches(name) is False:
             self._fission.installation.forget()
@@ -89,14 +92,15 @@ class Provisioner:
     async def _furnish(self, namespace: Json, needs: _Needs, *, update_limits: bool) -> None:
         name = namespace["metadata"]["name"]
         await self._ensure(furniture.binding(name, "tenant", [needs.console]), update=True)
-        await _until(lambda: self._has_access(name), _SETTLE_SECONDS)
+        await until(lambda: self._has_access(name), _SETTLE_SECONDS)
         # Limits first: nothing may run in the namespace without them.
         limits = furniture.limits(name, self._system, self._settings)
         await asyncio.gather(*(self._ensure(piece, update=update_limits) for piece in limits))
         access = furniture.fission_access(name, self._system, needs.observers, needs.master)
         await asyncio.gather(*(self._ensure(piece, update=True) for piece in access))
-        labels = {} if needs.mode == "static" else {_ENABLED: "true"}
-        if furnished_with(namespace) != needs.fingerprint or labels.keys() - namespace["metadata"]["labels"].keys():
+        # An operator's `false` stands.
+        labels = {} if needs.mode == "static" or _ENABLED in namespace["metadata"]["labels"] else {_ENABLED: "true"}
+        if labels or furnished_with(namespace) != needs.fingerprint:
             finished = {"labels": labels, "annotations": {FURNISHED: needs.fingerprint}}
             await self._cluster.patch(NAMESPACE, None, name, {"metadata": finished})
 
@@ -161,13 +165,3 @@ class Provisioner:
     async def _is_counted(self, namespace: str) -> bool:
         quota = await self._cluster.get(RESOURCE_QUOTA, namespace, furniture.QUOTA_NAME)
         return bool(quota["spec"]["hard"].keys() <= quota.get("status", {}).get("used", {}).keys())
-
-
-async def _until(condition: Callable[[], Awaitable[bool]], seconds: float) -> bool:
-    deadline, pause = time.monotonic() + seconds, 0.02
-    while not await condition():
-        if time.monotonic() > deadline:
-            return False
-        await asyncio.sleep(pause)
-        pause = min(pause * 1.5, 1.0)
-    return True

@@ -14,6 +14,7 @@ from pulumi_fission.core.errors import NotInstalled, Stale
 Json = dict[str, Any]
 
 _VARIABLE = "FISSION_RESOURCE_NAMESPACES"
+_SERVING = ("router", "executor", "buildermgr")
 _ATTEMPTS = 10
 
 
@@ -29,6 +30,12 @@ def _lists(deployment: Json) -> dict[str, list[str]]:
         for variable in container.get("env", [])
         if variable["name"] == _VARIABLE and "valueFrom" not in variable
     }
+
+
+def _is_rolled_out(deployment: Json) -> bool:
+    status = deployment.get("status", {})
+    counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
+    return bool(status.get("observedGeneration") == deployment["metadata"]["generation"] and len(counts) == 1)
 
 
 class StaticRegistration:
@@ -50,6 +57,11 @@ class StaticRegistration:
         raise NotInstalled(
             f"Namespace {namespace} cannot be added to {_VARIABLE} of the Deployments in {self._system}."
         )
+
+    async def has_restarted(self) -> bool:
+        """Whether no pod from before the last change is left among those that build and serve functions."""
+        deployments = await fission_deployments(self._cluster, self._system)
+        return all(_is_rolled_out(d) for d in deployments if d["metadata"]["name"] in _SERVING)
 
     async def _batch(self) -> bool:
         await asyncio.sleep(self._window)

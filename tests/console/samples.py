@@ -63,10 +63,11 @@ def create(user, name, code=None, **fields):
 
 def serves(client, url, text):
     def check():
-        assert client.get(url).text == text
+        reply = client.get(url)
+        assert reply.text == text, f"{url}: {reply.status_code} {reply.text}"
         return True
 
-    return eventually(check, timeout=120)
+    return eventually(check)
 
 
 def zipped(files):
@@ -99,6 +100,7 @@ def as_the_go_service_wrote_it(namespace, name, content, *, route=None, language
 
     environment = {"name": f"console-{language}-env", "namespace": namespace}
     image = {"python": "python-env", "nodejs": "node-env"}[language]
+    pool = {"version": 3, "poolsize": 1, "runtime": {"image": f"ghcr.io/fission/{image}"}}
     literal = base64.b64encode(content if isinstance(content, bytes) else content.encode()).decode()
     package = {"environment": environment, "deployment": {"type": "literal", "literal": literal}}
     function = {
@@ -112,7 +114,7 @@ def as_the_go_service_wrote_it(namespace, name, content, *, route=None, language
     trigger = {"functionref": {"type": "name", "name": name}, "relativeurl": route or "", "methods": ["GET"]} | trigger
     notes = {key: value if isinstance(value, str) else json.dumps(value) for key, value in (annotations or {}).items()}
     return [
-        fission("Environment", environment["name"], {"version": 3, "runtime": {"image": f"ghcr.io/fission/{image}"}}),
+        fission("Environment", environment["name"], pool, labels={"managed-by": "fission-console"}),
         fission("Package", f"{name}-pkg", package),
         fission("Function", name, function, annotations=notes),
         fission("HTTPTrigger", f"{name}-route", trigger),

@@ -46,7 +46,7 @@ def test_functions_of_the_go_service_are_listed_read_updated_and_reaped(cluster,
         "zip": ("python", "archive", f"{route}-zip", False),
     }
     read = ok(user.get("/functions/py"))
-    assert (read["code"], read["env_vars"], read["expires_at"][:4]) == (GREETER, variables, notes["expires_at"][:4])
+    assert (read["code"], read["env_vars"], read["expires_at"]) == (GREETER, variables, "2998-12-31T21:00:00Z")
     assert ok(user.get("/functions/js"))["code"] == wrapper
     serves(reaper.http, f"/fn{route}", "no variables")
 

@@ -1,5 +1,6 @@
 """Every operation in the OpenAPI document: anonymously, as another tenant, and with generated input."""
 
+import os
 import re
 import subprocess
 import sys
@@ -27,6 +28,14 @@ BODY = TRIGGER | {
     "accessKey": "key",
     "secretKey": "secret",
 }
+# A generated dependency list would be installed from a package index.
+NO_DEPENDENCIES = """import schemathesis
+
+@schemathesis.hook
+def before_call(context, case, *_, **__):
+    if isinstance(case.body, dict):
+        case.body = {key: value for key, value in case.body.items() if str(key).lower() != "deps"}
+"""
 
 
 def operations(console):
@@ -104,10 +113,13 @@ def test_schemathesis_finds_no_server_error(console, user, tmp_path):
         '[[operations]]\ninclude-operation-id = ["delete_function", "update_ttl"]\n'
         'parameters = { "path.name" = "absent" }\n'
     )
+    (tmp_path / "hooks.py").write_text(NO_DEPENDENCIES)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{console.url}/console/api/openapi.json"]
     command += ["--header", f"X-Test-Sub: {user.sub}", "--checks", "not_a_server_error", "--phases", "fuzzing"]
     command += ["--seed", "1", "--max-examples", "12", "--generation-database", "none", "--request-timeout", "120"]
     command += ["--suppress-health-check", "all", "--no-shrink"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=500)
+    env = os.environ | {"SCHEMATHESIS_HOOKS": "hooks"}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=500)
     assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
     assert "Traceback" not in console.log
+    assert not any(environment["builder_image"] for environment in ok(user.get("/environments")))
