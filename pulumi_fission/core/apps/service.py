@@ -34,6 +34,7 @@ class Apps(AppReader):
         self._environments = SharedEnvironments(fission, self.policy)
         self._parts = Parts(fission, self._environments)
         self.removal = Removal(fission, self.policy, self._environments)
+        self._unnamed_since: dict[str, dict[str, float]] = {}
 
     async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
         """`filename` is what its author calls `archive`."""
@@ -104,7 +105,8 @@ class Apps(AppReader):
 
     async def sweep(self, namespace: str, grace: float) -> Swept:
         """Delete expired Apps, and unfinished work that has not moved for `grace` seconds."""
-        return await Sweep(self.fission, self.removal, self._environments, namespace, grace).run()
+        unnamed_since = self._unnamed_since.setdefault(namespace, {})
+        return await Sweep(self.fission, self.removal, self._environments, namespace, grace, unnamed_since).run()
 
     def change(
         self,

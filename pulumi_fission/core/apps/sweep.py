@@ -1,5 +1,6 @@
 """Deleting expired Apps, and what killed processes left behind. Any number of sweeps may run at once."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating, remove
-from pulumi_fission.core.errors import FissionError, Stale
+from pulumi_fission.core.errors import FissionError, Stale, StorageError
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation, together
 
@@ -32,6 +33,8 @@ class Sweep:
     namespace: str
     # How long unfinished work is taken to have a live writer, apart from the time that it is building.
     grace: float
+    # When each archive that no Package names was first seen so. Storage does not say how old they are.
+    unnamed_since: dict[str, float]
     swept: Swept = field(default_factory=Swept)
 
     async def run(self) -> Swept:
@@ -67,6 +70,7 @@ class Sweep:
                 ):
                     await self._drop(api, part)
         await self._sweep_environments(packages)
+        await self._sweep_archives()
         return self.swept
 
     async def _sweep_app(self, app: AppRecord, is_busy: bool) -> None:
@@ -116,6 +120,18 @@ class Sweep:
                     self.swept.leftovers.append(apis.ENVIRONMENT.describe(self.namespace, name))
             elif not any(map(builds.is_built, users)):
                 await self.environments.drop_builder(environment)
+
+    async def _sweep_archives(self) -> None:
+        try:
+            unnamed, now = await self.fission.archives.unnamed(self.namespace), time.monotonic()
+            for key in self.unnamed_since.keys() - unnamed:
+                del self.unnamed_since[key]
+            for key in unnamed:
+                if now - self.unnamed_since.setdefault(key, now) >= self.grace:
+                    await self.fission.archives.service.delete(key, self.namespace)
+                    self.swept.leftovers.append(f"Archive {key}")
+        except StorageError:
+            return  # A cluster need not have a storage service; the next sweep looks again.
 
     def _is_abandoned(self, obj: Json) -> bool:
         age = _seconds_since(obj["metadata"]["creationTimestamp"])

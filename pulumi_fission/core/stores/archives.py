@@ -66,6 +66,11 @@ class Archives:
         if users.get(key, set()) <= {(namespace, held_by)}:
             await store.delete(key, namespace)
 
+    async def unnamed(self, namespace: str) -> set[str]:
+        """The keys of the namespace's archives in the storage service that no Package names, or not yet."""
+        keys = await self.service.own_keys(namespace)
+        return keys and keys - (await self._users(namespace, everywhere=False)).keys()
+
     async def aclose(self) -> None:
         for store in self._stores:
             await store.aclose()

@@ -157,6 +157,19 @@ class StorageService:
 
         await self._retried(subject, namespace, remove)
 
+    async def own_keys(self, namespace: str) -> set[str]:
+        """The archives that are the namespace's alone. Before 1.27 the service cannot tell, and there are none."""
+        subject = f"The archives of {namespace}"
+
+        async def read(signer: Signer | None) -> set[str]:
+            if not (signer and signer.namespace):
+                return set()
+            async with self._request("GET", _PATH, signer) as response:
+                await _expect_success(response, subject)
+                return {key for key in json.loads(await response.read()) or [] if f"_tenant_/{namespace}/" in key}
+
+        return await self._retried(subject, namespace, read)
+
     async def check(self, namespace: str) -> str:
         """Reach the service and get past its authentication, storing nothing. Says how, in words."""
 
