@@ -71,8 +71,8 @@ async def measure(rows: int, repeats: int, on_postgres: bool) -> float:
             sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
             from tests.ops.postgres import Postgres
 
-            stack.callback((server := Postgres()).remove)
-            dsns = [server.new_database() for _ in sizes]
+            stack.callback((server := Postgres()).remove)  # type: ignore[no-untyped-call]
+            dsns = [server.new_database() for _ in sizes]  # type: ignore[no-untyped-call]
         else:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             dsns = [f"sqlite:///{folder}/{size}.db" for size in sizes]

@@ -1,7 +1,7 @@
 """Grafana's HTTP API, as far as the console uses it.
 
-Paths, statuses and field names are those of Grafana's OpenAPI specification; it refuses any other field. The 404 for
-an unknown organisation and the 409 for an existing member are not in the specification.
+Paths, statuses and field names are those of Grafana's OpenAPI specification, as its generated Go client has them. Any
+other field is refused. The specification lacks the 404 for an unknown organisation and the 409 for an existing member.
 """
 
 import itertools
