@@ -14,8 +14,10 @@ for kind in ("fast", "cpu", "json"):
         environment=environment.name,
         package=package.name,
         entrypoint="main.main",
-        # With the default of one request a pod, 90 callers would start 90 pods.
-        requests_per_pod=30,
+        # Fission starts a pod for every request that finds the others full, up to `concurrency`, and then answers 429.
+        # With the defaults, a load test would mostly measure cold starts.
+        requests_per_pod=500,
+        concurrency=3,
     )
     route = fission.HTTPTrigger(
         f"{name}-route", function=function.name, path=f"/stress/{kind}", methods=["GET", "POST"]
