@@ -12,7 +12,7 @@ from pulumi_fission._sdk import runtime
 
 
 class KubernetesWatchTrigger(runtime.Resource):
-    """Calls a Function when Kubernetes objects change."""
+    """Calls a Function when Kubernetes objects change. Fission cannot filter them by label; the function must."""
 
     def __init__(
         self,
@@ -22,14 +22,13 @@ class KubernetesWatchTrigger(runtime.Resource):
         function: Input[str],
         resource_type: Input[str] | None = None,
         watch_namespace: Input[str] | None = None,
-        label_selector: Input[Mapping[str, Input[str]]] | None = None,
         name: Input[str] | None = None,
         namespace: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
     ) -> None:
-        """Calls a Function when Kubernetes objects change.
+        """Calls a Function when Kubernetes objects change. Fission cannot filter them by label; the function must.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -37,7 +36,6 @@ class KubernetesWatchTrigger(runtime.Resource):
         :param resource_type: `pod`, `service`, `replicationcontroller` or `job`. Defaults to `pod`.
         :param watch_namespace: The namespace to watch. Defaults to the trigger's own, the only one allowed from
             Fission 1.24.
-        :param label_selector: Stored, but Fission does not apply it: the function is called for every object.
         :param name: The object's name. Defaults to the resource's name.
         :param namespace: The namespace. Defaults to the provider's.
         :param labels: Labels. Those that others add are kept.
@@ -54,7 +52,6 @@ class KubernetesWatchTrigger(runtime.Resource):
         "function",
         "resource_type",
         "watch_namespace",
-        "label_selector",
         "name",
         "namespace",
         "labels",
@@ -81,12 +78,6 @@ class KubernetesWatchTrigger(runtime.Resource):
     def watch_namespace(self) -> Output[str | None]:
         """The namespace to watch. Defaults to the trigger's own, the only one allowed from Fission 1.24."""
         return self._output("watch_namespace")
-
-    @property
-    @pulumi.getter(name="labelSelector")
-    def label_selector(self) -> Output[Mapping[str, str] | None]:
-        """Stored, but Fission does not apply it: the function is called for every object."""
-        return self._output("label_selector")
 
     @property
     @pulumi.getter(name="name")

@@ -1,12 +1,15 @@
 """Builds under each of Fission's protocols, and what becomes of replaced archives."""
 
+import asyncio
+
 import pytest
 
+from pulumi_fission.core.documents import at
 from pulumi_fission.core.errors import BuildFailed, Incomplete
 from pulumi_fission.core.kinds import Environment
 from pulumi_fission.core.lifecycle import Lifecycle
 from tests.core.deploying import PYTHON, Resource, answers, connect, contents, folder
-from tests.support import CRD_FOLDERS
+from tests.support import CRD_FOLDERS, eventually
 
 BUILDS = {"build.sh": 'cp -r "$SRC_PKG" "$DEPLOY_PKG"\n'}
 FAILS = {"build.sh": "echo no such dependency\nexit 1\n"}
@@ -96,3 +99,24 @@ async def test_a_canary_moves_weights_without_drift(cluster, namespace, fission)
     assert (await trigger.changes(fission, **route))[1] == []
     await trigger.up(fission, **route, methods=["POST"])
     assert cluster.get("HTTPTrigger", namespace, "route")["spec"]["functionref"]["functionweights"]["new"] == 40
+
+
+@pytest.mark.parametrize("flavour", ["v1.22.0", "v1.27.0"])
+async def test_a_run_that_was_killed_during_the_build_is_finished(clusters, flavour, tmp_path):
+    cluster = clusters(flavour)
+    namespace = cluster.new_namespace()
+    slow = {"build.sh": "sleep 2\n" + BUILDS["build.sh"]}
+    arguments = {"environment": "python", "build_command": "sh build.sh", "source_dir": folder(tmp_path, "x", **slow)}
+    async with connect(cluster, namespace) as fission:
+        await Resource("Environment", "python").up(fission, **PYTHON)
+        killed = asyncio.create_task(Resource("Package", "code").up(fission, **arguments))
+
+        def is_building():
+            return at(cluster.get("Package", namespace, "code"), "status.buildstatus") == "running"
+
+        await asyncio.to_thread(eventually, is_building)
+        killed.cancel()
+        with pytest.raises(Incomplete, match="stopped before it was ready"):
+            await killed
+        package = await Resource("Package", "code").up(fission, seconds=120, **arguments)
+    assert package.state["build_status"] == "succeeded"

@@ -55,14 +55,18 @@ class PackageDriver(ObjectDriver[Package]):
             new.build_command or None,
             new.environment,
         )
-        needs_build = builds_now and (recipe_changed or status_of(live) == "failed")
+        # Up to 1.24 any write makes a running build lose its result; from 1.25 the build would write over ours.
+        outlives_writes = await self.fission.installation.has_status_subresource(apis.PACKAGE)
+        is_running = status_of(live) == "running"
+        is_spoilt = status_of(live) == "failed" or (is_running and not outlives_writes)
+        needs_build = builds_now and (recipe_changed or is_spoilt)
         if keeps_code and builds_now == builds.is_built(live) and not needs_build:
             live = await self.amend(old, new, live, mark)
             if status_of(live) in SERVING and (old.source_digest is None or new.has_new_code(old)):
                 await self._publish(live, op)  # A stopped run had written the code, but perhaps no more.
             return live
 
-        if status_of(live) == "running":
+        if is_running and outlives_writes:
             live = await self._outlast_build(new, live, op)
         if keeps_code:
             shipment = Shipment(builds_now, remote=supplied(live))
@@ -193,7 +197,6 @@ class PackageDriver(ObjectDriver[Package]):
                 raise
 
     async def _outlast_build(self, package: Package, live: Json, op: Operation) -> Json:
-        """A build of older code would write its output over ours."""
         try:
             return await self._builds.wait(package.title, live, op)
         except BuildFailed:

@@ -10,9 +10,11 @@ from pulumi_fission.core.kinds.rules import Name, one_of
 
 
 class KubernetesWatchTrigger(Trigger):
-    """Calls a Function when Kubernetes objects change."""
+    """Calls a Function when Kubernetes objects change. Fission cannot filter them by label; the function must."""
 
     api = apis.WATCH_TRIGGER
+    # Fission never applies a label selector, and its webhook refuses every one.
+    override_paths = (*Trigger.override_paths, "labelselector")
     ready_condition = "Subscribed"
 
     resource_type: Annotated[str, one_of("pod", "service", "replicationcontroller", "job"), Spec("type")] = Field(
@@ -21,9 +23,6 @@ class KubernetesWatchTrigger(Trigger):
     watch_namespace: Annotated[Name | None, Spec("namespace")] = Field(
         None,
         description="The namespace to watch. Defaults to the trigger's own, the only one allowed from Fission 1.24.",
-    )
-    label_selector: Annotated[dict[str, str] | None, Spec("labelselector")] = Field(
-        None, description="Stored, but Fission does not apply it: the function is called for every object."
     )
 
     def to_spec(self) -> Json:
