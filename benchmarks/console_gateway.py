@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 import click
 import httpx
+import psutil
 from console_baseline import BODY
 from console_support import cluster_option, crds_option, local_cluster, spread
 
@@ -37,8 +38,8 @@ from tests.support import eventually
 def main(connections: int, seconds: float, rounds: int, running: str | None, crds: str | None) -> None:
     with (
         local_cluster(running, crds) as (cluster, folder),
-        serving("router") as router,
-        serving("proxy", ROUTER_URL=router) as proxy,
+        serving("router") as (router, _),
+        serving("proxy", ROUTER_URL=router) as (proxy, proxy_pid),
         ApiSpy(cluster, folder) as spy,
     ):
         # The limiter stays on, with more room than the benchmark can use.
@@ -49,11 +50,14 @@ def main(connections: int, seconds: float, rounds: int, running: str | None, crd
             asyncio.run(load(baseline, connections, 1))
             calls = asyncio.run(load(gateway, connections, 1))
             ours, theirs, asked_before = [], [], len(spy.calls)
+            cpu_before = cpu_seconds(console.process.pid), cpu_seconds(proxy_pid)
             for _ in range(rounds):
                 theirs.append(asyncio.run(load(baseline, connections, seconds)) / seconds)
                 answered = asyncio.run(load(gateway, connections, seconds))
                 ours.append(answered / seconds)
                 calls += answered
+            our_cpu = (cpu_seconds(console.process.pid) - cpu_before[0]) / (sum(ours) * seconds)
+            their_cpu = (cpu_seconds(proxy_pid) - cpu_before[1]) / (sum(theirs) * seconds)
             asked = len(spy.calls) - asked_before
             user.delete("/functions/hello").raise_for_status()
         with closing(sqlite3.connect(folder / "console.db")) as database:
@@ -63,11 +67,17 @@ def main(connections: int, seconds: float, rounds: int, running: str | None, crd
     click.echo(f"  minimal proxy  {spread(theirs)}")
     click.echo(f"  /fn/           {spread(ours)}")
     click.echo(f"  ratio          {spread([a / b for a, b in zip(ours, theirs, strict=True)], 2)}, target at least 0.6")
+    click.echo(f"CPU time a request: minimal proxy {their_cpu * 1e6:.0f} us, /fn/ {our_cpu * 1e6:.0f} us")
     click.echo(f"{calls:,} calls, {rows:,} usage rows, {asked} Kubernetes calls (background work included)")
 
 
+def cpu_seconds(pid: int) -> float:
+    used = psutil.Process(pid).cpu_times()
+    return used.user + used.system
+
+
 @contextmanager
-def serving(app: str, **env: str) -> Iterator[str]:
+def serving(app: str, **env: str) -> Iterator[tuple[str, int]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -82,7 +92,7 @@ def serving(app: str, **env: str) -> Iterator[str]:
 
     try:
         eventually(answers)
-        yield f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}", process.pid
     finally:
         process.kill()
         process.wait()

@@ -93,7 +93,7 @@ def describe_invalid(problems: Sequence[Any]) -> str:
             place = place[1:] or place
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "json_invalid":
-            place, message = ["body"], f"not valid JSON ({problem['ctx']['error']})"
+            place, message = ["body"], f"not valid JSON ({problem['ctx']['error']}: character {place[-1]})"
         sentences.append(f"{'.'.join(place)[:200]}: {message}" if place else message)
     return "; ".join(sentences).rstrip(".") + "."
 

@@ -1,5 +1,6 @@
 """Creates that fail or die, and reapers that race."""
 
+import itertools
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from tests.console.harness import running_console
 from tests.console.samples import create, leftovers, ok, says, serves
 from tests.support import eventually
 
-STEPS = range(1, 7)
+STEPS = range(1, 8)
 
 
 @pytest.fixture(scope="module")
@@ -52,15 +53,18 @@ def test_a_create_that_is_refused_at_any_step_leaves_nothing(cluster, spied, use
         return None
 
     try:
-        for step in STEPS:
+        for step in itertools.count(1):
             name = f"refused-at-{step}"
             spied.spy.intercept = refuse_one
             outcomes.append(user.post("/functions", json=wanted(name)).is_success)
             spied.spy.intercept = lambda call: None
             assert assert_whole_or_absent(cluster, user, [name]) == outcomes[-1]
+            if writes[name] < step:
+                break
     finally:
         spied.spy.intercept = lambda call: None
-    assert not outcomes[0] and outcomes[-1], "STEPS must reach past a create's last write"
+    assert outcomes[-1]
+    assert outcomes.count(False) >= 4, "Package, Secret, Function and HTTPTrigger"
 
 
 def test_a_create_that_is_killed_at_any_step_is_swept_away(cluster, user, tmp_path):

@@ -11,12 +11,17 @@ DEPS = {"python": "--no-index\n", "nodejs": None, "go": None}
 
 def test_three_languages_and_ten_warm_functions_fit(cluster, user):
     languages = [*DEPS, *["python"] * 7]
-    for number, language in enumerate(languages):
-        deps = DEPS[language] if number < len(DEPS) else None
-        serves(user, create(user, f"f{number}", HANDLERS[language], language=language, deps=deps)["url"], "VERSION -")
+    urls = [
+        create(user, f"f{number}", HANDLERS[language], language=language, deps=DEPS[language] if number < 3 else None)[
+            "url"
+        ]
+        for number, language in enumerate(languages)
+    ]
     builders = sum(bool(environment["builder_image"]) for environment in ok(user.get("/environments")))
 
     def running():
+        for url in urls:
+            serves(user, url, "VERSION -")
         pods = [pod for pod in cluster.list("pod", user.namespace) if pod["status"]["phase"] == "Running"]
         assert len([pod for pod in pods if "functionName" in pod["metadata"]["labels"]]) == len(languages)
         assert len(pods) == len(languages) + len(DEPS) + builders

@@ -8,16 +8,18 @@ import pytest
 
 from console_api import rbac
 from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
+from tests.console.samples import create, ok, serves
+from tests.console.sign_in_servers import Deck
 from tests.support import eventually
 
 COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer", "fetcher", "builder")
-HELLO = {"name": "hello", "language": "python", "code": "def main():\n    return 'hello'\n"}
 
 
 @pytest.fixture(scope="module")
 def static(clusters, tmp_path_factory):
     cluster = clusters("v1.27.0", "static")
-    with running_console(cluster, tmp_path_factory.mktemp("console"), TENANT_BATCH_WINDOW="2s") as console:
+    settings = {"TENANT_BATCH_WINDOW": "1500ms", "TENANT_RECONCILE_INTERVAL": "3s"}
+    with running_console(cluster, tmp_path_factory.mktemp("console"), **settings) as console:
         yield SimpleNamespace(cluster=cluster, console=console)
 
 
@@ -98,9 +100,8 @@ def test_fifty_first_requests_at_two_replicas_make_one_working_tenant(tenancy, t
     assert bool(cluster.get("fissiontenant", None, namespace)) is not is_static
     assert bool(cluster.get("secret", namespace, "fission-internal-auth")) is is_static
     with tenancy.console.user(sub) as user:
-        url = user.post("/functions", json=HELLO).raise_for_status().json()["url"]
-        eventually(lambda: user.get(url).text == "hello")
-        user.delete("/functions/hello").raise_for_status()
+        assert user.get(create(user, "hello")["url"]).text == "hello"
+        ok(user.delete("/functions/hello"))
 
 
 def test_tenants_that_arrive_together_share_a_restart_of_fission(static):
@@ -113,15 +114,14 @@ def test_tenants_that_arrive_together_share_a_restart_of_fission(static):
     assert all(set(map(namespace_of, subs)) <= set(listed) for listed in listed_namespaces(static.cluster).values())
 
 
-def test_the_list_of_namespaces_is_repaired_after_a_helm_upgrade(static, tmp_path):
+def test_the_list_of_namespaces_is_repaired_after_a_helm_upgrade(static):
     cluster, sub, gone = static.cluster, unique("kept"), namespace_of("deleted long ago")
     first_requests([(static.console, sub)])
     others = [name for name in listed_namespaces(cluster)["timer"] if name != namespace_of(sub)]
     cluster.kubectl(
         "-n", "fission", "set", "env", "deploy/timer", f"FISSION_RESOURCE_NAMESPACES={','.join([*others, gone])}"
     )
-    with running_console(cluster, tmp_path):
-        eventually(lambda: set(listed_namespaces(cluster)["timer"]) == {*others, namespace_of(sub)})
+    eventually(lambda: set(listed_namespaces(cluster)["timer"]) == {*others, namespace_of(sub)})
 
 
 def test_a_half_made_namespace_is_completed(cluster, user):
@@ -157,13 +157,23 @@ def test_the_consoles_role_ends_at_its_tenants(cluster, user, namespace):
     )
 
 
-def test_outside_test_mode_fission_before_1_24_is_refused(clusters, tmp_path):
+def test_outside_test_mode_fission_before_1_24_is_refused_unless_the_risk_is_accepted(clusters, tmp_path):
     old = clusters("v1.22.0")
-    settings = {"FISSION_TEST_MODE": "false", "DECK_URL_PROD": old.router_url}
-    env = console_env(old, tmp_path, **settings)
-    done = subprocess.run(CONSOLE, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 1
-    assert "This is Fission 1.22.0" in done.stderr
-    assert "ALLOW_INSECURE_FISSION" in done.stderr
-    with running_console(old, tmp_path, ALLOW_INSECURE_FISSION="true", **settings) as console:
-        assert console.http.get("/health").text == "ok\n"
+    with Deck() as deck:
+        settings = {"FISSION_TEST_MODE": "false", "DECK_URL_PROD": deck.url, "DECK_SUBJECT_FIELD": "user.uuid"}
+        env = console_env(old, tmp_path, **settings)
+        done = subprocess.run(CONSOLE, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 1
+        assert "This is Fission 1.22.0" in done.stderr
+        assert "ALLOW_INSECURE_FISSION" in done.stderr
+
+        deck.users["token"] = unique("grace")
+        with (
+            running_console(old, tmp_path, ALLOW_INSECURE_FISSION="true", **settings) as console,
+            console.user() as user,
+        ):
+            user.headers["Authorization"] = "Bearer token"
+            serves(console.http, create(user, "hello")["url"], "hello")
+            issued = ok(user.post("/gateway-token"))
+            assert console.http.get(f"{issued['url']}/hello", auth=("", issued["token"])).text == "hello"
+            ok(user.delete("/functions/hello"))
