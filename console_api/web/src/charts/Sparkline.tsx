@@ -8,7 +8,7 @@ export function Sparkline({ values }: { values: readonly number[] }) {
   const bar = (index: number, height: number) =>
     `M${((index + 0.5) * step).toFixed(1)} ${HEIGHT}v-${height.toFixed(1)}`;
   return (
-    <svg class="sparkline" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} aria-hidden="true">
+    <svg class="sparkline" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} stroke-width={step * 0.7} aria-hidden="true">
       <path class="base" d={values.map((_, index) => bar(index, 1.5)).join("")} />
       <path d={values.map((value, index) => (value ? bar(index, 3 + ((HEIGHT - 3) * value) / peak) : "")).join("")} />
     </svg>

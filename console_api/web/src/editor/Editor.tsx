@@ -36,6 +36,8 @@ const fromProps = Annotation.define<boolean>();
 
 const editing = [
   history(),
+  // Room for the list of problems, which appears below the line that is being typed.
+  EditorView.scrollMargins.of(() => ({ bottom: 40 })),
   drawSelection(),
   indentOnInput(),
   bracketMatching(),

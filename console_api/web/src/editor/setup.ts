@@ -43,7 +43,7 @@ const theme = EditorView.theme({
   ".cm-line": { padding: "0 16px 0 8px" },
   ".cm-cursor": { borderLeft: "2px solid var(--accent)" },
   ".cm-gutters": { border: "none", backgroundColor: "var(--surface)", color: "var(--muted)" },
-  ".cm-lineNumbers .cm-gutterElement": { minWidth: "44px", padding: "0 10px", fontSize: "12px" },
+  ".cm-lineNumbers .cm-gutterElement": { minWidth: "44px", padding: "0 10px" },
   ".cm-activeLine, .cm-activeLineGutter": { backgroundColor: "transparent" },
   "&.cm-focused .cm-activeLine, &.cm-focused .cm-activeLineGutter": { backgroundColor: tint("accent", 6) },
   ".cm-selectionBackground, &.cm-focused > .cm-scroller > .cm-selectionLayer .cm-selectionBackground": {
@@ -75,8 +75,11 @@ const theme = EditorView.theme({
   "&.cm-merge-b .cm-changedLine": { backgroundColor: "var(--good-soft)" },
   "&.cm-merge-b .cm-changedText": { background: "none" },
   ".cm-deletedChunk": { paddingLeft: "8px", backgroundColor: "var(--bad-soft)" },
-  "&.cm-merge-b .cm-changedLineGutter": { background: "var(--good)" },
-  ".cm-deletedLineGutter": { background: "var(--bad)" },
+  ".cm-changeGutter": { width: "20px", textAlign: "center" },
+  "&.cm-merge-b .cm-changedLineGutter": { background: "var(--good-soft)", color: "var(--good)" },
+  "&.cm-merge-b .cm-changedLineGutter::before": { content: '"+"' },
+  "&.cm-merge-b .cm-deletedLineGutter": { background: "var(--bad-soft)", color: "var(--bad)" },
+  "&.cm-merge-b .cm-deletedLineGutter::before": { content: '"−"' },
   ".cm-collapsedLines": { background: "var(--sunken)", color: "var(--muted)" },
 });
 

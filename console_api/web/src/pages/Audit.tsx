@@ -10,7 +10,20 @@ import { Empty, Loaded } from "../ui/States";
 import { Badge, PageHead, Table, type Tone } from "../ui/Surfaces";
 import { Moment } from "../ui/Time";
 
-const TONES: Record<string, Tone> = { create: "good", clone: "good", delete: "bad", expire: "warn", rollback: "warn" };
+const VERBS: Record<string, [Tone, string]> = {
+  create: ["good", "Created"],
+  clone: ["good", "Cloned"],
+  update: ["info", "Changed"],
+  rotate: ["info", "Rotated"],
+  rollback: ["warn", "Rolled back"],
+  delete: ["bad", "Deleted"],
+};
+const KINDS: Record<string, string> = {
+  timetrigger: "schedule",
+  mqtrigger: "SQS trigger",
+  kwtrigger: "watch trigger",
+  "gateway-token": "gateway token of",
+};
 
 export function Audit() {
   const [address, setAddress] = useAddressState();
@@ -30,7 +43,7 @@ export function Audit() {
 
   return (
     <>
-      <PageHead title="Audit log" about="Who changed what. Entries can be neither edited nor removed." />
+      <PageHead title="Audit log" about="Who changed what, newest first." />
       <div class="card">
         <div class="card-head">
           <div class="search">
@@ -74,6 +87,8 @@ export function Audit() {
 }
 
 function Entry({ entry: { at, action, target, detail, actor } }: { entry: Schemas["AuditEntry"] }) {
+  const [kind = "", verb = ""] = action.split(".");
+  const [tone, done] = VERBS[verb] ?? ["neutral", verb];
   const details = Object.entries(detail)
     .filter(([, value]) => value !== null && value !== "")
     .map(([key, value]) => `${key.replaceAll("_", " ")}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
@@ -85,7 +100,8 @@ function Entry({ entry: { at, action, target, detail, actor } }: { entry: Schema
       </td>
       <td>
         <div class="row wrap">
-          <Badge tone={TONES[action.split(".").at(-1) ?? ""] ?? "info"}>{action}</Badge>
+          <Badge tone={tone}>{done}</Badge>
+          <span class="muted">{KINDS[kind] ?? kind}</span>
           <span class="name">{target}</span>
         </div>
         <div class="narrow-only muted small anywhere">{[actor, details].filter(Boolean).join(" · ")}</div>

@@ -1,9 +1,9 @@
-import { useMutation } from "@tanstack/preact-query";
 import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "./Button";
 import { ErrorNotice } from "./States";
+import { useChange } from "./useChange";
 
 /** Opens a <dialog> for as long as it is rendered. The browser then traps the focus, and gives it back. */
 export function useModal() {
@@ -31,7 +31,7 @@ interface Props {
 
 export function FormDialog({ title, action, onSubmit, onClose, danger, incomplete, children }: Props) {
   const modal = useModal();
-  const submission = useMutation({ mutationFn: onSubmit, onSuccess: onClose });
+  const submission = useChange({ mutationFn: onSubmit, onSuccess: onClose });
   const submit = (event: Event) => {
     event.preventDefault();
     submission.mutate();

@@ -7,7 +7,7 @@ import { saveFile } from "../../lib/download";
 import { bytes, latency } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
 import { asCurl, asHeaderBytes, hasBody, METHODS, prepare, type TestRequest } from "../../lib/request";
-import { prettyJson } from "../../lib/text";
+import { isJson, prettyJson } from "../../lib/text";
 import { Button, IconButton } from "../../ui/Button";
 import { CopyButton, copy } from "../../ui/Copy";
 import { FormDialog } from "../../ui/Dialog";
@@ -19,6 +19,7 @@ import { toast } from "../../ui/Toasts";
 import { useCurrentRequest, useSavedRequests } from "./savedRequests";
 
 const SHOWN_CHARACTERS = 200_000;
+const COLOURED_CHARACTERS = 20_000;
 
 interface Props {
   fn: FunctionDetail;
@@ -208,11 +209,26 @@ function Reply({ reply }: { reply: Schemas["Invocation"] }) {
         )}
       </div>
       <pre class="output" tabIndex={0}>
-        {text || (
+        {(text && coloured(text)) || (
           <span class="muted">{binary ? "The body is not text. Download it to see it." : "The body is empty."}</span>
         )}
         {cut && !onHeaders && <span class="muted">{"\n"}… Only the beginning is shown.</span>}
       </pre>
     </>
   );
+}
+
+/** JSON with its keys and values coloured. Other text, and very long JSON, is left as it is. */
+function coloured(text: string) {
+  if (text.length > COLOURED_CHARACTERS || !isJson(text)) return text;
+  const pieces = text.split(/("(?:[^"\\]|\\.)*"|[\w.+-]+)/);
+  return pieces.map((piece, place) => {
+    if (place % 2 === 0) return piece;
+    const kind = pieces[place + 1]?.startsWith(":") ? "key" : piece.startsWith('"') ? "string" : "literal";
+    return (
+      <span key={place} class={`json-${kind}`}>
+        {piece}
+      </span>
+    );
+  });
 }

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/preact-query";
 import { Eye, EyeOff, KeyRound, Plus, Trash2 } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { api, hasStatus, queries } from "../../api/client";
@@ -11,6 +10,7 @@ import { Input, TextArea } from "../../ui/Field";
 import { Empty, ErrorNotice, Notice } from "../../ui/States";
 import { Card } from "../../ui/Surfaces";
 import { toast } from "../../ui/Toasts";
+import { useChange } from "../../ui/useChange";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
 
 interface Row {
@@ -43,7 +43,7 @@ export function Variables({ fn }: { fn: FunctionDetail }) {
   const invalid = rows.some((row) => problemOf(row, rows));
   const edit = (next: Row[]) => setEdits({ rows: next, base: edits?.base ?? deployed });
 
-  const save = useMutation({
+  const save = useChange({
     async mutationFn() {
       const env_vars = Object.fromEntries(rows.filter(({ name }) => name).map(({ name, value }) => [name, value]));
       await api.PUT("/console/api/functions/{name}/envvars", { ...unchanged(fn), body: { env_vars } });

@@ -1,9 +1,9 @@
-import { useMutation } from "@tanstack/preact-query";
 import { useEffect } from "preact/hooks";
 import { answer, api, hasStatus, queries } from "../../api/client";
 import { type FunctionDetail, functionQuery, unchanged } from "../../api/queries";
 import { drafts, type Source, sameSource, setDraft } from "../../state/drafts";
 import { toast } from "../../ui/Toasts";
+import { useChange } from "../../ui/useChange";
 
 const sourceOf = ({ code, deps }: Source): Source => ({ code, deps });
 
@@ -15,13 +15,15 @@ export function useEditing(fn: FunctionDetail) {
   const source = sourceOf(draft ?? fn);
   const unsaved = !sameSource(source, fn);
 
-  const deploy = useMutation({
+  const deploy = useChange({
     async mutationFn(sent: Source) {
       await putCode(fn, sent);
       // Whatever was typed during the deploy stays, as a change to what was sent.
       const typed = drafts.value.get(fn.name);
       if (typed) setDraft(fn.name, { ...typed, base: sent });
       await queries.invalidateQueries(functionQuery(fn.name));
+      // The page may have been left by now, so this cannot wait for the effect below.
+      if (sameSource(drafts.value.get(fn.name) ?? sent, sent)) setDraft(fn.name, undefined);
     },
     onSuccess: () => toast(`Deployed ${fn.name}`),
   });

@@ -100,7 +100,7 @@ function Browser({ functions }: { functions: FunctionSummary[] }) {
             id="search"
             type="search"
             aria-label="Search functions"
-            placeholder="Search by name, route or state"
+            placeholder="Name, route or state"
             value={search}
             onValue={filter("q")}
           />

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/preact-query";
 import { Rocket } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
@@ -20,6 +19,7 @@ import { type Option, SelectField, TextField } from "../../ui/Field";
 import { ErrorNotice } from "../../ui/States";
 import { PageHead } from "../../ui/Surfaces";
 import { toast } from "../../ui/Toasts";
+import { useChange } from "../../ui/useChange";
 import { ArchivePicker, requireArchive } from "../function/ArchivePicker";
 import { DeployProgress } from "../function/DeployProgress";
 import { SourceEditor, useProblems } from "../function/SourceEditor";
@@ -63,7 +63,7 @@ export function NewFunction() {
     onValue: (value: string) => setFields({ ...fields, [key]: value }),
   });
 
-  const create = useMutation({
+  const create = useChange({
     mutationFn(name: string): Promise<Schemas["CreatedFunction"]> {
       if (fromZip) {
         const all = { ...fields, name, language: chosen, methods: methods.join(), archive: requireArchive(archive) };

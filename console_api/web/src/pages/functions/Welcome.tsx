@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/preact-query";
 import { Rocket } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
@@ -6,11 +5,12 @@ import { answer, api } from "../../api/client";
 import { Editor } from "../../editor/Editor";
 import { useTitle } from "../../lib/hooks";
 import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
-import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { functionHref, HOME, NEW_FUNCTION } from "../../shell/places";
 import { Button } from "../../ui/Button";
 import { LanguageMark } from "../../ui/Marks";
 import { ErrorNotice } from "../../ui/States";
 import { toast } from "../../ui/Toasts";
+import { useChange } from "../../ui/useChange";
 import { DeployProgress } from "../function/DeployProgress";
 import { TEMPLATES } from "./templates";
 
@@ -23,11 +23,12 @@ export function Welcome() {
   const [language, setLanguage] = useState<LanguageName>("python");
   const { code } = TEMPLATES[language];
   const { mainFile, label } = languageOf(language);
-  const deploy = useMutation({
+  const deploy = useChange({
     mutationFn: () => answer(api.POST("/console/api/functions", { body: { name: NAME, language, code } })),
     onSuccess() {
       toast(`${NAME} is live. Send it a request.`);
-      navigate(functionHref(NAME));
+      // Somebody who went elsewhere during the build stays there.
+      if (HOME.startsWith(location.pathname)) navigate(functionHref(NAME));
     },
   });
 
@@ -35,7 +36,7 @@ export function Welcome() {
     <div class="welcome">
       <div class="stack tight">
         <h1>Deploy your first function</h1>
-        <p class="muted">Pick a template. It gets a public URL at once, and you can edit it right here.</p>
+        <p class="muted">Pick a template. It gets a public URL at once, and you can change the code afterwards.</p>
       </div>
       <div class="templates" role="radiogroup" aria-label="Template">
         {LANGUAGES.map(({ name, label }) => (

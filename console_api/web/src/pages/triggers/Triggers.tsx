@@ -114,7 +114,7 @@ function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
   return (
     <>
       <p class="small">
-        {cronInWords(trigger.cron)} <code class="muted">{trigger.cron}</code>
+        {cronInWords(trigger.cron)} <code class="cron muted">{trigger.cron}</code>
       </p>
       <p class="muted small">
         {trigger.method} {trigger.subpath}

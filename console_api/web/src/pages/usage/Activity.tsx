@@ -65,7 +65,7 @@ export function Activity({ usage: { totals, series, times, step_seconds } }: { u
           summary={`Calls over time: ${count(totals.calls)} in all`}
           seconds={seconds}
           format={count}
-          series={[{ label: "Calls", colour: "accent", values: series.calls }]}
+          series={[{ label: "Calls", colour: "chart-blue", values: series.calls }]}
         />
       </Card>
       <div class="columns wide">
@@ -75,7 +75,7 @@ export function Activity({ usage: { totals, series, times, step_seconds } }: { u
             summary={`Errors over time: ${plural(totals.errors, "error")} in all`}
             seconds={seconds}
             format={count}
-            series={[{ label: "Errors", colour: "bad", values: series.errors }]}
+            series={[{ label: "Errors", colour: "chart-red", values: series.errors }]}
           />
         </Card>
         <Card title="Latency" about={`${step}, by percentile`}>
@@ -85,9 +85,9 @@ export function Activity({ usage: { totals, series, times, step_seconds } }: { u
             seconds={seconds}
             format={latency}
             series={[
-              { label: "p50", colour: "accent", values: series.p50_ms },
-              { label: "p95", colour: "violet", values: series.p95_ms },
-              { label: "p99", colour: "warn", values: series.p99_ms },
+              { label: "p50", colour: "chart-blue", values: series.p50_ms },
+              { label: "p95", colour: "chart-violet", values: series.p95_ms },
+              { label: "p99", colour: "chart-amber", values: series.p99_ms },
             ]}
           />
         </Card>
