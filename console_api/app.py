@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from console_api import health, pages
 from console_api.assist.feature import feature as assist
@@ -60,8 +61,19 @@ def core_settings(settings: ConsoleSettings) -> Settings:
     )
 
 
-def create_app(settings: ConsoleSettings) -> FastAPI:
-    """The console as an ASGI app. It touches nothing until its lifespan starts."""
+def create_app(settings: ConsoleSettings) -> ASGIApp:
+    """The console. It touches nothing until its lifespan starts."""
+    app: ASGIApp = GatewayPaths(create_api(settings))
+    if settings.allowed_hosts:
+        app = HostGuard(app, settings.allowed_hosts)
+    for feature in reversed(FEATURES):
+        if feature.middleware:
+            app = feature.middleware(app)
+    return app
+
+
+def create_api(settings: ConsoleSettings) -> FastAPI:
+    """All but the gateways, whose calls cannot afford to pass through the framework."""
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -102,10 +114,4 @@ def create_app(settings: ConsoleSettings) -> FastAPI:
         allow_headers=["*"],
         expose_headers=["ETag", "Retry-After", "Content-Disposition", "X-Request-ID"],
     )
-    app.add_middleware(GatewayPaths)
-    if settings.allowed_hosts:
-        app.add_middleware(HostGuard, allowed=settings.allowed_hosts)
-    for feature in reversed(FEATURES):
-        if feature.middleware:
-            app.add_middleware(feature.middleware)
     return app

@@ -2,8 +2,8 @@
 
 import json
 
-from console_api.app import create_app
+from console_api.app import create_api
 from console_api.settings import ConsoleSettings
 
 if __name__ == "__main__":
-    print(json.dumps(create_app(ConsoleSettings()).openapi(), indent=2))
+    print(json.dumps(create_api(ConsoleSettings()).openapi(), indent=2))

@@ -1,12 +1,14 @@
 """Runs the console under uvicorn, after the checks that may refuse to."""
 
 import asyncio
+import gc
 
 import click
 import uvicorn
 from pydantic import ValidationError
 
 from console_api.app import core_settings, create_app
+from console_api.assist.settings import AssistSettings
 from console_api.auth.sign_in import check_configured
 from console_api.database import DatabaseSettings
 from console_api.grafana.settings import GrafanaSettings
@@ -20,7 +22,7 @@ from pulumi_fission.core.fission import Fission
 
 _FIRST_SAFE_FISSION = (1, 24, 0)
 # Features read these as they start. Read here first, a mistake in one is a sentence and not a traceback.
-FEATURE_SETTINGS = (DatabaseSettings, UsageSettings, GrafanaSettings, TriggerSettings)
+FEATURE_SETTINGS = (DatabaseSettings, UsageSettings, GrafanaSettings, TriggerSettings, AssistSettings)
 
 
 def run() -> None:
@@ -37,8 +39,12 @@ def run() -> None:
         raise click.ClickException(" ".join(problems)) from None
     except FissionError as error:
         raise click.ClickException(str(error)) from None
+    app = create_app(settings)
+    # With many calls in flight, the collector would keep walking them and everything imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
     uvicorn.run(
-        create_app(settings),
+        app,
         host=settings.host,
         port=settings.port,
         log_config=None,

@@ -3,12 +3,13 @@
 import logging
 import time
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 from urllib.parse import quote
 
+from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from console_api.auth.identity import Refused
 from console_api.errors import ApiError
@@ -18,6 +19,7 @@ from console_api.gateway.headers import RequestFilter, gateway_token
 from console_api.gateway.table import Resolved, router_path
 from console_api.gateway.tokens import TOKEN_PREFIX
 from console_api.rate_limits import RateLimiter
+from console_api.services import Services
 from console_api.settings import ConsoleSettings
 from console_api.tenants import is_tenant_namespace
 from console_api.usage.recorder import UsageRecorder
@@ -186,15 +188,19 @@ def _for_strangers(error: Exception, timeout: float) -> Exception:
 
 
 class GatewayPaths:
-    """Takes the gateways' requests before the framework's routing, CORS and body handling see them."""
+    """Takes the gateways' requests before the framework sees them."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: Starlette) -> None:
         self._app = app
         self._prefixes = (f"{PUBLIC_PREFIX}/".encode(), f"{BY_NAME_PREFIX}/".encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["raw_path"].startswith(self._prefixes):
             return await self._app(scope, receive, send)
-        gateway: Gateway = scope["app"].state.services.get(Gateway)
         is_public = scope["raw_path"].startswith(self._prefixes[0])
-        return await gateway.serve(Exchange(scope, receive, send), is_public=is_public)
+        return await self._gateway.serve(Exchange(scope, receive, send), is_public=is_public)
+
+    @cached_property
+    def _gateway(self) -> Gateway:
+        services: Services = self._app.state.services
+        return services.get(Gateway)

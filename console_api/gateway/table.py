@@ -10,6 +10,8 @@ from console_api.tenants import is_tenant_namespace
 
 Json = dict[str, Any]
 
+_MOST_REMEMBERED = 1000
+
 
 class Resolved(NamedTuple):
     route: Route
@@ -59,6 +61,7 @@ class RouteTable:
         self.clear()
 
     def clear(self) -> None:
+        self._resolved: dict[tuple[str, str], Resolved] = {}
         self._routes: dict[tuple[str, str], Route] = {}
         self._at_router, self._long, self._short = _Index(), _Index(), _Index()
 
@@ -72,6 +75,7 @@ class RouteTable:
                 index.add(template, route)
 
     def remove(self, trigger: Json) -> None:
+        self._resolved.clear()
         if route := self._routes.pop((trigger["metadata"]["namespace"], trigger["metadata"]["name"]), None):
             for index, template in self._places(route):
                 index.discard(template, route)
@@ -84,6 +88,13 @@ class RouteTable:
         return _has_short_form(route) and all(route.seniority < rival.seniority for rival in rivals)
 
     def resolve(self, path: str, method: str) -> Resolved:
+        if (resolved := self._resolved.get((path, method))) is None:
+            if len(self._resolved) >= _MOST_REMEMBERED:
+                self._resolved.clear()
+            resolved = self._resolved[path, method] = self._look_up(path, method)
+        return resolved
+
+    def _look_up(self, path: str, method: str) -> Resolved:
         is_short = not is_tenant_namespace(_first_segment(path))
         candidates = (self._short if is_short else self._long).matching(path)
         if not candidates:
