@@ -9,10 +9,14 @@ from typing import Any
 
 import click
 
-from fission_local import cluster
 from fission_local.config import Folder
 from fission_local.errors import LocalError
-from fission_local.tools import ToolError
+
+try:
+    from fission_local import cluster
+    from fission_local.tools import ToolError
+except ModuleNotFoundError as missing:
+    raise SystemExit(f"Error: {missing}. Install the local cluster: pip install 'pulumi-fission[local]'") from None
 
 _folder_option = click.option(
     "--dir",
