@@ -8,10 +8,10 @@ import time
 import aiohttp
 from yarl import URL
 
-from fission_local.config import Json
+from fission_local.config import SYSTEM_NAMESPACE, Json
 from fission_local.standin import cron, signatures
 from fission_local.standin.context import Condition, Context, dig
-from fission_local.standin.informers import API_ERRORS, Key, WorkQueue, background
+from fission_local.standin.informers import API_ERRORS, Key, NotYet, WorkQueue, background
 from fission_local.standin.router import SIGNING_SERVICE, direct_path
 
 _ATTEMPTS = 10
@@ -88,14 +88,24 @@ class Kubewatcher:
     async def _subscribe(self, key: Key) -> None:
         if watch := self._watches.pop(key, None):
             watch.cancel()
-        if trigger := self._triggers.get(*key):
-            self._watches[key] = background(self._watch(trigger))
-            conditions = (Condition(kind, True, "Subscribed", "watching") for kind in ("Subscribed", "Ready"))
-            await self._context.report("KubernetesWatchTrigger", trigger, *conditions)
+        trigger = self._triggers.get(*key)
+        if trigger is None:
+            return
+        kind, namespace = _WATCHED_KINDS[trigger["spec"]["type"].upper()], trigger["spec"]["namespace"]
+        # The tenant controller grants the kubewatcher nothing, so an onboarded namespace needs a binding of its own.
+        allowed = await self._context.kube.allows(SYSTEM_NAMESPACE, "fission-kubewatcher", "watch", kind, namespace)
+        if allowed:
+            self._watches[key] = background(self._watch(trigger, kind))
+        refusal = f'{kind.lower()}s is forbidden: fission-kubewatcher cannot watch them in the namespace "{namespace}"'
+        outcome = (True, "Subscribed", "watching") if allowed else (False, "WatchStartFailed", refusal)
+        conditions = Condition("Subscribed", *outcome), Condition("Ready", *outcome)
+        await self._context.report("KubernetesWatchTrigger", trigger, *conditions)
+        if not allowed:
+            raise NotYet
 
-    async def _watch(self, trigger: Json) -> None:
+    async def _watch(self, trigger: Json, kind: str) -> None:
         """Starts with an ADDED event for each object there is."""
-        kind, since = _WATCHED_KINDS[trigger["spec"]["type"].upper()], ""
+        since = ""
         while True:
             try:
                 async for event, item in self._context.kube.watch(kind, trigger["spec"]["namespace"], since):

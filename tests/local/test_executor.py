@@ -10,6 +10,7 @@ import pytest
 from tests.local.objects import (
     ECHO,
     answering,
+    by_name,
     core,
     deploy,
     environment,
@@ -20,6 +21,7 @@ from tests.local.objects import (
     package,
     pods_of,
     reason,
+    resource,
     settle,
     zipped,
 )
@@ -130,6 +132,9 @@ def test_a_namespace_is_ignored_until_it_is_a_tenant(cluster, ns):
     eventually(lambda: "status" in cluster.get("Package", other, "early"))
     assert cluster.get("Secret", other, "fission-internal-auth-keys")
     assert cluster.get("RoleBinding", other, "fission-executor-workload")
+    watch = {"namespace": other, "type": "pod", "functionref": by_name("early")}
+    cluster.apply(resource("KubernetesWatchTrigger", other, "pods", **watch))
+    eventually(lambda: reason(cluster, "KubernetesWatchTrigger", other, "pods") == "WatchStartFailed")
     cluster.delete("FissionTenant", None, f"for-{other}")
     eventually(lambda: cluster.get("FissionTenant", None, f"for-{other}") is None)
     assert cluster.get("ServiceAccount", other, "fission-fetcher") is None

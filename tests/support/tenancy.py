@@ -12,6 +12,9 @@ def onboard(cluster, namespace):
         list_on_deployments(cluster, namespace)
         return
     cluster.patch("Namespace", None, namespace, {"metadata": {"labels": {"fission.io/enabled": "true"}}})
+    # The tenant controller leaves these out, and watch triggers need them.
+    roles = rbac.for_namespace(namespace, cluster.config)
+    cluster.apply(*(each for each in roles if each["metadata"]["name"] == "fission-kubewatcher"))
     eventually(lambda: "status" in (cluster.get("FissionTenant", None, namespace) or {}))
 
 
