@@ -1,6 +1,7 @@
 """One pool of connections to the router. After the first call, no call asks Kubernetes anything."""
 
 import asyncio
+import functools
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import NamedTuple
@@ -157,10 +158,11 @@ class Router:
                 # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
                 if not isinstance(body, bytes) and (granted.signer or not body_length):
                     body = await _gather(body, MAX_BODY, f"{subject}: the request")
-                signed = sent.copy()
-                signed.update(granted.headers(method, target, body if isinstance(body, bytes) else b""))
+                added = granted.headers(method, target, body if isinstance(body, bytes) else b"")
                 if not isinstance(body, bytes):
-                    signed["Content-Length"] = str(body_length)
+                    added["Content-Length"] = str(body_length)
+                signed = sent.copy() if added else sent
+                signed.update(added)
                 async with self._http().request(
                     method, url, headers=signed, data=body or None, timeout=timeout, allow_redirects=False
                 ) as response:
@@ -208,6 +210,7 @@ class Router:
         return self._session
 
 
+@functools.lru_cache(maxsize=256)
 def _silence(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
 

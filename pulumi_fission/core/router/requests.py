@@ -1,5 +1,6 @@
 """Paths and headers made safe to hand to the router. Callers may pass on what a stranger sent them."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
@@ -13,6 +14,7 @@ Headers = Mapping[str, str] | Iterable[tuple[str, str]]
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_PLAIN_PATH = re.compile(r"[A-Za-z0-9/_~-]*")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 # Go leaves these as they are in a path. It would encode any other, and then check the signature of a different text.
 _PATH_SAFE = "/%!$&'()*+,;=:@[]"
@@ -20,7 +22,7 @@ _QUERY_SAFE = _PATH_SAFE + '?"<>\\^`{|}'
 _MAX_DECODINGS = 4
 _ROUTERS_OWN = (["router-healthz"], ["readyz"], ["_version"], ["auth", "login"])
 _NOT_FORWARDED = frozenset(
-    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
+    {"keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
     | {"transfer-encoding", "upgrade", "host", "content-length", "expect"}
 )
 
@@ -48,6 +50,7 @@ def route_target(path: str, query: str = "") -> str:
     return _with_query("/" + _encoded(path.lstrip("/")), query)
 
 
+@functools.lru_cache(maxsize=32)
 def method_name(method: str) -> str:
     if not _TOKEN.fullmatch(method) or method.upper() == "CONNECT":
         raise InvalidInput(f"{method!r} is not an HTTP method that a function takes.")
@@ -56,22 +59,25 @@ def method_name(method: str) -> str:
 
 def forwardable(headers: Headers | None) -> CIMultiDict[str]:
     """The caller's headers without those of its own connection, and without any signature of its making."""
-    pairs = list(headers.items() if isinstance(headers, Mapping) else headers or ())
-    dropped = _NOT_FORWARDED.union(
-        named.strip().lower() for name, value in pairs if name.lower() == "connection" for named in value.split(",")
-    )
     kept: CIMultiDict[str] = CIMultiDict()
-    for name, value in pairs:
+    of_the_connection: list[str] = []
+    for name, value in headers.items() if isinstance(headers, Mapping) else headers or ():
         if not _TOKEN.fullmatch(name) or _CONTROL.search(value):
             raise InvalidInput(f"The header {name[:100]!r} has a character that HTTP does not allow. Remove it.")
         lower = name.lower()
-        if lower not in dropped and not lower.startswith("x-fission-auth-"):
+        if lower == "connection":
+            of_the_connection += value.split(",")
+        elif lower not in _NOT_FORWARDED and not lower.startswith("x-fission-auth-"):
             kept.add(name, value)
+    for name in of_the_connection:
+        kept.popall(name.strip(), None)
     return kept
 
 
 def _segments(path: str) -> list[str]:
     """The path as the most lenient server on the way could read it."""
+    if _PLAIN_PATH.fullmatch(path):
+        return [segment for segment in path.lower().split("/") if segment]
     decoded = path
     for _ in range(_MAX_DECODINGS):
         decoded = unquote(decoded)
@@ -82,7 +88,7 @@ def _segments(path: str) -> list[str]:
 
 
 def _encoded(path: str) -> str:
-    return _quote(_STRAY_PERCENT.sub("%25", path), _PATH_SAFE)
+    return path if _PLAIN_PATH.fullmatch(path) else _quote(_STRAY_PERCENT.sub("%25", path), _PATH_SAFE)
 
 
 def _with_query(path: str, query: str) -> str:
