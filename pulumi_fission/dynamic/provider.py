@@ -33,9 +33,7 @@ _SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270
 
 
 class Failed(Exception):
-    """The host prints an exception with its traceback. From Python 3.12 it finds none on this one."""
-
-    __traceback__ = None
+    """A FissionError with the secrets taken out."""
 
 
 class Provider(dynamic.ResourceProvider):
@@ -172,7 +170,7 @@ class _Call:
         for name, value in values.items() if self.secret_names else ():
             field = self._fields[name]
             quotes_one = marker(field, Output) and isinstance(value, str) and self.scrub(value) != value
-            if name in self.secret_names or marker(field, Derived) or quotes_one:
+            if name in self.secret_names or marker(field, Derived) is not None or quotes_one:
                 given[name] = _SECRET | {"value": given[name]}
         connection = _SECRET | {"value": self.connection} if self.connection else {}
         return given | {IDENTITY: _to_pulumi(self.identity), CONNECTION: connection}
@@ -189,6 +187,7 @@ class _Call:
         try:
             yield self
         except FissionError as error:
+            sys.tracebacklimit = 0  # The host prints an exception's traceback, and by now the run is failing.
             raise Failed(self.scrub(str(error))) from None
 
 

@@ -74,6 +74,7 @@ def test_somebody_elses_object_is_refused_until_it_is_adopted_as_it_is(stack, cl
 
     refused = stack.write(program.format('name="hello"')).up(check=False)
     assert refused.code != 0 and f'adopt="{namespace}/hello"' in refused.text
+    assert "Traceback" not in refused.text
     different = stack.write(program.format(f'adopt="{namespace}/hello", timeout=5')).preview(check=False)
     assert different.code != 0 and f"timeout: Function {namespace}/hello has 60" in different.text
     before = cluster.get("Function", namespace, "hello")
