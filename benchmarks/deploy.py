@@ -106,7 +106,7 @@ def _verify(job: Job) -> None:
 
 def _wait_until_quiet() -> None:
     """So that the cluster's work on one run is not charged to the next."""
-    for _ in range(20):
+    for _ in range(10):
         if psutil.cpu_percent(interval=0.5) < 15:
             return
 

@@ -71,7 +71,9 @@ class ConfigDiffer:
     async def _moved(self, old: dict[str, Any], new: dict[str, Any]) -> bool:
         if any(new.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
             return False
-        before, after = (Settings(**{key: each.get(key) or None for key in _CLUSTER_KEYS}) for each in (old, new))
+        before, after = (
+            Settings(kubeconfig=each.get("kubeconfig"), context=each.get("context")) for each in (old, new)
+        )
         if (before, after) not in self._moves:
             self._moves[before, after] = await _are_two_clusters(before, after)
         return self._moves[before, after]

@@ -10,7 +10,9 @@ import venv
 from pathlib import Path
 
 import httpx
+from click.testing import CliRunner
 
+from pulumi_fission.cli.install import install
 from tests.provider import helpers
 from tests.provider.helpers import IMAGE, everything_in
 from tests.support import LocalCluster, eventually
@@ -92,6 +94,22 @@ def test_a_project_with_its_own_virtualenv_works_unactivated_and_offline(stack, 
         assert "run-pulumi-fission-install" in stack.destroy(check=False).text
 
         assert "Installed" in run(helpers.SCRIPTS / "pulumi-fission", "install", cwd=stack.dir, env=stack.env)
+        # Where the project's virtualenv has the plugin too, the launcher prefers that one.
+        (own / "bin" / "pulumi-resource-fission").touch()
+        (packages / "witness.pth").write_text("import sys; print(*sys.orig_argv, file=open('started', 'a'))\n")
         assert stack.destroy().changes == {"python": "delete"}
+        assert "-m pulumi_fission.provider" in (stack.dir / "started").read_text()
     assert asked == []
     assert everything_in(cluster, namespace) == {}
+
+
+def test_install_says_what_to_do_when_its_python_is_gone_or_its_folder_is_unusable(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "it's $gone" / "python"))
+    assert CliRunner().invoke(install, env={"PULUMI_HOME": str(tmp_path)}).exit_code == 0
+    (launcher,) = tmp_path.glob("plugins/resource-fission-v*/*")
+    started = subprocess.run([launcher], capture_output=True, text=True, timeout=60)
+    assert f"{sys.executable}, which is gone. Run pulumi-fission install again" in started.stderr
+
+    refused = CliRunner().invoke(install, env={"PULUMI_HOME": str(launcher)})
+    assert refused.exit_code == 1
+    assert "set PULUMI_HOME" in refused.output
