@@ -12,10 +12,11 @@ from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.smoke import smoke_test
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import remove, taken
 from pulumi_fission.core.drivers.functions import wait_for_deployment
 from pulumi_fission.core.drivers.routes import Routes
-from pulumi_fission.core.errors import AlreadyExists, Conflict, FissionError, Incomplete, Unreachable
+from pulumi_fission.core.errors import AlreadyExists, Conflict, FissionError, Incomplete, InvalidInput, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.operation import Operation, together, uninterrupted
@@ -54,7 +55,7 @@ class Creation:
             self._secret(mark), self.parts.keep_environment(app.namespace, revision, plan.shipment.builds)
         )
         function = await self._function(revision, package, secret, mark)
-        if plan.shipment.builds or self.policy.waits:
+        if plan.shipment.builds:
             await self.parts.builds.wait(app.title, package, op)
         route, schedule, _ = await together(
             self.parts.create_trigger(app, route_of(app), mark),
@@ -65,9 +66,13 @@ class Creation:
             await wait_for_deployment(self.fission, app, function, op)
             if route:
                 await self.routes.admitted(route, op)
+            if builds.status_of(package) not in builds.SERVING and not plan.shipment.builds:
+                # By now Fission has usually declared it deployable, which spares a write.
+                package = await self.fission.cluster.get(apis.PACKAGE, app.namespace, revision.package)
+                await self.parts.builds.wait(app.title, package, op)
         await smoke_test(self.fission, app, op)
         if self.policy.owns_namespace:
-            function = await self._commit(function, mark)
+            function = await self._commit(mark)
         return AppRecord(function, route, schedule)
 
     async def _first_package(self, plan: Plan, mark: str) -> tuple[Revision, Json]:
@@ -127,15 +132,27 @@ class Creation:
             if live is None or live["metadata"]["uid"] != package["metadata"]["uid"]:
                 raise self._deleted()
 
-    async def _commit(self, function: Json, mark: str) -> Json:
+    async def _commit(self, mark: str) -> Json:
         def commit(obj: Json) -> None:
             if marks.mark_of(obj) != mark or AppRecord(obj).phase == "deleting":
                 raise self._deleted()
             stored.label(obj, PHASE, None)
 
-        return await self.fission.cluster.mutate(
-            apis.FUNCTION, self.app.namespace, self.app.name, commit, current=function
-        )
+        # Fission has usually added its finalizer by now, which a replace would conflict with.
+        cluster, app = self.fission.cluster, self.app
+        owner, phase = (key.replace("/", "~1") for key in (marks.OWNER, PHASE))
+        patch = [
+            {"op": "test", "path": f"/metadata/annotations/{owner}", "value": mark},
+            {"op": "test", "path": f"/metadata/labels/{phase}", "value": "creating"},
+            {"op": "remove", "path": f"/metadata/labels/{phase}"},
+        ]
+        path = apis.FUNCTION.path(app.namespace, app.name)
+        try:
+            return await cluster.request(
+                "PATCH", path, body=patch, content_type="application/json-patch+json", subject=app.title
+            )
+        except InvalidInput:
+            return await cluster.mutate(apis.FUNCTION, app.namespace, app.name, commit)
 
     def _deleted(self) -> Conflict:
         return Conflict(f"{self.app.title} was deleted while it was being created. Create it again.")
