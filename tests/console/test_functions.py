@@ -3,8 +3,10 @@
 import io
 import json
 import random
+import sqlite3
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -228,3 +230,28 @@ def test_a_full_quota_is_a_clear_refusal_and_listing_costs_the_same(cluster, spi
     assert refusal(reply) == (403, "quota_exceeded")
     assert leftovers(cluster, user.namespace) == before
     assert {"resource": "functions", "used": "3", "hard": "3"} in ok(user.get("/ns/status"))["quota"]
+
+
+def test_each_operation_and_each_kind_of_call_is_recorded_once(console, user):
+    url = create(user, "seen", env_vars={"KEY": "a secret value"})["url"]
+    issued = ok(user.post("/gateway-token"))
+    console.http.get(url).raise_for_status()
+    console.http.post(f"{issued['url']}/seen", auth=("", issued["token"]), content=b"abc").raise_for_status()
+    ok(user.post("/functions/seen/invoke"))
+    ok(user.put("/functions/seen/envvars", json={"env_vars": {"KEY": "another secret value"}}))
+    ok(user.post("/functions/seen/clone", json={"new_name": "copy"}))
+    ok(user.delete("/functions/seen"))
+
+    def recorded():
+        with closing(sqlite3.connect(console.log_file.with_name("console.db"))) as database:
+            columns = "event_type, trigger_type, request_bytes, response_bytes"
+            query = f"SELECT {columns} FROM invocations WHERE namespace = ? AND recorded_by = 'console' ORDER BY id"
+            rows = database.execute(query, [user.namespace]).fetchall()
+        assert [row[0] for row in rows] == ["create", "invoke", "invoke", "invoke", "update", "clone", "delete"]
+        assert [row[1:] for row in rows[1:4]] == [("http", 0, 4), ("event", 3, 4), ("console", 0, 4)]
+        entries = ok(user.get("/audit"))["entries"]
+        actions = ["function.delete", "function.clone", "function.update", "gateway-token.rotate", "function.create"]
+        assert [(entry["actor"], entry["action"]) for entry in entries] == [(user.sub, action) for action in actions]
+        return entries
+
+    assert "secret value" not in str(eventually(recorded)) + console.log

@@ -158,10 +158,13 @@ def test_existing_triggers_keep_their_route_and_cannot_shadow_anothers(console, 
     old, new, route = users(), users(), f"/{unique('kept')}"
     ok(old.get("/ns/status"))
     cluster.apply(*as_the_go_service_wrote_it(old.namespace, "old", says("old"), route=route))
+    cluster.apply(*as_the_go_service_wrote_it(old.namespace, "wide", says("wide"), prefix=f"/{new.namespace}"))
+    cluster.apply(*as_the_go_service_wrote_it(old.namespace, "exact", says("exact"), route=f"/{new.namespace}{route}"))
     url = create(new, "new", says("new"), route=route)["url"]
+    assert console.http.get(url).text == "new"
+    assert refusal(console.http.get(f"/fn/{new.namespace}/unused")) == (404, "not_found")
     serves(console.http, f"/fn{route}", "old")
     serves(console.http, f"/fn/{old.namespace}{route}", "old")
-    serves(console.http, url, "new")
 
     cluster.apply(*as_the_go_service_wrote_it(new.namespace, "twin", says("twin"), route=route))
     serves(console.http, f"/fn/{old.namespace}{route}", "old")
