@@ -1,0 +1,135 @@
+"""A stack's life, through the real Pulumi CLI and a backend of its own. Each test goes on from the one before."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from acceptance.target import PATIENCE, eventually
+from pulumi_fission.core.cluster import apis
+
+PROGRAM = """import pulumi
+import pulumi_fission as fission
+
+prefix = "/" + pulumi.Config("fission").require("namespace")
+environment = fission.Environment(
+    "python", image="ghcr.io/fission/python-env", builder_image="ghcr.io/fission/python-builder", poolsize=1
+)
+package = fission.Package("built", environment=environment.name, source_dir="built", build_command="sh build.sh")
+function = fission.Function("built", environment=environment.name, package=package.name, entrypoint="main.main")
+fission.HTTPTrigger("built", function=function.name, path=f"{prefix}/built", methods=["GET"])
+fission.TimeTrigger("built", function=function.name, cron="@yearly")
+fission.App("app", language="python", source_dir="app", route=f"{prefix}/app", env_vars={"WORD": "secret-word"})
+"""
+BUILD = 'cp -r "$SRC_PKG" "$DEPLOY_PKG"\n'
+
+
+class Project:
+    def __init__(self, folder, target, namespace):
+        self.folder, self.target, self.namespace = folder / "project", target, namespace
+        (folder / "state").mkdir()
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("PULUMI_")} | {
+            "PULUMI_HOME": str(folder / "home"),
+            "PULUMI_BACKEND_URL": f"file://{folder / 'state'}",
+            "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(),
+            "PULUMI_PYTHON_CMD": sys.executable,
+            "PULUMI_SKIP_UPDATE_CHECK": "true",
+        }
+        self.write("Pulumi.yaml", f"name: acceptance\nruntime: python\nconfig:\n  fission:namespace: {namespace}\n")
+        self.write("__main__.py", PROGRAM)
+
+    def write(self, path, text):
+        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / path).write_text(text)
+
+    def write_code(self, version, build=BUILD):
+        self.write("built/build.sh", build)
+        self.write("built/main.py", f"def main():\n    return {version!r}\n")
+        self.write("app/main.py", f"import os\ndef main():\n    return '{version} ' + os.environ['WORD']\n")
+        # Too large for a literal, so it goes through the storage service.
+        self.write("app/model.txt", secrets.token_hex(400_000))
+
+    def pulumi(self, *arguments, succeeds=True):
+        command = ["pulumi", *arguments, "--non-interactive", "--color", "never"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = subprocess.Popen(command, cwd=self.folder, env=self.env, start_new_session=True, **pipes)
+        try:
+            output, _ = process.communicate(timeout=3 * PATIENCE)
+        except BaseException:
+            # With its plugin, which would go on writing during the clean-up.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+        assert (process.returncode == 0) == succeeds and "Traceback" not in output, output
+        return output
+
+    def serves(self, name, text):
+        def check():
+            assert self.target.call(f"/{self.namespace}/{name}") == (200, text)
+            return True
+
+        eventually(check)
+
+
+@pytest.fixture(scope="module")
+def project(target, pulumi_user, tmp_path_factory):
+    deployed = Project(tmp_path_factory.mktemp("pulumi"), target, pulumi_user.namespace)
+    deployed.write_code("one")
+    deployed.pulumi("stack", "init", "acceptance")
+    deployed.pulumi("up", "--yes", "--skip-preview")
+    return deployed
+
+
+def test_up_gives_working_routes_and_keeps_variables_out_of_the_state(project):
+    project.serves("built", "one")
+    project.serves("app", "one secret-word")
+    states = list((project.folder.parent / "state").rglob("acceptance.json"))
+    assert states and all("secret-word" not in state.read_text() for state in states)
+
+
+def test_what_fission_writes_is_not_drift(project):
+    project.pulumi("preview", "--refresh", "--expect-no-changes")
+
+
+def test_the_console_shows_an_app_and_refuses_to_change_it(project, pulumi_user):
+    assert pulumi_user.ok("GET", "/functions/app")["read_only"]
+    assert pulumi_user.delete("/functions/app").status_code == 409
+
+
+def test_a_failed_build_shows_its_log_and_the_old_code_serves_on(project):
+    project.write("built/build.sh", "echo no such luck; exit 1\n")
+    assert "no such luck" in project.pulumi("up", "--yes", "--skip-preview", succeeds=False)
+    project.serves("built", "one")
+
+
+def test_new_code_is_served(project):
+    project.write_code("two")
+    project.pulumi("up", "--yes", "--skip-preview")
+    project.serves("built", "two")
+    project.serves("app", "two secret-word")
+
+
+def test_a_function_from_the_console_is_imported_unchanged(project, target, pulumi_user):
+    wanted = {"name": "adopted", "language": "python", "code": "def main(): return 'adopted'"}
+    pulumi_user.ok("POST", "/functions", json=wanted)
+    project.serves("adopted", "adopted")
+    before = target.find(apis.FUNCTION, project.namespace, "adopted")["spec"]
+    arguments = ("fission:index:App", "adopted", f"{project.namespace}/adopted")
+    assert "fission.App(" in project.pulumi("import", *arguments, "--yes", "--skip-preview", "--protect=false")
+    assert target.find(apis.FUNCTION, project.namespace, "adopted")["spec"] == before
+    assert pulumi_user.ok("GET", "/functions/adopted")["read_only"]
+
+
+def test_destroy_leaves_nothing(project, target):
+    project.pulumi("destroy", "--yes", "--skip-preview")
+
+    def is_empty():
+        assert target.contents(project.namespace) == set()
+        return True
+
+    eventually(is_empty)
+    eventually(lambda: target.call(f"/{project.namespace}/app")[0] == 404)
