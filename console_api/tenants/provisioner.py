@@ -91,8 +91,7 @@ class Provisioner:
 
     async def _furnish(self, namespace: Json, needs: _Needs, *, update_limits: bool) -> None:
         name = namespace["metadata"]["name"]
-        await self._ensure(furniture.binding(name, "tenant", [needs.console]), update=True)
-        await until(lambda: self._has_access(name), _SETTLE_SECONDS)
+        await self._gain_access(name, needs.console)
         # Limits first: nothing may run in the namespace without them.
         limits = furniture.limits(name, self._system, self._settings)
         await asyncio.gather(*(self._ensure(piece, update=update_limits) for piece in limits))
@@ -103,6 +102,20 @@ class Provisioner:
         if labels or furnished_with(namespace) != needs.fingerprint:
             finished = {"labels": labels, "annotations": {FURNISHED: needs.fingerprint}}
             await self._cluster.patch(NAMESPACE, None, name, {"metadata": finished})
+
+    async def _gain_access(self, namespace: str, console: Json) -> None:
+        """Beside whoever has it: a console under another account, in a rollout say, must not be locked out."""
+
+        def join(binding: Json) -> None:
+            if console not in binding.setdefault("subjects", []):
+                binding["subjects"].append(console)
+
+        api, body = furniture.binding(namespace, "tenant", [console])
+        try:
+            await self._cluster.create(api, body)
+        except AlreadyExists:
+            await self._cluster.mutate(api, namespace, body["metadata"]["name"], join)
+        await until(lambda: self._has_access(namespace), _SETTLE_SECONDS)
 
     async def _ensure(self, piece: Piece, *, update: bool) -> None:
         api, body = piece
