@@ -112,9 +112,8 @@ class Footprint(ExitStack):
                 steps.callback(eventually, lambda name=namespace: self._is_gone(name))
             for namespace in made:
                 steps.callback(lambda name=namespace: self._run(self._cluster.delete(apis.NAMESPACE, None, name)))
-            # Fission cannot start while it lists a namespace in which it has no rights.
             if tenancy == "static":
-                steps.callback(self._unlist)
+                steps.callback(self._unlist_or_stop, steps)
             for namespace in made:
                 steps.callback(self._empty, namespace)
 
@@ -131,6 +130,16 @@ class Footprint(ExitStack):
                 self._run(archives.delete(package["spec"].get(slot) or {}, namespace))
         for key in self._run(archives.service.own_keys(namespace)):
             self._run(archives.service.delete(key, namespace))
+
+    def _unlist_or_stop(self, later_steps):
+        """Fission cannot start while it lists a namespace in which it has no rights, so until then all stays."""
+        try:
+            self._unlist()
+        except BaseException as error:
+            later_steps.pop_all()
+            self.pop_all()
+            error.add_note(f"Take {' and '.join(self._tenants)} off {LISTED}, then clean up as docs/testing.md says.")
+            raise
 
     def _unlist(self):
         def without_ours(deployment):
