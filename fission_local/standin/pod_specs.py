@@ -6,7 +6,7 @@ from fission_local.standin.context import dig, owned_by
 from fission_local.standin.kubelet import START_DELAY
 
 BUILDER_DELAY = "fission-local/builder-delay"
-_FETCHER = {
+_FETCHER: Json = {
     "name": "fetcher",
     "image": "ghcr.io/fission/fetcher",
     "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}},
@@ -38,7 +38,7 @@ def pool(environment: Json) -> Json:
     selector = _environment_labels(environment, "poolmgr") | {"managed": "true"}
     template = {
         "metadata": {"labels": dig(environment, "metadata.labels", {}) | selector},
-        "spec": _pod_spec("fission-fetcher", runtime_container(environment), _FETCHER),
+        "spec": _pod_spec("fission-fetcher", runtime_container(environment), _fetcher(environment, "runtime")),
     }
     return _deployment(environment, name, pool_size(environment), selector, template)
 
@@ -59,7 +59,7 @@ def builder(environment: Json) -> Json:
     container = _merged({"name": "builder"}, environment["spec"]["builder"])
     template = {
         "metadata": {"labels": labels, "annotations": {START_DELAY: delay} if delay else {}},
-        "spec": _pod_spec("fission-builder", container, _FETCHER),
+        "spec": _pod_spec("fission-builder", container, _fetcher(environment, "builder")),
     }
     return _deployment(environment, f"{labels['envName']}-{labels['envResourceVersion']}", 1, labels, template)
 
@@ -77,7 +77,7 @@ def dedicated_pod(function: Json, environment: Json | None) -> Json:
         container["resources"] = _resources(container["resources"], dig(function, "spec.resources", {}))
         container["env"] += dig(function, "spec.env", [])
         container["envFrom"] += dig(function, "spec.envFrom", [])
-        containers = [container, _FETCHER]
+        containers = [container, _fetcher(environment, "runtime")]
     labels |= function_labels(function)
     pod = manifest("Pod", metadata["namespace"], "", labels, spec=_pod_spec("fission-fetcher", *containers))
     pod["metadata"]["generateName"] = f"{kind}-{metadata['name'][:40]}-"
@@ -87,6 +87,12 @@ def dedicated_pod(function: Json, environment: Json | None) -> Json:
 def runtime_container(environment: Json) -> Json:
     base = {"name": environment["metadata"]["name"], "resources": dig(environment, "spec.resources", {})}
     return _merged(base, environment["spec"]["runtime"])
+
+
+def _fetcher(environment: Json, section: str) -> Json:
+    """Fission merges the podspec after adding its sidecar, so a podspec can size that too."""
+    named = [each for each in dig(environment, f"spec.{section}.podspec.containers", []) if each["name"] == "fetcher"]
+    return _FETCHER | {"resources": _resources(*(dig(part, "resources", {}) for part in (_FETCHER, *named)))}
 
 
 def _merged(base: Json, section: Json) -> Json:
