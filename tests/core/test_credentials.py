@@ -30,7 +30,7 @@ def test_a_file_in_any_usual_encoding(tmp_path, encoding, dump):
     assert load_credentials(str(path), None).authorization == f"Bearer {TOKEN}"
 
 
-@pytest.mark.parametrize("dump", [yaml.safe_dump, json.dumps])
+@pytest.mark.parametrize("dump", [yaml.safe_dump, json.dumps, lambda value: json.dumps(value, indent="\t")])
 def test_contents_instead_of_a_path(dump):
     assert load_credentials("\ufeff" + dump(kubeconfig()), None).server == "https://127.0.0.1:1"
 

@@ -1,6 +1,7 @@
 """Where the API server is and how to sign in to it, read by the official Kubernetes client."""
 
 import codecs
+import json
 import logging
 import os
 import ssl
@@ -123,7 +124,7 @@ def _parse(text: str, name: str) -> Any:
     import yaml
 
     try:
-        document = yaml.safe_load(text) or {}
+        document = _json(text) or yaml.safe_load(text) or {}
     except yaml.YAMLError as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
@@ -132,6 +133,14 @@ def _parse(text: str, name: str) -> Any:
     if not isinstance(document, dict):
         raise Unreachable(f"The kubeconfig {name} is not a kubeconfig. {_HOW_TO_CONFIGURE}")
     return document
+
+
+def _json(text: str) -> Any:
+    """JSON that is indented with tabs is no YAML, and kubectl takes it."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
 
 
 def _merged(documents: list[tuple[Any, str]]) -> dict[str, Any]:

@@ -17,10 +17,15 @@ _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 
 
+def _quoted(text: str) -> str:
+    # Whole or not at all: a secret is found and hidden in a message only where it is whole.
+    return repr(text) if len(text) <= 100 else f"a text of {len(text)} characters"
+
+
 def matching(pattern: str, what: str, longest: int = 253) -> Callable[[str], str]:
     def check(text: str) -> str:
         if len(text) > longest or not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"{text[:100]!r} is not {what}")
+            raise ValueError(f"{_quoted(text)} is not {what}")
         return text
 
     return check
@@ -37,7 +42,7 @@ def one_of(*choices: str) -> AfterValidator:
     def check(text: str) -> str:
         found = next((choice for choice in choices if choice.lower() == text.lower()), None)
         if found is None:
-            raise ValueError(f"{text[:100]!r} is not one of {', '.join(choices)}")
+            raise ValueError(f"{_quoted(text)} is not one of {', '.join(choices)}")
         return found
 
     return AfterValidator(check)
@@ -86,7 +91,7 @@ def timestamp(text: str) -> str:
             return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"{text[:100]!r} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
+    raise ValueError(f"{_quoted(text)} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
 
 
 def _variables(variables: dict[str, str]) -> dict[str, str]:
