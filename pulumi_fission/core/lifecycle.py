@@ -58,7 +58,15 @@ class Lifecycle:
         return Checked(given if problems else resource.values(), problems)
 
     def diff(self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str] = ()) -> list[Change]:
-        return kind.load(new_inputs).changes_from(kind.load(old_state), ignore)
+        new, old = kind.load(new_inputs), kind.load(old_state)
+        changes = new.changes_from(old, ignore)
+        deletes_first = any(change.replaces for change in changes) and self.keeps_id(old_state, new_inputs)
+        if deletes_first and isinstance(new, HasCode) and new.source_digest is None:
+            raise InvalidInput(
+                f"{old.title} would be deleted and made again, but the cluster has the only copy of its code. "
+                "Give it source_dir, code or archive, or spell out its name and namespace."
+            )
+        return changes
 
     def keeps_id(self, old_state: Values, new_inputs: Values) -> bool:
         """Whether a replacement may have the old one's name, and so must delete it first."""

@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 
 from pulumi_fission.core import checks, documents, kinds
 from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.lifecycle import Lifecycle
+from pulumi_fission.core.scrubbing import scrub
 from pulumi_fission.core.values import UNKNOWN
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -160,3 +163,37 @@ def test_any_argument_may_be_unknown(kind):
     resource, problems = checks.check(kind, values)
     assert problems == checks.derive(resource) == []
     assert ("name",) in [change.path for change in resource.changes_from(kind.load({"name": "x"})) if change.replaces]
+
+
+def test_a_zero_that_fission_turns_into_the_default_is_no_drift():
+    values = {"name": "f", "namespace": "n", "environment": "e", "package": "p"}
+    function = checks.checked(kinds.Function, values | {"concurrency": 0, "requests_per_pod": 0})
+    stored = function.manifest("mark#1")
+    stored["spec"] |= {"concurrency": 500, "requestsPerPod": 1}
+    assert function.changes_from(kinds.Function.observe(stored, function)) == []
+    stored["spec"]["concurrency"] = 7
+    assert [change.path for change in function.changes_from(kinds.Function.observe(stored, function))] == [
+        ("concurrency",)
+    ]
+
+
+def test_changing_an_imported_keda_trigger_fills_in_its_scaling():
+    spec = {"mqtkind": "keda", "topic": "a", "functionref": {"type": "name", "name": "f"}}
+    stored = {"metadata": {"name": "t", "namespace": "n"}, "spec": spec}
+    old = kinds.MessageQueueTrigger.observe(stored)
+    old.model_copy(update={"topic": "b"}).amend(stored, old)
+    assert spec.keys() >= {"pollingInterval", "cooldownPeriod", "minReplicaCount", "maxReplicaCount"}
+
+
+@pytest.mark.parametrize(("kind", "field"), [(kinds.Function, "executor"), (kinds.App, "expires_at")])
+def test_a_long_secret_is_not_quoted_in_part(kind, field):
+    token = "eyJ" + "aB3_" * 40
+    _, problems = checks.check(kind, {field: token, "labels": {"token": token}})
+    assert len(problems) == 2
+    assert token[:20] not in scrub(str(problems), [token])
+
+
+def test_code_that_only_the_cluster_has_is_not_deleted_for_a_replacement():
+    imported = {"name": "p", "namespace": "n", "environment": "e"}
+    with pytest.raises(InvalidInput, match="only copy"):
+        Lifecycle(Fission()).diff(kinds.Package, imported | {"source_digest": "x"}, imported | {"namespace": UNKNOWN})

@@ -53,6 +53,8 @@ class AppDriver(Driver[App]):
         if marks.holder_of(record.function) is None:
             await self._mark(record, old.owner or marks.new_mark(op.owner))
             record = await self._apps.get(new.namespace, new.name)
+        if old.env_secret and old.env_secret != new.env_secret:
+            await self._hand_over_secret(record)
         code = None if new.ignores_code(old, op.ignore) else await _code_of(new)
         state = await self._state(new, await self._apps.change(record, old, new, op).run(code))
         if state.package_name == old.package_name:
@@ -67,6 +69,8 @@ class AppDriver(Driver[App]):
             leftovers = Operation(marks.holder_in(old.owner) or op.owner, op.timeout)
             await self._apps.removal.undo_create(old.namespace, old.name, environment, leftovers)
         elif not spared(old, record.function, op):
+            if old.env_secret:
+                await self._hand_over_secret(record)
             await self._apps.delete(record, op)
 
     async def read(self, namespace: str, name: str, old: App | None) -> Seen[App] | None:
@@ -95,6 +99,20 @@ class AppDriver(Driver[App]):
         for api, part in ((apis.FUNCTION, record.function), *parts):
             if part is not None:
                 await cluster.patch(api, record.namespace, part["metadata"]["name"], change)
+
+    async def _hand_over_secret(self, record: AppRecord) -> None:
+        """An imported App's Secret is its own, yet the program names it, and may name it for another App too."""
+        if record.secret is None:
+            return
+        cluster, namespace = self._fission.cluster, record.namespace
+        secret = await if_permitted(cluster.find(apis.SECRET, namespace, record.secret))
+        if secret is None or marks.labels_of(secret).get(APP) != record.name:
+            return
+        for heir in map(AppRecord, await cluster.list(apis.FUNCTION, namespace)):
+            if heir.secret == record.secret and heir.name != record.name and heir.phase != "deleting":
+                change = {"labels": {APP: heir.name}, "annotations": {marks.OWNER: marks.mark_of(heir.function)}}
+                await cluster.patch(apis.SECRET, namespace, record.secret, {"metadata": change})
+                return
 
     async def _state(self, app: App, record: AppRecord) -> App:
         revision = record.current
@@ -127,6 +145,11 @@ class AppDriver(Driver[App]):
             seen.warnings += _import_warnings(record)
             return seen
         if package is None or builds.status_of(package) == "failed":
+            app.source_digest = None
+        elif record.current.shares_environment and not await self._fission.cluster.find(
+            apis.ENVIRONMENT, record.namespace, record.current.environment
+        ):
+            seen.warnings.append(f"{record.title}: its Environment is gone. The next deploy of it makes that again.")
             app.source_digest = None
         if old.env_vars and record.secret and not old.env_secret:
             app.env_vars, app.env_secret = await self._apps.variables(record), None

@@ -21,7 +21,7 @@ from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.http_trigger import same_methods
 from pulumi_fission.core.kinds.rules import timestamp
 from pulumi_fission.core.operation import together
-from pulumi_fission.core.packaging import Archive, Tree
+from pulumi_fission.core.packaging import Archive
 
 T = TypeVar("T")
 Objects = list[Json]
@@ -49,7 +49,11 @@ class AppReader:
         )
         if function is None or (bare := AppRecord(function)).phase == "trial":
             return None
-        routes = [route] if route and stored.calls(route, name) else await cluster.list(apis.HTTP_TRIGGER, namespace)
+        if route and stored.calls(route, name):
+            routes = [route]
+        else:
+            selector = f"{APP}={name}" if marks.labels_of(function).get(APP) == name else ""
+            routes = await cluster.list(apis.HTTP_TRIGGER, namespace, selector)
         environment = None
         if bare.current.digest is None and bare.current.environment:
             environment = await cluster.find(apis.ENVIRONMENT, namespace, bare.current.environment)
@@ -153,9 +157,7 @@ def _unpacked(archive: Archive, language: str | None) -> Source:
     # Not closed here: the files are read from it on demand, and it cleans up after the last of them.
     if language is not None:
         return Source.of_tree(packaging.language(language).unbundle(archive))
-    if not archive.is_zip:
-        return Source.of_bytes(archive.read())
-    return Source.of_tree(Tree.from_zip(archive, as_uploaded=False))
+    return builds.source_in(archive)
 
 
 def _by_function(triggers: Objects) -> dict[str, Objects]:

@@ -50,7 +50,7 @@ class Removal:
                 await remove(self._fission, api, trigger)
         if (function := await if_permitted(cluster.find(apis.FUNCTION, namespace, name))) and is_ours(function):
             await self._remove_function(function, op)
-        packages, secrets = await self._labelled(namespace, name)
+        packages, secrets = await self._labelled(namespace, name, {stored.secret_name(name)})
         await self._discard(filter(is_ours, packages), filter(is_ours, secrets))
         await if_permitted(self.release(namespace, {environment}))
 
@@ -60,7 +60,8 @@ class Removal:
         With `keep`, only those that it no longer needs. Where others may be writing too, that is just what it had
         at `since` and has dropped: anything else may be another writer's work in progress.
         """
-        packages, secrets = await self._labelled(record.namespace, record.name)
+        had_secret = (since or record).secret
+        packages, secrets = await self._labelled(record.namespace, record.name, {record.secret, had_secret})
         past = {revision.package for revision in (since or record).revisions}
         needed = {revision.package for revision in record.revisions} if keep else set()
         packages += await self._inherited(record, past - needed - {item["metadata"]["name"] for item in packages})
@@ -72,7 +73,7 @@ class Removal:
 
         packages = [item for item in packages if is_spare(item, needed, past)]
         in_use = {record.secret} if keep else set()
-        await self._discard(packages, [item for item in secrets if is_spare(item, in_use, {(since or record).secret})])
+        await self._discard(packages, [item for item in secrets if is_spare(item, in_use, {had_secret})])
         return {at(package, "spec.environment.name") for package in packages}
 
     async def release(self, namespace: str, environments: Iterable[str]) -> None:
@@ -108,13 +109,17 @@ class Removal:
             if stored.calls(trigger, record.name) and record.owns(trigger)
         ]
 
-    async def _labelled(self, namespace: str, name: str) -> tuple[list[Json], list[Json]]:
+    async def _labelled(self, namespace: str, name: str, known: set[str | None]) -> tuple[list[Json], list[Json]]:
+        """The App's Packages and Secrets. A Role that may not list Secrets finds those of the `known` names."""
         cluster, selector = self._fission.cluster, f"{APP}={name}"
         packages, secrets = await together(
             if_permitted(cluster.list(apis.PACKAGE, namespace, selector)),
             if_permitted(cluster.list(apis.SECRET, namespace, selector, metadata_only=True)),
         )
-        return packages or [], secrets or []
+        if secrets is None:
+            found = [await if_permitted(cluster.find(apis.SECRET, namespace, each)) for each in known if each]
+            secrets = [secret for secret in found if secret and marks.labels_of(secret).get(APP) == name]
+        return packages or [], secrets
 
     async def _inherited(self, record: AppRecord, names: set[str]) -> list[Json]:
         """Packages that something else made for the function, unless another Function uses them too."""

@@ -5,6 +5,7 @@ import re
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.parts import fresh_name
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers.driver import remove, wait_until_gone
@@ -12,6 +13,7 @@ from pulumi_fission.core.errors import SmokeTestFailed, TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.scrubbing import scrub
 
 # The router may not know a new function yet, and a first start may fail by itself.
 _UNKNOWN_SECONDS = 15.0
@@ -35,7 +37,7 @@ async def smoke_test(fission: Fission, app: App, op: Operation, function: str | 
                 app.namespace, function or app.name, method=method, subpath=path, query=query, timeout=timeout
             )
         except TimedOut:
-            outcome = "gave no answer in time"
+            outcome = "gave no answer in time, which is also how Fission treats code that cannot be loaded"
             break
         if reply.status < 400:
             return
@@ -63,6 +65,8 @@ async def trial(fission: Fission, app: App, candidate: Json, op: Operation) -> N
     if leftover is not None and marks.labels_of(leftover).get(stored.PHASE) == "trial":
         await remove(fission, apis.FUNCTION, leftover)
         await wait_until_gone(fission, apis.FUNCTION, leftover, op)
+    elif leftover is not None:  # Somebody's own function has that name.
+        metadata["name"] = name = fresh_name(f"{app.name}-try", app.name)
     live = await fission.cluster.create(apis.FUNCTION, {"metadata": metadata, "spec": copy.deepcopy(candidate["spec"])})
     try:
         await smoke_test(fission, app, op, name)
@@ -74,7 +78,5 @@ async def trial(fission: Fission, app: App, candidate: Json, op: Operation) -> N
 def _excerpt(body: bytes, app: App) -> str:
     if app.env_secret:
         return "(not shown, as it may hold a variable's value)"
-    text = body.decode(errors="replace")
-    for value in sorted(filter(None, (app.env_vars or {}).values()), key=len, reverse=True):
-        text = text.replace(value, "[secret]")
+    text = scrub(body.decode(errors="replace"), (app.env_vars or {}).values())
     return re.sub(r"\s+", " ", text).strip()[:300].rstrip(".") or "(no body)"

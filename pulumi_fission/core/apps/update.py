@@ -5,6 +5,7 @@ import copy
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.apps import record as stored
@@ -59,11 +60,7 @@ class Update:
         app, record = self.app, self.record
         route = route_of(app, at(record.route, "metadata.name"))
         async with AsyncExitStack() as held:
-            if route and (app.route, app.methods, app.match_prefix) != (
-                record.path,
-                record.methods,
-                self.old.match_prefix,
-            ):
+            if route and self._moves_route():
                 await held.enter_async_context(self.routes.claim(route.manifest(self.mark), self.op))
             secret = await self._variables()
             served = await self._earlier(revision) if revision else await self._code(code, secret != record.secret)
@@ -79,9 +76,12 @@ class Update:
         if served or secret != before.secret:
             await asyncio.sleep(self.policy.settle_seconds)
         await smoke_test(self.fission, app, self.op)
-        return replace(record, function=before.function), AppRecord(
-            function, new_route, new_schedule, record.image_language
-        )
+        after = AppRecord(function, new_route, new_schedule, record.image_language)
+        return replace(record, function=before.function), after
+
+    def _moves_route(self) -> bool:
+        app, record = self.app, self.record
+        return (app.route, app.methods, app.match_prefix) != (record.path, record.methods, self.old.match_prefix)
 
     async def _variables(self) -> str | None:
         """The Secret to mount. New values get a new one, so that they switch with the code and can be undone."""
@@ -120,12 +120,7 @@ class Update:
         app, old, current = self.app, self.old, self.record.current
         if package is None:
             return code is None and self._same_recipe()
-        is_as_we_left_it = (
-            current.archive == builds.identity(builds.supplied(package))
-            and current.handler == (at(self.record.function, "spec.package.functionName") or "")
-            and current.environment == at(self.record.function, "spec.environment.name")
-        )
-        if not is_as_we_left_it:
+        if not self._is_as_recorded(package):
             lacks_adapter = has_new_variables and current.digest is None and app.language is not None
             is_same_code = code is None or (old.holds(code.source.digest) and current.digest is None)
             return is_same_code and self._same_recipe() and not lacks_adapter
@@ -134,11 +129,23 @@ class Update:
             return False
         if code is not None and code.source.digest != current.digest:
             return False
-        try:  # A create that was killed may have left it building.
-            await self.parts.keep_environment(
-                app.namespace, current, builds.status_of(package) not in builds.SERVING and builds.is_built(package)
-            )
-            await self.parts.builds.wait(app.title, package, self.op)
+        return await self._can_serve(package)
+
+    def _is_as_recorded(self, package: Json) -> bool:
+        """Not for code that something else deployed, or has changed since."""
+        current, function = self.record.current, self.record.function
+        return (
+            current.archive == builds.identity(builds.supplied(package))
+            and current.handler == (at(function, "spec.package.functionName") or "")
+            and current.environment == at(function, "spec.environment.name")
+        )
+
+    async def _can_serve(self, package: Json) -> bool:
+        """Makes its Environment again if that is gone, and waits for a build that a killed create left running."""
+        is_building = builds.is_built(package) and builds.status_of(package) not in builds.SERVING
+        await self.parts.keep_environment(self.app.namespace, self.record.current, is_building)
+        try:
+            await self.parts.builds.wait(self.app.title, package, self.op)
         except BuildFailed:
             return False
         return True
@@ -201,7 +208,9 @@ class Update:
                 history = [revision, *history][: self.policy.kept_revisions]
             stored.serve(function, revision, history, served[1]["metadata"]["resourceVersion"])
         if secret or current.secret:
-            stored.mount_variables(function, secret, revision.language is not None or revision.digest is None)
+            # Code that something else deployed has no language of its own on record.
+            language = revision.language if revision.digest else app.language
+            stored.mount_variables(function, secret, language is not None)
         if app.env_vars is not None:
             marks.annotate(function, stored.OLD_VARIABLES, None)
 
@@ -225,10 +234,13 @@ class Update:
             self._undo.append(lambda: remove(self.fission, api, made or {}))
             return made
         name = live["metadata"]["name"]
+        before: Any = old or new.load(new.values() | new.from_spec(live["spec"]))
+        # Once the Function is labelled, a route of another name is known by its label alone.
+        needs_label = name != stored.route_name(self.app.name)
 
         def change(trigger: Json) -> None:
-            new.amend(trigger, old or type(new).load(new.values() | type(new).from_spec(trigger["spec"])))  # type: ignore[arg-type]
-            if trigger != live:
+            new.amend(trigger, before)
+            if needs_label or trigger != live:
                 stored.label(trigger, APP, self.app.name)
 
         wanted = copy.deepcopy(live)

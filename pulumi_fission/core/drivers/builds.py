@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -181,8 +182,16 @@ class Builds:
             live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
             package = live if live and live["metadata"]["uid"] == package["metadata"]["uid"] else package
         for archive in stored_archives(package):
-            await self._fission.archives.delete(archive, namespace, held_by=name)
+            if archive["url"] == supplied(package).get("url"):
+                await self._fission.archives.delete(archive, namespace, held_by=name)
+            else:
+                await self.delete_if_permitted(archive, namespace, held_by=name)
         await remove(self._fission, apis.PACKAGE, package)
+
+    async def delete_if_permitted(self, archive: Json, namespace: str, held_by: str | None = None) -> None:
+        """A small source needs no access to storage, yet the builder puts its output there. Fission prunes that."""
+        with suppress(Forbidden):
+            await self._fission.archives.delete(archive, namespace, held_by=held_by)
 
     async def _declare_deployable(self, package: Json) -> Json:
         """What Fission would write in a moment, from 1.25. Writing it spares the wait."""

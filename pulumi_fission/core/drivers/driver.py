@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -9,7 +10,7 @@ from typing import Generic, TypeVar
 from pulumi_fission.core import marks
 from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut
+from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut, Unauthenticated, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.operation import Operation
@@ -63,7 +64,7 @@ def require_ours(old: Resource, live: Json, op: Operation) -> None:
     if is_ours(old, live) or marks.holder_of(live) in (op.owner, marks.holder_in(old.owner) or op.owner):
         return
     raise Conflict(
-        f"{old.title} now {marks.describe_holder(live)}, so it was left alone. Forget it with `pulumi state delete`, "
+        f"{old.title} {_fate(live)}, so it was left alone. Forget it with `pulumi state delete`, "
         "then import it if this stack should have it."
     )
 
@@ -72,8 +73,12 @@ def spared(old: Resource, live: Json, op: Operation) -> bool:
     if is_ours(old, live):
         return False
     if marks.holder_of(live) != op.owner:
-        op.warn(f"{old.title} now {marks.describe_holder(live)}, so it was not deleted.")
+        op.warn(f"{old.title} {_fate(live)}, so it was not deleted.")
     return True
+
+
+def _fate(live: Json) -> str:
+    return f"now {marks.describe_holder(live)}" if marks.mark_of(live) else "was deleted and made again by someone else"
 
 
 def is_terminating(obj: Json) -> bool:
@@ -81,7 +86,13 @@ def is_terminating(obj: Json) -> bool:
 
 
 async def require_watched(fission: Fission, resource: Resource) -> None:
-    if await fission.installation.watches(resource.namespace) is False:
+    try:
+        watched = await fission.installation.watches(resource.namespace)
+    except (Unreachable, Unauthenticated) as error:
+        # This is a run's first call, and the user knows nothing of the object that it asked for.
+        cause = re.sub(r"^\w+ \S+/\S+: ", "", str(error))
+        raise type(error)(f"{resource.title}: {cause}") from None
+    if watched is False:
         raise NotInstalled(
             f"{resource.title}: Fission does not watch namespace {resource.namespace}, so nothing there would run. "
             + await fission.installation.how_to_watch(resource.namespace)

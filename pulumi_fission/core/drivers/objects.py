@@ -139,14 +139,12 @@ async def adopt_with(seen: Seen[R], op: Operation, write: Callable[[str], Awaita
     """Have `write` mark what was seen as `op.owner`'s."""
     resource = seen.resource
     holder = marks.holder_in(resource.owner)
-    if holder == op.owner:
-        return
-    mark = marks.new_mark(op.owner)
+    mark = marks.new_mark(op.owner)  # Even over its own: the delete of the resource that this replaces must spare it.
     try:
         await write(mark)
     except Forbidden:
         seen.warnings.append(f"{resource.title}: these credentials cannot mark it as adopted; its next update will.")
         return
     resource.owner = mark
-    if holder and not holder.startswith(marks.CONSOLE):
+    if holder and holder != op.owner and not holder.startswith(marks.CONSOLE):
         seen.warnings.append(f"{resource.title} belonged to {holder}, which will no longer change or delete it.")

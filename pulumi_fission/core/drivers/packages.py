@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.documents import Json, at, essence
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, Shipment, identity, status_of, supplied
 from pulumi_fission.core.drivers.driver import Seen, remove
@@ -41,44 +41,14 @@ class PackageDriver(ObjectDriver[Package]):
 
     async def rewrite(self, old: Package, new: Package, live: Json, mark: str, op: Operation) -> Json:
         await self._drop_scratch(live)
-        keeps_code = new.source_digest is None or self._holds(live, old, new.source_digest)
-        builds_now = builds.is_built(live)
-        if keeps_code and (new.build is not None or new.build_command):
-            builds_now = new.build is not False
-        elif (
-            keeps_code
-            and new.source_digest
-            and (old.build is not None or old.build_command or old.environment != new.environment)
-        ):
-            builds_now = (await self._shipment(new, op)).builds
-        recipe_changed = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name")) != (
-            new.build_command or None,
-            new.environment,
-        )
-        # Up to 1.24 any write makes a running build lose its result; from 1.25 the build would write over ours.
-        outlives_writes = await self.fission.installation.has_status_subresource(apis.PACKAGE)
-        is_running = status_of(live) == "running"
-        is_spoilt = status_of(live) == "failed" or (is_running and not outlives_writes)
-        needs_build = builds_now and (recipe_changed or is_spoilt)
-        if keeps_code and builds_now == builds.is_built(live) and not needs_build:
+        shipment = await self._next_shipment(old, new, live, op)
+        if shipment is None:
             live = await self.amend(old, new, live, mark)
-            if status_of(live) in SERVING and (old.source_digest is None or new.has_new_code(old)):
-                await self._publish(live, op)  # A stopped run had written the code, but perhaps no more.
-            return live
-
-        if is_running and outlives_writes:
-            live = await self._outlast_build(new, live, op)
-        if keeps_code:
-            shipment = Shipment(builds_now, remote=supplied(live))
         else:
-            shipment = await self._shipment(new, op)
-        archive = await self._builds.store(new.title, new.namespace, new.name, shipment, op)
-        try:
-            live = await self._swap(old, new, live, mark, Shipment(shipment.builds, remote=archive), op)
-        except BaseException:
-            await self._builds.abandon(archive, new.namespace)
-            raise
-        if status_of(live) in SERVING:
+            live = await self._ship(old, new, live, mark, shipment, op)
+        # With nothing to ship, a run that was stopped may still have written the code, and no more.
+        is_unpublished = shipment is not None or old.source_digest is None or new.has_new_code(old)
+        if is_unpublished and status_of(live) in SERVING:
             await self._publish(live, op)
         return live
 
@@ -122,6 +92,31 @@ class PackageDriver(ObjectDriver[Package]):
             return True
         return old.holds(digest) and old.archive_digest == identity(supplied(live)) and not _moved(old, live)
 
+    async def _next_shipment(self, old: Package, new: Package, live: Json, op: Operation) -> Shipment | None:
+        """New code, or the code that the Package has when that must be put in again; else None."""
+        if new.source_digest is not None and not self._holds(live, old, new.source_digest):
+            return await self._shipment(new, op)
+        to_build = await self._is_to_be_built(old, new, live, op)
+        recipe = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name"))
+        has_new_recipe = to_build and recipe != (new.build_command or None, new.environment)
+        is_spoilt = status_of(live) == "failed" or (status_of(live) == "running" and not await self._has_subresource())
+        if to_build != builds.is_built(live) or has_new_recipe or (is_spoilt and essence(supplied(live))):
+            return Shipment(to_build, remote=supplied(live))
+        return None
+
+    async def _is_to_be_built(self, old: Package, new: Package, live: Json, op: Operation) -> bool:
+        """For code that stays the same."""
+        if new.build is not None or new.build_command:
+            return new.build is not False
+        was_chosen = old.build is not None or old.build_command
+        if new.source_digest and (was_chosen or old.environment != new.environment):
+            return (await self._shipment(new, op)).builds
+        return builds.is_built(live)
+
+    async def _has_subresource(self) -> bool:
+        """Without it (up to 1.24) any write makes a running build lose its result; with it, the build's write wins."""
+        return await self.fission.installation.has_status_subresource(apis.PACKAGE)
+
     async def _shipment(self, package: Package, op: Operation) -> Shipment:
         environment = await self.fission.cluster.find(apis.ENVIRONMENT, package.namespace, package.environment)
         source = await asyncio.to_thread(package.source)
@@ -135,9 +130,20 @@ class PackageDriver(ObjectDriver[Package]):
         if build is None and not shipment.builds and environment and looks_buildable(source, ""):
             op.warn(
                 f"{package.title} ships unbuilt, as Environment {package.environment} has no builder. "
-                "Give it a builder_image, or say build=False."
+                "Give that a builder_image and say build=True here, or say build=False."
             )
         return replace(shipment, remote=package.remote())
+
+    async def _ship(self, old: Package, new: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+        if status_of(live) == "running" and await self._has_subresource():
+            live = await self._outlast_build(new, live, op)
+        await self._drop_retired(live)  # The swap writes over the list of them.
+        archive = await self._builds.store(new.title, new.namespace, new.name, shipment, op)
+        try:
+            return await self._swap(old, new, live, mark, Shipment(shipment.builds, remote=archive), op)
+        except BaseException:
+            await self._builds.abandon(archive, new.namespace)
+            raise
 
     async def _swap(self, old: Package, new: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
         """Put a stored archive in the Package. One that is serving keeps serving until its successor is built."""
@@ -148,16 +154,16 @@ class PackageDriver(ObjectDriver[Package]):
             scratch = await self._build_aside(new, live, mark, shipment, op)
             slots["deployment"] = scratch["spec"]["deployment"]
             status, log = "succeeded", at(scratch, "status.buildlog") or ""
-        has_subresource = await self.fission.installation.has_status_subresource(apis.PACKAGE)
+        has_subresource = await self._has_subresource()
         if scratch and at(live, "status.contentHash"):
             # Fission's main branch rebuilds on new content, unless it has no hash to compare with.
             forget = {"status": {"contentHash": None}}
             live = await self.fission.cluster.patch(apis.PACKAGE, new.namespace, new.name, forget, "status")
 
         def exchange(obj: Json) -> None:
-            kept = [slot.get("url") for slot in slots.values()]
+            settled = [*(slot.get("url") for slot in slots.values()), *builds.retired_urls(live)]
             ours = [item for item in builds.stored_archives(obj) if self.fission.archives.is_ours(item)]
-            marks.annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in kept) or None)
+            marks.annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in settled) or None)
             marks.annotate(obj, MADE_FROM, f"{new.source_digest or old.source_digest} {identity(archive)}")
             obj["spec"] = {key: value for key, value in obj["spec"].items() if key not in new.managed_paths} | slots
             if not has_subresource and obj["spec"] != live["spec"]:
@@ -209,7 +215,7 @@ class PackageDriver(ObjectDriver[Package]):
 
     async def _drop_retired(self, live: Json) -> None:
         for url in builds.retired_urls(live):
-            await self.fission.archives.delete({"type": "url", "url": url}, live["metadata"]["namespace"])
+            await self._builds.delete_if_permitted({"type": "url", "url": url}, live["metadata"]["namespace"])
 
     async def _read_code(self, seen: Seen[Package], live: Json, old: Package | None) -> None:
         """Describe the code that the cluster holds, inline where it is one file of text."""

@@ -8,7 +8,7 @@ from pulumi_fission.core.documents import Json, at, equivalent, merged
 from pulumi_fission.core.kinds.fields import Spec
 from pulumi_fission.core.kinds.resource import Resource, Resources
 from pulumi_fission.core.kinds.rules import Image, Name, one_of
-from pulumi_fission.core.kinds.shape import Shape
+from pulumi_fission.core.kinds.shape import Shape, defaults
 from pulumi_fission.core.values import UNKNOWN, Problem, is_known
 
 _STRATEGY = "InvokeStrategy.ExecutionStrategy"
@@ -84,6 +84,10 @@ class Runnable(Resource):
     def refine(self, spec: Json, old: Self | None) -> None:
         if self.executor != "poolmgr" and self.min_scale is None:
             self.min_scale = 0
+        # Fission takes 0 for the default, and stores it so when it next writes the object.
+        for name in ("concurrency", "requests_per_pod"):
+            if old is not None and getattr(old, name) == 0 and getattr(self, name) == defaults(type(self))[name]:
+                setattr(self, name, 0)
 
 
 class Function(Runnable):

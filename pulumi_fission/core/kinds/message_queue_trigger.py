@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.kinds.fields import Replaces, Spec
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.rules import ObjectName, one_of
@@ -76,6 +77,12 @@ class MessageQueueTrigger(Trigger):
             replace(change, replaces=True) if self.consumer == "keda" and _is_lost_on_update(change) else change
             for change in super().changes_from(old, ignore)
         ]
+
+    def amend(self, live: Json, old: Self) -> None:
+        super().amend(live, old)
+        if self.consumer == "keda":  # An imported trigger may lack them, and Fission's updates crash without.
+            for key in ("pollingInterval", "cooldownPeriod", "minReplicaCount", "maxReplicaCount"):
+                live["spec"].setdefault(key, self.to_spec()[key])
 
 
 def _is_lost_on_update(change: Change) -> bool:
