@@ -34,7 +34,21 @@ interface Props {
 
 const fromProps = Annotation.define<boolean>();
 
+/** Left to itself, Chromium keeps the replaced text's look in a style attribute, which the security policy refuses. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data: text }, view) {
+    const { state } = view;
+    const { from, to, empty } = state.selection.main;
+    if (inputType !== "insertText" || !text || empty || state.readOnly) return false;
+    const insert = () => state.update(state.replaceSelection(text), { userEvent: "input.type", scrollIntoView: true });
+    const handled = state.facet(EditorView.inputHandler).some((handler) => handler(view, from, to, text, insert));
+    if (!handled) view.dispatch(insert());
+    return true;
+  },
+});
+
 const editing = [
+  typeOverSelection,
   history(),
   // Room for the list of problems, which appears below the line that is being typed.
   EditorView.scrollMargins.of(() => ({ bottom: 40 })),

@@ -36,7 +36,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
           Skip to content
         </a>
         <Brand />
-        <Button class="button jump" icon={Search} aria-label="Jump to" onClick={() => setSearching(true)}>
+        <Button class="button jump" icon={Search} onClick={() => setSearching(true)}>
           <span class="grow">Jump to…</span>
           <kbd>{MOD} K</kbd>
         </Button>

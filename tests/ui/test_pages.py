@@ -1,0 +1,131 @@
+"""Every page, in both themes and at both widths. UI_SCREENSHOTS names a folder to keep pictures of them in."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import eventually
+from tests.ui.visitor import DESKTOP, MARKUP, PHONE
+
+LONG_NAME = "a-function-with-a-name-that-is-just-as-long-as-is-allowed"
+TABS = ["", "/revisions", "/variables", "/triggers", "/metrics", "/settings"]
+PAGES = [
+    "/console/",
+    "/console/new",
+    "/console/new?from=zip",
+    *(f"/console/functions/{LONG_NAME}{tab}" for tab in TABS),
+    "/cron/",
+    *(f"/console/{page}" for page in ["usage", "resources", "audit", "workspace", "nowhere"]),
+]
+
+
+@pytest.fixture(scope="module")
+def owner(console):
+    """A tenant with something to show on every page."""
+    with console.user() as user:
+        function = {"name": LONG_NAME, "language": "python", "ttl": "2h", "env_vars": {"NOTE": MARKUP}}
+        user.post("/functions", json=function | {"code": "def main():\n    return 1\n"}).raise_for_status()
+        code = f"def main():\n    # {MARKUP}\n    return {{'ok': True, 'count': 3}}\n"
+        user.put(f"/functions/{LONG_NAME}/code", json={"code": code}).raise_for_status()
+        schedule = {"name": "nightly", "functionName": LONG_NAME, "cron": "0 3 * * *"}
+        user.post("/timetriggers", json=schedule).raise_for_status()
+        eventually(lambda: user.post(f"/functions/{LONG_NAME}/invoke").json()["status"] == 200)
+        eventually(lambda: user.get("/usage").json()["totals"]["calls"])
+        yield user
+
+
+def keep_picture(visitor, name):
+    if folder := os.environ.get("UI_SCREENSHOTS"):
+        visitor.page.screenshot(path=Path(folder, re.sub(r"\W+", "-", name) + ".png"), full_page=True)
+
+
+# Contrast depends on the theme and layout on the width, so two of the four pairs cover both.
+@pytest.mark.parametrize(("theme", "viewport"), [("light", DESKTOP), ("dark", PHONE)], ids=["light wide", "dark phone"])
+def test_every_page_is_accessible_and_fits(visit, owner, theme, viewport):
+    ada = visit(color_scheme=theme, viewport=viewport)
+    ada.page.goto("/console/")
+    ada.inspect()
+    keep_picture(ada, f"{theme} sign-in")
+    ada.sign_in(owner.sub)
+    for path in PAGES:
+        ada.page.evaluate("(path) => history.pushState(null, '', path)", path)
+        ada.inspect()
+        keep_picture(ada, f"{theme}{path}")
+    assert not ada.complaints, "\n".join(ada.complaints)
+
+
+def test_the_list_loads_little_and_draws_one_page_of_a_thousand_functions(visit, owner):
+    ada = visit()
+    [real] = owner.get("/functions").json()
+    many = [real | {"name": f"fn-{number:04}"} for number in range(1000)]
+    ada.page.route("**/api/functions", lambda route: route.fulfill(json=many))
+    ada.sign_in(owner.sub)
+    rows = ada.page.locator("tbody tr")
+    expect(rows).to_have_count(50)
+
+    loaded = ada.page.evaluate("performance.getEntriesByType('resource').map((entry) => entry.toJSON())")
+    gzipped = sum(entry["encodedBodySize"] for entry in loaded if entry["name"].endswith(".js"))
+    assert 10_000 < gzipped < 100_000
+
+    ada.press("Next page")
+    expect(rows.first).to_contain_text("fn-0050")
+    ada.page.keyboard.press("/")
+    ada.page.keyboard.type("FN-099")
+    expect(rows).to_have_count(10)
+    ada.page.reload()
+    expect(rows.first).to_contain_text("fn-0990")
+    ada.page.go_back()
+    expect(rows.first).to_contain_text("fn-0000")
+
+
+def test_failures_say_what_to_do_next(visit, owner):
+    ada = visit()
+    refusal = {"error": "cluster_failed", "detail": f"The cluster is busy. {MARKUP}"}
+    ada.page.route("**/api/functions", lambda route: route.fulfill(status=502, json=refusal), times=1)
+    ada.sign_in(owner.sub)
+    expect(ada.page.get_by_role("alert")).to_contain_text(refusal["detail"])
+    ada.press("Try again")
+    ada.sees(LONG_NAME)
+    ada.forgive("502")
+
+    ada.page.goto("/console/functions/missing/settings")
+    ada.sees("There is no function called missing")
+    ada.forgive("404")
+
+
+def test_the_theme_is_remembered_and_signing_out_forgets_the_token(visit, owner):
+    ada = visit(color_scheme="light")
+    link = {"url": "https://grafana.example/public-dashboards/1"}
+    ada.page.route("**/stats/dashboard-url", lambda route: route.fulfill(json=link))
+    ada.sign_in(owner.sub, "/console/usage")
+    expect(ada.page.get_by_role("link", name="Open in Grafana")).to_have_attribute("href", link["url"])
+    ada.press("Use the dark theme")
+    ada.page.reload()
+    expect(ada.page.locator("html")).to_have_css("color-scheme", "dark")
+    ada.press("Sign out")
+    expect(ada.button("Sign in")).to_be_visible()
+    assert owner.sub not in ada.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_pages_and_assets_are_served_under_the_policy(console, bundle):
+    first, second = (console.http.get(path) for path in ["/console/functions/a/settings", "/cron/"])
+    policy = first.headers["content-security-policy"]
+    assert policy.startswith("default-src 'self';")
+    assert "unsafe" not in policy
+    assert re.search("'nonce-(.+?)'", policy)[1] in first.text
+    assert policy != second.headers["content-security-policy"]
+    assert first.headers["x-frame-options"] == "DENY"
+    assert [console.http.get(path).headers["location"] for path in ["/", "/cron"]] == ["/console/", "/cron/"]
+
+    script = re.search(r'src="(.+?\.js)"', first.text)[1]
+    for encoding in ["gzip", "identity"]:
+        served = console.http.get(script, headers={"Accept-Encoding": encoding})
+        assert served.content == (bundle / script.removeprefix("/console/")).read_bytes()
+        assert served.headers.get("content-encoding", "identity") == encoding
+    with console.user() as user:
+        assert user.get("/nothing").json()["error"] == "not_found"
+    for name in ["gone.js", "..%2Findex.html", "%2e%2e"]:
+        assert console.http.get(f"/console/assets/{name}").status_code == 404
