@@ -3,15 +3,13 @@
 import asyncio
 import logging
 import shutil
-import weakref
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
 
 from console_api.assist.models import CheckResult, Problem
 from console_api.assist.parsers import Source, parsers_for
 from console_api.assist.process import Limits
 from console_api.assist.settings import AssistSettings
-from console_api.errors import ApiError, RateLimited
+from console_api.errors import ApiError
+from console_api.shares import Turns
 from pulumi_fission.core.packaging import Language
 
 _MAX_PROBLEMS = 20
@@ -34,21 +32,8 @@ class Checker:
     def __init__(self, settings: AssistSettings) -> None:
         self.settings = settings
         self._limits = Limits(settings.check_timeout.total_seconds(), settings.check_memory_mib)
-        self._slots = asyncio.Semaphore(settings.check_concurrency)
-        self._tenants: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
-
-    @asynccontextmanager
-    async def turn(self, namespace: str) -> AsyncIterator[None]:
-        """One of the replica's slots. A tenant has one place in the queue for them, however much it sends."""
-        own = self._tenants.setdefault(namespace, asyncio.Lock())
-        async with AsyncExitStack() as held:
-            try:
-                async with asyncio.timeout(_TURNS_TO_WAIT * self._limits.seconds):
-                    await held.enter_async_context(own)
-                    await held.enter_async_context(self._slots)
-            except TimeoutError:
-                raise RateLimited("syntax checks at once", self._limits.seconds) from None
-            yield
+        patience = _TURNS_TO_WAIT * self._limits.seconds
+        self.turn = Turns("syntax checks at once", slots=settings.check_concurrency, patience=patience).turn
 
     async def check(self, namespace: str, language: Language, code: bytes, path: str | None = None) -> CheckResult:
         """Check a handler's file as it would be deployed, or, with `path`, another file of a package as it is."""

@@ -56,7 +56,7 @@ async def list_audit_entries(
     if before:
         query = query.where(audit_log.c.id < before)
     query = query.order_by(audit_log.c.id.desc()).limit(limit + 1)
-    rows = await database.read(lambda connection: connection.execute(query).mappings().all())
+    rows = await database.read_for(tenant.namespace, lambda connection: connection.execute(query).mappings().all())
     entries = [AuditEntry.model_validate({**row, "detail": json.loads(row["detail"])}) for row in rows[:limit]]
     return AuditPage(entries=entries, next_before=entries[-1].id if len(rows) > limit else None)
 

@@ -16,6 +16,7 @@ from sqlalchemy.pool import QueuePool
 
 from console_api.database.dsn import parse_dsn
 from console_api.database.settings import DatabaseSettings
+from console_api.shares import Turns
 from pulumi_fission.core.errors import FissionError, Unreachable
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,7 @@ class Database:
         # Readers have their own threads, so that slow reports never hold up recording.
         self._writers = ThreadPoolExecutor(_THREADS, "database-write")
         self._readers = ThreadPoolExecutor(_THREADS, "database-read")
+        self._reading = Turns("reports at once", slots=_THREADS, patience=_STATEMENT_TIMEOUT_S)
         self._migrating = threading.Lock()
         self._migrated = False
         self._last_failure = ""
@@ -59,6 +61,11 @@ class Database:
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, work, False)
+
+    async def read_for(self, namespace: str, work: Callable[[Connection], T]) -> T:
+        """A read whose cost a tenant chooses. Each runs one at a time, so none can occupy every reader."""
+        async with self._reading.turn(namespace):
+            return await self.read(work)
 
     async def aclose(self) -> None:
         self._readers.shutdown(wait=False, cancel_futures=True)

@@ -1,7 +1,7 @@
 """Time and watch triggers, which Fission itself runs."""
 
 import json
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +15,7 @@ from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.time_trigger import TimeTrigger
 from pulumi_fission.core.kinds.watch_trigger import KubernetesWatchTrigger
+from pulumi_fission.core.operation import uninterrupted
 
 Kind = TypeVar("Kind", bound=Trigger)
 View = TypeVar("View")
@@ -24,11 +25,14 @@ _SELECTOR = "fission-console/label-selector"
 _SELECTOR_IGNORED = "Fission ignores the label selector: the function is called for every {} in the namespace."
 
 
-class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
+class _FissionTriggers(TriggerStore, Generic[Kind, View]):
     model: type[Kind]
 
+    async def _objects(self) -> list[Json]:
+        return await self._cluster.list(self.model.api, self._namespace)
+
     async def list(self) -> list[View]:
-        return [self._view(obj) for obj in await self._cluster.list(self.model.api, self._namespace)]
+        return [self._view(obj) for obj in await self._objects()]
 
     async def get(self, name: str) -> View:
         return self._view(await self._cluster.get(self.model.api, self._namespace, name))
@@ -40,7 +44,7 @@ class _FissionTriggers(TriggerStore, ABC, Generic[Kind, View]):
         await self._function(trigger.function)
         manifest = trigger.manifest(marks.new_mark(marks.console_holder()))
         _keep_selector(manifest, request)
-        obj = await self._cluster.create(self.model.api, manifest)
+        obj = await uninterrupted(self._create_within_quota(self.model.api, manifest))
         self._audit("create", request.name, trigger.function)
         return self._view(obj)
 

@@ -14,6 +14,8 @@ from pulumi_fission.core.router.requests import function_target
 
 _URL = r"https?://[A-Za-z0-9.:\[\]_-]+(/[A-Za-z0-9._~/-]*)?"
 _LABEL = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
+_TERM = r"\s*+([^=!\s]++)\s*+==?\s*+([^=\s]*+)\s*+"
+_LONGEST_SELECTOR = 16_384
 
 
 def _stripped(value: object) -> object:
@@ -49,7 +51,9 @@ def _subpath(text: str) -> str:
 def _selector(value: object) -> object:
     if not isinstance(value, str):
         return value
-    terms = [re.fullmatch(r"\s*([^=!\s]+)\s*==?\s*([^=\s]*)\s*", term) for term in value.split(",") if term.strip()]
+    if len(value) > _LONGEST_SELECTOR:
+        raise ValueError(f"is over {_LONGEST_SELECTOR:,} characters. Name fewer labels")
+    terms = [re.fullmatch(_TERM, term) for term in value.split(",") if term.strip()]
     if not all(terms):
         raise ValueError("write it like app=web,tier=front")
     return {term[1]: term[2] for term in terms if term}

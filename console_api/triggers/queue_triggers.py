@@ -84,9 +84,12 @@ class QueueTriggers(TriggerStore):
                 text += b"".join([chunk async for chunk in chunks])
         return models.ConsumerLog(lines=text.decode(errors="replace").splitlines())
 
-    async def list(self) -> list[models.QueueTrigger]:
+    async def _objects(self) -> list[Json]:
         deployments = await self._cluster.list(DEPLOYMENT, self._namespace, manifests.TRIGGER_LABEL)
-        return [self._view(each) for each in deployments if manifests.SPEC_ANNOTATION in marks.annotations_of(each)]
+        return [each for each in deployments if manifests.SPEC_ANNOTATION in marks.annotations_of(each)]
+
+    async def list(self) -> list[models.QueueTrigger]:
+        return [self._view(each) for each in await self._objects()]
 
     async def _deployment(self, name: str) -> Json:
         found = len(name) <= 63 and await self._cluster.find(
@@ -107,7 +110,7 @@ class QueueTriggers(TriggerStore):
     async def _create_both(self, name: str, wanted: Json, keys: dict[str, str]) -> Json:
         # The Deployment goes first: it claims the name, and a crash leaves no keys that nobody can see or delete.
         try:
-            deployment = await self._cluster.create(DEPLOYMENT, wanted)
+            deployment = await self._create_within_quota(DEPLOYMENT, wanted)
         except AlreadyExists:
             raise AlreadyExists(f"Queue trigger {name} already exists. Update it, or choose another name.") from None
         try:

@@ -7,6 +7,9 @@ from console_api.settings import EnvSettings, HttpUrl, Quantity
 
 
 class TriggerSettings(EnvSettings):
+    tenant_max_triggers: int = Field(
+        default=20, ge=0, description="A tenant's quota of time triggers, and as many watch and queue triggers."
+    )
     console_image: str | None = Field(
         default=None, description="The console's own image, which queue consumers run. Unset, queue triggers are off."
     )

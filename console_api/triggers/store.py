@@ -1,5 +1,6 @@
 """What the three kinds of trigger share: the tenant, its function, Pulumi's ownership and the audit log."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -7,13 +8,14 @@ from console_api.audit.log import AuditLog
 from console_api.errors import ApiError
 from console_api.services import SharedServices
 from console_api.tenants import CurrentTenant
+from console_api.triggers.settings import TriggerSettings
 from pulumi_fission.core import marks
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.client import Json
-from pulumi_fission.core.errors import InvalidInput, NotFound
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded
 
 
-class TriggerStore:
+class TriggerStore(ABC):
     """One tenant's triggers of one kind, for the length of a request."""
 
     kind: ClassVar[str]
@@ -24,6 +26,26 @@ class TriggerStore:
         self._namespace = tenant.namespace
         self._services = services
         self._cluster = services.fission.cluster
+
+    @abstractmethod
+    async def _objects(self) -> list[Json]: ...
+
+    async def _create_within_quota(self, api: apis.Api, manifest: Json) -> Json:
+        """Counted again afterwards, since another request or replica may have seen the same room."""
+        limit, name = self._services.get(TriggerSettings).tenant_max_triggers, manifest["metadata"]["name"]
+
+        async def require_room() -> None:
+            if sum(each["metadata"]["name"] != name for each in await self._objects()) >= limit:
+                raise QuotaExceeded(f"The quota of {limit} {self.kind}s is used up. Delete one, and try again.")
+
+        await require_room()
+        made = await self._cluster.create(api, manifest)
+        try:
+            await require_room()
+        except FissionError:
+            await self._cluster.delete(api, self._namespace, name, uid=made["metadata"]["uid"])
+            raise
+        return made
 
     async def _function(self, name: str) -> Json:
         function = await self._cluster.find(apis.FUNCTION, self._namespace, name)

@@ -60,7 +60,9 @@ async def get_usage(
     if window.total_seconds() / step_s > _MOST_STEPS:
         raise InvalidInput(f"step: the window would have over {_MOST_STEPS} steps. Use a longer step.")
     end = datetime.now(UTC)
-    return await database.read(lambda connection: report(connection, selection, end - window, end, step_s))
+    return await database.read_for(
+        selection.namespace, lambda connection: report(connection, selection, end - window, end, step_s)
+    )
 
 
 @router.get("/calls")
@@ -69,7 +71,9 @@ async def list_calls(
 ) -> list[Call]:
     """The latest calls, the newest first."""
     since = datetime.now(UTC) - window
-    return await database.read(lambda connection: recent_calls(connection, selection, since, limit))
+    return await database.read_for(
+        selection.namespace, lambda connection: recent_calls(connection, selection, since, limit)
+    )
 
 
 def _duration(name: str, text: str) -> timedelta:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
@@ -33,6 +34,7 @@ def main():
 def settings(postgres, grafana_server):
     return {
         "BILLING_DSN": postgres.new_database(),
+        "TENANT_MAX_TRIGGERS": 2,
         "ROUTER_METRICS_INTERVAL": "500ms",
         "CONSOLE_IMAGE": "fission-console:test",
         "GRAFANA_INTERNAL_URL": grafana_server.url,
@@ -190,6 +192,24 @@ def test_a_trigger_is_listed_changed_audited_and_deleted_by_its_tenant_alone(rou
     assert ok(stranger.get("/audit", params={"function": idle}))["entries"] == []
 
 
+@pytest.mark.parametrize("route", KINDS)
+def test_triggers_stay_within_their_quota_however_many_are_asked_for_at_once(route, user, idle):
+    def create(name):
+        return user.post(f"/{route}", json={"name": name, "functionName": idle, **KINDS[route][2]})
+
+    ok(create("first"))
+    with ThreadPoolExecutor(4) as pool:
+        statuses = [reply.status_code for reply in pool.map(create, ["a", "b", "c", "d"])]
+    assert set(statuses) <= {201, 403} and statuses.count(201) <= 1
+    if 201 not in statuses:
+        ok(create("second"))
+    assert (create("third").json()["error"], create("first").json()["error"]) == ("quota_exceeded", "already_exists")
+    kept = ok(user.get(f"/{route}"))
+    assert len(kept) == 2
+    for trigger in kept:
+        ok(user.delete(f"/{route}/{trigger['name']}"))
+
+
 def test_new_keys_restart_the_consumer_and_the_others_stay(user, idle, cluster):
     ok(user.post("/mqtriggers", json={"name": "keys", "functionName": idle, **QUEUE}))
     before = cluster.get("Deployment", user.namespace, "sqs-consumer-keys")["spec"]["template"]
@@ -213,6 +233,7 @@ def test_bad_triggers_are_refused_with_the_cause_and_leave_nothing(user, idle):
         ("kwtriggers", {"namespace": "kube-system"}, "only your own"),
         ("kwtriggers", {"resourceType": "secret"}, "resourceType"),
         ("kwtriggers", {"labelSelector": "app in (a)"}, "app=web"),
+        ("kwtriggers", {"labelSelector": "app=" + " " * 20_000 + "="}, "fewer labels"),
         ("mqtriggers", QUEUE | {"queue": "$(SQS_SECRET_KEY)"}, "name or its URL"),
         ("mqtriggers", QUEUE | {"sqsEndpoint": "http://user:password@127.0.0.1:9"}, "no password"),
         ("mqtriggers", QUEUE | {"secretKey": " "}, "secretKey"),

@@ -2,7 +2,9 @@ import asyncio
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
+from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from alembic.runtime.migration import MigrationContext
 from pydantic import ValidationError
 
 from console_api.audit.chain import verify
-from console_api.database import DatabaseSettings, tables
+from console_api.database import Database, DatabaseSettings, tables
 from console_api.database.budget import TokenBudget
 from console_api.database.dsn import parse_dsn
 from console_api.database.migrate import VERSION_TABLE
@@ -205,3 +207,12 @@ async def test_a_database_of_the_first_release_opens_whole(tmp_path, replicas):
     assert (len(ledger.readings), ledger.counted[0].calls, ledger.forwarded[0].calls) == (1, 2, 1)
     for table in tables.metadata.sorted_tables:
         assert await database.read(lambda c, table=table: c.execute(table.select()).all()), table.name
+
+
+async def test_one_tenants_slow_reports_leave_readers_for_the_others(tmp_path):
+    done = threading.Event()
+    async with aclosing(Database(DatabaseSettings(billing_dsn=f"sqlite:///{tmp_path / 'console.db'}"))) as database:
+        slow = asyncio.gather(*(database.read_for(ALICE, lambda _: done.wait(60)) for _ in range(10)))
+        await asyncio.sleep(0)
+        await database.read_for(BOB, lambda _: done.set())
+        assert await slow == [True] * 10
