@@ -35,8 +35,3 @@ class RateLimiter:
         if key in self._buckets:
             tokens, since = self._buckets[key]
             self._buckets[key] = (tokens + 1, since)
-
-    def check(self, key: str) -> None:
-        """Raise RateLimited if the key has no allowance left, without spending any."""
-        self.take(key)
-        self.refund(key)

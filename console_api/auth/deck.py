@@ -1,8 +1,10 @@
 """Deck, a cloud SSO that says whose token it is when asked with it."""
 
+import asyncio
+
 import httpx
 
-from console_api.auth.identity import Env, Identity, ProviderDown, Refused
+from console_api.auth.identity import PROVIDER_TIMEOUT, Env, Identity, ProviderDown, Refused
 from console_api.settings import SignInSettings
 
 _ISSUER = "deck"
@@ -28,8 +30,10 @@ class DeckAuthenticator:
         if env not in self._urls or not (token.isascii() and token.isprintable()):
             return None
         try:
-            reply = await self._http.get(f"{self._urls[env]}/api/v1/user", headers={"Authorization": f"Bearer {token}"})
-        except httpx.HTTPError as error:
+            async with asyncio.timeout(PROVIDER_TIMEOUT):  # The client's own limit is for each step.
+                url = f"{self._urls[env]}/api/v1/user"
+                reply = await self._http.get(url, headers={"Authorization": f"Bearer {token}"})
+        except (httpx.HTTPError, TimeoutError) as error:
             raise ProviderDown("Deck", type(error).__name__) from None
         if reply.is_server_error or reply.status_code == 429:
             raise ProviderDown("Deck", f"HTTP {reply.status_code}")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Literal
 
 import httpx
@@ -9,15 +10,13 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from console_api.auth.deck import deck_urls
-from console_api.auth.identity import Env
+from console_api.auth.identity import PROVIDER_TIMEOUT, Env
 from console_api.auth.middleware import sign_in
 from console_api.auth.sign_in import SignIn
 from console_api.feature import API_PREFIX, Feature
 from console_api.models import RequestModel
 from console_api.services import Services, SharedServices
 from console_api.tenants.registry import Tenants
-
-_PROVIDER_TIMEOUT = 5.0
 
 router = APIRouter(prefix=f"{API_PREFIX}/auth", tags=["sign-in"])
 
@@ -68,7 +67,9 @@ async def get_sign_in_methods(services: SharedServices) -> SignInMethods:
 
 @asynccontextmanager
 async def lifespan(services: Services) -> AsyncIterator[None]:
-    async with httpx.AsyncClient(timeout=_PROVIDER_TIMEOUT) as http:
+    # A session cookie that Deck set for one user would vouch for whoever is asked about next.
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
+    async with httpx.AsyncClient(timeout=PROVIDER_TIMEOUT, cookies=no_cookies) as http:
         services.provide(SignIn(http, services.settings))
         yield
 

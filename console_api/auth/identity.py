@@ -8,6 +8,7 @@ from console_api.errors import ApiError
 
 Env = Literal["prod", "dev", "test"]
 TEST_ISSUER = "test-mode"
+PROVIDER_TIMEOUT = 5.0
 
 
 @dataclass(frozen=True)

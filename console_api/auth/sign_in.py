@@ -2,12 +2,15 @@
 
 import hashlib
 import time
+from contextlib import suppress
+from functools import partial
 
 import httpx
 
 from console_api.auth.deck import DeckAuthenticator, deck_urls
 from console_api.auth.identity import TEST_ISSUER, Authenticator, Env, Identity, ProviderDown, Refused
 from console_api.auth.oidc import OidcAuthenticator
+from console_api.errors import RateLimited
 from console_api.rate_limits import RateLimiter
 from console_api.settings import SignInSettings
 from console_api.single_flight import SingleFlight
@@ -31,8 +34,10 @@ class SignIn:
         check_configured(settings)
         self._settings = settings
         self._authenticators: list[Authenticator] = []
+        self._oidc: OidcAuthenticator | None = None
         if settings.oidc_issuer:
-            self._authenticators.append(OidcAuthenticator(http, settings.oidc_issuer, settings.oidc_audience))
+            self._oidc = OidcAuthenticator(http, settings.oidc_issuer, settings.oidc_audience)
+            self._authenticators.append(self._oidc)
         if deck_urls(settings):
             self._authenticators.append(DeckAuthenticator(http, settings))
         self._failures = RateLimiter(settings.sign_in_failure_limit, "failed sign-ins")
@@ -46,16 +51,34 @@ class SignIn:
             raise Refused("Sign in: send the header Authorization: Bearer <token>.")
         key = f"{env}:{hashlib.sha256(token.encode()).hexdigest()}"
         identity, until = self._remembered.get(key, (None, 0.0))
-        # Somebody who shares an address with a guesser stays signed in.
         if identity and time.time() < until:
             return identity
-        self._failures.check(client)
+        # A token that was once good is no guess, so somebody who shares an address with a guesser stays signed in.
+        ask = partial(self._ask, token, env) if identity else partial(self._ask_within_limit, token, env, client)
         try:
-            identity = await self._asking.run(key, lambda: self._ask(token, env))
+            identity = await self._asking.run(key, ask)
         except Refused:
-            self._failures.take(client)
+            self._remembered.pop(key, None)
             raise
         self._remember(key, identity)
+        return identity
+
+    async def _ask_within_limit(self, token: str, env: Env, client: str) -> Identity:
+        """Counts as a failure until it is known not to be one, so that asking many at once gains nothing."""
+        try:
+            self._failures.take(client)
+        except RateLimited:
+            # A signature cannot be guessed, and checking one costs the issuer nothing.
+            with suppress(Refused, ProviderDown):
+                if self._oidc and (signed := await self._oidc.identify(token, env)):
+                    return signed
+            raise
+        try:
+            identity = await self._ask(token, env)
+        except ProviderDown:
+            self._failures.refund(client)
+            raise
+        self._failures.refund(client)
         return identity
 
     async def _ask(self, token: str, env: Env) -> Identity:
@@ -73,6 +96,7 @@ class SignIn:
 
     def _remember(self, key: str, identity: Identity) -> None:
         until = time.time() + self._settings.sign_in_cache_ttl.total_seconds()
+        self._remembered.pop(key, None)  # To the end, so that those in use are the last to be forgotten.
         if len(self._remembered) >= _MAX_REMEMBERED:
             del self._remembered[next(iter(self._remembered))]
         self._remembered[key] = (identity, min(until, identity.expires_at or until))

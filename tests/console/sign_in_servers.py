@@ -17,6 +17,7 @@ class JsonServer:
     def __init__(self):
         self.down = False
         self.requests = []
+        self.cookies = []
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -24,9 +25,11 @@ class JsonServer:
                 if outer.down:
                     return
                 outer.requests.append(self.path)
+                outer.cookies += self.headers.get_all("Cookie", [])
                 status, document = outer.answer(self.path, self.headers)
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
+                self.send_header("Set-Cookie", "session=of-the-last-caller; Path=/")
                 self.end_headers()
                 self.wfile.write(json.dumps(document).encode())
 

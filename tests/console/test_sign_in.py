@@ -1,12 +1,15 @@
 """Sign-in outside test mode, against a local OIDC issuer and Deck."""
 
+import asyncio
 import itertools
 import subprocess
 import time
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
+from console_api.auth.sign_in import SignIn
 from console_api.gateway.headers import RequestFilter
 from console_api.settings import ConsoleSettings
 from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
@@ -122,6 +125,13 @@ def test_deck_is_asked_once_for_each_env_and_token(world, http):
     assert sign_in(http, token, "staging").status_code == 400
 
 
+def test_decks_session_with_one_user_is_not_used_for_the_next(world, http):
+    token = unique("token")
+    world.prod.users[token] = unique("grace")
+    assert [sign_in(http, each).status_code for each in (token, "mistyped")] == [200, 401]
+    assert world.prod.cookies == []
+
+
 def test_deck_being_down_is_not_a_refusal(world, http):
     token = unique("token")
     world.prod.users[token] = unique("grace")
@@ -147,12 +157,32 @@ def test_test_sign_in_is_no_fallback(http):
 
 
 def test_failed_sign_ins_are_limited_without_signing_anybody_out(world, http):
-    good = world.issuer.token(unique("ada"))
+    sub = unique("ada")
+    good = world.issuer.token(sub)
     assert debug(http, good).is_success
     replies = [sign_in(http, unique("mistyped")) for _ in range(6)]
     assert [reply.status_code for reply in replies] == [401] * 5 + [429]
     assert int(replies[-1].headers["Retry-After"]) > 0
     assert debug(http, good).is_success
+    assert debug(http, world.issuer.token(sub, jti="renewed")).is_success
+    assert debug(http, world.issuer.token(sub, exp=1_000_000)).status_code == 429
+
+
+async def test_a_burst_of_bad_tokens_neither_floods_deck_nor_signs_its_users_out():
+    settings = {"sign_in_failure_limit": "3/1h", "sign_in_cache_ttl": "1ms", "deck_subject_field": "user.uuid"}
+    with Deck() as deck:
+        deck.users["good"] = "grace"
+        async with httpx.AsyncClient(timeout=60) as client:
+            signing = SignIn(client, ConsoleSettings(deck_url_prod=deck.url, fission_test_mode=False, **settings))
+
+            def ask(token):
+                return signing.identify(token, "prod", client="the-proxy")
+
+            await ask("good")
+            refusals = await asyncio.gather(*(ask(f"bad-{n}") for n in range(5)), return_exceptions=True)
+            assert (sorted(each.status_code for each in refusals), len(deck.requests)) == ([401] * 3 + [429] * 2, 4)
+            await asyncio.sleep(0.002)
+            assert (await ask("good")).subject == "grace"
 
 
 def test_each_tenant_has_a_rate_limit_of_its_own(world, http):
