@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from console_api.errors import ApiError, error_response
 from console_api.feature import API_PREFIX
+from console_api.shares import Shares
 
 MIB = 1024 * 1024
 MAX_CODE_BYTES = MIB
@@ -26,6 +27,7 @@ def body_too_large(limit: int) -> ApiError:
 class BodyLimit:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._held = Shares("uploads at once", each=4 * _MAX_FORM_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +38,8 @@ class BodyLimit:
         if not is_form and not is_opaque:
             # `curl -d` calls its body a form. Sign-in is never by cookie, so the type guards nothing.
             headers["content-type"] = "application/json"
-        if "tenant" not in scope.get("state", ()):
+        tenant = scope.get("state", {}).get("tenant")
+        if tenant is None:
             limit = _MAX_ANONYMOUS_BYTES
             refusal = body_too_large(limit)
         elif is_form and not is_opaque:
@@ -51,9 +54,16 @@ class BodyLimit:
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
+            size = len(message.get("body", b""))
+            if received + size > limit:
                 raise refusal
+            if tenant:
+                self._held.take(tenant.namespace, size)
+            received += size
             return message
 
-        return await self._app(scope, receive_within_limit, send)
+        try:
+            return await self._app(scope, receive_within_limit, send)
+        finally:
+            if tenant:
+                self._held.give_back(tenant.namespace, received)

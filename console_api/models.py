@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field, model_validator
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
 NAME_MAX_LENGTH = 57
+# Each takes some twenty times as much memory as it does in JSON.
+_MOST_VALUES = 20_000
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]
 # Other tools make objects with names longer than the console gives.
@@ -21,15 +23,17 @@ class RequestModel(BaseModel):
     def _read_like_go(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        _require_unicode(given)
+        _require_reasonable(given)
         spelling = {(key := field.alias or name).lower(): key for name, field in cls.model_fields.items()}
         return {spelling.get(key.lower(), key): value for key, value in given.items() if value is not None}
 
 
-def _require_unicode(document: object) -> None:
-    pending = [document]
+def _require_reasonable(document: object) -> None:
+    pending, room = [document], _MOST_VALUES
     while pending:
         value = pending.pop()
+        if isinstance(value, dict | list) and (room := room - len(value)) < 0:
+            raise ValueError(f"holds over {_MOST_VALUES:,} values. Send fewer")
         if isinstance(value, dict):
             pending += [*value, *value.values()]
         elif isinstance(value, list):

@@ -150,6 +150,9 @@ class ConsoleSettings(SignInSettings, TenantSettings):
     gateway_rate_limit: RateLimit = _spelled(
         "300000/1m", description="Gateway calls to each tenant's functions, on each replica; or `off`."
     )
+    gateway_max_open_calls: int = Field(
+        default=1000, ge=1, description="Gateway calls to each tenant's functions at once, on each replica."
+    )
     gateway_max_body_bytes: int = Field(
         default=32 * 1024 * 1024, ge=1, description="The largest request body that the gateways pass on."
     )

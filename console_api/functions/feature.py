@@ -7,6 +7,7 @@ from fastapi import APIRouter
 
 from console_api.feature import Feature, every, running
 from console_api.functions import inventory, routes
+from console_api.functions.archive_work import ArchiveWork
 from console_api.functions.logs import LogReader
 from console_api.functions.policy import console_policy
 from console_api.functions.reaper import reap
@@ -20,6 +21,7 @@ router.include_router(inventory.router)
 
 @asynccontextmanager
 async def lifespan(services: Services) -> AsyncIterator[None]:
+    services.provide(ArchiveWork(services.settings))
     services.provide(LogReader(services.fission.cluster))
     services.provide(Apps(services.fission, console_policy(services.settings)))
     async with running(every(services.settings.reaper_interval, lambda: reap(services), "Reaping")):

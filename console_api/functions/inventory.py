@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from console_api.audit.log import AuditLog
 from console_api.functions import views
+from console_api.functions.archive_work import ArchiveWork
 from console_api.functions.responses import EnvironmentSummary, HttpTriggerSummary, PackageSummary
 from console_api.gateway.route import Route
 from console_api.gateway.urls import ConsoleUrl
@@ -91,8 +92,9 @@ async def list_http_triggers(
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_ZIP: {}}}})
 async def export_to_pulumi(tenant: CurrentTenant, services: SharedServices) -> StreamingResponse:
     """A zip of the Pulumi project that adopts the functions, except those with a TTL. It holds no variable's value."""
-    project = await export_project(services.fission, tenant.namespace, apps_only=True)
-    archive = await asyncio.to_thread(project.archive)
+    async with services.get(ArchiveWork).reading(tenant.namespace):
+        project = await export_project(services.fission, tenant.namespace, apps_only=True)
+        archive = await asyncio.to_thread(project.archive)
     services.get(AuditLog).record(tenant.namespace, tenant.user, "namespace.export", tenant.namespace)
 
     def chunks() -> Iterator[bytes]:

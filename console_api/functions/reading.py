@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 from console_api.functions import responses, views
+from console_api.functions.archive_work import ArchiveWork
 from console_api.gateway.directory import Directory
 from console_api.services import Services
 from console_api.tenants import Tenant
@@ -21,6 +22,7 @@ class FunctionReader:
     def __init__(self, services: Services, tenant: Tenant, base_url: str) -> None:
         self._services = services
         self._apps = services.get(Apps)
+        self._archives = services.get(ArchiveWork)
         self._directory = services.get(Directory)
         self._tenant = tenant
         self._namespace = tenant.namespace
@@ -44,13 +46,15 @@ class FunctionReader:
         record = await self.record(name)
         package, variables = await together(self._apps.package(record), self._apps.variables(record))
         summary = self._summary(record, package)
-        try:
-            given = await self._apps.source(record, package=package)
-        except (InvalidInput, NotFound) as unreadable:  # It runs from an image, or from somebody else's URL.
-            source, summary.message = responses.Source(code="", deps="", files=[]), summary.message or str(unreadable)
-        else:
-            source = await asyncio.to_thread(views.source, given, record.current, record.language)
-            summary.entrypoint = await asyncio.to_thread(views.entrypoint_of, given, record)
+        async with self._archives.reading(self._namespace):
+            try:
+                given = await self._apps.source(record, package=package)
+            except (InvalidInput, NotFound) as unreadable:  # It runs from an image, or somebody else's URL.
+                source = responses.Source(code="", deps="", files=[])
+                summary.message = summary.message or str(unreadable)
+            else:
+                source = await asyncio.to_thread(views.source, given, record.current, record.language)
+                summary.entrypoint = await asyncio.to_thread(views.entrypoint_of, given, record)
         metadata = {key: value for key, value in record.function["metadata"].items() if key != "managedFields"}
         return responses.FunctionDetail(
             **dict(summary),
@@ -90,8 +94,9 @@ class FunctionReader:
         )
 
     async def _source(self, record: AppRecord, item: Revision) -> responses.Source:
-        given = await self._apps.source(record, item)
-        return await asyncio.to_thread(views.source, given, item, item.language or record.language)
+        async with self._archives.reading(self._namespace):
+            given = await self._apps.source(record, item)
+            return await asyncio.to_thread(views.source, given, item, item.language or record.language)
 
     def _summary(self, record: AppRecord, package: Json | None = None) -> responses.FunctionSummary:
         return views.summary(record, self._base, self._directory.routes, package)

@@ -16,6 +16,7 @@ from pulumi_fission.core.errors import TooLarge
 
 MAX_TIMEOUT_SECONDS = 3600
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_LONGEST_METHOD_LIST = 200
 _ROUTE_SEGMENT = re.compile(r"[\w.~@:+=,-]+|\{[A-Za-z_][A-Za-z0-9_]*\}")
 
 
@@ -70,6 +71,8 @@ def _method_list(value: object) -> object:
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
         value = value[0]
     if isinstance(value, str):
+        if len(value) > _LONGEST_METHOD_LIST:
+            raise ValueError(f"must be among {', '.join(HTTP_METHODS)}")
         value = json.loads(value) if value.lstrip().startswith("[") else value.replace(",", " ").split()
     return value
 

@@ -46,7 +46,7 @@ class Functions(FunctionReader):
             arguments |= {"code": wanted.code, "deps": wanted.deps or None, "env_vars": wanted.env_vars or None}
             record = await self._apps.create(arguments, self._operation())
         else:
-            async with saved_zip(wanted.archive) as (path, filename):
+            async with self._archives.deploying(self._namespace), saved_zip(wanted.archive) as (path, filename):
                 if not wanted.language and not wanted.environment:
                     arguments["language"] = await asyncio.to_thread(_language_of_zip, path)
                 record = await self._apps.create(
@@ -57,9 +57,10 @@ class Functions(FunctionReader):
     async def clone(self, name: str, copy: requests.CloneRequest) -> responses.CreatedFunction:
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or DEFAULT_METHODS}
-        record = await self._apps.clone(
-            original, changes | self._claim(copy.route or f"/{copy.new_name}"), self._operation()
-        )
+        async with self._archives.deploying(self._namespace):
+            record = await self._apps.clone(
+                original, changes | self._claim(copy.route or f"/{copy.new_name}"), self._operation()
+            )
         return await self._made(record, "clone", {"from": name})
 
     async def set_code(self, name: str, change: requests.CodeChange, if_match: str | None) -> responses.FunctionSummary:
@@ -75,7 +76,7 @@ class Functions(FunctionReader):
         self, name: str, change: requests.ArchiveChange, if_match: str | None
     ) -> responses.FunctionSummary:
         record, expected = await self._editable(name, if_match)
-        async with saved_zip(change.archive) as (path, filename):
+        async with self._archives.deploying(self._namespace), saved_zip(change.archive) as (path, filename):
             changes = _given(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
             return await self._edit(record, changes, expected, "archive", filename)
 

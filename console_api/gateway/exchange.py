@@ -9,8 +9,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from console_api.bodies import body_too_large
-from console_api.errors import error_response
+from console_api.errors import ApiError, error_response
 from console_api.gateway.headers import ANY_ORIGIN, for_caller
+from console_api.shares import Shares
+
+_UPLOAD_SECONDS = 300
 
 
 class Exchange:
@@ -29,7 +32,7 @@ class Exchange:
         self.client: str = scope["client"][0] if scope.get("client") else ""
         self.started_at = time.time()
         self.status = 0
-        self.request_bytes = self.response_bytes = 0
+        self.request_bytes = self.response_bytes = self.held_bytes = 0
 
     async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
         """Whole if it arrived at once, as most do; otherwise as it comes."""
@@ -37,6 +40,19 @@ class Exchange:
             raise body_too_large(limit)
         chunk, more = await self._next_chunk(limit)
         return self._chunks(chunk, limit) if more else chunk
+
+    async def hold(self, chunks: AsyncIterator[bytes], memory: Shares, namespace: str) -> bytes:
+        """The whole body, charged to the tenant as it comes. The caller gives `held_bytes` back."""
+        parts = []
+        try:
+            async with asyncio.timeout(_UPLOAD_SECONDS):
+                async for chunk in chunks:
+                    memory.take(namespace, len(chunk))
+                    self.held_bytes += len(chunk)
+                    parts.append(chunk)
+        except TimeoutError:
+            raise ApiError(408, "timed_out", f"The request's body took over {_UPLOAD_SECONDS} s. Send less.") from None
+        return b"".join(parts)
 
     async def _chunks(self, first: bytes, limit: int) -> AsyncIterator[bytes]:
         yield first

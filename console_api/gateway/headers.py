@@ -1,6 +1,7 @@
 """What may pass between a caller and a function, which is a stranger's code served from the console's origin."""
 
 import base64
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ _CONSOLES_OWN = frozenset(
     | {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip"}
 )
 _INTERNAL = ("x-fission-", "x-kubernetes-")
+_ADDED_LATER = re.compile(r"x-(?:forwarded|fission)-[^,]*", re.IGNORECASE)
 _OF_A_TRIGGER = ("x-fission-timer-", "x-fission-mqtrigger-", "x-kubernetes-")
 
 _NOT_RETURNED = frozenset(
@@ -64,6 +66,9 @@ class RequestFilter:
                 continue
             if name == "x-function-authorization":
                 meant_for_function = value
+            elif name == "connection":
+                # What it names is removed later, by when the console has added headers of its own.
+                kept.append((name, _ADDED_LATER.sub("", value)))
             elif not name.startswith(_INTERNAL) or (from_trigger and name.startswith(_OF_A_TRIGGER)):
                 kept.append((name, value))
         if meant_for_function is None:

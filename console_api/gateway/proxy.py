@@ -21,6 +21,7 @@ from console_api.gateway.tokens import TOKEN_PREFIX
 from console_api.rate_limits import RateLimiter
 from console_api.services import Services
 from console_api.settings import ConsoleSettings
+from console_api.shares import Shares
 from console_api.tenants import is_tenant_namespace
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import SentTo, TriggerType
@@ -31,6 +32,8 @@ PUBLIC_PREFIX = "/fn"
 BY_NAME_PREFIX = "/fission-function"
 # The router's own 504 says more than a dropped connection would, so it gets a moment to arrive.
 _TIMEOUT_MARGIN = 1.0
+# In bodies of the largest size.
+_HELD_FOR_A_TENANT, _HELD_FOR_ALL = 4, 12
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,9 @@ class Gateway:
         self._settings = settings
         self._calls = RateLimiter(settings.gateway_rate_limit, "calls to this tenant's functions")
         self._failures = RateLimiter(settings.sign_in_failure_limit, "failed sign-ins")
+        self._open_calls = Shares("calls to this tenant's functions at once", each=settings.gateway_max_open_calls)
+        largest = settings.gateway_max_body_bytes
+        self._memory = Shares("uploads at once", each=_HELD_FOR_A_TENANT * largest, total=_HELD_FOR_ALL * largest)
 
     def seconds_for(self, own_timeout: int) -> float:
         return own_timeout + _TIMEOUT_MARGIN if own_timeout else self._settings.fission_invoke_timeout.total_seconds()
@@ -69,9 +75,15 @@ class Gateway:
                 return await exchange.allow_preflight()
             call = await (self._by_route(exchange) if is_public else self._by_name(exchange))
             self._calls.take(call.namespace)
+            self._open_calls.take(call.namespace)
         except (ApiError, FissionError) as error:
             return await exchange.refuse(error)
-        return await self._forward(exchange, call)
+        try:
+            return await self._forward(exchange, call)
+        finally:
+            self._open_calls.give_back(call.namespace)
+            if exchange.held_bytes:
+                self._memory.give_back(call.namespace, exchange.held_bytes)
 
     async def _by_route(self, exchange: Exchange) -> _Call:
         path = exchange.scope["path"][len(PUBLIC_PREFIX) :]
@@ -124,6 +136,9 @@ class Gateway:
         sent_to: SentTo | None = None
         try:
             body = await exchange.body(self._settings.gateway_max_body_bytes)
+            # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
+            if not isinstance(body, bytes) and (call.sent_to == "function" or not exchange.declared_length):
+                body = await exchange.hold(body, self._memory, call.namespace)
             sent_to = call.sent_to
             if sent_to == "route":
                 stream = partial(self._router.stream_route, call.path)

@@ -31,6 +31,7 @@ def spied(cluster, tmp_path_factory):
         "FISSION_INVOKE_TIMEOUT": "8s",
         "GATEWAY_RATE_LIMIT": "200/1h",
         "GATEWAY_MAX_BODY_BYTES": 1024,
+        "GATEWAY_MAX_OPEN_CALLS": 8,
         "GATEWAY_ALLOW_ANONYMOUS": "true",
     }
     with ApiSpy(cluster, folder) as spy, running_console(cluster, folder, KUBECONFIG=spy.kubeconfig, **settings) as c:

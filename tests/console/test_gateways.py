@@ -1,10 +1,16 @@
 """`/fn/` and `/fission-function/`, between strangers."""
 
 import json
+import select
+import socket
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
+from console_api.gateway.headers import RequestFilter
+from console_api.settings import ConsoleSettings
+from pulumi_fission.core.router.requests import forwardable
 from tests.console.harness import retire, unique
 from tests.console.samples import as_the_go_service_wrote_it, create, ok, refusal, says, serves
 from tests.support import eventually
@@ -73,6 +79,12 @@ def test_no_credential_of_the_consoles_or_fissions_reaches_a_function(console, e
     own = console.http.get(echo.url, headers={"X-Function-Authorization": "Bearer mine"}).json()
     assert own["headers"]["authorization"] == "Bearer mine"
     assert console.http.get(echo.url, auth=("a", "b")).json()["headers"]["authorization"] == "Basic YTpi"
+
+
+def test_a_caller_cannot_have_its_address_left_out():
+    sent = [("connection", "X-Hop, X-Forwarded-For"), ("x-hop", "1")]
+    passed = [*RequestFilter(ConsoleSettings()).for_function(sent), ("x-forwarded-for", "192.0.2.1")]
+    assert dict(forwardable(passed)) == {"x-forwarded-for": "192.0.2.1"}
 
 
 def test_a_reply_cannot_script_the_consoles_origin_or_set_its_cookies(console, echo):
@@ -192,3 +204,17 @@ def test_calls_ask_kubernetes_nothing_and_end_at_the_tenants_limits(spied, users
     assert (replies[100].status_code, refusal(replies[-1])) == (200, (429, "rate_limited"))
     assert int(replies[-1].headers["Retry-After"]) > 0
     assert http.get(echo.short).status_code == 200
+
+
+@pytest.mark.parametrize(("size", "room"), [(1000, 4), (1, 8)], ids=["bytes", "calls"])
+def test_unfinished_uploads_take_no_more_than_the_tenants_share(spied, echo, size, room):
+    http = spied.console.http
+    head = f"POST {echo.short} HTTP/1.1\r\nHost: console\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with ExitStack() as stack:
+        address = (http.base_url.host, http.base_url.port)
+        callers = [stack.enter_context(socket.create_connection(address)) for _ in range(room + 1)]
+        for caller in callers:
+            caller.sendall(f"{head}{size:x}\r\n{'x' * size}\r\n".encode())
+        (refused,) = select.select(callers, [], [], 30)[0]
+        assert refused.recv(12) == b"HTTP/1.1 429"
+    eventually(lambda: http.post(echo.short, content=iter([b"x" * 500] * 2)).status_code == 200)
