@@ -75,7 +75,7 @@ class Resources:
     def __init__(self, lifecycle: Lifecycle, namespace: str = "default") -> None:
         self._lifecycle = lifecycle
         self._namespace = namespace
-        self._renamed: dict[tuple[str | None, str], str] = {}  # (the URN in an object's mark, its ID) -> its URN now
+        self._claims: dict[tuple[str, str], str] = {}  # (the URN in a mark, an ID) -> the resource that claims it
         self._imported: set[str] = set()
 
     async def check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
@@ -103,8 +103,8 @@ class Resources:
         if call.urn not in self._imported:  # any difference would fail the import
             changes = [*changes, *_newly_secret(changes, old, old_secrets, new_secrets)]
         replaces = [change for change in changes if change.replaces]
-        if not replaces:
-            self._renamed[holder_in(old.get("owner")), request.id] = call.urn
+        if not replaces and (holder := holder_in(old.get("owner"))) and holder != call.urn:
+            self._claim(call, holder, request.id)
         return provider_pb2.DiffResponse(
             changes=provider_pb2.DiffResponse.DIFF_SOME if changes else provider_pb2.DiffResponse.DIFF_NONE,
             diffs=_top_level(changes, call.shape),
@@ -116,13 +116,7 @@ class Resources:
 
     async def create(self, request: provider_pb2.CreateRequest, call: Call) -> provider_pb2.CreateResponse:
         inputs, secrets = call.take(request.properties)
-        # After a rename with an alias the object still has the old URN's mark, which a newcomer could pass for.
-        id = f"{inputs.get('namespace')}/{inputs.get('name')}"
-        if (holder := self._renamed.get((call.urn, id), call.urn)) != call.urn:
-            raise AlreadyExists(
-                f"{call.kind.__name__} {id} belongs to this stack's resource {name_of(holder)!r}. "
-                "Give this one another `name`."
-            )
+        self._claim(call, call.urn, f"{inputs.get('namespace')}/{inputs.get('name')}")
         if request.preview:
             state = self._lifecycle.preview(call.kind, inputs, None)
             return provider_pb2.CreateResponse(properties=call.give(state, secrets))
@@ -179,6 +173,16 @@ class Resources:
         response = provider_pb2.InvokeResponse()
         getattr(response, "return").CopyFrom(encode(result.state | {"id": result.id}, shape))
         return response
+
+    def _claim(self, call: Call, holder: str, id: str) -> None:
+        """A resource renamed with an alias keeps its old URN's mark, which a newcomer of that URN would pass for."""
+        other = self._claims.setdefault((holder, id), call.urn)
+        if other != call.urn and holder in (other, call.urn):
+            renamed = call.urn if other == holder else other
+            raise AlreadyExists(
+                f"{call.kind.__name__} {id} belongs to this stack's resource {name_of(renamed)!r}. "
+                f"Give the new resource {name_of(holder)!r} another `name`."
+            )
 
 
 def _not_there(kind: type[Resource], id: str) -> str:

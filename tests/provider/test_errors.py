@@ -10,11 +10,11 @@ from tests.provider.stacks import Stack
 from tests.support import LocalCluster, eventually
 
 TROUBLES = {
-    "no-cluster": ("cannot reach", "Check"),
+    "no-cluster": ("TimeTrigger default/no-cluster: cannot reach", "Check"),
     "no-kubeconfig": ("missing.yaml does not exist", "Set KUBECONFIG"),
     "no-crds": ("does not have Fission's CRDs", "Install Fission"),
     "no-permission": ("has no permission to", "for a Role"),
-    "expired-token": ("they have expired", "renew the token"),
+    "expired-token": ("TimeTrigger default/expired-token: ", "they have expired", "renew the token"),
     "malformed-id": ("'just-a-name' is malformed", "namespace/name"),
     "missing-object": ("absent does not exist", "Check its namespace"),
 }
@@ -63,7 +63,8 @@ def test_the_message_names_the_cause_and_the_fix(name, troubles):
     assert all(part in message for part in TROUBLES[name]), message
     assert len(message) < 400
     assert troubles.code != 0
-    assert "Traceback" not in troubles.text
+    assert "Traceback" not in message
+    assert "pulumi_fission/" not in troubles.text  # newer language hosts print a traceback of their own
     assert "a-token-of-yesterday" not in troubles.text
 
 
