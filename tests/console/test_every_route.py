@@ -32,7 +32,7 @@ BODY = TRIGGER | {
 NO_DEPENDENCIES = """import schemathesis
 
 @schemathesis.hook
-def before_call(context, case, *_, **__):
+def before_call(context, case, kwargs):
     if isinstance(case.body, dict):
         case.body = {key: value for key, value in case.body.items() if str(key).lower() != "deps"}
 """
