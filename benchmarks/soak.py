@@ -20,6 +20,7 @@ import psutil
 
 from benchmarks.console_support import crds_option, local_cluster
 from benchmarks.soak_load import Load
+from fission_local.config import Json
 from tests.console.harness import Console, running_console
 from tests.support import LocalCluster
 
@@ -33,7 +34,7 @@ def orphans(cluster: LocalCluster, load: Load) -> list[str]:
     kept = {(tenant.namespace, name): function for tenant in load.tenants for name, function in tenant.kept().items()}
     namespaces = {tenant.namespace for tenant in load.tenants}
 
-    def stored(kind: str) -> dict[tuple[str, str], dict]:
+    def stored(kind: str) -> dict[tuple[str, str], Json]:
         found = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in cluster.list(kind)}
         return {key: item for key, item in found.items() if key[0] in namespaces}
 
