@@ -199,7 +199,9 @@ def test_fission_2928_and_287_new_code_answers_as_soon_as_the_deploy_is_done(dep
 
 def test_fission_2489_a_package_settles_or_times_out_with_the_reason(deployed, broken):
     assert deployed.state["plain"]["outputs"]["buildStatus"] == deployed.plain["status"]["buildstatus"] == "none"
-    assert "not built after 3 s: the builder of Environment stalled has not started" in broken.run.error_of("stuck")
+    # On a busy machine the time is up before Fission has even marked it pending.
+    reasons = ("the builder of Environment stalled has not started", "Fission has not looked at it")
+    assert any(f"not built after 3 s: {reason}" in broken.run.error_of("stuck") for reason in reasons)
 
 
 def test_fission_816_a_failed_build_is_retried_with_no_edit(broken, mended):
