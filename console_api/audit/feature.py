@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
@@ -16,10 +16,8 @@ from console_api.database.feature import SharedDatabase
 from console_api.database.tables import audit_log
 from console_api.feature import Feature
 from console_api.models import NAME_PATTERN
-from console_api.services import Services, provided
+from console_api.services import Services
 from console_api.tenants import CurrentTenant
-
-SharedAuditLog = Annotated[AuditLog, Depends(provided(AuditLog))]
 
 router = APIRouter(tags=["audit"])
 
