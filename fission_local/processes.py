@@ -82,7 +82,8 @@ def _started(process: psutil.Process) -> float:
 
 def _alive(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A process shows as a zombie once its first thread has ended, and holds its ports until the last has.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False
 

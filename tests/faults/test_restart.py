@@ -43,6 +43,8 @@ def restart_api_server(cluster, meanwhile):
         processes.start("kube-apiserver", argv, env)
 
     def is_back():
+        if not processes.find("kube-apiserver"):
+            raise processes.failure("kube-apiserver", "stopped while starting")
         try:
             return cluster.api.get("/readyz").is_success
         except httpx.TransportError:
