@@ -13,6 +13,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import Driver, Seen, require_ours, require_watched, spared, taken
+from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError, Unreachable
@@ -50,6 +51,7 @@ class AppDriver(Driver[App]):
         if record is None or record.phase == "deleting":
             return await self.create(new, op)
         require_ours(old, record.function, op)
+        warn_if_stranded(record.function, old, new, op)
         if marks.holder_of(record.function) is None:
             await self._mark(record, old.owner or marks.new_mark(op.owner))
             record = await self._apps.get(new.namespace, new.name)

@@ -2,13 +2,17 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.functions import has_deployment, stranded
 from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
+from pulumi_fission.core.operation import Operation
 
 # Fields for which an explicit zero and no value mean the same.
 _ZEROS: Json = {"allowAccessToExternalNetwork": False, "keeparchive": False, "imagepullsecret": "", "resources": {}}
@@ -45,6 +49,15 @@ def _respell(obj: Json) -> None:
 class EnvironmentDriver(ObjectDriver[Environment]):
     async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
         return await mutate_environment(self.fission, namespace, name, change, live)
+
+    async def rewrite(self, old: Environment, new: Environment, live: Json, mark: str, op: Operation) -> Json:
+        if (old.labels or {}) != (new.labels or {}):
+            with suppress(Forbidden):
+                for function in await self.fission.cluster.list(apis.FUNCTION, new.namespace):
+                    if has_deployment(function) and at(function, "spec.environment.name") == new.name:
+                        title = apis.FUNCTION.describe(new.namespace, function["metadata"]["name"])
+                        op.warn(stranded(title, f"the labels of Environment {new.name}"))
+        return await super().rewrite(old, new, live, mark, op)
 
     async def mark(self, namespace: str, name: str, mark: str) -> None:
         before = await self.fission.cluster.get(self.api, namespace, name)

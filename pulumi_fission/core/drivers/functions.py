@@ -8,7 +8,7 @@ from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.kinds import Function
+from pulumi_fission.core.kinds import App, Function
 from pulumi_fission.core.kinds.function import PACKAGE_STAMP, Runnable
 from pulumi_fission.core.operation import Operation
 
@@ -55,6 +55,27 @@ async def wait_for_deployment(fission: Fission, function: Runnable, live: Json, 
             op.warn(f"{function.title}: {complaint}.")
 
 
+def has_deployment(function: Json) -> bool:
+    return at(function, "spec.InvokeStrategy.ExecutionStrategy.ExecutorType") in ("newdeploy", "container")
+
+
+def stranded(title: str, cause: str) -> str:
+    """Fission makes a Deployment's immutable selector from the labels of the Function and its Environment."""
+    return (
+        f"{title}: {cause} changed, so Fission can no longer update its Deployment, and new code will not reach it. "
+        "Undo that change, or make it anew: pulumi up --replace URN."
+    )
+
+
+def warn_if_stranded(live: Json, old: Function | App, new: Function | App, op: Operation) -> None:
+    if not has_deployment(live) or new.executor != old.executor:
+        return
+    if (old.labels or {}) != (new.labels or {}):
+        op.warn(stranded(new.title, "its labels"))
+    elif old.environment != new.environment:
+        op.warn(stranded(new.title, "its Environment"))
+
+
 class FunctionDriver(ObjectDriver[Function]):
     async def insert(self, resource: Function, mark: str, op: Operation) -> Json:
         manifest = resource.manifest(mark)
@@ -66,6 +87,7 @@ class FunctionDriver(ObjectDriver[Function]):
         return await self.fission.cluster.create(self.api, manifest)
 
     async def rewrite(self, old: Function, new: Function, live: Json, mark: str, op: Operation) -> Json:
+        warn_if_stranded(live, old, new, op)
         version = await self._package_version(new, op) if new.package != old.package else None
         needs_name = at(live, "spec.environment.name") and new.environment is None
         keeps_empty_name = needs_name and not await self.fission.installation.has_status_subresource(apis.PACKAGE)
