@@ -2,8 +2,8 @@ LANGUAGE = "perl"
 HANDLERS = """
 my %cases = (
     echo => sub {
-        my $request = shift;
-        send_as(JSON => [$request->method, [query_parameters->get_all('a')], $request->header('x-WHO'), $request->body]);
+        my $r = shift;
+        send_as(JSON => [$r->method, [query_parameters->get_all('a')], $r->header('x-WHO'), $r->body]);
     },
     form => sub { body_parameters->get('n') },
     made => sub { status 201; content_type 'text/plain'; response_header 'X-Made' => 'yes'; content_type },
