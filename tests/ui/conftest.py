@@ -17,8 +17,9 @@ def bundle():
 @pytest.fixture(scope="module")
 def console(cluster, bundle, tmp_path_factory):
     with model_mock.running_model() as model:
-        assistant = {"ASSISTANT_API_KEY": model_mock.KEY, "ASSISTANT_BASE_URL": model.url}
-        with running_console(cluster, tmp_path_factory.mktemp("console"), **assistant) as running:
+        settings = {"ASSISTANT_API_KEY": model_mock.KEY, "ASSISTANT_BASE_URL": model.url}
+        settings["CONSOLE_IMAGE"] = "fission-console:local"
+        with running_console(cluster, tmp_path_factory.mktemp("console"), **settings) as running:
             yield running
 
 

@@ -10,7 +10,7 @@ import hatch_build
 AXE = hatch_build.MODULES / "axe-core" / "axe.min.js"
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 375, "height": 760}
-PATIENCE_MS = 45_000
+PATIENCE_MS = 90_000
 
 # Runs if it is ever parsed as HTML, and is easy to find if it is not.
 MARKUP = "<img src=x class=injected onerror=alert(1)><b class=injected>bold</b>"

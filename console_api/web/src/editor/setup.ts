@@ -80,6 +80,7 @@ const theme = EditorView.theme({
   "&.cm-merge-b .cm-changedLineGutter::before": { content: '"+"' },
   "&.cm-merge-b .cm-deletedLineGutter": { background: "var(--bad-soft)", color: "var(--bad)" },
   "&.cm-merge-b .cm-deletedLineGutter::before": { content: '"−"' },
+  ".cm-collapsedLines:before, .cm-collapsedLines:after": { display: "none" },
   ".cm-collapsedLines": { background: "var(--sunken)", color: "var(--muted)" },
 });
 
