@@ -59,11 +59,10 @@ class Project:
         process = subprocess.Popen(command, cwd=self.folder, env=self.env, start_new_session=True, **pipes)
         try:
             output, _ = process.communicate(timeout=3 * PATIENCE)
-        except BaseException:
-            # With its plugin, which would go on writing during the clean-up.
-            with suppress(ProcessLookupError):
+        finally:
+            # An interrupted plugin would write during the clean-up, and `pulumi import` leaves a language host behind.
+            with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            raise
         assert (process.returncode == 0) == succeeds and "Traceback" not in output, output
         return output
 

@@ -7,10 +7,12 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tomllib
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -30,9 +32,16 @@ _OF_THE_CHECKOUT = ("FISSION_", "PULUMI_", "PYTHON", "VIRTUAL_ENV", "KUBECONFIG"
 
 
 def run(*command, cwd, env=None):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=580)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(list(map(str, command)), cwd=cwd, env=env, start_new_session=True, **pipes) as process:
+        try:
+            output, errors = process.communicate(timeout=580)
+        finally:
+            # `pulumi import` leaves a language host behind.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 0, output + errors
+    return output
 
 
 def outside_env():
