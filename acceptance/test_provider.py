@@ -2,13 +2,12 @@
 
 import os
 import secrets
-import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
+from acceptance.sessions import end_session
 from acceptance.target import PATIENCE, eventually
 from pulumi_fission.core.cluster import apis
 
@@ -61,8 +60,7 @@ class Project:
             output, _ = process.communicate(timeout=3 * PATIENCE)
         finally:
             # An interrupted plugin would write during the clean-up, and `pulumi import` leaves a language host behind.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_session(process.pid)
         assert (process.returncode == 0) == succeeds and "Traceback" not in output, output
         return output
 

@@ -7,12 +7,10 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tomllib
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -21,6 +19,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from acceptance.sessions import end_session
 from tests.console.samples import ok, says, serves
 from tests.support import eventually
 
@@ -38,8 +37,7 @@ def run(*command, cwd, env=None):
             output, errors = process.communicate(timeout=580)
         finally:
             # `pulumi import` leaves a language host behind.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_session(process.pid)
     assert process.returncode == 0, output + errors
     return output
 
