@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import eventually
-from tests.ui.visitor import DESKTOP, MARKUP, PHONE
+from tests.ui.visitor import DESKTOP, MARKUP, PHONE, zip_of
 
 LONG_NAME = "a-function-with-a-name-that-is-just-as-long-as-is-allowed"
 TABS = ["", "/revisions", "/variables", "/triggers", "/metrics", "/settings"]
@@ -79,6 +79,30 @@ def test_the_list_loads_little_and_draws_one_page_of_a_thousand_functions(visit,
     expect(rows.first).to_contain_text("fn-0990")
     ada.page.go_back()
     expect(rows.first).to_contain_text("fn-0000")
+
+
+def test_a_dropped_zip_and_a_pasted_dotenv_are_taken_in(visit, owner):
+    ada = visit()
+    ada.sign_in(owner.sub)
+    ada.sees(LONG_NAME)
+    ada.page.evaluate(
+        """(bytes) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], "Dropped.zip"));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+        }""",
+        list(zip_of({"main.py": "def main():\n    return 1\n"})["buffer"]),
+    )
+    ada.sees("Python: no problems in 1 file")
+    expect(ada.field("Name")).to_have_attribute("placeholder", "dropped")
+
+    ada.page.goto(f"/console/functions/{LONG_NAME}/variables")
+    ada.press("Add variable")
+    ada.page.evaluate("(text) => navigator.clipboard.writeText(text)", 'A=1\r\nNOTE="two words"\r\n')
+    ada.field("Name 2").press("ControlOrMeta+v")
+    expect(ada.field("Value 2")).to_have_value("two words")
+    expect(ada.field("Name 1")).to_have_value("A")
+    expect(ada.field("Name 3")).to_have_count(0)
 
 
 def test_failures_say_what_to_do_next(visit, owner):
