@@ -70,7 +70,7 @@ class Doctor:
 
     async def _permissions(self) -> Finding:
         needs = [(api, "", verb) for api in _KINDS for verb in _VERBS]
-        needs += [(apis.SECRET, "", verb) for verb in ("get", "create", "update", "delete")]
+        needs += [(apis.SECRET, "", verb) for verb in ("get", "create", "delete")]
         if await self._installation.has_status_subresource(apis.PACKAGE):
             needs.append((apis.PACKAGE, "status", "update"))
         allowed = await asyncio.gather(*(self._may(*need) for need in needs))
