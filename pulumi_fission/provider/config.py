@@ -30,6 +30,8 @@ def check_config(request: provider_pb2.CheckRequest) -> provider_pb2.CheckRespon
     secrets = Secrets()
     values = decode(request.news, SETTINGS, secrets)
     problems = _problems(_settings_in(values))
+    if values.get("kubeconfig") == "":  # An output that came back empty must not mean kubectl's current cluster.
+        problems.append(("kubeconfig", "is empty. Give a path or contents, or leave it out to use KUBECONFIG."))
     # A project that is itself named `fission` has its own configuration under the same prefix.
     if request.urn.split("::")[1:2] != ["fission"]:
         problems += [(key, _not_a_setting(key)) for key in values if key not in (*SETTINGS.by_name, *_ENGINE_KEYS)]

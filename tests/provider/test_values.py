@@ -126,6 +126,11 @@ def test_config_names_a_misspelt_or_invalid_setting():
     assert "Did you mean `context`?" in failures[1].reason
 
 
+def test_an_empty_kubeconfig_does_not_fall_back_to_the_current_cluster():
+    (failure,) = check_config(provider_pb2.CheckRequest(urn=PROVIDER_URN, news=struct({"kubeconfig": ""}))).failures
+    assert "is empty" in failure.reason
+
+
 @pytest.mark.parametrize(
     ("command", "answers"),
     [

@@ -96,11 +96,14 @@ class AppDriver(Driver[App]):
         for api in (apis.PACKAGE, apis.SECRET):
             listed = await if_permitted(cluster.list(api, record.namespace, selector, metadata_only=True))
             parts += [(api, part) for part in listed or [] if record.owns(part)]
-        change = {"metadata": {"labels": {APP: record.name}, "annotations": {marks.OWNER: mark}}}
+        marked = {"annotations": {marks.OWNER: mark}}
+        labelled = marked | {"labels": {APP: record.name}}
         # The Function first: from then on the console leaves the App alone.
-        for api, part in ((apis.FUNCTION, record.function), *parts):
+        change = labelled if stored.takes_labels(record.function) else marked
+        await cluster.patch(apis.FUNCTION, record.namespace, record.name, {"metadata": change})
+        for api, part in parts:
             if part is not None:
-                await cluster.patch(api, record.namespace, part["metadata"]["name"], change)
+                await cluster.patch(api, record.namespace, part["metadata"]["name"], {"metadata": labelled})
 
     async def _hand_over_secret(self, record: AppRecord) -> None:
         """An imported App's Secret is its own, yet the program names it, and may name it for another App too."""

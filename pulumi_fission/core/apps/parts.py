@@ -178,7 +178,8 @@ def _trigger_values(app: App, name: str) -> Json:
 
 def stamp(function: Json, app: App, old: App | None, moment: str) -> None:
     """What every write of the Function carries."""
-    stored.label(function, APP, app.name)
+    if old is None or stored.takes_labels(function):
+        stored.label(function, APP, app.name)
     marks.annotate(function, stored.UPDATED_AT, moment)
     if old is None or old.expires_at != app.expires_at:
         marks.annotate(function, stored.EXPIRES_AT, app.expires_at)

@@ -208,6 +208,11 @@ def label(obj: Json, key: str, value: str | None) -> None:
     put(obj, "metadata.labels", merged(marks.labels_of(obj), {key: value}))
 
 
+def takes_labels(function: Json) -> bool:
+    """A Deployment of its own selects on the Function's labels, and Fission cannot update it once they change."""
+    return at(function, "spec.InvokeStrategy.ExecutionStrategy.ExecutorType") in (None, "", "poolmgr")
+
+
 def part_metadata(namespace: str, app: str, name: str, mark: str) -> Json:
     return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {marks.OWNER: mark}}
 
