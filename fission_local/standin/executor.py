@@ -24,6 +24,7 @@ class Executor:
         self._environments = context.view("executor", "Environment")
         self._backends: dict[Key, Backend] = {}
         self._idling_out: list[Backend] = []
+        self._selectors: dict[Key, Json] = {}
         self._reported: set[Key] = set()
         self._function_queue = WorkQueue(self._reconcile_function)
         self._warm_queue = WorkQueue(self._keep_warm)
@@ -53,7 +54,8 @@ class Executor:
             backend.release(instance)
 
     def _function_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
-        if backend := self._backends.get(key):
+        is_stranded = self._is_stranded(key, new)
+        if (backend := self._backends.get(key)) and not is_stranded:
             if new is None or self._code_version(new) != self._code_version(backend.function):
                 # 1.22 only stops sending calls to a pool's old pods.
                 lingers = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
@@ -65,6 +67,17 @@ class Executor:
             self._function_queue.add(key)
             if new and pod_specs.executor_type(new) != "poolmgr":
                 self._warm_queue.add(key)
+
+    def _is_stranded(self, key: Key, function: Json | None) -> bool:
+        """A Deployment selects on the labels that its Function and Environment first had. With others, updates fail."""
+        if function is None or pod_specs.executor_type(function) == "poolmgr":
+            self._selectors.pop(key, None)
+            return False
+        environment = self._environments.get(key[0], dig(function, "spec.environment.name", ""))
+        selector = dig(environment or {}, "metadata.labels", {}) | dig(function, "metadata.labels", {})
+        if key not in self._backends:
+            self._selectors[key] = selector
+        return self._selectors.setdefault(key, selector) != selector
 
     def _code_version(self, function: Json) -> object:
         """What must change for new pods to start. A change to the Package alone is not part of it."""

@@ -5,9 +5,10 @@ import asyncio
 import pytest
 
 from pulumi_fission.core.documents import at
+from pulumi_fission.core.drivers.builds import Builds
 from pulumi_fission.core.errors import BuildFailed, Incomplete
 from pulumi_fission.core.kinds import Environment
-from pulumi_fission.core.lifecycle import Lifecycle
+from pulumi_fission.core.lifecycle import Lifecycle, Operation
 from tests.core.deploying import PYTHON, Resource, answers, connect, contents, folder
 from tests.support import CRD_FOLDERS, eventually
 
@@ -120,3 +121,15 @@ async def test_a_run_that_was_killed_during_the_build_is_finished(clusters, flav
             await killed
         package = await Resource("Package", "code").up(fission, seconds=120, **arguments)
     assert package.state["build_status"] == "succeeded"
+
+
+async def test_a_build_that_could_not_reach_a_new_builder_is_asked_for_again(cluster, namespace, fission, tmp_path):
+    await Resource("Environment", "python").up(fission, **PYTHON)
+    source = folder(tmp_path, "x", **BUILDS)
+    await Resource("Package", "code").up(fission, environment="python", build_command="sh build.sh", source_dir=source)
+    log = 'error fetching source package: Post "http://python-1.ns:8000/fetch": dial tcp: connect: connection refused'
+    failed = cluster.patch(
+        "Package", namespace, "code", {"status": {"buildstatus": "failed", "buildlog": log}}, "status"
+    )
+    built = await Builds(fission).wait("Package code", failed, Operation("tests", 120))
+    assert built["status"]["buildstatus"] == "succeeded"

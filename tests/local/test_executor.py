@@ -76,6 +76,19 @@ def test_newdeploy_starts_without_a_call_and_comes_back(cluster, ns):
     assert http.get(url).json()["pid"] != first
 
 
+def test_new_code_does_not_reach_a_deployment_whose_labels_have_changed(cluster, ns):
+    running = {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}
+    url = deploy(cluster, ns, "stranded", answering("old"), execution=running)
+    assert http.get(url).text == "old"
+    cluster.apply(package(ns, "stranded", answering("new")))
+    restamp = {"spec": {"package": {"packageref": {"resourceversion": "2"}}}}
+    cluster.patch("Function", ns, "stranded", restamp | {"metadata": {"labels": {"team": "a"}}})
+    settle(cluster, ns)
+    assert http.get(url).text == "old"
+    cluster.patch("Function", ns, "stranded", {"metadata": {"labels": None}})
+    eventually(lambda: http.get(url).text == "new")
+
+
 def test_a_blocked_call_does_not_hold_up_the_next(cluster, ns, tmp_path):
     code = (
         "import os, time\ndef main():\n"

@@ -34,6 +34,9 @@ from pulumi_fission.core.packaging import Archive, Tree
 RETIRED = f"{marks.PREFIX}retired"
 SERVING = ("succeeded", "none")
 _LOG_LINES = 20
+# Fission starts a build once the builder's pod is ready, which may be before its Service is, and then gives up.
+_BUILDER_NOT_REACHED = re.compile(r"error fetching source package: .*:8000.*(connection refused|no such host|no route)")
+_BUILDER_PAUSES = (1.0, 3.0, 9.0)
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,7 @@ class Builds:
         namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
         if not status_of(package) and not is_built(package):
             package = await self._declare_deployable(package)
-        said = ""
+        said, pauses = "", iter(_BUILDER_PAUSES)
         async for waited in op.polls():
             if waited > 0.05:
                 live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
@@ -169,7 +172,11 @@ class Builds:
             if status_of(package) in SERVING:
                 return package
             if status_of(package) == "failed":
-                raise build_failure(title, at(package, "status.buildlog") or "", op)
+                log = at(package, "status.buildlog") or ""
+                if not _BUILDER_NOT_REACHED.match(log) or (pause := next(pauses, None)) is None:
+                    raise build_failure(title, log, op)
+                await asyncio.sleep(pause)
+                package = await self.set_status(package, "pending")
             doing = "building" if status_of(package) == "running" else "waiting for the builder"
             if (saying := f"{doing} ({waited // 5 * 5:.0f} s)" if waited >= 5 else doing) != said:
                 op.progress(said := saying)
