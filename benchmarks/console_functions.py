@@ -36,19 +36,33 @@ def main(creates: int, functions: int, running: str | None, crds: str | None) ->
 
 
 def compare_creates(cluster: LocalCluster, folder: Path, settings: Json, creates: int) -> None:
-    with running_console(cluster, folder, **settings) as console, console.user() as user:
-        create(user, "first")  # Makes the tenant and the Environment.
-        parts = {"Package": "first-pkg", "Function": "first", "HTTPTrigger": "first-route"}
-        samples = [cluster.get(kind, user.namespace, name) for kind, name in parts.items()]
-        ours, bare = [], []
-        for number in range(creates):
-            ours.append(milliseconds(partial(create, user, f"console-{number}")))
-            bare.append(milliseconds(partial(write_bare, cluster, samples, f"bare-{number}")))
-        retire(cluster, user.namespace)
-    click.echo(f"Milliseconds to create a function, median (range) of {creates}:")
-    click.echo(f"  bare writes  {spread(bare, 1)}")
-    click.echo(f"  console      {spread(ours, 1)}")
-    click.echo(f"  ratio        {statistics.median(ours) / statistics.median(bare):.2f}, target at most 2")
+    """A create lists the tenant's routes, so it is measured within the default quota and well past it."""
+    with running_console(cluster, folder, **settings) as console:
+        for most in (20, 2 * creates + 1):
+            pairs: list[tuple[float, float]] = []
+            while len(pairs) < creates:
+                with console.user() as user:
+                    pairs += time_creates(cluster, user, min((most - 1) // 2, creates - len(pairs)))
+            ours, bare = zip(*pairs, strict=True)
+            click.echo(f"Milliseconds to create a function, median (range) of {creates}, in tenants of up to {most}:")
+            click.echo(f"  bare writes  {spread(bare, 1)}")
+            click.echo(f"  console      {spread(ours, 1)}")
+            click.echo(f"  ratio        {statistics.median(ours) / statistics.median(bare):.2f}, target at most 2")
+
+
+def time_creates(cluster: LocalCluster, user: Any, count: int) -> list[tuple[float, float]]:
+    create(user, "first")  # Makes the tenant and the Environment.
+    parts = {"Package": "first-pkg", "Function": "first", "HTTPTrigger": "first-route"}
+    samples = [cluster.get(kind, user.namespace, name) for kind, name in parts.items()]
+    pairs = [
+        (
+            milliseconds(partial(create, user, f"console-{number}")),
+            milliseconds(partial(write_bare, cluster, samples, f"bare-{number}")),
+        )
+        for number in range(count)
+    ]
+    retire(cluster, user.namespace)
+    return pairs
 
 
 def count_list_calls(cluster: LocalCluster, folder: Path, settings: Json, functions: int) -> None:
@@ -86,6 +100,7 @@ def write_bare(cluster: LocalCluster, samples: list[Json], name: str) -> None:
 
 
 def milliseconds(job: Callable[[], object]) -> float:
+    time.sleep(0.1)  # So that Fission's work on one function is not charged to the next.
     started = time.perf_counter()
     job()
     return (time.perf_counter() - started) * 1000

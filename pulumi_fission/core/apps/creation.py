@@ -40,21 +40,25 @@ class Creation:
         await self.parts.require_variables_can_reach(app)
         await self.parts.require_secret(app)
         async with AsyncExitStack() as held:
-            if route := route_of(app):
-                await held.enter_async_context(self.routes.claim(route.manifest(mark), self.op))
+            route = route_of(app)
+            claims = [held.enter_async_context(self.routes.claim(route.manifest(mark), self.op))] if route else []
+            if app.code is None or plan.shipment.builds:  # A taken route is refused before an upload or a build.
+                await together(*claims)
+                claims = []
             try:
-                return await self._make(plan, mark)
+                (revision, package), *_ = await together(self._first_package(plan, mark), *claims)
+                return await self._make(plan, revision, package, mark)
             except BaseException as error:
                 await self._undo(plan.revision, mark, error)
                 raise
 
-    async def _make(self, plan: Plan, mark: str) -> AppRecord:
+    async def _make(self, plan: Plan, revision: Revision, package: Json, mark: str) -> AppRecord:
         app, op = self.app, self.op
-        revision, package = await self._first_package(plan, mark)
-        secret, _ = await together(
-            self._secret(mark), self.parts.keep_environment(app.namespace, revision, plan.shipment.builds)
-        )
-        function = await self._function(revision, package, secret, mark)
+        secret = await self._secret(mark)
+        keeping = [self.parts.keep_environment(app.namespace, revision, plan.shipment.builds)]
+        if app.executor != "poolmgr":  # Fission makes its Deployment at once, and needs the Environment for that.
+            await keeping.pop()
+        function, *_ = await together(self._function(revision, package, secret, mark), *keeping)
         if plan.shipment.builds:
             await self.parts.builds.wait(app.title, package, op)
         route, schedule, _ = await together(
