@@ -74,7 +74,7 @@ class Executor:
             self._selectors.pop(key, None)
             return False
         environment = self._environments.get(key[0], dig(function, "spec.environment.name", ""))
-        selector = dig(environment or {}, "metadata.labels", {}) | dig(function, "metadata.labels", {})
+        selector: Json = dig(environment or {}, "metadata.labels", {}) | dig(function, "metadata.labels", {})
         if key not in self._backends:
             self._selectors[key] = selector
         return self._selectors.setdefault(key, selector) != selector
