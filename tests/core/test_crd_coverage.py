@@ -10,6 +10,8 @@ from pulumi_fission.core.kinds.shape import Shape, places
 from tests.support import CRD_FOLDERS
 
 OBJECT_KINDS = [kind for kind in KINDS.values() if kind is not App]
+# The local cluster's minimal CRDs keep the fields that they do not spell out.
+KEEPS_ANY_FIELD = "x-kubernetes-preserve-unknown-fields"
 
 
 def modelled_paths(shape, prefix=""):
@@ -29,8 +31,12 @@ def accounted_paths(kind):
 def unaccounted(schema, accounted, prefix=""):
     for name, field in schema.get("properties", {}).items():
         path, inner = prefix + name, field.get("items", field)
-        if path not in accounted:
-            yield from unaccounted(inner, accounted, f"{path}.") if inner.get("properties") else [path]
+        if path in accounted:
+            continue
+        if inner.get("properties"):
+            yield from unaccounted(inner, accounted, f"{path}.")
+        elif not (inner.get(KEEPS_ANY_FIELD) and any(known.startswith(f"{path}.") for known in accounted)):
+            yield path
 
 
 def has_path(schema, path):
@@ -73,12 +79,11 @@ def test_every_modelled_field_is_in_some_release(schemas, kind):
     known = [by_plural[kind.api.plural] for by_plural in schemas.values()]
 
     def is_kept(path):
-        # The local cluster's minimal CRDs keep the fields that they do not spell out.
-        return any(has_path(schema, path) or schema.get("x-kubernetes-preserve-unknown-fields") for schema in known)
+        return any(has_path(schema, path) or schema.get(KEEPS_ANY_FIELD) for schema in known)
 
     assert [path for path in accounted_paths(kind) if not is_kept(path)] == []
 
 
 def test_a_new_field_is_noticed():
-    schema = {"properties": {"runtime": {"properties": {"image": {}, "novel": {}}}}}
-    assert list(unaccounted(schema, accounted_paths(KINDS["Environment"]))) == ["runtime.novel"]
+    schema = {"properties": {"runtime": {"properties": {"image": {}, "novel": {}}}, "open": {KEEPS_ANY_FIELD: True}}}
+    assert list(unaccounted(schema, accounted_paths(KINDS["Environment"]))) == ["runtime.novel", "open"]
