@@ -13,6 +13,18 @@ _ROUTER_PATHS = "['/router-healthz', '/readyz', '/_version', '/auth/login']"
 _SHORT_NAMES = {"Function": ["fn"], "Package": ["pkg"], "FissionTenant": ["ftenant"]}
 _STATUS_IN_MAIN_RESOURCE_ON_1_22 = ("Package", "CanaryConfig", "MessageQueueTrigger")
 _NEWER_KEYWORDS = ("x-kubernetes-validations", "enum", "pattern", "maxLength", "minimum", "maximum")
+# The rest of each spec. Only their names are checked.
+_OTHER_FIELDS = {
+    "Environment": "allowAccessToExternalNetwork allowedFunctionsPerContainer imagepullsecret resources",
+    "Function": "concurrency onceOnly requestsPerPod resources retainPods",
+    "HTTPTrigger": "createingress host ingressconfig keepPrefix",
+    "MessageQueueTrigger": "contentType cooldownPeriod errorTopic maxReplicaCount maxRetries messageQueueType metadata "
+    "minReplicaCount mqtkind podspec pollingInterval respTopic secret",
+    "KubernetesWatchTrigger": "labelselector",
+    "CanaryConfig": "duration failureType failurethreshold weightincrement",
+    "FissionTenant": "builderNamespace functionNamespace",
+}
+_KEEPS_ANY_FIELD = "x-kubernetes-preserve-unknown-fields"
 _STRING: Json = {"type": "string"}
 _INTEGER: Json = {"type": "integer"}
 _BOOLEAN: Json = {"type": "boolean"}
@@ -20,7 +32,7 @@ _NAME: Json = {"type": "string", "pattern": _DNS_LABEL, "maxLength": 63}
 
 
 def definitions(config: Config) -> list[Json]:
-    return from_folder(Path(config.crds)) if config.crds else _minimal(config.modern)
+    return from_folder(Path(config.crds)) if config.crds else minimal(config.modern)
 
 
 def from_folder(folder: Path) -> list[Json]:
@@ -52,7 +64,7 @@ def _not_fissions(folder: Path) -> LocalError:
     return LocalError(f"{folder} does not hold Fission's CRDs. Give --crds the folder crds/v1 of Fission's source.")
 
 
-def _minimal(modern: bool) -> list[Json]:
+def minimal(modern: bool) -> list[Json]:
     specs = {
         "Environment": _environment(),
         "Package": _package(modern),
@@ -74,7 +86,14 @@ def _minimal(modern: bool) -> list[Json]:
     if modern:
         namespace = _NAME | _rules(("self == oldSelf", "spec.namespace is immutable"))
         specs["FissionTenant"] = _object(["namespace"], namespace=namespace)
-    return [_definition(kind, spec, modern) for kind, spec in specs.items()]
+    return [_definition(kind, _closed(kind, spec), modern) for kind, spec in specs.items()]
+
+
+def _closed(kind: str, spec: Json) -> Json:
+    """Clients learn what a release can do from its spec's fields, so a spec keeps no others."""
+    others = {name: {_KEEPS_ANY_FIELD: True} for name in _OTHER_FIELDS.get(kind, "").split()}
+    closed = {keyword: value for keyword, value in spec.items() if keyword != _KEEPS_ANY_FIELD}
+    return closed | {"properties": spec["properties"] | others}
 
 
 def _definition(kind: str, spec: Json, modern: bool) -> Json:
@@ -117,7 +136,7 @@ def _as_on_1_22(schema: Json) -> Json:
 
 
 def _object(required: list[str] | None = None, /, **properties: Json) -> Json:
-    schema: Json = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    schema: Json = {"type": "object", _KEEPS_ANY_FIELD: True}
     return schema | ({"required": required} if required else {}) | ({"properties": properties} if properties else {})
 
 

@@ -3,14 +3,14 @@
 from typing import get_args
 
 import pytest
-import yaml
 
+from fission_local import crds
 from pulumi_fission.core.kinds import KINDS, App
 from pulumi_fission.core.kinds.shape import Shape, places
 from tests.support import CRD_FOLDERS
 
 OBJECT_KINDS = [kind for kind in KINDS.values() if kind is not App]
-# The local cluster's minimal CRDs keep the fields that they do not spell out.
+# Inside a spec's fields, the local cluster's minimal CRDs keep what they do not spell out.
 KEEPS_ANY_FIELD = "x-kubernetes-preserve-unknown-fields"
 
 
@@ -47,24 +47,22 @@ def has_path(schema, path):
     return True
 
 
+def specs_of(definitions):
+    """{plural: the schema of its spec}"""
+    schemas = {crd["spec"]["names"]["plural"]: crd["spec"]["versions"][0]["schema"] for crd in definitions}
+    return {plural: schema["openAPIV3Schema"]["properties"]["spec"] for plural, schema in schemas.items()}
+
+
+def minimal_specs(flavour):
+    return specs_of(crds.minimal(modern=flavour != "v1.22.0"))
+
+
 @pytest.fixture(scope="module")
-def schemas(request):
-    """{flavour: {plural: the schema of its spec}}, from Fission's files or else from the local cluster."""
-
-    def definitions(flavour):
-        if CRD_FOLDERS[flavour] is None:
-            return request.getfixturevalue("clusters")(flavour).list("CustomResourceDefinition")
-        files = (CRD_FOLDERS[flavour] / f"fission.io_{kind.api.plural}.yaml" for kind in OBJECT_KINDS)
-        return [yaml.load(file.read_bytes(), yaml.CSafeLoader) for file in files]
-
+def schemas():
+    """Each flavour's specs, from Fission's files or else from the local cluster's minimal CRDs."""
     return {
-        flavour: {
-            crd["spec"]["names"]["plural"]: crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][
-                "spec"
-            ]
-            for crd in definitions(flavour)
-        }
-        for flavour in CRD_FOLDERS
+        flavour: specs_of(crds.from_folder(folder)) if folder else minimal_specs(flavour)
+        for flavour, folder in CRD_FOLDERS.items()
     }
 
 
@@ -74,14 +72,20 @@ def test_every_field_is_modelled_or_left_to_overrides(schemas, flavour, kind):
     assert list(unaccounted(schemas[flavour][kind.api.plural], accounted_paths(kind))) == []
 
 
-@pytest.mark.parametrize("kind", OBJECT_KINDS, ids=lambda kind: kind.__name__)
-def test_every_modelled_field_is_in_some_release(schemas, kind):
-    known = [by_plural[kind.api.plural] for by_plural in schemas.values()]
+# Only Fission's own CRDs can answer these.
+if "main" in CRD_FOLDERS:
 
-    def is_kept(path):
-        return any(has_path(schema, path) or schema.get(KEEPS_ANY_FIELD) for schema in known)
+    @pytest.mark.parametrize("kind", OBJECT_KINDS, ids=lambda kind: kind.__name__)
+    def test_every_modelled_field_is_in_some_release(schemas, kind):
+        known = [by_plural[kind.api.plural] for by_plural in schemas.values()]
+        assert [path for path in accounted_paths(kind) if not any(has_path(schema, path) for schema in known)] == []
 
-    assert [path for path in accounted_paths(kind) if not is_kept(path)] == []
+    @pytest.mark.parametrize("flavour", ["v1.22.0", "v1.27.0"])
+    def test_the_minimal_crds_have_the_fields_of_their_release_and_keep_no_others(schemas, flavour):
+        def fields(specs):
+            return {plural: (set(spec["properties"]), spec.get(KEEPS_ANY_FIELD)) for plural, spec in specs.items()}
+
+        assert fields(minimal_specs(flavour)) == fields(schemas[flavour])
 
 
 def test_a_new_field_is_noticed():

@@ -5,7 +5,6 @@ import pytest
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import NotInstalled
 from tests.services.helpers import connect, limited_kubeconfig
-from tests.support import CRD_FOLDERS
 
 
 async def test_what_the_cluster_says_of_itself(cluster, namespace):
@@ -17,8 +16,7 @@ async def test_what_the_cluster_says_of_itself(cluster, namespace):
         assert await installation.upload_limit() == 256 << 20
         assert await installation.has_status_subresource(apis.PACKAGE)
         assert await installation.has_field(apis.FUNCTION, "spec.package.packageref.name")
-        keeps_any_field = CRD_FOLDERS["v1.27.0"] is None  # As the project's minimal CRDs do.
-        assert await installation.has_field(apis.FUNCTION, "spec.envFrom") is keeps_any_field
+        assert not await installation.has_field(apis.FUNCTION, "spec.envFrom")
         assert not await installation.has_field(apis.FUNCTION, "absent")
         assert await installation.watches(namespace) is True
         assert (await fission.router.public_url()).startswith("http://")
