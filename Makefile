@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 WORKERS ?= 3
 
-.PHONY: demo down setup test lint acceptance format lock
+.PHONY: demo down setup test lint lint-python lint-ui acceptance format lock
 
 demo: setup
 	@$(BIN)/python scripts/demo.py
@@ -21,13 +21,18 @@ setup: .venv/.installed
 	@touch $@
 
 test: lint
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup
+	@$(MAKE) --no-print-directory -j2 lint-python lint-ui
+
+lint-python:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-ui:
 	$(BIN)/python hatch_build.py check
 
 acceptance: setup

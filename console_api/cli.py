@@ -1,5 +1,7 @@
 """The `fission-console` command. Each subcommand imports what it needs, so that a small one stays small."""
 
+import gc
+
 import click
 
 from console_api.audit.command import verify_audit
@@ -18,6 +20,7 @@ def main(context: click.Context) -> None:
 @main.command()
 def serve() -> None:
     """Serve the API, the gateways and the web UI."""
+    gc.disable()  # imports make no garbage; `run` turns it on again
     try:
         from console_api.server import run
     except ModuleNotFoundError as error:

@@ -43,6 +43,7 @@ def run() -> None:
     # With many calls in flight, the collector would keep walking them and everything imported.
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
     uvicorn.run(
         app,
         host=settings.host,

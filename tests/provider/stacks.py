@@ -12,16 +12,19 @@ import json
 import os
 import re
 import secrets
+import shlex
 import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import yaml
 
 HEADER = "import pulumi\nimport pulumi_fission as fission\nfrom pulumi import ResourceOptions\n\n"
 TIMEOUT = 500
+_LIST_PACKAGES = "-m pip list -v --format json"
 _PASSPHRASE = "tests"
 _SALT = "v1:evK+GIz/em4=:v1:iad35lYqyWTnwOTA:Gtq5e9uo9QNOGEiuYKHD7m8eoPA2wA=="
 
@@ -79,7 +82,7 @@ class Stack:
             "PULUMI_HOME": str(self.home),
             "PULUMI_BACKEND_URL": f"file://{self.home}",
             "PULUMI_CONFIG_PASSPHRASE": _PASSPHRASE,
-            "PULUMI_PYTHON_CMD": sys.executable,
+            "PULUMI_PYTHON_CMD": str(_python_that_remembers_its_packages(self.home)),
             **(env or {}),
         }
         # FISSION_TEST_PULUMI names a folder with another Pulumi CLI and its Python language host.
@@ -176,6 +179,23 @@ class Stack:
     def outputs(self):
         stored = self.checkpoint()["resources"]
         return next(each for each in stored if each["type"] == "pulumi:pulumi:Stack").get("outputs", {})
+
+
+def _python_that_remembers_its_packages(folder):
+    """Pulumi asks pip what is installed in every command, which takes a second and always has the same answer."""
+    listing, python = folder / "packages.json", folder / "python"
+    listing.write_bytes(_installed_packages())
+    python.write_text(
+        f'#!/bin/sh\n[ "$*" = "{_LIST_PACKAGES}" ] && exec cat {shlex.quote(str(listing))}\n'
+        f'exec {shlex.quote(sys.executable)} "$@"\n'
+    )
+    python.chmod(0o755)
+    return python
+
+
+@cache
+def _installed_packages():
+    return subprocess.check_output([sys.executable, *_LIST_PACKAGES.split()], timeout=120)
 
 
 def _name(urn):
