@@ -21,7 +21,7 @@ setup: .venv/.installed
 	@touch $@
 
 test: lint
-	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	@$(MAKE) --no-print-directory -j2 lint-python lint-ui

@@ -8,12 +8,32 @@ import pytest
 from tests.support import CRD_FOLDERS, LocalCluster
 
 DEFAULT = ("v1.27.0", "dynamic", False)
+_other_clusters = {}
 
 
+def group_of(item):
+    """Tests that share a worker: a file, except that all tests of other flavours share their clusters."""
+    flavour = item.callspec.params.get("flavour") if hasattr(item, "callspec") else None
+    return "flavours" if "clusters" in item.fixturenames and flavour != DEFAULT[0] else item.location[0]
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Files with few tests hold the long journeys. With those first, the workers end together."""
-    sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: sizes[item.path])
+    """Groups with few tests hold the long journeys. With those first, the workers end together."""
+    sizes = dict(Counter(map(group_of, items)), flavours=0)
+    items.sort(key=lambda item: sizes[group_of(item)])
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """An idle cluster costs more than starting one, so other flavours end with their group."""
+    try:
+        return (yield)
+    finally:
+        if nextitem is None or group_of(nextitem) != group_of(item):
+            stop_other_clusters()
 
 
 def start_cluster(tmp_path_factory, flavour, tenancy, router_auth):
@@ -23,9 +43,14 @@ def start_cluster(tmp_path_factory, flavour, tenancy, router_auth):
     return LocalCluster.start(tmp_path_factory.mktemp("cluster"), *options)
 
 
+def stop_other_clusters():
+    while _other_clusters:
+        _other_clusters.popitem()[1].stop()
+
+
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    """The default cluster. FISSION_TEST_CLUSTER names a running one to use instead."""
+def default_cluster(tmp_path_factory):
+    """FISSION_TEST_CLUSTER names a running one to use instead."""
     if running := os.environ.get("FISSION_TEST_CLUSTER"):
         yield LocalCluster(running)
         return
@@ -34,22 +59,26 @@ def cluster(tmp_path_factory):
     started.stop()
 
 
-@pytest.fixture(scope="module")
-def clusters(cluster, tmp_path_factory):
-    """Gives a cluster of any flavour. All but the default end with the file, since idling costs more than starting."""
-    started = {}
+@pytest.fixture(scope="session")
+def clusters(default_cluster, tmp_path_factory):
+    """Gives a cluster of any flavour, started on first use."""
 
     def get(flavour="v1.27.0", tenancy="dynamic", router_auth=False):
         key = (flavour, "static" if flavour == "v1.22.0" else tenancy, router_auth)
         if key == DEFAULT:
-            return cluster
-        if key not in started:
-            started[key] = start_cluster(tmp_path_factory, *key)
-        return started[key]
+            return default_cluster
+        if key not in _other_clusters:
+            _other_clusters[key] = start_cluster(tmp_path_factory, *key)
+        return _other_clusters[key]
 
     yield get
-    for other in started.values():
-        other.stop()
+    stop_other_clusters()
+
+
+@pytest.fixture(scope="session")
+def cluster(default_cluster):
+    """A file may override this with another flavour."""
+    return default_cluster
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx
 
+from fission_local.cluster import down, environment
 from fission_local.config import Folder
 from fission_local.pki import client_context
 from tests.support.tenancy import onboard
@@ -41,7 +42,7 @@ def fission_local(*args, check=True, env=None):
 class LocalCluster:
     def __init__(self, directory):
         self.dir = Path(directory)
-        self.env = json.loads(fission_local("env", "--dir", self.dir, "--json").stdout)
+        self.env = environment(Folder(self.dir.resolve()))
         self.config = Folder(self.dir).load()
         self.kubeconfig = Path(self.env["KUBECONFIG"])
         self.router_url = self.env["FISSION_ROUTER_URL"]
@@ -64,7 +65,7 @@ class LocalCluster:
 
     def stop(self):
         self.api.close()
-        fission_local("down", "--dir", self.dir)
+        down(Folder(self.dir.resolve()))
 
     def kubectl(self, *args, input=None):
         command = [str(self.dir / "bin" / "kubectl"), *map(str, args)]
