@@ -118,15 +118,15 @@ def test_the_size_limit_needs_no_unpacking(as_uploaded):
 
 
 def test_entries_are_counted_whatever_the_zip_claims():
-    start, end = ONE.index(b"PK\x01\x02"), ONE.index(b"PK\x05\x06")
+    def claiming_one_entry(archive, repeats=1):
+        start, end = archive.index(b"PK\x01\x02"), archive.index(b"PK\x05\x06")
+        directory = archive[start:end] * repeats
+        ending = struct.pack("<4s4H2IH", b"PK\x05\x06", 0, 0, 1, 1, len(directory), start, 0)
+        return archive[:start] + directory + ending
 
-    def repeated(count):
-        directory = ONE[start:end] * count
-        return ONE[:start] + directory + struct.pack("<4s4H2IH", b"PK\x05\x06", 0, 0, 1, 1, len(directory), start, 0)
-
-    assert Tree.from_zip(repeated(3)).paths == ("main.py",)
+    assert Tree.from_zip(claiming_one_entry(make_zip(dict.fromkeys("abc", "x")))).paths == ("a", "b", "c")
     with pytest.raises(TooLarge, match="over 50,000 entries"):
-        Tree.from_zip(repeated(50_001))
+        Tree.from_zip(claiming_one_entry(ONE, repeats=50_001))
 
 
 def test_links_count_against_the_limits():
