@@ -99,7 +99,7 @@ def test_what_follows_from_a_secret_is_secret():
         ("first line\n  TOKEN = 'xyz'\n", "error at: TOKEN = 'xyz'", "error at: [secret]"),
         ('say "no"', 'got "say \\"no\\""', 'got "[secret]"'),
         ("password", f"data: {base64.b64encode(b'password').decode()}", "data: [secret]"),
-        ("--index-url https://me:tok3n@example.test/", "401 for me:tok3n", "401 for me:[secret]"),
+        ("curl https://me:tok3n@example.test/", "401 for me:tok3n", "401 for me:[secret]"),
     ],
 )
 def test_secrets_are_scrubbed_in_the_forms_that_errors_repeat(value, message, scrubbed):
