@@ -23,16 +23,16 @@ setup: .venv/.installed
 test: lint
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
-lint: setup
+lint:
 	@$(MAKE) --no-print-directory -j2 lint-python lint-ui
 
-lint-python:
+lint-python: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lint-ui:
+lint-ui: setup
 	$(BIN)/python hatch_build.py check
 
 acceptance: setup

@@ -42,8 +42,9 @@ def fission_local(*args, check=True, env=None):
 class LocalCluster:
     def __init__(self, directory):
         self.dir = Path(directory)
-        self.env = environment(Folder(self.dir.resolve()))
-        self.config = Folder(self.dir).load()
+        self._folder = Folder(self.dir.resolve())
+        self.env = environment(self._folder)
+        self.config = self._folder.load()
         self.kubeconfig = Path(self.env["KUBECONFIG"])
         self.router_url = self.env["FISSION_ROUTER_URL"]
         self.router_internal_url = self.env["FISSION_ROUTER_INTERNAL_URL"]
@@ -52,7 +53,7 @@ class LocalCluster:
         # The API server as admin. Far cheaper than a kubectl process for each call.
         self.api = httpx.Client(
             base_url=self.config.url("api", "https"),
-            verify=client_context(Folder(self.dir)),
+            verify=client_context(self._folder),
             timeout=90,
             trust_env=False,
         )
@@ -65,7 +66,7 @@ class LocalCluster:
 
     def stop(self):
         self.api.close()
-        down(Folder(self.dir.resolve()))
+        down(self._folder)
 
     def kubectl(self, *args, input=None):
         command = [str(self.dir / "bin" / "kubectl"), *map(str, args)]

@@ -55,10 +55,12 @@ class Creation:
     async def _make(self, plan: Plan, revision: Revision, package: Json, mark: str) -> AppRecord:
         app, op = self.app, self.op
         secret = await self._secret(mark)
-        keeping = [self.parts.keep_environment(app.namespace, revision, plan.shipment.builds)]
-        if app.executor != "poolmgr":  # Fission makes its Deployment at once, and needs the Environment for that.
-            await keeping.pop()
-        function, *_ = await together(self._function(revision, package, secret, mark), *keeping)
+        keeping = self.parts.keep_environment(app.namespace, revision, plan.shipment.builds)
+        if app.executor == "poolmgr":
+            function, _ = await together(self._function(revision, package, secret, mark), keeping)
+        else:  # Fission makes its Deployment at once, and needs the Environment for that.
+            await keeping
+            function = await self._function(revision, package, secret, mark)
         if plan.shipment.builds:
             await self.parts.builds.wait(app.title, package, op)
         route, schedule, _ = await together(
