@@ -1,4 +1,4 @@
-"""Deploy the same functions in five ways, side by side on one local cluster, and print times and ratios.
+"""Deploy the same functions in six ways, side by side on one local cluster, and print times and ratios.
 
     .venv/bin/python benchmarks/deploy.py --crds DIR
 
@@ -92,6 +92,9 @@ def _report(count: int, medians: dict[str, tuple[float, ...]]) -> None:
     if {"apps", "idle"} <= medians.keys():
         create, unchanged = (ours / idle for ours, idle in zip(medians["apps"], medians["idle"], strict=True))
         print(f"Apps / idle plugin: {create:.2f}x to create (goal: at most 1.5), {unchanged:.2f}x unchanged (1.2)")
+    if {"apps", "idle", "bare"} <= medians.keys():
+        ours, idle, bare = (medians[name][0] for name in ("apps", "idle", "bare"))
+        print(f"To create, bare writes / idle plugin: {bare / idle:.2f}x, Apps / bare writes: {ours / bare:.2f}x")
     if {"apps", "terraform"} <= medians.keys():
         create, unchanged = (theirs / ours for ours, theirs in zip(medians["apps"], medians["terraform"], strict=True))
         print(f"Terraform / Apps: {create:.1f}x to create (goal: at least 15), {unchanged:.1f}x unchanged")

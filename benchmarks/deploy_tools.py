@@ -1,6 +1,5 @@
 """The ways to deploy N functions that deploy.py compares. Each prepares a folder, and returns the command to time."""
 
-import base64
 import json
 import os
 import shlex
@@ -9,12 +8,14 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from deploy_manifests import IMAGE, Json, environment, function_with_route
 
 from fission_local import tools
 
-IMAGE = "ghcr.io/fission/python-env"
 COMMAND_SECONDS = 3600
+_HERE = Path(__file__).resolve().parent
+_PLUGIN = ["-P", "-m", "pulumi_fission.provider"]
 
 _APPS = """
 for number in range(COUNT):
@@ -48,15 +49,19 @@ class Job:
 
 
 def apps(job: Job) -> list[str]:
-    return _pulumi(job, _APPS, ["-m", "pulumi_fission.provider"])
+    return _pulumi(job, _APPS, _PLUGIN)
 
 
 def idle_plugin(job: Job) -> list[str]:
-    return _pulumi(job, _APPS, [str(Path(__file__).resolve().with_name("deploy_idle_plugin.py"))])
+    return _pulumi(job, _APPS, [str(_HERE / "deploy_idle_plugin.py")])
+
+
+def bare_plugin(job: Job) -> list[str]:
+    return _pulumi(job, _APPS, [str(_HERE / "deploy_bare_plugin.py")])
 
 
 def plain_resources(job: Job) -> list[str]:
-    return _pulumi(job, _RESOURCES, ["-m", "pulumi_fission.provider"])
+    return _pulumi(job, _RESOURCES, _PLUGIN)
 
 
 def kubectl(job: Job) -> list[str]:
@@ -82,6 +87,7 @@ def terraform(job: Job) -> list[str]:
 TOOLS: dict[str, Callable[[Job], list[str]]] = {
     "apps": apps,
     "idle": idle_plugin,
+    "bare": bare_plugin,
     "resources": plain_resources,
     "kubectl": kubectl,
     "terraform": terraform,
@@ -94,7 +100,7 @@ def _pulumi(job: Job, program: str, plugin: list[str]) -> list[str]:
     (job.folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
     launcher = job.folder / "home" / "plugins" / "resource-fission-v0.0.0" / "pulumi-resource-fission"
     launcher.parent.mkdir(parents=True)
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", *plugin])} "$@"\n')
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, *plugin])} "$@"\n')
     launcher.chmod(0o755)
     job.env |= {
         "PULUMI_HOME": str(job.folder / "home"),
@@ -110,33 +116,8 @@ def _is_program(path: Path) -> bool:
     return path.is_file() and os.access(path, os.X_OK)
 
 
-def _manifests(job: Job) -> list[dict[str, Any]]:
-    def manifest(kind: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
-        return {"apiVersion": "fission.io/v1", "kind": kind, "metadata": reference(name), "spec": spec}
-
-    def reference(name: str) -> dict[str, str]:
-        return {"name": name, "namespace": job.namespace}
-
-    objects = [manifest("Environment", "python", {"version": 3, "poolsize": 3, "runtime": {"image": IMAGE}})]
+def _manifests(job: Job) -> list[Json]:
+    objects = [environment(job.namespace)]
     for number in range(job.count):
-        name, code = f"f{number}", f"def main():\n    return 'function {number}'\n"
-        package = {
-            "environment": reference("python"),
-            "deployment": {"type": "literal", "literal": base64.b64encode(code.encode()).decode()},
-        }
-        function = {
-            "environment": reference("python"),
-            "package": {"packageref": reference(name)},
-            "InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "poolmgr"}},
-        }
-        route = {
-            "functionref": {"type": "name", "name": name},
-            "relativeurl": f"/{job.namespace}/{name}",
-            "methods": ["GET"],
-        }
-        objects += [
-            manifest("Package", name, package),
-            manifest("Function", name, function),
-            manifest("HTTPTrigger", name, route),
-        ]
+        objects += function_with_route(job.namespace, f"f{number}", f"def main():\n    return 'function {number}'\n")
     return objects

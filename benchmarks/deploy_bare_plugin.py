@@ -1,0 +1,34 @@
+"""A plugin that sends each App's three objects, and checks and awaits nothing: the least that any provider can cost."""
+
+import asyncio
+from typing import Any
+
+import deploy_manifests
+from deploy_idle_plugin import Idle, serve
+
+from pulumi_fission.core.fission import Fission
+
+
+class Bare(Idle):
+    def __init__(self) -> None:
+        self._fission = Fission()
+        self._has_environment = False
+
+    async def Create(self, request: Any, context: Any) -> Any:
+        response = await super().Create(request, context)
+        if not request.preview:
+            namespace = request.properties["route"].split("/")[1]
+            manifests = deploy_manifests.function_with_route(namespace, response.id, request.properties["code"])
+            if not self._has_environment:
+                self._has_environment = True
+                manifests.append(deploy_manifests.environment(namespace))
+            await asyncio.gather(*map(self._post, manifests))
+        return response
+
+    async def _post(self, manifest: dict[str, Any]) -> None:
+        path = f"/apis/fission.io/v1/namespaces/{manifest['metadata']['namespace']}/{manifest['kind'].lower()}s"
+        await self._fission.cluster.request("POST", path, body=manifest)
+
+
+if __name__ == "__main__":
+    serve(Bare())
