@@ -34,6 +34,7 @@ KINDS = ("httptriggers", "functions", "packages", "environments")
 @click.option("--crds", type=click.Path(exists=True, resolve_path=True), help="Fission's own CRDs, as users have them.")
 @click.option("--cluster", type=click.Path(exists=True), help="A running local cluster's folder. Default: a new one.")
 def main(functions: int, rounds: int, chosen: tuple[str, ...], growth: bool, crds: str, cluster: str) -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed plugin is not compiled at every start.
     with _cluster(cluster, crds) as env:
         samples: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen or TOOLS}
         for turn in range(rounds):
