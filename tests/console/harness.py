@@ -30,7 +30,8 @@ class User(httpx.Client):
     """A signed-in test user. Paths are relative to /console/api."""
 
     def __init__(self, url, sub):
-        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=300)
+        # A machine's first Go function compiles the standard library, beside other tests.
+        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=550)
         self.sub = sub
         self.namespace = namespace_of(sub)
 
