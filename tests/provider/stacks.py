@@ -16,10 +16,12 @@ import shlex
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import psutil
 import yaml
 
 HEADER = "import pulumi\nimport pulumi_fission as fission\nfrom pulumi import ResourceOptions\n\n"
@@ -129,6 +131,7 @@ class Stack:
             text, _ = process.communicate(timeout=TIMEOUT)
         finally:
             process.kill()
+            _end_language_hosts(session=process.pid)
         assert not check or process.returncode == 0, text
         assert not check or "Traceback" not in text, text
         return Run(process.returncode, text, [])
@@ -179,6 +182,14 @@ class Stack:
     def outputs(self):
         stored = self.checkpoint()["resources"]
         return next(each for each in stored if each["type"] == "pulumi:pulumi:Stack").get("outputs", {})
+
+
+def _end_language_hosts(session):
+    """Pulumi 3.125's `import` can leave its language host running."""
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(pid) == session and (left := psutil.Process(pid)).name().startswith("pulumi-language"):
+                left.kill()
 
 
 def _python_that_remembers_its_packages(folder):
