@@ -20,7 +20,7 @@ from pathlib import Path
 
 import click
 import psutil
-from deploy_tools import TOOLS, Job, apps
+from deploy_tools import PLUGIN, TOOLS, Job, apps
 
 FISSION_LOCAL = Path(sysconfig.get_path("scripts"), "fission-local")
 KINDS = ("httptriggers", "functions", "packages", "environments")
@@ -70,7 +70,7 @@ def _plugin_cpu(env: dict[str, str], count: int) -> float:
     """Pulumi kills a plugin that it started, so this one is started here and attached to."""
     with _job(env, count) as job:
         command = [*apps(job), "--skip-preview"]
-        start = [sys.executable, "-P", "-m", "pulumi_fission.provider"]
+        start = [sys.executable, *PLUGIN]
         with subprocess.Popen(start, cwd=job.folder, env=job.env, stdout=subprocess.PIPE, text=True) as plugin:
             try:
                 assert plugin.stdout is not None

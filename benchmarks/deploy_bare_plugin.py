@@ -1,4 +1,4 @@
-"""A plugin that sends each App's three objects, and checks and awaits nothing: the least that any provider can cost."""
+"""A plugin that sends each App's three objects and checks nothing: what the writes alone cost through Pulumi."""
 
 import asyncio
 from typing import Any
@@ -6,7 +6,11 @@ from typing import Any
 import deploy_manifests
 from deploy_idle_plugin import Idle, serve
 
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.fission import Fission
+
+_APIS = {api.kind: api for api in (apis.ENVIRONMENT, apis.PACKAGE, apis.FUNCTION, apis.HTTP_TRIGGER)}
 
 
 class Bare(Idle):
@@ -25,8 +29,8 @@ class Bare(Idle):
             await asyncio.gather(*map(self._post, manifests))
         return response
 
-    async def _post(self, manifest: dict[str, Any]) -> None:
-        path = f"/apis/fission.io/v1/namespaces/{manifest['metadata']['namespace']}/{manifest['kind'].lower()}s"
+    async def _post(self, manifest: Json) -> None:
+        path = _APIS[manifest["kind"]].path(manifest["metadata"]["namespace"])
         await self._fission.cluster.request("POST", path, body=manifest)
 
 

@@ -1,10 +1,10 @@
 """The least that Fission needs for a function with a route, as kubectl, Terraform and the bare plugin send it."""
 
 import base64
-from typing import Any
+
+from pulumi_fission.core.documents import Json
 
 IMAGE = "ghcr.io/fission/python-env"
-Json = dict[str, Any]
 
 
 def environment(namespace: str) -> Json:

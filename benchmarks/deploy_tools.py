@@ -9,13 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from deploy_manifests import IMAGE, Json, environment, function_with_route
+from deploy_manifests import IMAGE, environment, function_with_route
 
 from fission_local import tools
+from pulumi_fission.core.documents import Json
 
 COMMAND_SECONDS = 3600
 _HERE = Path(__file__).resolve().parent
-_PLUGIN = ["-P", "-m", "pulumi_fission.provider"]
+PLUGIN = ["-P", "-m", "pulumi_fission.provider"]
 
 _APPS = """
 for number in range(COUNT):
@@ -49,7 +50,7 @@ class Job:
 
 
 def apps(job: Job) -> list[str]:
-    return _pulumi(job, _APPS, _PLUGIN)
+    return _pulumi(job, _APPS, PLUGIN)
 
 
 def idle_plugin(job: Job) -> list[str]:
@@ -61,7 +62,7 @@ def bare_plugin(job: Job) -> list[str]:
 
 
 def plain_resources(job: Job) -> list[str]:
-    return _pulumi(job, _RESOURCES, _PLUGIN)
+    return _pulumi(job, _RESOURCES, PLUGIN)
 
 
 def kubectl(job: Job) -> list[str]:
