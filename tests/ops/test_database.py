@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -90,6 +90,20 @@ async def test_replicas_that_start_together_migrate_once_to_the_declared_schema(
         return compare_metadata(context, tables.metadata)
 
     assert await database.read(differences) == []
+
+
+async def test_a_new_sqlite_file_that_another_process_is_writing_is_waited_for(tmp_path, replicas, monkeypatch):
+    database = replicas(f"sqlite:///{tmp_path}/new.db")
+    with closing(sqlite3.connect(tmp_path / "new.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as patch, pytest.raises(Unreachable):
+            patch.setattr("console_api.database.engine._STATEMENT_TIMEOUT_S", 0.1)
+            await count(database)
+        waiting = asyncio.create_task(count(database))
+        await asyncio.wait([waiting], timeout=0.3)
+        assert not waiting.done()
+    assert await waiting == 0
+    assert await sql(database, "PRAGMA journal_mode") == [("wal",)]
 
 
 async def test_a_console_runs_on_a_newer_consoles_schema(dsn, replicas):
