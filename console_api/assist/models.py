@@ -5,13 +5,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from console_api.bodies import MAX_CODE_BYTES
 from console_api.models import RequestModel
+from pulumi_fission.core.errors import TooLarge
 
 Mode = Literal["generate", "explain", "fix", "code", "chat"]
 
 
 def _within_code_limit(text: str) -> str:
-    if len(text.encode()) > MAX_CODE_BYTES:
-        raise ValueError("is over the limit of 1 MiB. Send less")
+    if (size := len(text.encode())) > MAX_CODE_BYTES:
+        raise TooLarge(f"A text of {size} bytes is over the limit of 1 MiB. Send less.")
     return text
 
 

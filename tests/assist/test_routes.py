@@ -70,8 +70,8 @@ def test_check(user):
     assert user.post("/ai/check", json={"language": "Python", "code": "x = 1"}).json()["ok"] is True
     result = user.post("/ai/check", json={"language": "python", "code": "x = 1\nx = (\n"}).json()
     assert result["errors"] == [{"line": 2, "column": 5, "message": "'(' was never closed"}]
-    for body in [{"language": "cobol", "code": ""}, {"language": "python", "code": "é" * (MIB // 2 + 1)}]:
-        assert user.post("/ai/check", json=body).status_code == 400
+    assert user.post("/ai/check", json={"language": "cobol", "code": ""}).status_code == 400
+    assert user.post("/ai/check", json={"language": "python", "code": "é" * (MIB // 2 + 1)}).status_code == 413
 
 
 def test_lint_checks_each_file_and_names_what_it_skipped(user):
