@@ -13,6 +13,21 @@ _SUFFIXES = {suffix: Decimal(1000) ** power for power, suffix in enumerate("num 
 }
 _QUANTITY_MAPS = ("requests", "limits", "overhead")
 _QUANTITY_KEYS = ("sizeLimit", "averageValue", "divisor", "tolerance")
+# Pointers in a pod's spec, where false or 0 does not mean what leaving them out does. Go keeps those.
+_ZERO_IS_A_CHOICE = frozenset(
+    {
+        "allowPrivilegeEscalation",
+        "automountServiceAccountToken",
+        "enableServiceLinks",
+        "fsGroup",
+        "hostUsers",
+        "runAsGroup",
+        "runAsNonRoot",
+        "runAsUser",
+        "terminationGracePeriodSeconds",
+        "tolerationSeconds",
+    }
+)
 
 
 def at(document: Any, path: str) -> Any:
@@ -83,7 +98,7 @@ def remainder(document: Json, explained: Json) -> Json:
     for key, value in document.items():
         if isinstance(value, dict) and isinstance(explained.get(key), dict):
             value = remainder(value, explained[key])
-        if essence(value, key) and not equivalent({key: value}, {key: explained.get(key)}):
+        if essence(value, key) is not None and not equivalent({key: value}, {key: explained.get(key)}):
             result[key] = without_noise(value)
     return result
 
@@ -104,7 +119,7 @@ def essence(value: Any, key: str = "", parent: str = "") -> Any:
         return None
     if (parent in _QUANTITY_MAPS or key in _QUANTITY_KEYS) and (match := QUANTITY.fullmatch(str(value))):
         return Decimal(match[1]) * _SUFFIXES.get(match[2], Decimal(10) ** int(match[3] or 0)) or None
-    return value or None
+    return value if key in _ZERO_IS_A_CHOICE else value or None
 
 
 def without_noise(value: Any) -> Any:

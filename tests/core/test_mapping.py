@@ -177,6 +177,25 @@ def test_a_zero_that_fission_turns_into_the_default_is_no_drift():
     ]
 
 
+@pytest.mark.parametrize(
+    "pod_spec",
+    [
+        {"automountServiceAccountToken": False},
+        {"securityContext": {"runAsUser": 0}},
+        {"containers": [{"name": "e", "securityContext": {"allowPrivilegeEscalation": False}}]},
+    ],
+)
+def test_a_zero_that_a_pod_needs_spelled_out_is_imported_and_its_loss_is_drift(pod_spec):
+    bare = {"containers": [{"name": "e"}]}
+    values = {"name": "e", "namespace": "n", "image": "x", "runtime_pod_spec": bare | pod_spec}
+    environment = checks.checked(kinds.Environment, values)
+    stored = environment.manifest("mark#1")
+    assert kinds.Environment.observe(stored).runtime_pod_spec == bare | pod_spec
+    stored["spec"]["runtime"]["podspec"] = bare
+    changes = environment.changes_from(kinds.Environment.observe(stored, environment))
+    assert {change.path[0] for change in changes} == {"runtime_pod_spec"}
+
+
 def test_changing_an_imported_keda_trigger_fills_in_its_scaling():
     spec = {"mqtkind": "keda", "topic": "a", "functionref": {"type": "name", "name": "f"}}
     stored = {"metadata": {"name": "t", "namespace": "n"}, "spec": spec}
