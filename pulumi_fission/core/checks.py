@@ -14,8 +14,13 @@ from pulumi_fission.core.values import Problem, Values, is_known
 R = TypeVar("R", bound=Resource)
 
 
-def check(kind: type[R], inputs: Values, base: Values | None = None) -> tuple[R, list[Problem]]:
-    """Field by field, so that what is known is checked while the rest is UNKNOWN. `base` is taken on trust."""
+def check(
+    kind: type[R], inputs: Values, base: Values | None = None, existing: Values | None = None
+) -> tuple[R, list[Problem]]:
+    """Field by field, so that what is known is checked while the rest is UNKNOWN. `base` is taken on trust.
+
+    A value that the `existing` object has may stay, valid or not: some releases of Fission allow what others refuse.
+    """
     resource = kind.load({name: value for name, value in (base or {}).items() if name not in inputs})
     problems: list[Problem] = []
     arguments = [name for name, field in kind.model_fields.items() if is_argument(field)]
@@ -31,7 +36,10 @@ def check(kind: type[R], inputs: Values, base: Values | None = None) -> tuple[R,
             try:
                 kind.__pydantic_validator__.validate_assignment(resource, name, value)
             except ValidationError as error:
-                problems += _problems(error)
+                if existing and existing.get(name) == value:
+                    setattr(resource, name, getattr(kind.load({name: value}), name))
+                else:
+                    problems += _problems(error)
     for name, field in kind.model_fields.items():
         if field.is_required() and ((base or {}) | inputs).get(name) is None:
             problems.append(Problem(name, "is required"))

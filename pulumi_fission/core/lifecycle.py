@@ -47,11 +47,11 @@ class Lifecycle:
     def __init__(self, fission: Fission) -> None:
         self.fission = fission
 
-    async def check(self, kind: Kind, inputs: Values, default_name: str) -> Checked:
-        """Fill in the defaults and Derived fields. Does not reach the cluster."""
+    async def check(self, kind: Kind, inputs: Values, default_name: str, existing: Values | None = None) -> Checked:
+        """Fill in the defaults and Derived fields. What `existing` has may stay. Does not reach the cluster."""
         given = {name: value for name, value in inputs.items() if value is not None}
         given = {"name": default_name, "namespace": self.fission.settings.namespace} | given
-        resource, problems = checks.check(kind, given)
+        resource, problems = checks.check(kind, given, existing=existing)
         if not problems and isinstance(resource, HasCode):
             reads_disk = resource.source_dir or resource.archive
             problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)

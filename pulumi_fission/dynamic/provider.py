@@ -47,22 +47,24 @@ class Provider(dynamic.ResourceProvider):
         return Provider, (self._kind.__name__,)
 
     def check(self, _olds: Values, news: Values) -> dynamic.CheckResult:
-        with _Call(self._kind.__name__, news).reporting() as call:
+        old = _Call(self._kind.__name__, _olds)
+        with _Call(self._kind.__name__, news, old).reporting() as call:
             arguments, adopted = call.values, call.identity.get("adopt")
             # A resource renamed with an alias keeps its object.
-            default_name = _olds.get(IDENTITY, {}).get("default_name") or call.identity["name"]
+            default_name = old.identity.get("default_name") or call.identity["name"]
             if adopted and is_known(adopted):
                 namespace, default_name = parse_id(self._kind, adopted)
                 arguments = {"namespace": namespace} | arguments
-            checked = _run(call.lifecycle.check(self._kind, arguments, default_name))
+            to_adopt = self._read(call, adopted) if adopted and not _olds and is_known(adopted, arguments) else None
+            checked = _run(call.lifecycle.check(self._kind, arguments, default_name, to_adopt or old.values))
             problems = [(problem.field, problem.reason) for problem in checked.problems]
             problems += [
                 (name, "cannot be secret, since Pulumi stores the ID in plain text. Use `Output.unsecret`.")
                 for name in ("name", "namespace")
                 if name in call.secret_names
             ]
-            if adopted and not _olds and not problems and is_known(adopted, checked.inputs):
-                problems = list(self._obstacles_to_adopting(call, adopted, checked.inputs))
+            if to_adopt and not problems:
+                problems = list(self._obstacles_to_adopting(call, to_adopt, checked.inputs))
             if "name" not in arguments:
                 call.identity["default_name"] = default_name
             # Given a property, the engine would print its value, secret or not.
@@ -115,16 +117,19 @@ class Provider(dynamic.ResourceProvider):
         with _Call(self._kind.__name__, _props).reporting() as call:
             _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
 
-    def _obstacles_to_adopting(self, call: "_Call", id: str, inputs: Values) -> Iterator[tuple[str, str]]:
-        """As with `import_`, the program must describe the object as it is: a preview could not show the change."""
+    def _read(self, call: "_Call", id: str) -> Values:
         found = _run(call.lifecycle.read(self._kind, id))
         if found is None:
             raise self._nothing_to_adopt(id)
-        changes = call.lifecycle.diff(self._kind, found.state, inputs, call.ignored)
-        fields = self._kind.model_fields
+        return found.state
+
+    def _obstacles_to_adopting(self, call: "_Call", state: Values, inputs: Values) -> Iterator[tuple[str, str]]:
+        """As with `import_`, the program must describe the object as it is: a preview could not show the change."""
+        changes = call.lifecycle.diff(self._kind, state, inputs, call.ignored)
+        fields, id = self._kind.model_fields, self._kind.load(state).id
         for name in sorted({change.path[0] for change in changes}):
             if not marker(fields[name], Derived):
-                held = "other code" if name in getattr(self._kind, "code_fields", ()) else repr(found.state.get(name))
+                held = "other code" if name in getattr(self._kind, "code_fields", ()) else repr(state.get(name))
                 held = "another value" if name in call.secret_names else held[:300]
                 yield name, f"{self._kind.__name__} {id} has {held}. Adopt it as it is, and change it in the next run."
 

@@ -79,11 +79,12 @@ class Resources:
         self._imported: set[str] = set()
 
     async def check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
-        given, secrets = call.take(request.news)
+        # Pulumi sends no old inputs for an object that is to be made, or made again.
+        (given, secrets), (existing, _) = call.take(request.news), call.take(request.olds)
         default_name = name_of(call.urn)
         if _DEFAULTS in request.olds and "name" in request.olds:
             default_name = str(request.olds["name"])  # a resource renamed with an alias keeps its object
-        checked = await self._lifecycle.check(call.kind, given, default_name)
+        checked = await self._lifecycle.check(call.kind, given, default_name, existing)
 
         problems = [(problem.field, problem.reason) for problem in checked.problems]
         problems += [

@@ -72,6 +72,9 @@ async def test_what_cannot_be_adopted_is_named_and_left_out(cluster, namespace):
     function["metadata"]["annotations"] = {OWNER: "urn:pulumi:prod::shop::fission:index:Function::theirs#1"}
     calls = {"cron": "never", "functionref": {"type": "name", "name": "theirs"}}
     cluster.apply(environment, package, function, fission_object("TimeTrigger", namespace, "broken", calls))
+    shares = {"type": "function-weights", "name": "", "functionweights": {"theirs": 10}}
+    route = {"relativeurl": f"/{namespace}/short", "functionref": shares}
+    cluster.apply(fission_object("HTTPTrigger", namespace, "short", route))
     async with connect(cluster) as fission:
         await console_app(fission, namespace, "kept", env_vars={"TOKEN": "hunter2"})
         await console_app(fission, namespace, "brief", expires_at="2999-01-01T00:00:00Z")
@@ -79,9 +82,11 @@ async def test_what_cannot_be_adopted_is_named_and_left_out(cluster, namespace):
         taken_over = await export_project(fission, namespace, take_over=True)
         apps = await export_project(fission, namespace, apps_only=True)
 
-    assert project.adopted == [("Environment", "python"), ("Package", "theirs-pkg"), ("App", "kept")]
+    assert {name for _, name in project.adopted} == {"python", "theirs-pkg", "kept", "broken"}
+    [warning] = project.warnings
+    assert warning.startswith(f"TimeTrigger {namespace}/broken: adopted as it stands") and "cron" in warning
     readme = project.files.read("README.md").decode()
-    for name, reason in (("theirs", "stack prod of project shop"), ("broken", "cron"), ("brief", "expires")):
+    for name, reason in (("theirs", "stack prod of project shop"), ("short", "add up to 100"), ("brief", "expires")):
         [line] = [line for line in project.left_out if f"{namespace}/{name}" in line]
         assert reason in line and line in readme
     assert ("Function", "theirs") in taken_over.adopted

@@ -157,6 +157,18 @@ def test_bad_arguments_are_named(kind, values, complaint):
         checks.checked(kind, {"name": "x", "namespace": "default"} | values)
 
 
+def test_an_invalid_value_may_stay_where_it_is_but_not_be_given():
+    home = {"name": "home.v1", "namespace": "n", "function": "f", "path": "/"}
+
+    def refused(changes, existing):
+        return [problem.field for problem in checks.check(kinds.HTTPTrigger, home | changes, existing=existing)[1]]
+
+    assert refused({}, None) == ["name", "path"]
+    assert refused({"function": "g"}, home) == []
+    assert refused({"path": "/readyz"}, home) == ["path"]
+    assert refused({"prefix": "/a"}, home) == ["prefix"]
+
+
 @pytest.mark.parametrize("kind", kinds.KINDS.values(), ids=kinds.KINDS)
 def test_any_argument_may_be_unknown(kind):
     values = dict.fromkeys(kind.load({}).model_dump(warnings=False), UNKNOWN)

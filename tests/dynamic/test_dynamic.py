@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.provider.stacks import Stack
-from tests.services.helpers import python_function
+from tests.services.helpers import fission_object, python_function
 from tests.support import eventually
 
 IMPORT = "from pulumi_fission import dynamic\n"
@@ -80,11 +80,15 @@ def test_somebody_elses_object_is_refused_until_it_is_adopted_as_it_is(stack, cl
     before = cluster.get("Function", namespace, "hello")
     assert "annotations" not in before["metadata"]
 
+    # The name would not pass for a new resource.
+    calls = {"cron": "@daily", "functionref": {"type": "name", "name": "hello"}}
+    cluster.apply(fission_object("TimeTrigger", namespace, "tick.v2", calls))
+    program += f'\ndynamic.TimeTrigger("tick", function="hello", cron="@daily", adopt="{namespace}/tick.v2")'
     stack.write(program.format(f'adopt="{namespace}/hello"')).up()
     after = cluster.get("Function", namespace, "hello")
     assert (after["metadata"]["uid"], after["spec"]) == (before["metadata"]["uid"], before["spec"])
     stack.config["fission:kubeconfig"] = cluster.kubeconfig.read_text()  # New credentials replace nothing.
-    assert stack.write(program.format("timeout=5")).up().changes == {"mine": "update"}
+    assert stack.write(program.format("timeout=5")).up().changes == {"mine": "update", "tick": "update"}
     assert cluster.get("Function", namespace, "hello")["spec"]["functionTimeout"] == 5
     assert "certificate" not in json.dumps(stack.checkpoint())
 

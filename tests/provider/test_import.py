@@ -49,6 +49,8 @@ def made_by_hand(namespace):
             {"functionref": weights, "relativeurl": "", "prefix": f"/{namespace}/split", "method": "GET"},
         ),
         manifest("TimeTrigger", namespace, "tick", target | {"cron": "0 3 * * *"}),
+        # Neither the name nor the schedule would pass for a new resource.
+        manifest("TimeTrigger", namespace, "tick.v2", target | {"cron": "never"}),
         manifest(
             "MessageQueueTrigger",
             namespace,

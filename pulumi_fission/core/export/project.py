@@ -115,12 +115,16 @@ class _Export:
         arguments = {name: value for name, value in found.inputs.items() if name not in (*_INLINE_CODE, "env_vars")}
         if arguments.get("route") == ("" if arguments.get("schedule") else f"/{candidate.name}"):
             del arguments["route"]
-        model, problems = checks.check(kind, arguments)
+        model, problems = checks.check(kind, arguments, existing=arguments)
         if problems:
             raise InvalidInput(f"Pulumi would refuse it as it stands ({'; '.join(map(str, problems))}).")
         self.warnings += found.warnings
 
         entry = Entry(kind.__name__, candidate.name, arguments)
+        if tolerated := checks.check(kind, arguments)[1]:
+            caveat = f"adopted as it stands, but Pulumi would not make it anew ({'; '.join(map(str, tolerated))})."
+            self.warnings.append(f"{candidate.title}: {caveat}")
+            entry.comments.append(f"This is {caveat}")
         # An import fails on any difference, and an object can say things that no argument can.
         changes = self._lifecycle.diff(kind, found.state, model.values())
         entry.ignore_changes = sorted({change.path[0] for change in changes})
