@@ -36,7 +36,7 @@ def check(
             try:
                 kind.__pydantic_validator__.validate_assignment(resource, name, value)
             except ValidationError as error:
-                if existing and existing.get(name) == value:
+                if existing and _is_unchanged(kind, name, value, existing, error):
                     setattr(resource, name, getattr(kind.load({name: value}), name))
                 else:
                     problems += _problems(error)
@@ -47,6 +47,12 @@ def check(
         resource.complete()
         problems += resource.problems()
     return resource, problems
+
+
+def kept_problems(kind: type[Resource], inputs: Values) -> list[Problem]:
+    """What an existing object may keep, but a new one may not have."""
+    anyway = check(kind, inputs, existing=inputs)[1]
+    return [problem for problem in check(kind, inputs)[1] if problem not in anyway]
 
 
 def derive(resource: Resource) -> list[Problem]:
@@ -67,6 +73,13 @@ def checked(kind: type[R], inputs: Values, base: Values | None = None) -> R:
         listed = "; ".join(str(problem).rstrip(".") for problem in problems)
         raise InvalidInput(f"{kind.__name__} {given.get('namespace')}/{str(given.get('name'))[:100]}: {listed}.")
     return resource
+
+
+def _is_unchanged(kind: type[Resource], name: str, value: object, existing: Values, error: ValidationError) -> bool:
+    # Loading fills in nested defaults, but would also drop a misspelt key.
+    if any(detail["type"] == "extra_forbidden" for detail in error.errors()):
+        return False
+    return bool(kind.load({name: value}).values().get(name) == kind.load(existing).values().get(name))
 
 
 def _problems(error: ValidationError) -> list[Problem]:

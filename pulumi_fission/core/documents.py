@@ -13,7 +13,7 @@ _SUFFIXES = {suffix: Decimal(1000) ** power for power, suffix in enumerate("num 
 }
 _QUANTITY_MAPS = ("requests", "limits", "overhead")
 _QUANTITY_KEYS = ("sizeLimit", "averageValue", "divisor", "tolerance")
-# Pointers in a pod's spec, where false or 0 does not mean what leaving them out does. Go keeps those.
+# Pointers in a pod's or an autoscaler's spec: Go keeps their false or 0, which differs from leaving them out.
 _ZERO_IS_A_CHOICE = frozenset(
     {
         "allowPrivilegeEscalation",
@@ -24,6 +24,7 @@ _ZERO_IS_A_CHOICE = frozenset(
         "runAsGroup",
         "runAsNonRoot",
         "runAsUser",
+        "stabilizationWindowSeconds",
         "terminationGracePeriodSeconds",
         "tolerationSeconds",
     }

@@ -66,6 +66,10 @@ class Lifecycle:
                 f"{old.title} would be deleted and made again, but the cluster has the only copy of its code. "
                 "Give it source_dir, code or archive, or spell out its name and namespace."
             )
+        # Pulumi deletes a replaced resource's dependents before it checks them as new.
+        if deletes_first and (refused := checks.kept_problems(kind, new_inputs)):
+            listed = "; ".join(str(problem).rstrip(".") for problem in refused)
+            raise InvalidInput(f"{old.title} would be deleted, but could not be made again ({listed}).")
         return changes
 
     def keeps_id(self, old_state: Values, new_inputs: Values) -> bool:

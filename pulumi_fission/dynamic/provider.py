@@ -55,7 +55,9 @@ class Provider(dynamic.ResourceProvider):
             if adopted and is_known(adopted):
                 namespace, default_name = parse_id(self._kind, adopted)
                 arguments = {"namespace": namespace} | arguments
-            to_adopt = self._read(call, adopted) if adopted and not _olds and is_known(adopted, arguments) else None
+            to_adopt = (
+                self._read(call, adopted) if adopted and not _olds and is_known(adopted, call.connection) else None
+            )
             checked = _run(call.lifecycle.check(self._kind, arguments, default_name, to_adopt or old.values))
             problems = [(problem.field, problem.reason) for problem in checked.problems]
             problems += [
@@ -63,7 +65,7 @@ class Provider(dynamic.ResourceProvider):
                 for name in ("name", "namespace")
                 if name in call.secret_names
             ]
-            if to_adopt and not problems:
+            if to_adopt and not problems and is_known(checked.inputs):
                 problems = list(self._obstacles_to_adopting(call, to_adopt, checked.inputs))
             if "name" not in arguments:
                 call.identity["default_name"] = default_name

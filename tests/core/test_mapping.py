@@ -168,6 +168,27 @@ def test_an_invalid_value_may_stay_where_it_is_but_not_be_given():
     assert refused({"path": "/readyz"}, home) == ["path"]
     assert refused({"prefix": "/a"}, home) == ["prefix"]
 
+    cors = {"allow_origins": ["*"], "max_age": "never"}
+    with_defaults = home | {"cors": cors | {"allow_credentials": False}}
+    assert refused({"cors": cors}, home) == ["cors"]
+    assert refused({"cors": cors}, with_defaults) == []
+    assert set(refused({"cors": cors | {"misspelt": 1}}, with_defaults)) == {"cors"}
+
+    app = {"name": "api.v1", "namespace": "n", "environment": "e"}
+    [problem] = checks.check(kinds.App, app, existing=app)[1]
+    assert "import it as a Function" in problem.reason
+
+
+@seeded
+@given(RESOURCES)
+def test_any_text_or_number_that_an_object_holds_can_be_checked(case):
+    kind, values = case
+    valid = checks.checked(kind, values).arguments()
+    for name, value in valid.items():
+        if type(value) in (str, int):
+            odd = valid | {name: "Odd. Text" if isinstance(value, str) else -1}
+            assert getattr(checks.check(kind, odd, existing=odd)[0], name) == odd[name]
+
 
 @pytest.mark.parametrize("kind", kinds.KINDS.values(), ids=kinds.KINDS)
 def test_any_argument_may_be_unknown(kind):
@@ -206,6 +227,12 @@ def test_a_zero_that_a_pod_needs_spelled_out_is_imported_and_its_loss_is_drift(p
     stored["spec"]["runtime"]["podspec"] = bare
     changes = environment.changes_from(kinds.Environment.observe(stored, environment))
     assert {change.path[0] for change in changes} == {"runtime_pod_spec"}
+
+
+def test_scaling_down_at_once_is_imported():
+    behavior = {"scaleDown": {"stabilizationWindowSeconds": 0}}
+    values = {"name": "f", "namespace": "n", "image": "x", "hpa_behavior": behavior}
+    assert kinds.Function.observe(checks.checked(kinds.Function, values).manifest("mark#1")).hpa_behavior == behavior
 
 
 def test_changing_an_imported_keda_trigger_fills_in_its_scaling():

@@ -70,7 +70,7 @@ def test_the_whole_life_of_the_five_kinds(stack, cluster, namespace):
 
 def test_somebody_elses_object_is_refused_until_it_is_adopted_as_it_is(stack, cluster, namespace):
     cluster.apply(*python_function(namespace, "hello", "def main():\n    return 'hi'\n"))
-    program = IMPORT + 'dynamic.Function("mine", environment="python", package="hello-pkg", {})'
+    program = IMPORT + 'mine = dynamic.Function("mine", environment="python", package="hello-pkg", {})'
 
     refused = stack.write(program.format('name="hello"')).up(check=False)
     assert refused.code != 0 and f'adopt="{namespace}/hello"' in refused.text
@@ -83,8 +83,10 @@ def test_somebody_elses_object_is_refused_until_it_is_adopted_as_it_is(stack, cl
     # The name would not pass for a new resource.
     calls = {"cron": "@daily", "functionref": {"type": "name", "name": "hello"}}
     cluster.apply(fission_object("TimeTrigger", namespace, "tick.v2", calls))
-    program += f'\ndynamic.TimeTrigger("tick", function="hello", cron="@daily", adopt="{namespace}/tick.v2")'
-    stack.write(program.format(f'adopt="{namespace}/hello"')).up()
+    program += f"""\ndynamic.TimeTrigger(
+        "tick", function=mine.uid.apply(lambda _: "hello"), cron="@daily", adopt="{namespace}/tick.v2")"""
+    stack.write(program.format(f'adopt="{namespace}/hello"')).preview()
+    stack.up()
     after = cluster.get("Function", namespace, "hello")
     assert (after["metadata"]["uid"], after["spec"]) == (before["metadata"]["uid"], before["spec"])
     stack.config["fission:kubeconfig"] = cluster.kubeconfig.read_text()  # New credentials replace nothing.

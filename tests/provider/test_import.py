@@ -95,6 +95,22 @@ def test_the_code_that_pulumi_import_prints_runs_and_changes_nothing(stack, clus
     assert len([step for step in previewed.steps if step["op"] == "same"]) >= len(wanted)
 
 
+def test_an_imported_object_that_could_not_be_made_again_is_not_deleted(stack, cluster, namespace):
+    calls = {"cron": "@daily", "functionref": {"type": "name", "name": "hello"}}
+    cluster.apply(manifest("TimeTrigger", namespace, "tick.v2", calls))
+    program = f"""
+        python = fission.Environment("python", image="{IMAGE}", poolsize=0, version={{}})
+        options = ResourceOptions(import_="{namespace}/tick.v2")
+        fission.TimeTrigger("tick.v2", namespace=python.namespace, function="hello", cron="@daily", opts=options)
+    """
+    stack.write(program.format(3)).up()
+    before = cluster.get("TimeTrigger", namespace, "tick.v2")["metadata"]["uid"]
+
+    refused = stack.write(program.format(2)).up(check=False)
+    assert refused.code != 0 and "could not be made again" in refused.text
+    assert cluster.get("TimeTrigger", namespace, "tick.v2")["metadata"]["uid"] == before
+
+
 def test_import_in_a_program_adopts_while_get_and_look_ups_only_read(stack, cluster, namespace):
     cluster.apply(environment(namespace, "adopted"), environment(namespace, "shared"), *made_by_hand(namespace)[2:4])
     stack.write(f"""

@@ -121,7 +121,7 @@ class _Export:
         self.warnings += found.warnings
 
         entry = Entry(kind.__name__, candidate.name, arguments)
-        if tolerated := checks.check(kind, arguments)[1]:
+        if tolerated := checks.kept_problems(kind, arguments):
             caveat = f"adopted as it stands, but Pulumi would not make it anew ({'; '.join(map(str, tolerated))})."
             self.warnings.append(f"{candidate.title}: {caveat}")
             entry.comments.append(f"This is {caveat}")

@@ -72,6 +72,9 @@ class App(Runnable, HasCode):
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
+        if is_known(self.name) and ("." in self.name or len(self.name) > 63):
+            # Only an imported App can have such a name. Fission would refuse the parts that are named after it.
+            yield Problem("name", "an App's cannot have a dot, or over 63 characters; import it as a Function")
         yield from self.at_most_one("source_dir", "code", "archive")
         yield from self.at_most_one("env_vars", "env_secret")
         if self.language is None and self.environment is None:

@@ -65,10 +65,10 @@ class MessageQueueTrigger(Trigger):
     )
 
     def problems(self) -> Iterator[Problem]:
-        if is_known(self.consumer, self.queue_type) and self.queue_type not in QUEUE_TYPES[self.consumer]:
-            yield Problem(
-                "queue_type", f"under {self.consumer}, must be one of {', '.join(QUEUE_TYPES[self.consumer])}"
-            )
+        # An imported trigger may have a consumer that is not listed.
+        choices = QUEUE_TYPES.get(self.consumer) if is_known(self.consumer, self.queue_type) else None
+        if choices and self.queue_type not in choices:
+            yield Problem("queue_type", f"under {self.consumer}, must be one of {', '.join(choices)}")
         if is_known(self.min_replicas, self.max_replicas) and self.max_replicas < self.min_replicas:
             yield Problem("max_replicas", "must be at least min_replicas")
 
