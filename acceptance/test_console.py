@@ -40,8 +40,13 @@ def test_a_function_answers_through_both_gateways_and_the_test_panel(user, hello
     issued = user.ok("POST", "/gateway-token")
     serves(f"{issued['url']}/hello", "VERSION hi", headers={"Authorization": f"Bearer {issued['token']}"})
     assert httpx.get(f"{issued['url']}/hello", timeout=PATIENCE).status_code == 401
-    assert user.ok("POST", "/functions/hello/invoke")["body"] == "VERSION hi"
-    eventually(lambda: "called" in user.ok("GET", "/functions/hello/logs")["logs"])
+
+    def logs_a_call():
+        # Fission may replace a new function's first pod, and the log goes with it.
+        assert user.ok("POST", "/functions/hello/invoke")["body"] == "VERSION hi"
+        return "called" in user.ok("GET", "/functions/hello/logs")["logs"]
+
+    eventually(logs_a_call)
     eventually(lambda: user.ok("GET", "/usage", params={"function": "hello"})["totals"]["calls"] >= 3)
     assert "function.create" in user.get("/audit").text
 

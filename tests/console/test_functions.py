@@ -205,8 +205,9 @@ def test_a_failed_build_shows_its_progress_and_leaves_the_old_code_serving(clust
     assert leftovers(cluster, user.namespace) == set()
 
 
-def test_logs_can_be_followed_from_before_the_first_pod(user):
+def test_logs_can_be_followed_from_before_the_first_pod(cluster, user):
     url = create(user, "chatty", HANDLERS["python"])["url"]
+    cluster.settle_new_function(user.namespace, "chatty")
     assert ok(user.get("/functions/chatty/logs")) == {"name": "chatty", "pods": [], "logs": ""}
     with user.stream("GET", "/functions/chatty/logs", params={"follow": "true"}) as stream:
         serves(user, url, "VERSION -")

@@ -44,6 +44,7 @@ def echo(console, cluster):
     with console.user() as user:
         route = f"/{unique('echo')}"
         made = create(user, "echo", ECHO, route=f"{route}/{{id}}", methods=["get", "POST", "PUT"])
+        cluster.settle_new_function(user.namespace, "echo")
         url = made["url"].replace("{id}", "7")
         eventually(lambda: console.http.get(url).is_success)
         by_name = f"/fission-function/{user.namespace}/echo"

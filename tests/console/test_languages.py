@@ -22,6 +22,7 @@ def test_create_invoke_read_update_roll_back_clone_configure_log_and_expire(clus
         "expires_at": None,
     }
 
+    cluster.settle_new_function(user.namespace, "hello")
     called = ok(user.post("/functions/hello/invoke"))
     assert (called["status"], called["body"], called["cold_start"]) == (200, "one -", True)
     assert user.get(url).text == "one -"

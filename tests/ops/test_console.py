@@ -71,8 +71,9 @@ def ok(response):
     return response.json()
 
 
-def recording_function(user, name):
+def recording_function(cluster, user, name):
     ok(user.post("/functions", json={"name": name, "language": "python", "code": RECORDER}))
+    cluster.settle_new_function(user.namespace, name)
 
     def calls():
         return list(map(json.loads, re.findall(r"CALL (.*)\n", ok(user.get(f"/functions/{name}/logs"))["logs"])))
@@ -92,7 +93,7 @@ def metric(console, name, **labels):
 
 
 def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, cluster):
-    ticks, events = recording_function(user, "ticks"), recording_function(user, "events")
+    ticks, events = recording_function(cluster, user, "ticks"), recording_function(cluster, user, "events")
     ok(user.post("/timetriggers", json={"name": "tick", "functionName": "ticks", "cron": "@every 1s"}))
     watch = {"name": "watch", "functionName": "events", "resourceType": "Services", "labelSelector": "app=other"}
     assert "ignores the label selector" in ok(user.post("/kwtriggers", json=watch))["warning"]
@@ -117,7 +118,7 @@ def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, c
 
 
 def test_a_queues_messages_reach_the_function_and_come_back_when_it_fails(user, console, cluster, sqs):
-    calls, queue = recording_function(user, "worker"), sqs.new_queue()
+    calls, queue = recording_function(cluster, user, "worker"), sqs.new_queue()
     keys = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
     trigger = {"name": "jobs", "functionName": "worker", "queue": queue.name, "sqsEndpoint": sqs.url, **keys}
     ok(user.post("/mqtriggers", json=trigger))

@@ -14,6 +14,7 @@ from fission_local.cluster import down, environment
 from fission_local.config import Folder
 from fission_local.pki import client_context
 from tests.support.tenancy import onboard
+from tests.support.waiting import eventually
 
 LAG = 0.1
 FISSION_LOCAL = str(Path(sysconfig.get_path("scripts")) / "fission-local")
@@ -124,6 +125,21 @@ class LocalCluster:
         """Frees the namespace's routes, timers and processes. Deleting it would cost a hundred more API calls."""
         for kind in ("HTTPTrigger", "TimeTrigger", "KubernetesWatchTrigger", "Function"):
             self.api.delete(self.url(kind, name))
+
+    def settle_new_function(self, namespace, name):
+        """Fission's finalizer bumps a new Function's generation: a pod taken before that is replaced, log and all."""
+
+        def finalized(name):
+            eventually(lambda: self.get("Function", namespace, name)["metadata"].get("finalizers"))
+            return self.get("Function", namespace, name)
+
+        if self.config.modern:
+            # The executor sees changes in order, so once it has acted on a later one, it has seen its own write.
+            marker = f"marker-{secrets.token_hex(4)}"
+            self.apply(finalized(name) | {"metadata": {"name": marker, "namespace": namespace}})
+            finalized(marker)
+            self.delete("Function", namespace, marker)
+            eventually(lambda: not self.get("Function", namespace, marker))
 
     def token_for(self, namespace, service_account):
         url = self.url("ServiceAccount", namespace, service_account) + "/token"
