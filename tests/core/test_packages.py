@@ -54,6 +54,17 @@ async def test_a_source_package_through_failures_and_rebuilds(clusters, flavour,
         assert await fission.archives.service.own_keys(namespace) == set()
 
 
+async def test_a_late_request_for_a_build_does_not_build_again(cluster, namespace, fission, tmp_path):
+    await Resource("Environment", "python").up(fission, **PYTHON)
+    package, source = Resource("Package", "code"), {"environment": "python", "build_command": "sh build.sh"}
+    with pytest.raises(Incomplete):
+        await package.up(fission, source_dir=folder(tmp_path, "one", **FAILS), **source)
+    failed = cluster.get("Package", namespace, "code")
+    await package.up(fission, source_dir=folder(tmp_path, "one", **BUILDS), **source)
+
+    assert (await Builds(fission).set_status(failed, "pending"))["status"]["buildstatus"] == "succeeded"
+
+
 async def test_unchanged_content_is_not_uploaded_again_and_drift_in_it_is_seen(cluster, namespace, fission, tmp_path):
     await Resource("Environment", "python").up(fission, **PYTHON)
     arguments = {"environment": "python", "source_dir": folder(tmp_path, "one", large=True)}

@@ -149,6 +149,10 @@ class Builds:
 
     async def set_status(self, package: Json, status: str, log: str = "") -> Json:
         def change(obj: Json) -> None:
+            # Fission's main branch builds new content unasked. A second build would orphan the first one's output.
+            has_begun = status_of(obj) != status_of(package) and status_of(obj) in ("pending", "running", "succeeded")
+            if status == "pending" and has_begun:
+                return
             obj["status"] = (obj.get("status") or {}) | new_status(status, log)
 
         namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
