@@ -27,7 +27,7 @@ def body_too_large(limit: int) -> ApiError:
 class BodyLimit:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._held = Shares("uploads at once", each=4 * _MAX_FORM_BYTES)
+        self._held = Shares("uploads at once", each=4 * _MAX_FORM_BYTES, total=12 * _MAX_FORM_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,30 +40,29 @@ class BodyLimit:
             headers["content-type"] = "application/json"
         tenant = scope.get("state", {}).get("tenant")
         if tenant is None:
-            limit = _MAX_ANONYMOUS_BYTES
-            refusal = body_too_large(limit)
+            limit = stated_limit = _MAX_ANONYMOUS_BYTES
         elif is_form and not is_opaque:
-            limit, refusal = _MAX_FORM_BYTES, body_too_large(MAX_ARCHIVE_BYTES)
+            limit, stated_limit = _MAX_FORM_BYTES, MAX_ARCHIVE_BYTES
         else:
-            limit = _MAX_JSON_BYTES
-            refusal = body_too_large(limit)
+            limit = stated_limit = _MAX_JSON_BYTES
         if int(headers.get("content-length", "0")) > limit:
-            return await error_response(refusal)(scope, receive, send)
-        received = 0
+            return await error_response(body_too_large(stated_limit))(scope, receive, send)
+        received = held = 0
 
         async def receive_within_limit() -> Message:
-            nonlocal received
+            nonlocal received, held
             message = await receive()
-            size = len(message.get("body", b""))
-            if received + size > limit:
-                raise refusal
-            if tenant:
-                self._held.take(tenant.namespace, size)
-            received += size
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise body_too_large(stated_limit)
+            # A small body is never refused, so that others' uploads cannot stop ordinary requests.
+            if tenant and received > _MAX_ANONYMOUS_BYTES:
+                self._held.take(tenant.namespace, received - held)
+                held = received
             return message
 
         try:
             return await self._app(scope, receive_within_limit, send)
         finally:
             if tenant:
-                self._held.give_back(tenant.namespace, received)
+                self._held.give_back(tenant.namespace, held)

@@ -84,6 +84,18 @@ def error_response(error: BaseException) -> Response:
     return Response(body, refusal.status_code, refusal.headers, "application/json")
 
 
+def drop_tracebacks(error: BaseException) -> None:
+    """Free the frames that a handled error, and those that led to it, passed through.
+
+    A frame often holds both the error and the request's body. The collector counts objects and not bytes, so it
+    would leave gigabytes in such cycles.
+    """
+    causes = (error.__cause__, error.__context__)
+    error.__traceback__ = error.__cause__ = error.__context__ = None
+    for cause in filter(None, causes):
+        drop_tracebacks(cause)
+
+
 def describe_invalid(problems: Sequence[Any]) -> str:
     """Pydantic's findings as one message, without the offending values, which may be secret."""
     sentences = []
@@ -102,9 +114,16 @@ async def _handle(request: Request, error: Exception) -> Response:
     response = error_response(error)
     if response.status_code >= 500 and isinstance(error, core.FissionError):
         log.warning("%s %s: %s", request.method, request.url.path, error)
+    drop_tracebacks(error)
     return response
 
 
+async def _handle_crash(request: Request, error: Exception) -> Response:
+    """The server logs the error afterwards, with its traceback."""
+    return error_response(error)
+
+
 def install_error_handlers(app: FastAPI) -> None:
-    for kind in (core.FissionError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
+    for kind in (core.FissionError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _handle)
+    app.add_exception_handler(Exception, _handle_crash)

@@ -1,8 +1,9 @@
 """One call's bytes, moved between an ASGI connection and the router."""
 
 import asyncio
+import mmap
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 
 import aiohttp
 from starlette.requests import ClientDisconnect
@@ -33,6 +34,7 @@ class Exchange:
         self.started_at = time.time()
         self.status = 0
         self.request_bytes = self.response_bytes = self.held_bytes = 0
+        self._held = memoryview(b"")
 
     async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
         """Whole if it arrived at once, as most do; otherwise as it comes."""
@@ -41,18 +43,24 @@ class Exchange:
         chunk, more = await self._next_chunk(limit)
         return self._chunks(chunk, limit) if more else chunk
 
-    async def hold(self, chunks: AsyncIterator[bytes], memory: Shares, namespace: str) -> bytes:
-        """The whole body, charged to the tenant as it comes. The caller gives `held_bytes` back."""
-        parts = []
+    async def hold(self, chunks: AsyncIterable[bytes], limit: int, memory: Shares, namespace: str) -> memoryview:
+        """The whole body, charged to the tenant as it comes. The caller frees it, and gives `held_bytes` back."""
+        # A map takes memory only as it is written, and returns it to the system. The heap would keep it.
+        self._held = memoryview(mmap.mmap(-1, limit))
         try:
             async with asyncio.timeout(_UPLOAD_SECONDS):
                 async for chunk in chunks:
                     memory.take(namespace, len(chunk))
+                    self._held[self.held_bytes : self.held_bytes + len(chunk)] = chunk
                     self.held_bytes += len(chunk)
-                    parts.append(chunk)
         except TimeoutError:
             raise ApiError(408, "timed_out", f"The request's body took over {_UPLOAD_SECONDS} s. Send less.") from None
-        return b"".join(parts)
+        self._held = self._held[: self.held_bytes]
+        return self._held
+
+    def free_body(self) -> None:
+        """Unmap the held body now, even if a failed call to the router still refers to it."""
+        self._held.release()
 
     async def _chunks(self, first: bytes, limit: int) -> AsyncIterator[bytes]:
         yield first

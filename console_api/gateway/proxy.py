@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from console_api.auth.identity import Refused
-from console_api.errors import ApiError
+from console_api.errors import ApiError, drop_tracebacks
 from console_api.gateway.directory import Directory
 from console_api.gateway.exchange import Exchange
 from console_api.gateway.headers import RequestFilter, gateway_token
@@ -27,6 +27,7 @@ from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import SentTo, TriggerType
 from pulumi_fission.core.errors import FissionError, InvalidInput, TimedOut
 from pulumi_fission.core.router import Router
+from pulumi_fission.core.router.client import Body
 
 PUBLIC_PREFIX = "/fn"
 BY_NAME_PREFIX = "/fission-function"
@@ -83,6 +84,7 @@ class Gateway:
         finally:
             self._open_calls.give_back(call.namespace)
             if exchange.held_bytes:
+                exchange.free_body()
                 self._memory.give_back(call.namespace, exchange.held_bytes)
 
     async def _by_route(self, exchange: Exchange) -> _Call:
@@ -135,10 +137,12 @@ class Gateway:
         failure: Exception | None = None
         sent_to: SentTo | None = None
         try:
-            body = await exchange.body(self._settings.gateway_max_body_bytes)
+            limit = self._settings.gateway_max_body_bytes
+            body: Body = await exchange.body(limit)
             # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
-            if not isinstance(body, bytes) and (call.sent_to == "function" or not exchange.declared_length):
-                body = await exchange.hold(body, self._memory, call.namespace)
+            is_needed_whole = call.sent_to == "function" or not exchange.declared_length
+            if is_needed_whole and not isinstance(body, bytes | memoryview):
+                body = await exchange.hold(body, limit, self._memory, call.namespace)
             sent_to = call.sent_to
             if sent_to == "route":
                 stream = partial(self._router.stream_route, call.path)
@@ -154,6 +158,7 @@ class Gateway:
             ) as reply:
                 await exchange.relay(reply)
         except (ApiError, FissionError, ClientDisconnect) as error:
+            drop_tracebacks(error)
             failure = _for_strangers(error, timeout)
             await exchange.refuse(failure)
         finally:

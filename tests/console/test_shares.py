@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import ValidationError
 
-from console_api.bodies import MAX_ARCHIVE_BYTES, BodyLimit
+from console_api.bodies import MAX_ARCHIVE_BYTES, MIB, BodyLimit
 from console_api.errors import RateLimited
 from console_api.functions.requests import RouteChange
 from console_api.shares import Shares, Turns
@@ -32,24 +32,27 @@ async def test_a_tenants_further_work_waits_and_anothers_does_not():
             pass
 
 
-async def test_a_tenants_open_requests_hold_four_archives_at_most():
-    archive, done = {"type": "http.request", "body": bytes(MAX_ARCHIVE_BYTES)}, asyncio.Event()
+@pytest.mark.parametrize(("tenants", "refused"), [("aaaaab", 4), ("aaaabbbbccccd", 12)], ids=["each", "total"])
+async def test_open_requests_hold_four_archives_for_a_tenant_and_twelve_in_all(tenants, refused):
+    done = asyncio.Event()
 
     async def app(scope, receive, send):
         await receive()
         await done.wait()
 
-    def upload(namespace):
+    def upload(namespace, size=MAX_ARCHIVE_BYTES + MIB):
         scope = {"type": "http", "path": "/", "headers": [(b"content-type", b"multipart/form-data")]}
         scope["state"] = {"tenant": SimpleNamespace(namespace=namespace)}
-        return limit(scope, lambda: asyncio.sleep(0, archive), None)
+        return limit(scope, lambda: asyncio.sleep(0, {"type": "http.request", "body": bytes(size)}), None)
 
     limit = BodyLimit(app)
-    uploads = [asyncio.create_task(upload(namespace)) for namespace in "aaaaab"]
+    uploads = [asyncio.create_task(upload(namespace)) for namespace in tenants]
+    uploads.append(asyncio.create_task(upload("a", size=1000)))  # An ordinary request still gets through.
     await asyncio.wait(uploads, timeout=5, return_when=asyncio.FIRST_COMPLETED)
     done.set()
     outcomes = await asyncio.gather(*uploads, return_exceptions=True)
-    assert [isinstance(each, RateLimited) for each in outcomes] == [False] * 4 + [True, False]
+    assert [place for place, each in enumerate(outcomes) if each] == [refused]
+    assert isinstance(outcomes[refused], RateLimited)
     await upload("a")
 
 

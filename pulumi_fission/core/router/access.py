@@ -46,7 +46,7 @@ class Pass:
     hidden: bool = True
     renew_at: float = field(default=math.inf, compare=False)
 
-    def headers(self, method: str, target: str, body: bytes) -> dict[str, str]:
+    def headers(self, method: str, target: str, body: bytes | memoryview) -> dict[str, str]:
         headers = self.signer.headers(method, target, hashlib.sha256(body).hexdigest()) if self.signer else {}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"

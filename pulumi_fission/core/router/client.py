@@ -19,11 +19,13 @@ from pulumi_fission.core.router.access import InternalListener, Listener, Public
 from pulumi_fission.core.router.requests import Headers, forwardable, function_target, method_name, route_target
 from pulumi_fission.core.settings import Settings
 
-Body = bytes | AsyncIterable[bytes]
+Body = bytes | memoryview | AsyncIterable[bytes]
+_WHOLE = (bytes, memoryview)
 
 MAX_BODY = 64 << 20  # The router's own limit on a signed request.
 _CONNECT_SECONDS = 30.0
 _MAX_HEADER = 64 << 10
+_MAX_WRITE = 256 << 10
 
 
 class Reply(NamedTuple):
@@ -156,18 +158,21 @@ class Router:
             for last_try in (False, True):
                 granted = await listener.current_pass()
                 # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
-                if not isinstance(body, bytes) and (granted.signer or not body_length):
+                if not isinstance(body, _WHOLE) and (granted.signer or not body_length):
                     body = await _gather(body, MAX_BODY, f"{subject}: the request")
-                added = granted.headers(method, target, body if isinstance(body, bytes) else b"")
-                if not isinstance(body, bytes):
+                added = granted.headers(method, target, body if isinstance(body, _WHOLE) else b"")
+                data = body
+                if isinstance(body, _WHOLE) and len(body) > _MAX_WRITE:
+                    data, body_length = _in_pieces(body), len(body)
+                if not isinstance(data, _WHOLE):
                     added["Content-Length"] = str(body_length)
                 signed = sent.copy() if added else sent
                 signed.update(added)
                 async with self._http().request(
-                    method, url, headers=signed, data=body or None, timeout=timeout, allow_redirects=False
+                    method, url, headers=signed, data=data or None, timeout=timeout, allow_redirects=False
                 ) as response:
                     refused = response.status == 401 and not last_try and await listener.was_refused(granted)
-                    if not (refused and isinstance(body, bytes)):
+                    if not (refused and isinstance(body, _WHOLE)):
                         yield response
                         return
         except aiohttp.ConnectionTimeoutError:
@@ -213,6 +218,12 @@ class Router:
 @functools.lru_cache(maxsize=256)
 def _silence(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
+
+
+async def _in_pieces(body: bytes | memoryview) -> AsyncIterator[bytes]:
+    """aiohttp would copy a body that it gets whole, and keep the copy until the router has read it."""
+    for start in range(0, len(body), _MAX_WRITE):
+        yield bytes(body[start : start + _MAX_WRITE])
 
 
 async def _gather(chunks: AsyncIterable[bytes], limit: int, subject: str) -> bytes:
