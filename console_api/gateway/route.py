@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from console_api.tenants import is_tenant_namespace
+from pulumi_fission.core.drivers import routes
 
 Json = dict[str, Any]
 
@@ -50,7 +51,7 @@ class Route:
     def of(cls, trigger: Json) -> Self:
         metadata, spec = trigger["metadata"], trigger.get("spec", {})
         namespace, reference = metadata["namespace"], spec.get("functionref", {})
-        path = spec.get("prefix") or spec.get("relativeurl") or ""
+        path = routes.path_of(trigger)
         path = path if path.startswith("/") else f"/{path}"
         qualified = is_tenant_namespace(namespace) and f"{path}/".startswith(f"/{namespace}/")
         weights = reference.get("functionweights") or {"": 0}
@@ -61,7 +62,7 @@ class Route:
             path=path,
             route=path.removeprefix(f"/{namespace}") if qualified else path,
             methods=tuple(dict.fromkeys(m.upper() for m in [*(spec.get("methods") or ()), spec.get("method")] if m)),
-            is_prefix=bool(spec.get("prefix")),
+            is_prefix=routes.is_prefix(trigger),
             keeps_prefix=bool(spec.get("keepPrefix")),
             host=spec.get("host") or "",
             claimed_at=_claimed_at(metadata, path),

@@ -51,6 +51,8 @@ class Router:
         spec, path = route.trigger["spec"], "/"
         if prefix := spec.get("prefix"):
             path = _rooted(request.path if spec.get("keepPrefix") else request.path.removeprefix(prefix))
+        elif request.path.startswith(own := direct_path(route.trigger["metadata"]["namespace"], name)):
+            path = _rooted(request.path.removeprefix(own))  # as for a direct call, if variables match such a path
         call = Call(request, await request.content.read(), function, path, prefix or spec["relativeurl"], variables)
         return await self._proxy.forward(call)
 

@@ -110,6 +110,7 @@ class App(runtime.Resource):
         "url",
         "package_name",
         "environment_name",
+        "adapter_version",
         "source_dir",
         "code",
         "archive",
@@ -226,6 +227,12 @@ class App(runtime.Resource):
     def environment_name(self) -> Output[str | None]:
         """The Environment that it runs in."""
         return self._output("environment_name")
+
+    @property
+    @pulumi.getter(name="adapterVersion")
+    def adapter_version(self) -> Output[int | None]:
+        """The version of the adapter beside the code that is serving; 0 if it has none."""
+        return self._output("adapter_version")
 
     @property
     @pulumi.getter(name="sourceDir")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +35,7 @@ _OVERTIME_SECONDS = 5.0
 class Checked:
     inputs: Values
     problems: list[Problem]
+    warnings: tuple[str, ...] = ()
 
 
 def parse_id(kind: Kind, id: str) -> tuple[str, str]:
@@ -55,7 +56,7 @@ class Lifecycle:
         if not problems and isinstance(resource, HasCode):
             reads_disk = resource.source_dir or resource.archive
             problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)
-        return Checked(given if problems else resource.values(), problems)
+        return Checked(given, problems) if problems else Checked(resource.values(), [], tuple(resource.warnings()))
 
     def diff(self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str] = ()) -> list[Change]:
         new, old = kind.load(new_inputs), kind.load(old_state)
@@ -71,6 +72,13 @@ class Lifecycle:
             listed = "; ".join(str(problem).rstrip(".") for problem in refused)
             raise InvalidInput(f"{old.title} would be deleted, but could not be made again ({listed}).")
         return changes
+
+    def repairs(
+        self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str], warn: Callable[[str], None]
+    ) -> list[Change]:
+        """The updates that a fault in the deployed resource calls for, although its arguments may be the same."""
+        repairs = kind.load(new_inputs).repairs_from(kind.load(old_state), warn)
+        return [change for change in repairs if change.path[0] not in ignore]
 
     def keeps_id(self, old_state: Values, new_inputs: Values) -> bool:
         """Whether a replacement may have the old one's name, and so must delete it first."""

@@ -59,6 +59,7 @@ class Provider(dynamic.ResourceProvider):
                 self._read(call, adopted) if adopted and not _olds and is_known(adopted, call.connection) else None
             )
             checked = _run(call.lifecycle.check(self._kind, arguments, default_name, to_adopt or old.values))
+            call.warn(*checked.warnings)
             problems = [(problem.field, problem.reason) for problem in checked.problems]
             problems += [
                 (name, "cannot be secret, since Pulumi stores the ID in plain text. Use `Output.unsecret`.")

@@ -85,6 +85,8 @@ class Resources:
         if _DEFAULTS in request.olds and "name" in request.olds:
             default_name = str(request.olds["name"])  # a resource renamed with an alias keeps its object
         checked = await self._lifecycle.check(call.kind, given, default_name, existing)
+        for warning in checked.warnings:
+            call.reporter.warn(warning)
 
         problems = [(problem.field, problem.reason) for problem in checked.problems]
         problems += [
@@ -100,9 +102,11 @@ class Resources:
 
     async def diff(self, request: provider_pb2.DiffRequest, call: Call) -> provider_pb2.DiffResponse:
         (old, old_secrets), (new, new_secrets) = call.take(request.olds), call.take(request.news)
-        changes = self._lifecycle.diff(call.kind, old, new, call.ignored_fields(request.ignoreChanges))
+        ignored = call.ignored_fields(request.ignoreChanges)
+        changes = self._lifecycle.diff(call.kind, old, new, ignored)
         if call.urn not in self._imported:  # any difference would fail the import
             changes = [*changes, *_newly_secret(changes, old, old_secrets, new_secrets)]
+            changes += self._lifecycle.repairs(call.kind, old, new, ignored, call.reporter.warn)
         replaces = [change for change in changes if change.replaces]
         if not replaces and (holder := holder_in(old.get("owner"))) and holder != call.urn:
             self._claim(call, holder, request.id)

@@ -11,6 +11,7 @@ from console_api.errors import ApiError, RateLimited
 from console_api.gateway.route import CLAIM, Route
 from console_api.gateway.table import RouteTable, router_path
 from console_api.rate_limits import RateLimiter
+from pulumi_fission.core.specialize import OPTIONAL_SLASH
 
 A, B = "fission-" + "a" * 16, "fission-" + "b" * 16
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -43,6 +44,11 @@ def test_the_first_claim_holds_every_method_and_all_below_a_prefix():
     assert [holder(routes, "/api/x"), holder(routes, "/api/x", "POST"), holder(routes, "/apix")] == [B, 405, 404]
     assert holder(routes, f"/{A}/api/x", "POST") == A
     assert router_path(routes.resolve(f"/{B}/api/y", "GET").route, f"/{B}/api/y", False) == "/api/y"
+
+
+def test_the_path_that_stands_in_for_a_php_apps_prefix_holds_only_that_prefix():
+    routes = table(trigger(B, f"/api{OPTIONAL_SLASH}"))
+    assert [holder(routes, path) for path in ("/api", "/api/", "/apix", "/other")] == [B, B, 404, 404]
 
 
 def test_claims_within_one_second_are_told_apart():

@@ -77,6 +77,12 @@ def test_prefixes_variables_and_hosts(cluster, ns, echo):
     assert {http.get(f"{base}/split").text == "other" for _ in range(40)} == {True, False}
 
 
+def test_an_exact_route_that_matches_a_direct_path_is_trimmed_as_one(cluster, ns, echo):
+    admitted(cluster, trigger(ns, "wide", "echo", relativeurl=f"/{{first}}/{ns}/{{rest:echo/wide.*}}"))
+    assert http.get(f"{cluster.router_url}/other/{ns}/echo/wide/x").json()["path"] == "/"
+    assert http.get(f"{cluster.router_url}/fission-function/{ns}/echo/wide/x").json()["path"] == "/wide/x"
+
+
 def test_conditions_tell_why_a_route_does_not_serve(cluster, ns, echo):
     def state(name):
         return reason(cluster, "HTTPTrigger", ns, name, "RouteAdmitted")

@@ -5,13 +5,13 @@ import asyncio
 from pulumi_fission.core import marks, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
-from pulumi_fission.core.apps.parts import Code
+from pulumi_fission.core.apps.parts import Code, route_of
 from pulumi_fission.core.apps.reader import describe, if_permitted, inherited_variables
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.service import Apps, usable_entrypoint
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json
-from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds, ruby_routes
 from pulumi_fission.core.drivers.driver import Driver, Seen, require_ours, require_watched, spared, taken
 from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
@@ -39,12 +39,12 @@ class AppDriver(Driver[App]):
             raise taken(resource, record.function, op)
         code = await _code_of(resource)
         if record is None:
-            return await self._state(resource, await self._apps.make(resource, code, op))
+            return await self._state(resource, await self._apps.make(resource, code, op), op)
         # An earlier run made it, and was stopped before it could say so.
         seen = describe(record)
         seen.labels = seen.annotations = seen.spec_overrides = None
         update = self._apps.change(record, seen, resource, op, mark=marks.new_mark(op.owner))
-        return await self._state(resource, await update.run(code))
+        return await self._state(resource, await update.run(code), op)
 
     async def update(self, old: App, new: App, op: Operation) -> App:
         record = await self._apps.find(new.namespace, new.name)
@@ -58,7 +58,7 @@ class AppDriver(Driver[App]):
         if old.env_secret and old.env_secret != new.env_secret:
             await self._hand_over_secret(record)
         code = None if new.ignores_code(old, op.ignore) else await _code_of(new)
-        state = await self._state(new, await self._apps.change(record, old, new, op).run(code))
+        state = await self._state(new, await self._apps.change(record, old, new, op).run(code), op)
         if state.package_name == old.package_name:
             state.archive_digest = state.archive_digest or old.archive_digest
             state.source_digest = state.source_digest or old.source_digest
@@ -119,14 +119,17 @@ class AppDriver(Driver[App]):
                 await cluster.patch(apis.SECRET, namespace, record.secret, {"metadata": change})
                 return
 
-    async def _state(self, app: App, record: AppRecord) -> App:
-        revision = record.current
+    async def _state(self, app: App, record: AppRecord, op: Operation) -> App:
+        revision, route = record.current, route_of(app)
+        if app.language is None and route and await ruby_routes.is_open_without_post(self._fission, route):
+            op.warn(app.specialize_warning("Ruby"))
         outputs = {
             "uid": record.function["metadata"]["uid"],
             "owner": marks.mark_of(record.function),
             "url": await self._apps.routes.url(record.path),
             "package_name": revision.package,
             "environment_name": revision.environment,
+            "adapter_version": revision.adapter_version,
             "archive_digest": revision.archive,
             "source_digest": revision.digest or app.source_digest,
         }
@@ -146,6 +149,8 @@ class AppDriver(Driver[App]):
         else:
             await self._read_code(seen, record, package)
         app.archive_digest = held
+        if app.adapter_version and app.needs_exact_route and at(record.route, "spec.prefix"):
+            app.adapter_version = None  # So the next deploy updates it, which also replaces the prefix.
         if old is None:
             seen.warnings += _import_warnings(record)
             return seen

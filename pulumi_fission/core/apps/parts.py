@@ -6,7 +6,7 @@ import secrets
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from pulumi_fission.core import marks, packaging
+from pulumi_fission.core import marks, packaging, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import USES, SharedEnvironments, shared_name
 from pulumi_fission.core.apps.record import APP, Revision
@@ -85,7 +85,7 @@ class Parts:
         bundle = language.bundle(tree, app.entrypoint)
         if environment is not None:
             _require_fit(app, environment, language.environment_version, bundle.needs_build)
-        revision = replace(revision, handler=bundle.entrypoint, digest=tree.digest)
+        revision = replace(revision, handler=bundle.entrypoint, digest=tree.digest, adapter=packaging.ADAPTER_VERSION)
         return Plan(revision, Shipment(bundle.needs_build, bundle.archive), bundle.build_command)
 
     async def keep_environment(self, namespace: str, revision: Revision, builds_it: bool) -> None:
@@ -155,8 +155,10 @@ class Parts:
 def route_of(app: App, name: str | None = None) -> HTTPTrigger | None:
     if not app.route:
         return None
-    place = {"prefix" if app.match_prefix else "path": app.route, "methods": app.methods}
-    return HTTPTrigger.load(_trigger_values(app, name or stored.route_name(app.name)) | place)
+    values = _trigger_values(app, name or stored.route_name(app.name)) | {"methods": app.methods}
+    if app.needs_exact_route:
+        return HTTPTrigger.load(values | {"path": app.route + specialize.OPTIONAL_SLASH})
+    return HTTPTrigger.load(values | {"prefix" if app.match_prefix else "path": app.route})
 
 
 def schedule_of(app: App, name: str | None = None) -> TimeTrigger | None:

@@ -14,6 +14,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, drop
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating
+from pulumi_fission.core.drivers.routes import is_prefix
 from pulumi_fission.core.errors import Forbidden, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
@@ -142,10 +143,11 @@ def describe(record: AppRecord, old: App | None = None) -> App:
     if revision.digest is None or revision.handler != (at(record.function, "spec.package.functionName") or ""):
         app.entrypoint = at(record.function, "spec.package.functionName") or None
     app.source_digest, app.env_secret = revision.digest, record.secret
+    app.adapter_version = revision.adapter_version
     app.expires_at = timestamp(record.expires_at.isoformat()) if record.expires_at else None
     app.route, app.schedule = record.path or "", at(record.schedule, "spec.cron")
     if record.route:
-        app.match_prefix, app.methods = bool(at(record.route, "spec.prefix")), record.methods or app.methods
+        app.match_prefix, app.methods = is_prefix(record.route), record.methods or app.methods
     if old is not None:
         app.smoke_test = old.smoke_test
         if record.route is None or same_methods(app.methods, old.methods):

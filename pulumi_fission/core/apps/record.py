@@ -64,6 +64,13 @@ class Revision:
     archive: str | None = None
     source_type: str = "code"
     filename: str | None = None
+    adapter: int | None = None
+    """The first release left it out."""
+
+    @property
+    def adapter_version(self) -> int:
+        """0 when it has no adapter."""
+        return self.adapter or int(bool(self.digest and self.language))
 
 
 @dataclass(frozen=True)

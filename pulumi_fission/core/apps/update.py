@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import marks, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
 from pulumi_fission.core.apps.parts import Code, Parts, fresh_name, route_of, schedule_of, stamp
@@ -69,7 +69,7 @@ class Update:
                 self._change(candidate, served, secret)
                 await trial(self.fission, app, candidate, self.op)
             before, function = await self._switch(served, secret)
-            new_route = await self._trigger(record.route, route_of(self.old), route)
+            new_route = await self._trigger(record.route, self._old_route(), route)
         new_schedule = await self._trigger(record.schedule, schedule_of(self.old), schedule_of(app))
         if new_route and new_route != record.route and self.policy.waits:
             await self.routes.admitted(new_route, self.op)
@@ -78,6 +78,12 @@ class Update:
         await smoke_test(self.fission, app, self.op)
         after = AppRecord(function, new_route, new_schedule, record.image_language)
         return replace(record, function=before.function), after
+
+    def _old_route(self) -> HTTPTrigger | None:
+        route = route_of(self.old)
+        if route and self.old.needs_exact_route and at(self.record.route, "spec.prefix"):
+            route.path, route.prefix = None, self.old.route  # As the first release made it.
+        return route
 
     def _moves_route(self) -> bool:
         app, record = self.app, self.record
@@ -118,6 +124,8 @@ class Update:
 
     async def _is_deployed(self, code: Code | None, package: Json | None, has_new_variables: bool) -> bool:
         app, old, current = self.app, self.old, self.record.current
+        if app.needs_specialize_shut and 0 < current.adapter_version < specialize.FIRST_SAFE_ADAPTER:
+            return False
         if package is None:
             return code is None and self._same_recipe()
         if not self._is_as_recorded(package):

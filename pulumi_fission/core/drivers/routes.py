@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import marks, specialize
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import conditions
@@ -105,7 +105,14 @@ class Routes:
 
 
 def path_of(trigger: Json) -> str:
-    return str(trigger["spec"].get("prefix") or trigger["spec"].get("relativeurl") or "")
+    spec = trigger["spec"]
+    return str(spec.get("prefix") or (spec.get("relativeurl") or "").removesuffix(specialize.OPTIONAL_SLASH))
+
+
+def is_prefix(trigger: Json) -> bool:
+    """Whether the trigger has a prefix, or the exact path that stands in for a PHP App's."""
+    spec = trigger["spec"]
+    return bool(spec.get("prefix") or (spec.get("relativeurl") or "").endswith(specialize.OPTIONAL_SLASH))
 
 
 def _id(trigger: Json) -> str:
@@ -115,7 +122,7 @@ def _id(trigger: Json) -> str:
 def _key(trigger: Json) -> Key:
     # /users/{id} and /users/{name} are one route.
     path = re.sub(r"\{\w+\}", "{}", path_of(trigger))
-    return trigger["spec"].get("host") or "", bool(trigger["spec"].get("prefix")), path
+    return trigger["spec"].get("host") or "", is_prefix(trigger), path
 
 
 def _overlap(trigger: Json, rival: Json) -> bool:

@@ -2,6 +2,7 @@
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import ruby_routes
 from pulumi_fission.core.drivers.driver import Seen
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.drivers.routes import Routes
@@ -31,6 +32,8 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
 
     async def settle(self, state: HTTPTrigger, live: Json, op: Operation, is_new: bool) -> None:
         await self._routes.admitted(live, op)
+        if await ruby_routes.is_open_without_post(self.fission, state):
+            op.warn(state.specialize_warning("Ruby"))
 
     async def observe(self, live: Json, old: HTTPTrigger | None) -> Seen[HTTPTrigger]:
         seen = await super().observe(live, old)

@@ -1,10 +1,10 @@
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from pulumi_fission.core import packaging
+from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import HasCode, Source
@@ -63,6 +63,28 @@ class App(Runnable, HasCode):
     url: Annotated[str | None, Output()] = Field(None, description="The route's address on the router.")
     package_name: Annotated[str | None, Output()] = Field(None, description="The Package that is serving.")
     environment_name: Annotated[str | None, Output()] = Field(None, description="The Environment that it runs in.")
+    adapter_version: Annotated[int | None, Output()] = Field(
+        None, description="The version of the adapter beside the code that is serving; 0 if it has none."
+    )
+
+    @property
+    def reaches_specialize(self) -> bool:
+        """Whether the route, as it is given, leads to the specialize paths."""
+        if not (is_known(self.route, self.match_prefix) and self.route):
+            return False
+        return specialize.is_reachable(self.route, is_prefix=self.match_prefix)
+
+    @property
+    def needs_specialize_shut(self) -> bool:
+        """Whether its language's server would load other code for a caller of the route."""
+        if not is_known(self.language, self.methods):
+            return False
+        return self.reaches_specialize and specialize.server_obeys(self.language, self.methods)
+
+    @property
+    def needs_exact_route(self) -> bool:
+        """Whether its HTTPTrigger has an exact path in place of the prefix: see `specialize.OPTIONAL_SLASH`."""
+        return self.language == "php" and self.needs_specialize_shut and self.match_prefix
 
     def complete(self) -> None:
         super().complete()
@@ -87,6 +109,27 @@ class App(Runnable, HasCode):
             for name in self.given("env_vars", "env_secret"):
                 if getattr(self, name):
                     yield Problem(name, "could not reach the handler without an adapter; give a language too")
+
+    def warnings(self) -> Iterator[str]:
+        if not (is_known(self.name, self.namespace, self.methods) and self.route and self.reaches_specialize):
+            return
+        if self.language is None and "POST" in self.methods:
+            yield self.specialize_warning()
+        if self.language in ("php", "perl") and self.match_prefix:
+            title = packaging.language(self.language).title
+            yield f"{self.title}: Fission's {title} image serves nothing beneath {self.route}. Leave match_prefix out."
+        if (
+            self.language == "php"
+            and self.needs_specialize_shut
+            and specialize.is_reachable(self.route, is_prefix=False)
+        ):
+            yield specialize.warning(self.title, self.route, "Start the route with a fixed segment.", "PHP")
+
+    def specialize_warning(self, images: str = specialize.IMAGES) -> str:
+        """For code with no adapter."""
+        first = "Change its code, which adds the adapter that" if self.language else "Give it a language, whose adapter"
+        second = "leave match_prefix out" if self.match_prefix else "start the route with a fixed segment"
+        return specialize.warning(self.title, self.route or "", f"{first} shuts that path, or {second}.", images)
 
     def source(self) -> Source | None:
         if self.source_dir is not None:
@@ -114,6 +157,15 @@ class App(Runnable, HasCode):
         idle = ("methods", "match_prefix") if unrouted else ("methods",) * same_methods(self.methods, old.methods)
         # A smoke test is something to do on a deploy, not a reason for one.
         return super().changes_from(old, {*ignore, *idle, "smoke_test"})
+
+    def repairs_from(self, old: Self, warn: Callable[[str], None]) -> list[Change]:
+        if not self.needs_specialize_shut or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
+            return []
+        if old.adapter_version != 0:  # The first release's state has no version.
+            return [Change(("adapter_version",), "update")]
+        if not self.has_new_code(old):  # Imported code stays as it is: an adapter could change its answers.
+            warn(self.specialize_warning())
+        return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
         return super().lasting_outputs(old) + ("url",) * (self.route == old.route)

@@ -3,6 +3,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
+from pulumi_fission.core import specialize
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged, put
@@ -98,6 +99,14 @@ class HTTPTrigger(Resource):
     def matched_path(self) -> str:
         return self.prefix or self.path or ""
 
+    @property
+    def reaches_specialize(self) -> bool:
+        spec = self.full_spec()
+        path = spec.get("prefix") or spec["relativeurl"]
+        return specialize.is_reachable(
+            path, is_prefix=bool(spec.get("prefix")), keeps_prefix=bool(spec.get("keepPrefix"))
+        )
+
     def complete(self) -> None:
         if isinstance(self.ingress, Ingress):
             self.ingress.host = self.ingress.host or "*"
@@ -112,6 +121,22 @@ class HTTPTrigger(Resource):
         route = self.route_config
         if isinstance(route, RouteConfig) and route.provider == "gateway" and not route.gateways:
             yield Problem("route_config", "needs gateways")
+
+    def warnings(self) -> Iterator[str]:
+        # Which Function it calls, and how it is exposed, may be unknown without changing the answer.
+        names = ("name", "namespace", "path", "prefix", "keep_prefix", "methods", "spec_overrides")
+        if is_known(values := {name: getattr(self, name) for name in names}):
+            route = HTTPTrigger.load(values)
+            if "POST" in methods_of(route.full_spec()) and route.reaches_specialize:
+                yield route.specialize_warning()
+
+    def specialize_warning(self, images: str = specialize.IMAGES) -> str:
+        if self.prefix and not specialize.is_reachable(self.prefix, is_prefix=True, keeps_prefix=True):
+            remedy = "Set keep_prefix=True, give an exact path"
+        else:
+            remedy = "Start the path with a fixed segment (with keep_prefix=True for a prefix, and not /v2)"
+        remedy += ", or serve it as an App with a language and match_prefix."
+        return specialize.warning(self.title, self.matched_path, remedy, images)
 
     def to_spec(self) -> Json:
         reference = {"type": "function-weights" if self.function_weights else "name", "name": self.function or ""}

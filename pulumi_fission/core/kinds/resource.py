@@ -1,7 +1,7 @@
 """What every kind has: a name, labels, annotations and `spec_overrides`, and the way to and from its object."""
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
@@ -64,6 +64,10 @@ class Resource(Shape):
         """What is wrong between fields. Any field may be UNKNOWN."""
         return iter(())
 
+    def warnings(self) -> Iterator[str]:
+        """What is allowed, but unsafe or without effect. Any field may be UNKNOWN."""
+        return iter(())
+
     def derive(self) -> None:
         """Fill in the Derived fields. Blocks, and raises InvalidInput. Any field may be UNKNOWN."""
 
@@ -88,6 +92,10 @@ class Resource(Shape):
             if is_argument(field) and name not in ignore
             for change in compare((name,), before.get(name), after.get(name), marker(field, Replaces) is not None)
         ]
+
+    def repairs_from(self, old: Self, warn: Callable[[str], None]) -> list[Change]:
+        """The updates that no argument asks for, because `old` has a fault. Warns of one that no update mends."""
+        return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
         """The outputs that an update from `old` leaves as they are."""

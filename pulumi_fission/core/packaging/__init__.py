@@ -2,11 +2,13 @@
 
 from pulumi_fission.core.packaging.archive import Archive, Spool
 from pulumi_fission.core.packaging.languages import LANGUAGES, detect_language, language, language_of_image
+from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
 __all__ = [
+    "ADAPTER_VERSION",
     "LANGUAGES",
     "Archive",
     "Bundle",

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import json
 import logging
 import os
 import selectors
@@ -22,9 +23,8 @@ import flask
 
 METHODS = ["GET", "POST", "PUT", "HEAD", "OPTIONS", "DELETE"]
 SOCKET_TIMEOUT = 60
-
-app = flask.Flask(__name__)
-handler: Callable[[], Any] | None = None
+USERFUNC = Path(os.environ["USERFUNCVOL"])
+STATE = USERFUNC / "state.json"
 
 
 def load_file(path: str) -> ModuleType:
@@ -36,38 +36,42 @@ def load_file(path: str) -> ModuleType:
     return module
 
 
-@app.post("/specialize")
-def specialize() -> str:
-    global handler
-    handler = load_file(f"{os.environ['USERFUNCVOL']}/user").main
-    return ""
+class Server(flask.Flask):
+    """Loads a function whenever it is asked to, and loads the last one again after a container restart."""
 
+    def __init__(self) -> None:
+        super().__init__(__name__)
+        self.handler: Callable[[], Any] | None = None
+        if STATE.exists():  # With no request and no application context, and before there are routes.
+            self.load(json.loads(STATE.read_bytes()))
+        self.post("/specialize")(self.specialize)
+        self.post("/v2/specialize")(self.specialize_v2)
+        self.get("/healthz")(lambda: "")
+        for rule in ("/", "/<path:path>"):
+            self.add_url_rule(rule, view_func=self.call, methods=METHODS)
 
-@app.post("/v2/specialize")
-def specialize_v2() -> str:
-    global handler
-    asked = flask.request.get_json()
-    module_name, dot, function_name = (asked["functionName"] or "main").rpartition(".")
-    if Path(asked["filepath"]).is_dir():
-        sys.path.append(asked["filepath"])
-        module = importlib.import_module(module_name if dot else "main")
-    else:
-        module = load_file(asked["filepath"])
-    handler = getattr(module, function_name)
-    return ""
+    def specialize(self) -> str:
+        self.handler = load_file(str(USERFUNC / "user")).main
+        return ""
 
+    def specialize_v2(self) -> str:
+        self.load(asked := flask.request.get_json())
+        STATE.write_text(json.dumps(asked))
+        return ""
 
-@app.get("/healthz")
-def healthz() -> str:
-    return ""
+    def load(self, asked: dict[str, str]) -> None:
+        module_name, dot, function_name = (asked["functionName"] or "main").rpartition(".")
+        if Path(asked["filepath"]).is_dir():
+            sys.path.append(asked["filepath"])
+            module = importlib.import_module(module_name if dot else "main")
+        else:
+            module = load_file(asked["filepath"])
+        self.handler = getattr(module, function_name)
 
-
-@app.route("/", methods=METHODS)
-@app.route("/<path:path>", methods=METHODS)
-def call(path: str = "") -> Any:
-    if handler is None:
-        flask.abort(500)
-    return handler()
+    def call(self, path: str = "") -> Any:
+        if self.handler is None:
+            flask.abort(500)
+        return self.handler()
 
 
 def read_chunks(stream: io.BufferedReader) -> bytes:
@@ -170,4 +174,6 @@ if __name__ == "__main__":
     # The real server has it loaded before any function, so a package's own copy does not win.
     importlib.import_module("requests")
     logging.getLogger().setLevel(logging.DEBUG)
+    USERFUNC.mkdir(exist_ok=True)
+    app = Server()
     serve_forever(int(os.environ["RUNTIME_PORT"]))

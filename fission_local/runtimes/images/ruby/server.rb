@@ -29,23 +29,36 @@ module Fission
     def logger = request.logger
   end
 
-  class Pod
+  module Specializer
+    def self.call(_env) = Pod.specialize(File.join(ENV.fetch('USERFUNCVOL'), 'user'), 'handler')
+  end
+
+  module V2
+    module Specializer
+      def self.call(env) = Pod.specialize(*JSON.parse(env['rack.input'].read).values_at('filepath', 'functionName'))
+    end
+  end
+
+  module Pod
+    extend self
+
+    # As in Rack's URLMap, these match with any method, with doubled slashes, and with anything beneath them.
     def call(env)
-      case env['PATH_INFO']
+      case env['PATH_INFO'].squeeze('/')
       when %r{\A/healthz(/|\z)} then [200, {}, []]
-      when %r{\A/specialize(/|\z)} then specialize(File.join(ENV.fetch('USERFUNCVOL'), 'user'), 'handler')
-      when %r{\A/v2/specialize(/|\z)} then specialize(*JSON.parse(env['rack.input'].read).values_at('filepath', 'functionName'))
+      when %r{\A/specialize(/|\z)} then Specializer.call(env)
+      when %r{\A/v2/specialize(/|\z)} then V2::Specializer.call(env)
       else invoke(Context.new(env))
       end
     end
-
-    private
 
     def specialize(path, name)
       File.directory?(path) ? load_folder(path) : Kernel.load(path)
       @handler = TOPLEVEL_BINDING.receiver.method(name)
       [201, {}, []]
     end
+
+    private
 
     # Every Ruby file outside vendor runs, tests included.
     def load_folder(path)
@@ -63,4 +76,4 @@ module Fission
 end
 
 $stdout.sync = true
-FissionLocal::Http.new(Fission::Pod.new).serve(Integer(ENV.fetch('RUNTIME_PORT')))
+FissionLocal::Http.new(Fission::Pod).serve(Integer(ENV.fetch('RUNTIME_PORT')))

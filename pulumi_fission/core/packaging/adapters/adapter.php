@@ -142,6 +142,7 @@ final class FissionAdapter
                 $params[substr($name, strlen(self::PARAMETER_PREFIX))] = $headers[$name];
             }
         }
+        unset($params['fissionslash']); // the optional slash that ends a route with match_prefix
         $stream = $request->getBody();
         $body = (string) $stream;
         if (method_exists($stream, 'isSeekable') && $stream->isSeekable()) {

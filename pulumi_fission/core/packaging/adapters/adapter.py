@@ -13,6 +13,7 @@ import os
 import re
 import sys
 import threading
+import traceback
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,26 @@ def load(file: str, symbol: str) -> Callable[..., Any]:
     if not callable(found):
         raise ImportError(f"{file} has no function named {symbol}")
     return found
+
+
+def answer_specialize() -> Any:
+    """Answers in place of the server, which would load whatever code a caller names."""
+    # The rule is the server's own reading of the path, however that was spelled.
+    if getattr(flask.request.url_rule, "rule", None) not in ("/specialize", "/v2/specialize"):
+        return None
+    # A restarted fetcher asks for this function again, and the pod is not ready until it gets a yes.
+    repeat = {"filepath": str(Path(__file__).parent), "functionName": f"{__name__}.main"}
+    asked = flask.request.get_json(silent=True)
+    return "" if isinstance(asked, dict) and asked.items() >= repeat.items() else ("Not found", 404)
+
+
+def shut_specialize() -> None:
+    # After a container restart the server loads this file in its constructor, where there is no flask.current_app.
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if isinstance(server := frame.f_locals.get("self"), flask.Flask):
+            # Flask refuses `before_request` once it has served a request.
+            server.before_request_funcs.setdefault(None, []).insert(0, answer_specialize)
+            return
 
 
 def make_event() -> dict[str, Any]:
@@ -180,3 +201,4 @@ export_variables()
 settings = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 handler = load(settings["file"], settings["symbol"])
 makers = argument_makers(handler)
+shut_specialize()

@@ -8,6 +8,26 @@ module FissionAdapter
   ROOT = File.dirname(__FILE__)
   ENVELOPE_KEYS = %w[body status statusCode headers isBase64Encoded].freeze
 
+  # Answers in place of the server's specializers, which would load whatever code a caller names.
+  module ShutSpecialize
+    # A restarted fetcher asks for this function again, and the pod is not ready until it gets a yes.
+    REPEAT = { 'filepath' => ROOT, 'functionName' => 'fission_adapter' }.freeze
+    NOT_FOUND = 'Not found'
+
+    def call(env)
+      asked = JSON.parse(env['rack.input'].read)
+      asked.is_a?(Hash) && asked >= REPEAT ? [201, { 'Content-Length' => '0' }, []] : refusal
+    rescue JSON::ParserError
+      refusal
+    end
+
+    private
+
+    def refusal
+      [404, { 'Content-Length' => NOT_FOUND.bytesize.to_s }, [NOT_FOUND]]
+    end
+  end
+
   class << self
     def start
       $stdout.sync = true
@@ -18,6 +38,7 @@ module FissionAdapter
       settings['files'].each { |file| require File.join(ROOT, file) }
       @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
       skip_remaining_files
+      shut_specialize
     rescue ScriptError => e
       raise e.full_message(highlight: false) # the server survives only a StandardError
     end
@@ -30,6 +51,12 @@ module FissionAdapter
     end
 
     private
+
+    def shut_specialize
+      %w[Fission::Specializer Fission::V2::Specializer].each do |name|
+        Object.const_get(name).singleton_class.prepend(ShutSpecialize) if Object.const_defined?(name)
+      end
+    end
 
     # Keeps the server from running the files that come after this one: tests, scripts, and those loaded already.
     def skip_remaining_files

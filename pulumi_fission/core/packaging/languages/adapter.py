@@ -9,6 +9,7 @@ from typing import Any
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.tree import Tree
 
+ADAPTER_VERSION = 2
 STEM = "fission_adapter"
 LOADS_FIRST = "0000_"
 """Go and Ruby take a package's files in order of name."""
@@ -83,6 +84,7 @@ class Adapter:
 
     def finish(self, language: str, entrypoint: str) -> Tree:
         path = f"{self.stem}.json"
-        record = {"adapter": 1, "language": language, "entrypoint": entrypoint, "added": sorted([*self._added, path])}
+        paths = sorted([*self._added, path])
+        record = {"adapter": ADAPTER_VERSION, "language": language, "entrypoint": entrypoint, "added": paths}
         added = {**self._added, path: json.dumps(record | self.settings, indent=1).encode() + b"\n"}
         return Tree({**self._tree.files, **{path: File.of(contents) for path, contents in added.items()}})

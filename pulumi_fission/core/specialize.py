@@ -1,0 +1,42 @@
+"""Which routes let a caller reach a pod's specialize paths, and so make the pod load other code.
+
+Fission loads a function by calling `/specialize` or `/v2/specialize`, on the port that also serves the function. The
+router trims a route's prefix, so `<prefix>/v2/specialize` arrives as that call. The Node.js, Go and Perl servers refuse
+a second one. The Python, Ruby and PHP servers obey it.
+"""
+
+import re
+from collections.abc import Collection
+
+IMAGES = "Python, Ruby or PHP"
+
+FIRST_SAFE_ADAPTER = 2
+"""From this version the Python and Ruby adapters shut the paths."""
+
+OPTIONAL_SLASH = "{fissionslash:/?}"
+"""Ends the exact path that stands in for a PHP App's prefix. It is stored in clusters, and adapter.php knows the name.
+
+PHP's server runs none of the function's code before the first call, so no adapter can shut the paths in time. It serves
+nothing beneath a route either, so this path answers all that the prefix would.
+"""
+
+
+def server_obeys(language: str | None, methods: Collection[str]) -> bool:
+    """Whether the language's server takes a second specialize call by one of the methods. Ruby's takes any method."""
+    return language == "ruby" or (language in ("python", "php") and "POST" in methods)
+
+
+def is_reachable(path: str, *, is_prefix: bool, keeps_prefix: bool = False) -> bool:
+    """Whether some request for the route arrives at the pod as a specialize path."""
+    first, *rest = path.removeprefix("/").split("/")
+    if is_prefix:
+        return not keeps_prefix or "{" in first or first.lower() in ("", "v2", "specialize")
+    # From an exact route the router trims only `/fission-function/<name>`, which variables can match.
+    return "{" in first and (bool(re.search(r"\.[*+]", path)) or (len(rest) >= 2 and "{" in rest[-1]))
+
+
+def warning(title: str, route: str, remedy: str, images: str) -> str:
+    return (
+        f"{title}: through {route}, any caller can reach /v2/specialize, and so make a pod of Fission's {images} "
+        f"image load other code. {remedy}"
+    )
