@@ -4,7 +4,7 @@ WORKERS ?= 3
 # Where Python may not keep bytecode, every process would compile its imports again.
 COMPILE := $(if $(PYTHONDONTWRITEBYTECODE),--compile-bytecode)
 
-.PHONY: demo down setup test lint lint-python lint-ui acceptance format lock
+.PHONY: demo down setup check test test-quick lint lint-python lint-ui acceptance format lock
 
 demo: setup
 	@$(BIN)/python scripts/demo.py
@@ -21,6 +21,13 @@ setup: .venv/.installed
 	$(BIN)/python -m pip install --quiet "$$(grep '^uv==' requirements.lock)"
 	$(BIN)/uv pip install --quiet $(COMPILE) --python $(BIN)/python -r requirements.lock -e .
 	@touch $@
+
+# Without bytecode, each run would compile the project and its tests again.
+check: setup
+	@env -u PYTHONDONTWRITEBYTECODE $(MAKE) --no-print-directory -j3 lint-python lint-ui test-quick
+
+test-quick: setup
+	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
 
 test: lint
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup --no-loadscope-reorder $(ARGS)

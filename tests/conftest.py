@@ -8,6 +8,7 @@ import pytest
 from tests.support import CRD_FOLDERS, LocalCluster
 
 DEFAULT = ("v1.27.0", "dynamic", False)
+SLOW_FIXTURES = {"cluster", "clusters", "default_cluster", "postgres"}
 _other_clusters = {}
 
 
@@ -24,6 +25,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: sizes[group_of(item)])
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

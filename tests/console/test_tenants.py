@@ -23,7 +23,7 @@ def static(clusters, tmp_path_factory):
         yield SimpleNamespace(cluster=cluster, console=console)
 
 
-@pytest.fixture(params=["static", "dynamic"])
+@pytest.fixture(params=[pytest.param(mode, marks=pytest.mark.slow) for mode in ("static", "dynamic")])
 def tenancy(request):
     if request.param == "static":
         return request.getfixturevalue("static")

@@ -23,6 +23,8 @@ from acceptance.sessions import end_session
 from tests.console.samples import ok, says, serves
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
 PACKAGES = ("pulumi_fission", "console_api", "fission_local")

@@ -22,6 +22,7 @@ def folder(tmp_path):
     fission_local("down", "--dir", tmp_path / "a cluster")
 
 
+@pytest.mark.slow
 def test_the_life_of_a_cluster(folder):
     cluster = LocalCluster.start(folder, "--tenancy", "cluster")
     started = set(processes_of(folder))
@@ -69,6 +70,7 @@ def test_the_life_of_a_cluster(folder):
     assert len(listeners) >= 10 and {each.laddr.ip for each in listeners} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_a_failed_start_leaves_no_process(folder, tmp_path):
     (tmp_path / "crds").mkdir()
     (tmp_path / "crds" / "other.yaml").write_text("kind: ConfigMap")

@@ -13,7 +13,7 @@ def postgres():
     server.remove()
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def dsn(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/data/console.db"

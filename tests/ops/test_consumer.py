@@ -16,6 +16,8 @@ from console_api.triggers.settings import ConsumerSettings
 from tests.ops.sqs import ACCESS_KEY, SECRET_KEY
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 class Gateway:
     def __init__(self):

@@ -11,6 +11,8 @@ from tests.packaging.forms import FORMS, VARIABLES, go, node, perl, python, ruby
 from tests.runtimes.pods import build, lay_out, running
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def secrets_folder(monkeypatch):

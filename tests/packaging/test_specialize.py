@@ -7,6 +7,8 @@ from tests.packaging.test_handlers import specialize
 from tests.runtimes.pods import running
 from tests.support.specialize import MINE, ask_to_load_other
 
+pytestmark = pytest.mark.slow
+
 
 def load(pod, language):
     assert specialize(pod, Form(language, "mine", MINE[language], "mine", builds=language == "go")) < 300, pod.log

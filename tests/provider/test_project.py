@@ -10,6 +10,7 @@ import venv
 from pathlib import Path
 
 import httpx
+import pytest
 from click.testing import CliRunner
 
 from pulumi_fission.cli.install import install
@@ -27,6 +28,7 @@ def run(*command, cwd, env):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_demo_then_an_edit_a_schedule_and_destroy(tmp_path):
     clone, folder = tmp_path / "clone", tmp_path / "cluster"
     for name in ("examples/hello-python", "scripts"):

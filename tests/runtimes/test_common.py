@@ -10,6 +10,8 @@ from fission_local import runtimes, tools
 from fission_local.runtimes.base import Toolchain
 from tests.runtimes.pods import running
 
+pytestmark = pytest.mark.slow
+
 BINARY = {"Content-Type": "application/octet-stream"}
 ECHO = {
     "python": "import flask\nmain = lambda: flask.request.get_data()",

@@ -3,6 +3,8 @@ import pytest
 
 from tests.runtimes.pods import build, running
 
+pytestmark = pytest.mark.slow
+
 LANGUAGE = "go"
 HANDLERS = """package main
 

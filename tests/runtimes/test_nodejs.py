@@ -6,6 +6,8 @@ import pytest
 
 from tests.runtimes.pods import build, running
 
+pytestmark = pytest.mark.slow
+
 LANGUAGE = "nodejs"
 
 

@@ -1,3 +1,7 @@
+import pytest
+
+pytestmark = pytest.mark.slow
+
 LANGUAGE = "perl"
 HANDLERS = """
 my %cases = (

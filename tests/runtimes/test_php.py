@@ -4,6 +4,8 @@ import pytest
 from fission_local.runtimes import RUNTIMES
 from tests.runtimes.pods import build
 
+pytestmark = pytest.mark.slow
+
 LANGUAGE = "php"
 HANDLERS = r"""<?php
 function describe(Psr\Http\Message\ServerRequestInterface $request) {

@@ -4,6 +4,8 @@ import pytest
 
 from tests.runtimes.pods import build, running
 
+pytestmark = pytest.mark.slow
+
 LANGUAGE = "python"
 HELLO = "def main():\n    return 'hello'\n"
 HANDLERS = """

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.runtimes.pods import build
+
+pytestmark = pytest.mark.slow
 
 LANGUAGE = "ruby"
 HANDLERS = """
