@@ -1,13 +1,13 @@
 """Records what this version leaves in Pulumi's state and in a cluster, for test_released.py.
 
-Run `python -m tests.provider.record_release` for each release that changes either. Never edit an earlier record.
+Run `python -m tests.provider.record_release NAME` for each release that changes either. Never edit an earlier record.
 """
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
-from pulumi_fission._sdk.launcher import version
 from tests.provider.helpers import everything_in, handler
 from tests.provider.stacks import Stack
 from tests.provider.test_lifecycle import program
@@ -17,6 +17,7 @@ RELEASED = Path(__file__).with_name("released")
 MORE = """
 fission.Package("folder", environment=environment.name, source_dir="src")
 fission.App("scheduled", language="python", source_dir="src", schedule="@daily", route=f"/{NAMESPACE}/scheduled")
+fission.App("php", language="php", code="echo 1;", route=f"/{NAMESPACE}/php", match_prefix=True, methods=["POST"])
 """
 _KEPT_METADATA = ("name", "namespace", "uid", "labels", "annotations", "ownerReferences")
 
@@ -42,11 +43,12 @@ def record(cluster, folder):
 
 
 if __name__ == "__main__":
+    (name,) = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
         started = LocalCluster.start(Path(scratch, "cluster"))
         try:
             recorded = record(started, Path(scratch, "project"))
         finally:
             started.stop()
-    with (RELEASED / f"{version()}.json").open("x") as file:
+    with (RELEASED / f"{name}.json").open("x") as file:
         file.write(json.dumps(recorded, indent=1) + "\n")
