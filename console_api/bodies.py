@@ -1,5 +1,6 @@
 """Request bodies: refused past their limit before they are held, and taken as JSON unless they are a form upload."""
 
+import asyncio
 import re
 
 from starlette.datastructures import MutableHeaders
@@ -16,12 +17,17 @@ MAX_ARCHIVE_BYTES = 32 * MIB
 _MAX_JSON_BYTES = 8 * MIB
 _MAX_FORM_BYTES = MAX_ARCHIVE_BYTES + MIB
 _MAX_ANONYMOUS_BYTES = 64 * 1024
+UPLOAD_SECONDS = 300
 _PASSED_TO_A_FUNCTION = re.compile(rf"{API_PREFIX}/functions/[^/]+/invoke")
 
 
 def body_too_large(limit: int) -> ApiError:
     size = f"{limit // MIB} MiB" if limit % MIB == 0 else f"{limit} bytes"
     return ApiError(413, "too_large", f"The request's body is over the limit of {size}. Send less.")
+
+
+def body_too_slow() -> ApiError:
+    return ApiError(408, "timed_out", f"The request's body took over {UPLOAD_SECONDS} s. Send less.")
 
 
 class BodyLimit:
@@ -48,10 +54,18 @@ class BodyLimit:
         if int(headers.get("content-length", "0")) > limit:
             return await error_response(body_too_large(stated_limit))(scope, receive, send)
         received = held = 0
+        deadline: float | None = None
 
         async def receive_within_limit() -> Message:
-            nonlocal received, held
-            message = await receive()
+            nonlocal received, held, deadline
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise body_too_slow() from None
+            # A stalled upload must give its share back. After the body, a route may wait for as long as it streams.
+            now = asyncio.get_running_loop().time()
+            deadline = (deadline or now + UPLOAD_SECONDS) if message.get("more_body") else None
             received += len(message.get("body", b""))
             if received > limit:
                 raise body_too_large(stated_limit)

@@ -9,12 +9,10 @@ import aiohttp
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from console_api.bodies import body_too_large
-from console_api.errors import ApiError, error_response
+from console_api.bodies import UPLOAD_SECONDS, body_too_large, body_too_slow
+from console_api.errors import error_response
 from console_api.gateway.headers import ANY_ORIGIN, for_caller
 from console_api.shares import Shares
-
-_UPLOAD_SECONDS = 300
 
 
 class Exchange:
@@ -48,13 +46,13 @@ class Exchange:
         # A map takes memory only as it is written, and returns it to the system. The heap would keep it.
         self._held = memoryview(mmap.mmap(-1, limit))
         try:
-            async with asyncio.timeout(_UPLOAD_SECONDS):
+            async with asyncio.timeout(UPLOAD_SECONDS):
                 async for chunk in chunks:
                     memory.take(namespace, len(chunk))
                     self._held[self.held_bytes : self.held_bytes + len(chunk)] = chunk
                     self.held_bytes += len(chunk)
         except TimeoutError:
-            raise ApiError(408, "timed_out", f"The request's body took over {_UPLOAD_SECONDS} s. Send less.") from None
+            raise body_too_slow() from None
         self._held = self._held[: self.held_bytes]
         return self._held
 

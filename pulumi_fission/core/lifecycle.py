@@ -77,8 +77,7 @@ class Lifecycle:
         self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str], warn: Callable[[str], None]
     ) -> list[Change]:
         """The updates that a fault in the deployed resource calls for, although its arguments may be the same."""
-        repairs = kind.load(new_inputs).repairs_from(kind.load(old_state), warn)
-        return [change for change in repairs if change.path[0] not in ignore]
+        return kind.load(new_inputs).repairs_from(kind.load(old_state), ignore, warn)
 
     def keeps_id(self, old_state: Values, new_inputs: Values) -> bool:
         """Whether a replacement may have the old one's name, and so must delete it first."""

@@ -20,6 +20,8 @@ PHP's server runs none of the function's code before the first call, so no adapt
 nothing beneath a route either, so this path answers all that the prefix would.
 """
 
+_MAY_MATCH_A_SLASH = re.compile(r":.*(\.|\[\^|\\[SWD]).*\}")
+
 
 def server_obeys(language: str | None, methods: Collection[str]) -> bool:
     """Whether the language's server takes a second specialize call by one of the methods. Ruby's takes any method."""
@@ -28,11 +30,12 @@ def server_obeys(language: str | None, methods: Collection[str]) -> bool:
 
 def is_reachable(path: str, *, is_prefix: bool, keeps_prefix: bool = False) -> bool:
     """Whether some request for the route arrives at the pod as a specialize path."""
-    first, *rest = path.removeprefix("/").split("/")
+    first, *rest = path.strip("/").split("/")
     if is_prefix:
-        return not keeps_prefix or "{" in first or first.lower() in ("", "v2", "specialize")
+        segment = (rest[0] if first.lower() == "v2" and rest else first).lower()
+        return not keeps_prefix or "{" in segment or segment in ("", "v2", "specialize")
     # From an exact route the router trims only `/fission-function/<name>`, which variables can match.
-    return "{" in first and (bool(re.search(r"\.[*+]", path)) or (len(rest) >= 2 and "{" in rest[-1]))
+    return "{" in first and ("}" in rest[-1] if rest else bool(_MAY_MATCH_A_SLASH.search(first)))
 
 
 def warning(title: str, route: str, remedy: str, images: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from console_api.bodies import MAX_ARCHIVE_BYTES, MIB, BodyLimit
-from console_api.errors import RateLimited
+from console_api.errors import ApiError, RateLimited
 from console_api.functions.requests import RouteChange
 from console_api.shares import Shares, Turns
 
@@ -54,6 +54,22 @@ async def test_open_requests_hold_four_archives_for_a_tenant_and_twelve_in_all(t
     assert [place for place, each in enumerate(outcomes) if each] == [refused]
     assert isinstance(outcomes[refused], RateLimited)
     await upload("a")
+
+
+async def test_a_stalled_body_is_refused_and_a_finished_one_may_wait(monkeypatch):
+    async def app(scope, receive, send):
+        await receive()
+        return await receive()
+
+    async def call(more_body):
+        messages = [(0, {"type": "http.request", "body": b"x", "more_body": more_body}), (0.05, {"type": "late"})]
+        scope = {"type": "http", "path": "/", "headers": []}
+        return await BodyLimit(app)(scope, lambda: asyncio.sleep(*messages.pop(0)), None)
+
+    monkeypatch.setattr("console_api.bodies.UPLOAD_SECONDS", 0)
+    assert await call(more_body=False) == {"type": "late"}
+    with pytest.raises(ApiError, match="408"):
+        await call(more_body=True)
 
 
 @pytest.mark.parametrize("body", [{"methods": "[" * 100_000}, {"other": [[]] * 30_000}], ids=["deep", "wide"])

@@ -78,6 +78,8 @@ async def test_ruby_with_no_adapter_is_warned_of_without_post_and_after_an_impor
         route = {"function": "bare", "prefix": f"/{namespace}/{keep_prefix}", "keep_prefix": keep_prefix}
         trigger = await Resource("HTTPTrigger", f"route-{keep_prefix}".lower()).up(fission, **route)
         assert ["Ruby image load other code. Set keep_prefix=True" in each for each in trigger.warnings] == warned
+    for each in (app, trigger):
+        assert (await Lifecycle(fission).read(each.kind, each.id, each.state)).warnings == each.warnings
 
     await Resource("Package", "plain").up(fission, environment="ruby", code=MINE["ruby"])
     await Resource("Function", "plain").up(fission, environment="ruby", package="plain", entrypoint="handler")
@@ -88,6 +90,28 @@ async def test_ruby_with_no_adapter_is_warned_of_without_post_and_after_an_impor
     inputs = (await lifecycle.check(kinds.App, found.inputs, "plain")).inputs
     assert lifecycle.repairs(kinds.App, found.state, inputs, (), warnings.append) == []
     assert ["Change its code, which adds the adapter" in each for each in warnings] == [True]
+    assert found.warnings == warnings
+
+
+@pytest.mark.parametrize(
+    ("language", "version", "ignore", "is_updated", "remedy"),
+    [
+        ("python", None, (), True, None),
+        ("python", 1, (), True, None),
+        ("python", 2, (), False, None),
+        ("nodejs", None, (), False, None),
+        ("python", None, ("adapter_version",), False, "narrow ignore_changes"),
+        ("python", 0, (), False, None),  # The new code brings the adapter.
+        ("python", 0, ("code",), False, "Change its code"),
+        ("php", 0, ("code",), False, None),
+    ],
+)
+async def test_an_open_app_is_updated_or_warned_of(language, version, ignore, is_updated, remedy):
+    lifecycle, warnings = Lifecycle(Fission(Settings())), []
+    inputs = (await lifecycle.check(kinds.App, OPEN | {"language": language, "code": MINE[language]}, "x")).inputs
+    state = inputs | {"adapter_version": version, "source_digest": "sha256:other"}
+    assert bool(lifecycle.repairs(kinds.App, state, inputs, ignore, warnings.append)) == is_updated
+    assert [remedy in warning for warning in warnings] == ([True] if remedy else [])
 
 
 TRIGGER, BARE = POST | {"function": "f"}, {"environment": "own", "code": "x"}
@@ -105,13 +129,20 @@ PHP = {"language": "php", "code": MINE["php"]}
         ("HTTPTrigger", TRIGGER | {"prefix": "/{team}", "keep_prefix": True}, "a fixed segment"),
         ("HTTPTrigger", TRIGGER | {"path": "/{all:.*}"}, "a fixed segment"),
         ("HTTPTrigger", TRIGGER | {"path": "/{a}/{b}/{c}"}, "a fixed segment"),
+        ("HTTPTrigger", TRIGGER | {"path": "/{a}/{b}"}, "a fixed segment"),
+        ("HTTPTrigger", TRIGGER | {"path": "/{all:[a-z0-9/-]+}"}, "a fixed segment"),
+        ("HTTPTrigger", TRIGGER | {"prefix": "/v2/{kind}", "keep_prefix": True}, "a fixed segment"),
+        ("HTTPTrigger", TRIGGER | {"prefix": "/v2/users", "namespace": UNKNOWN}, "Set keep_prefix=True"),
+        ("HTTPTrigger", TRIGGER | {"prefix": "/v2/users", "keep_prefix": True}, None),
+        ("HTTPTrigger", TRIGGER | {"path": "/{team}/orders"}, None),
+        ("HTTPTrigger", TRIGGER | {"path": "/a", "spec_overrides": {"relativeurl": None}}, None),
         ("HTTPTrigger", TRIGGER | {"prefix": "/a", "keep_prefix": True}, None),
         ("HTTPTrigger", TRIGGER | {"path": "/a/{rest:.*}"}, None),
         ("HTTPTrigger", TRIGGER | {"path": "/{id:[0-9]+}"}, None),
         ("HTTPTrigger", TRIGGER | {"prefix": UNKNOWN}, None),
         ("HTTPTrigger", {"function": "f", "prefix": "/a"}, None),
         ("App", BARE | OPEN, "Give it a language"),
-        ("App", BARE | OPEN | {"environment": UNKNOWN}, "Give it a language"),
+        ("App", BARE | OPEN | {"environment": UNKNOWN, "namespace": UNKNOWN}, "Give it a language"),
         ("App", BARE | POST | {"route": "/{all:.*}"}, "a fixed segment"),
         ("App", BARE | POST, None),
         ("App", BARE | OPEN | {"route": ""}, None),

@@ -297,6 +297,19 @@ async def test_a_body_in_chunks_arrives_whole_with_its_length(signed):
     assert fake.calls[0]["Content-Length"] == "3"
 
 
+async def test_a_large_body_is_sent_again_when_a_kept_connection_was_closed():
+    async def closes_the_second(request):
+        if len(fake.calls) == 2:
+            request.transport.abort()
+        return web.Response(body=await request.read())
+
+    fake, body = FakeFission(closes_the_second), bytes(range(256)) * 3000
+    async with fake.signing_router() as router:
+        for _ in range(2):
+            assert (await router.invoke("a", "f", method="PUT", body=memoryview(body), timeout=10)).body == body
+    assert [(call["Content-Length"], "Content-Type" in call) for call in fake.calls] == [(str(len(body)), False)] * 3
+
+
 async def test_slow_large_and_absent_answers_are_clear_errors():
     async def misbehave(request):
         await asyncio.sleep(30 if request.query_string == "slow" else 0)

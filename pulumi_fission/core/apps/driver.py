@@ -120,9 +120,9 @@ class AppDriver(Driver[App]):
                 return
 
     async def _state(self, app: App, record: AppRecord, op: Operation) -> App:
-        revision, route = record.current, route_of(app)
-        if app.language is None and route and await ruby_routes.is_open_without_post(self._fission, route):
-            op.warn(app.specialize_warning("Ruby"))
+        revision = record.current
+        for warning in await self._route_warnings(app, record):
+            op.warn(warning)
         outputs = {
             "uid": record.function["metadata"]["uid"],
             "owner": marks.mark_of(record.function),
@@ -134,6 +134,15 @@ class AppDriver(Driver[App]):
             "source_digest": revision.digest or app.source_digest,
         }
         return app.model_copy(update=outputs)
+
+    async def _route_warnings(self, app: App, record: AppRecord) -> list[str]:
+        """Of open specialize paths that the arguments alone do not show."""
+        route = route_of(app)
+        if route is None or record.current.adapter_version or app.language == "php":
+            return []
+        if app.needs_specialize_shut:
+            return [app.specialize_warning()]
+        return [app.specialize_warning("Ruby")] if await ruby_routes.is_open_without_post(self._fission, route) else []
 
     async def _observe(self, record: AppRecord, old: App | None) -> Seen[App]:
         if not record.current.package:
@@ -149,8 +158,9 @@ class AppDriver(Driver[App]):
         else:
             await self._read_code(seen, record, package)
         app.archive_digest = held
-        if app.adapter_version and app.needs_exact_route and at(record.route, "spec.prefix"):
+        if app.needs_exact_route and at(record.route, "spec.prefix"):
             app.adapter_version = None  # So the next deploy updates it, which also replaces the prefix.
+        seen.warnings += await self._route_warnings(app, record)
         if old is None:
             seen.warnings += _import_warnings(record)
             return seen

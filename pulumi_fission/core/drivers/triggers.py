@@ -39,6 +39,8 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
         seen = await super().observe(live, old)
         trigger = seen.resource
         await self.report(trigger, live)
+        if await ruby_routes.is_open_without_post(self.fission, trigger):
+            seen.warnings.append(trigger.specialize_warning("Ruby"))
         if old and trigger.function_weights != old.function_weights and await self._is_steered(old, trigger):
             trigger.function_weights = old.function_weights
         return seen

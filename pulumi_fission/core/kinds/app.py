@@ -111,7 +111,7 @@ class App(Runnable, HasCode):
                     yield Problem(name, "could not reach the handler without an adapter; give a language too")
 
     def warnings(self) -> Iterator[str]:
-        if not (is_known(self.name, self.namespace, self.methods) and self.route and self.reaches_specialize):
+        if not (is_known(self.methods) and self.route and self.reaches_specialize):
             return
         if self.language is None and "POST" in self.methods:
             yield self.specialize_warning()
@@ -158,13 +158,17 @@ class App(Runnable, HasCode):
         # A smoke test is something to do on a deploy, not a reason for one.
         return super().changes_from(old, {*ignore, *idle, "smoke_test"})
 
-    def repairs_from(self, old: Self, warn: Callable[[str], None]) -> list[Change]:
+    def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
         if not self.needs_specialize_shut or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
             return []
-        if old.adapter_version != 0:  # The first release's state has no version.
+        if old.adapter_version == 0:  # Imported code stays as it is: an adapter could change its answers.
+            if self.language != "php" and not self.has_new_code(old, ignore):
+                warn(self.specialize_warning())
+        elif "adapter_version" in ignore:
+            remedy = "An update shuts that path; narrow ignore_changes to let it through."
+            warn(specialize.warning(self.title, self.route or "", remedy, specialize.IMAGES))
+        else:  # The first release's state has no version.
             return [Change(("adapter_version",), "update")]
-        if not self.has_new_code(old):  # Imported code stays as it is: an adapter could change its answers.
-            warn(self.specialize_warning())
         return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ class HTTPTrigger(Resource):
     @property
     def reaches_specialize(self) -> bool:
         spec = self.full_spec()
-        path = spec.get("prefix") or spec["relativeurl"]
+        path = spec.get("prefix") or spec.get("relativeurl") or ""
         return specialize.is_reachable(
             path, is_prefix=bool(spec.get("prefix")), keeps_prefix=bool(spec.get("keepPrefix"))
         )
@@ -124,17 +124,17 @@ class HTTPTrigger(Resource):
 
     def warnings(self) -> Iterator[str]:
         # Which Function it calls, and how it is exposed, may be unknown without changing the answer.
-        names = ("name", "namespace", "path", "prefix", "keep_prefix", "methods", "spec_overrides")
+        names = ("path", "prefix", "keep_prefix", "methods", "spec_overrides")
         if is_known(values := {name: getattr(self, name) for name in names}):
             route = HTTPTrigger.load(values)
             if "POST" in methods_of(route.full_spec()) and route.reaches_specialize:
-                yield route.specialize_warning()
+                yield self.specialize_warning()
 
     def specialize_warning(self, images: str = specialize.IMAGES) -> str:
         if self.prefix and not specialize.is_reachable(self.prefix, is_prefix=True, keeps_prefix=True):
             remedy = "Set keep_prefix=True, give an exact path"
         else:
-            remedy = "Start the path with a fixed segment (with keep_prefix=True for a prefix, and not /v2)"
+            remedy = "Start the path with a fixed segment (for a prefix, one other than /v2, and set keep_prefix=True)"
         remedy += ", or serve it as an App with a language and match_prefix."
         return specialize.warning(self.title, self.matched_path, remedy, images)
 

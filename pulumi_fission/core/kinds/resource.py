@@ -55,7 +55,8 @@ class Resource(Shape):
 
     @property
     def title(self) -> str:
-        return f"{type(self).__name__} {self.id}"
+        kind = type(self).__name__
+        return f"{kind} {self.id}" if is_known(self.namespace, self.name) else kind
 
     def complete(self) -> None:
         """Fill in the defaults that depend on other fields. Any field may be UNKNOWN."""
@@ -93,7 +94,7 @@ class Resource(Shape):
             for change in compare((name,), before.get(name), after.get(name), marker(field, Replaces) is not None)
         ]
 
-    def repairs_from(self, old: Self, warn: Callable[[str], None]) -> list[Change]:
+    def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
         """The updates that no argument asks for, because `old` has a fault. Warns of one that no update mends."""
         return []
 

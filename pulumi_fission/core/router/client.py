@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import NamedTuple
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
 from multidict import CIMultiDictProxy
 from yarl import URL
 
@@ -161,15 +162,13 @@ class Router:
                 if not isinstance(body, _WHOLE) and (granted.signer or not body_length):
                     body = await _gather(body, MAX_BODY, f"{subject}: the request")
                 added = granted.headers(method, target, body if isinstance(body, _WHOLE) else b"")
-                data = body
-                if isinstance(body, _WHOLE) and len(body) > _MAX_WRITE:
-                    data, body_length = _in_pieces(body), len(body)
-                if not isinstance(data, _WHOLE):
+                if not isinstance(body, _WHOLE):
                     added["Content-Length"] = str(body_length)
+                data = _Pieces(body) if isinstance(body, _WHOLE) and len(body) > _MAX_WRITE else body or None
                 signed = sent.copy() if added else sent
                 signed.update(added)
                 async with self._http().request(
-                    method, url, headers=signed, data=data or None, timeout=timeout, allow_redirects=False
+                    method, url, headers=signed, data=data, timeout=timeout, allow_redirects=False
                 ) as response:
                     refused = response.status == 401 and not last_try and await listener.was_refused(granted)
                     if not (refused and isinstance(body, _WHOLE)):
@@ -220,10 +219,21 @@ def _silence(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
 
 
-async def _in_pieces(body: bytes | memoryview) -> AsyncIterator[bytes]:
-    """aiohttp would copy a body that it gets whole, and keep the copy until the router has read it."""
-    for start in range(0, len(body), _MAX_WRITE):
-        yield bytes(body[start : start + _MAX_WRITE])
+class _Pieces(aiohttp.Payload):
+    """A large body, written in pieces so that aiohttp keeps no copy of it. Unlike a stream, it can be sent again."""
+
+    _autoclose = True
+
+    def __init__(self, body: bytes | memoryview) -> None:
+        super().__init__(body)
+        self._size = len(body)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        for start in range(0, len(self._value), _MAX_WRITE):
+            await writer.write(bytes(self._value[start : start + _MAX_WRITE]))
 
 
 async def _gather(chunks: AsyncIterable[bytes], limit: int, subject: str) -> bytes:
