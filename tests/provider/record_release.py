@@ -1,6 +1,7 @@
 """Records what this version leaves in Pulumi's state and in a cluster, for test_released.py.
 
-Run `python -m tests.provider.record_release NAME` for each release that changes either. Never edit an earlier record.
+Run `python -m tests.provider.record_release [NAME]` for each release that changes either. NAME defaults to the
+version. Never edit an earlier record.
 """
 
 import json
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from pulumi_fission._sdk.launcher import version
 from tests.provider.helpers import everything_in, handler
 from tests.provider.stacks import Stack
 from tests.provider.test_lifecycle import program
@@ -43,7 +45,7 @@ def record(cluster, folder):
 
 
 if __name__ == "__main__":
-    (name,) = sys.argv[1:]
+    (name,) = sys.argv[1:] or [version()]
     with tempfile.TemporaryDirectory() as scratch:
         started = LocalCluster.start(Path(scratch, "cluster"))
         try:
