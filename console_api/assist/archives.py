@@ -12,11 +12,15 @@ from console_api.bodies import MAX_ARCHIVE_BYTES, MIB, body_too_large
 from console_api.errors import RateLimited
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging import Archive, Entry, Language, Tree, decode_text, detect_language, language
+from pulumi_fission.core.packaging.languages.nodejs_applications import TYPESCRIPT
 
 MAX_UNPACKED = 2 * MIB
 MAX_EXPLAINED = 20_000
 
 _MAX_NAMED = 1000
+_MANIFEST = re.compile(
+    r"(^|/)(\.fissionproject|package\.json|py(project|lock)\.toml|(uv|poetry|Pipfile)\.lock|pnpm-workspace\.yaml)$"
+)
 _INSTALLED = re.compile(r"(?:.*?/)??(?:node_modules|vendor|site-packages)/")
 
 
@@ -60,6 +64,7 @@ def read_upload(form: ArchiveForm) -> Upload:
     _unpack(upload, tree, chosen, form.entrypoint)
     # Files that were not unpacked count as empty.
     known = Tree.from_files({path: upload.contents.get(path, b"") for path in tree.paths})
+    known.outer_folders = tree.outer_folders
     try:
         upload.entry = chosen.entry(known, form.entrypoint)
         upload.entry_exists = None if upload.entry.file in upload.skipped else chosen.defines(known, upload.entry)
@@ -88,11 +93,13 @@ def _unpack(upload: Upload, tree: Tree, chosen: Language, entrypoint: str) -> No
             room -= tree.files[path].size
             upload.contents[path] = tree.read(path)
 
-    if chosen.deps_file and chosen.deps_file in tree:
-        take(chosen.deps_file)
+    for path in tree.paths:
+        if path == chosen.deps_file or (_MANIFEST.search(path) and not _INSTALLED.match(path)):
+            take(path)
     try:
         names = Tree.from_files({path: upload.contents.get(path, b"") for path in tree.paths})
-        take(chosen.entry(names, entrypoint).file)
+        if (file := chosen.project(names).in_archive(chosen.entry(names, entrypoint).file)) in tree:
+            take(file)
     except InvalidInput:
         pass  # reported once the files are read
     own = set(chosen.sources(tree))
@@ -112,7 +119,10 @@ async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResul
     chosen, entry = upload.language, upload.entry
     errors, checked = list(upload.faults), []
     for path, code in upload.contents.items():
-        if chosen is None or path == chosen.deps_file:
+        if chosen is None or path == chosen.deps_file or _MANIFEST.search(path):
+            continue
+        if path.endswith(TYPESCRIPT):
+            upload.skipped[path] = "TypeScript, which the build checks"
             continue
         if time.monotonic() > deadline:
             upload.skipped[path] = "out of time"

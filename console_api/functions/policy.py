@@ -1,5 +1,6 @@
 """How the console's Apps differ from Pulumi's."""
 
+from console_api.functions.requests import DEFAULT_METHODS, HTTP_METHODS
 from console_api.settings import TenantSettings
 from pulumi_fission.core.apps import Policy
 
@@ -24,6 +25,8 @@ def console_policy(settings: TenantSettings) -> Policy:
         # A first call waits for the router instead (`Directory.wait_for_router`), so that a create need not.
         waits=False,
         settle_seconds=0.5,
+        handler_methods=DEFAULT_METHODS,
+        application_methods=HTTP_METHODS,
         environment={
             "poolsize": 1,
             "resources": runtime,

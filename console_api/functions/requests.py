@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Self
 
@@ -13,10 +14,20 @@ from console_api.durations import parse_duration
 from console_api.models import Name, RequestModel
 from console_api.tenants import is_tenant_namespace
 from pulumi_fission.core.errors import TooLarge
+from pulumi_fission.core.kinds.routed import Cors
+from pulumi_fission.core.values import Values
 
 MAX_TIMEOUT_SECONDS = 3600
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+DEFAULT_METHODS = ("GET", "POST")
 _LONGEST_METHOD_LIST = 200
+_NO_HOST = "a tenant's functions are served at the console's own address. Deploy it with Pulumi to give it a host"
+_ONLY_IN_PULUMI = {
+    "host": _NO_HOST,
+    "ingress": _NO_HOST,
+    "route_config": _NO_HOST,
+    "include": "put the files in the zip",
+}
 _ROUTE_SEGMENT = re.compile(r"[\w.~@:+=,-]+|\{[A-Za-z_][A-Za-z0-9_]*\}")
 
 
@@ -79,9 +90,14 @@ def _method_list(value: object) -> object:
 
 def _known_methods(given: list[str]) -> list[str]:
     methods = list(dict.fromkeys(method.strip().upper() for method in given))
-    if not set(methods) <= set(HTTP_METHODS):
+    if not set(methods) <= {*HTTP_METHODS, "*"}:
         raise ValueError(f"must be among {', '.join(HTTP_METHODS)}")
-    return methods
+    return list(HTTP_METHODS) if "*" in methods else methods
+
+
+def _object(value: object) -> object:
+    """A form has it as JSON text."""
+    return (json.loads(value[:10_000]) if value.strip() else None) if isinstance(value, str) else value
 
 
 _Optional = BeforeValidator(_blank_is_absent)
@@ -91,15 +107,43 @@ Seconds = Annotated[int, Field(ge=1, le=MAX_TIMEOUT_SECONDS), BeforeValidator(_s
 Lifetime = Annotated[timedelta, BeforeValidator(_lifetime), WithJsonSchema({"type": "string", "examples": ["24h"]})]
 Route = Annotated[str, Field(max_length=200, examples=["/hello"]), AfterValidator(_route)]
 Methods = Annotated[list[str], BeforeValidator(_method_list), AfterValidator(_known_methods)]
+CorsRule = Annotated[Cors | None, BeforeValidator(_object)]
 
 
-class NewFunction(RequestModel):
+class RouteOptions(RequestModel):
+    match_prefix: Annotated[bool | None, BeforeValidator(lambda value: None if value == "" else value)] = Field(
+        None, description="Also serve every path beneath the route. The default for a new application."
+    )
+    cors: CorsRule = Field(None, description="Let only these origins' pages call the route. `{}` lets any again.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_nothing_of_pulumis(cls, given: object) -> object:
+        for name, reason in _ONLY_IN_PULUMI.items():
+            if isinstance(given, Mapping) and given.get(name):
+                raise ValueError(f"{name} cannot be set here: {reason}")
+        return given
+
+    @model_validator(mode="after")
+    def _sends_no_cookies(self) -> Self:
+        if self.cors and self.cors.allow_credentials:
+            raise ValueError("cors cannot allow credentials: the gateway passes no cookies")
+        return self
+
+    def route_arguments(self) -> Values:
+        arguments: Values = {} if self.match_prefix is None else {"match_prefix": self.match_prefix}
+        return arguments | ({"cors": self.cors.values() if self.cors.allow_origins else None} if self.cors else {})
+
+
+class NewFunction(RouteOptions):
     name: Name
     language: Annotated[str | None, _Optional] = Field(None, description="python, nodejs, go, php, ruby or perl.")
     environment: Annotated[Name | None, _Optional] = Field(None, description="One of the tenant's Environments.")
     entrypoint: Annotated[Annotated[str, Field(max_length=253)] | None, _Optional] = None
     route: Annotated[Route | None, _Optional] = Field(None, description="Defaults to `/<name>`.")
-    methods: Annotated[Methods | None, _Optional] = Field(None, description="Defaults to GET and POST.")
+    methods: Annotated[Methods | None, _Optional] = Field(
+        None, description="`*` is every one. Defaults to GET and POST, and for an application to `*`."
+    )
     timeout: Annotated[Seconds | None, _Optional] = Field(None, description="Seconds.")
     ttl: Annotated[Lifetime | None, _Optional] = Field(None, description="Delete the function after this long.")
 
@@ -147,7 +191,7 @@ class TtlChange(RequestModel):
         return given
 
 
-class RouteChange(RequestModel):
+class RouteChange(RouteOptions):
     route: Annotated[Route | None, _Optional] = None
     methods: Annotated[Methods | None, _Optional] = None
 

@@ -4,10 +4,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pulumi_fission.core.kinds.routed import Cors
+
 SourceType = Literal["code", "archive"]
 
 
-class CreatedFunction(BaseModel):
+class Advised(BaseModel):
+    warnings: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda warnings: not warnings,
+        description="After a deploy: what in the code has no effect, and why.",
+    )
+
+
+class CreatedFunction(Advised):
     name: str
     route: str
     httptrigger: str
@@ -16,7 +26,7 @@ class CreatedFunction(BaseModel):
     url: str
 
 
-class FunctionSummary(BaseModel):
+class FunctionSummary(Advised):
     name: str
     namespace: str
     language: str | None
@@ -28,6 +38,9 @@ class FunctionSummary(BaseModel):
     message: str = Field(description="Why it is not ready.")
     route: str | None
     methods: list[str]
+    match_prefix: bool
+    host: str | None = Field(description="The one host that Pulumi gave the route. The gateway does not serve it.")
+    cors: Cors | None
     url: str | None
     short_url: str | None = Field(description="`/fn/<route>`, if this function was the first to claim it.")
     source_type: SourceType

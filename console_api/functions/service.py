@@ -5,6 +5,7 @@ import logging
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from console_api.audit.log import AuditLog
@@ -23,7 +24,7 @@ from pulumi_fission.core.errors import InvalidInput, NotFound, Stale
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
 
-DEFAULT_METHODS = ["GET", "POST"]
+DEFAULT_METHODS = list(requests.DEFAULT_METHODS)
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +37,10 @@ class Functions(FunctionReader):
             "name": wanted.name,
             "namespace": self._namespace,
             "entrypoint": wanted.entrypoint,
-            "methods": wanted.methods or DEFAULT_METHODS,
             "timeout": wanted.timeout or 0,
             "expires_at": _from_now(wanted.ttl),
+            **_given(methods=wanted.methods or None),
+            **wanted.route_arguments(),
             **self._claim(wanted.route or f"/{wanted.name}"),
             **await self._runtime(wanted.language, wanted.environment),
         }
@@ -96,7 +98,7 @@ class Functions(FunctionReader):
         self, name: str, change: requests.RouteChange, if_match: str | None
     ) -> responses.FunctionSummary:
         record, expected = await self._editable(name, if_match)
-        changes = _given(methods=change.methods)
+        changes = _given(methods=change.methods) | change.route_arguments()
         if record.route is None:
             changes = {"methods": DEFAULT_METHODS} | changes | self._claim(change.route or f"/{name}")
         elif change.route not in (None, Route.of(record.route).route):
@@ -125,13 +127,13 @@ class Functions(FunctionReader):
         record = await self._apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
         self._note(record.name, "update", {"changed": what})
         await self._directory.catch_up(record.function, Route.of(record.route) if record.route else None)
-        return self._summary(record)
+        return self._summary(record).model_copy(update={"warnings": self._advice})
 
     async def _made(self, record: AppRecord, change: Change, detail: Values) -> responses.CreatedFunction:
         self._note(record.name, change, detail)
         route = Route.of(record.route or {})
         await self._directory.catch_up(record.function, route)
-        return views.created(record, route, self._base)
+        return views.created(record, route, self._base).model_copy(update={"warnings": self._advice})
 
     async def _runtime(self, language: str | None, environment: str | None) -> Values:
         """An Environment with one of Fission's images brings its language along, and so the adapter."""
@@ -150,9 +152,13 @@ class Functions(FunctionReader):
         return {"route": path, "annotations": claim_annotation(path)}
 
     def _operation(self) -> Operation:
-        return Operation(
-            marks.console_holder(), self._services.settings.build_timeout.total_seconds(), warn=log.warning
-        )
+        seconds = self._services.settings.build_timeout.total_seconds()
+        return Operation(marks.console_holder(), seconds, warn=log.warning, advise=self._advice.append)
+
+    @cached_property
+    def _advice(self) -> list[str]:
+        """The warnings about the code that this request deploys."""
+        return []
 
     def _note(self, name: str, change: Change, detail: Values, action: str = "") -> None:
         self._services.get(UsageRecorder).record_change(self._namespace, name, change)

@@ -21,15 +21,20 @@ from pulumi_fission.core.errors import InvalidInput, TooLarge
 Model = TypeVar("Model", bound=BaseModel)
 
 _FORM = "multipart/form-data"
+_SHARED = "#/components/schemas/{model}"
 
 
 def form_body(model: type[BaseModel]) -> dict[str, Any]:
-    return {"requestBody": {"required": True, "content": {_FORM: {"schema": model.model_json_schema()}}}}
+    return {
+        "requestBody": {"required": True, "content": {_FORM: {"schema": model.model_json_schema(ref_template=_SHARED)}}}
+    }
 
 
 def creation_body() -> dict[str, Any]:
     documented = form_body(NewFunctionFromArchive)
-    documented["requestBody"]["content"]["application/json"] = {"schema": NewFunctionFromCode.model_json_schema()}
+    documented["requestBody"]["content"]["application/json"] = {
+        "schema": NewFunctionFromCode.model_json_schema(ref_template=_SHARED)
+    }
     return documented
 
 

@@ -11,9 +11,11 @@ from console_api.gateway.route import Route, trigger_path
 from console_api.gateway.table import RouteTable
 from pulumi_fission.core import marks, packaging
 from pulumi_fission.core.apps import AppRecord, Revision
+from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import Source, as_text
+from pulumi_fission.core.kinds.routed import Cors
 from pulumi_fission.core.packaging import Tree
 
 Json = dict[str, Any]
@@ -66,6 +68,9 @@ def summary(record: AppRecord, base: str, routes: RouteTable, package: Json | No
         message=build_log(package)[-2000:] if package and status == "failed" else "",
         route=route.route if route else None,
         methods=record.methods,
+        match_prefix=bool(route and route.is_prefix),
+        host=(route.host or None) if route else None,
+        cors=Cors.load(Cors.from_spec(allowed)) if (allowed := at(record.route, "spec.corsConfig")) else None,
         url=url_of(base, route) if route else None,
         short_url=gateway_url(base, route.route) if route and routes.holds_short_form(route) else None,
         source_type=_source_type(current),
@@ -98,7 +103,7 @@ def source(given: Source, item: Revision, language_name: str | None) -> response
     if language:
         main = language.main_file if language.main_file in tree else main
         with suppress(InvalidInput):
-            main = language.entry(tree, item.entrypoint).file
+            main = language.project(tree).in_archive(language.entry(tree, item.entrypoint).file)
     is_one_file = item.source_type == "code" and set(tree.paths) <= {main, language and language.deps_file}
     return responses.Source(
         code=_text(tree, main) or "",

@@ -27,6 +27,9 @@ class Exchange:
             (name.decode("latin-1"), value.decode(errors="replace")) for name, value in scope["headers"]
         ]
         self.headers = dict(self.header_pairs)
+        self.is_preflight = self.method == "OPTIONS" and "access-control-request-method" in self.headers
+        self.routed_method = self.headers["access-control-request-method"] if self.is_preflight else self.method
+        self.allows_any_origin = True
         self.declared_length = int(self.headers["content-length"]) if "content-length" in self.headers else None
         self.client: str = scope["client"][0] if scope.get("client") else ""
         self.started_at = time.time()
@@ -78,7 +81,7 @@ class Exchange:
 
     async def relay(self, reply: aiohttp.ClientResponse) -> None:
         self.status = reply.status
-        headers = for_caller(reply.raw_headers)
+        headers = for_caller(reply.raw_headers, allows_any_origin=self.allows_any_origin)
         await self._send({"type": "http.response.start", "status": reply.status, "headers": headers})
         if reply.content.is_eof():
             return await self._write(reply.content.read_nowait(), more=False)

@@ -87,7 +87,7 @@ class RequestFilter:
         return self._drops_every_bearer
 
 
-def for_caller(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
+def for_caller(headers: RawHeaders, *, allows_any_origin: bool = True) -> list[tuple[bytes, bytes]]:
     kept: list[tuple[bytes, bytes]] = list(_CONTAINMENT)
     names_origins = False
     for name, value in headers:
@@ -95,4 +95,4 @@ def for_caller(headers: RawHeaders) -> list[tuple[bytes, bytes]]:
         if name not in _NOT_RETURNED and not name.startswith(_NOT_RETURNED_PREFIXES):
             kept.append((name, value))
             names_origins |= name == ANY_ORIGIN[0]
-    return kept if names_origins else [*kept, ANY_ORIGIN]
+    return kept if names_origins or not allows_any_origin else [*kept, ANY_ORIGIN]

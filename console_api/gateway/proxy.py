@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 from urllib.parse import quote
@@ -72,7 +73,7 @@ class Gateway:
                 raise ApiError(503, "unavailable", "The console is still loading its routes.", {"Retry-After": "2"})
             if _would_run_in_our_origin(exchange.headers):
                 raise ApiError(403, "forbidden", "The console's pages may not load a function's reply as a script.")
-            if exchange.method == "OPTIONS" and "access-control-request-method" in exchange.headers:
+            if exchange.is_preflight and not (is_public and self._has_cors(exchange)):
                 return await exchange.allow_preflight()
             call = await (self._by_route(exchange) if is_public else self._by_name(exchange))
             self._calls.take(call.namespace)
@@ -87,11 +88,18 @@ class Gateway:
                 exchange.free_body()
                 self._memory.give_back(call.namespace, exchange.held_bytes)
 
+    def _has_cors(self, exchange: Exchange) -> bool:
+        with suppress(ApiError):
+            path = exchange.scope["path"][len(PUBLIC_PREFIX) :]
+            return self._directory.routes.resolve(path, exchange.routed_method).route.has_cors
+        return False
+
     async def _by_route(self, exchange: Exchange) -> _Call:
         path = exchange.scope["path"][len(PUBLIC_PREFIX) :]
         raw = exchange.raw_path[len(PUBLIC_PREFIX) :]
-        resolved = self._directory.routes.resolve(path, exchange.method)
+        resolved = self._directory.routes.resolve(path, exchange.routed_method)
         route = resolved.route
+        exchange.allows_any_origin = not route.has_cors
         if path.startswith("//") or not (resolved.is_short or raw.startswith(f"/{route.namespace}")):
             raise ApiError(404, "not_found", "No function has this route. Check the function's url.")
         if not route.is_acknowledged:
@@ -130,6 +138,8 @@ class Gateway:
             ("x-forwarded-for", exchange.client),
             ("x-forwarded-proto", exchange.scope["scheme"]),
             ("x-forwarded-host", exchange.headers.get("host", "")),
+            # From this the adapter tells an application where it is mounted.
+            ("x-fission-gateway-path", exchange.raw_path),
             *call.extra_headers,
         )
         timeout = self.seconds_for(self._directory.timeouts.get((call.namespace, call.function), 0))

@@ -43,6 +43,8 @@ class Route:
     is_prefix: bool
     keeps_prefix: bool
     host: str
+    has_cors: bool
+    """The router decides which origins may call it."""
     claimed_at: datetime
     is_acknowledged: bool = field(compare=False)
     """The router has reported on this version of the trigger. Before Fission 1.24 it never does."""
@@ -65,6 +67,7 @@ class Route:
             is_prefix=routes.is_prefix(trigger),
             keeps_prefix=bool(spec.get("keepPrefix")),
             host=spec.get("host") or "",
+            has_cors=bool(spec.get("corsConfig")),
             claimed_at=_claimed_at(metadata, path),
             is_acknowledged=any(
                 condition["type"] == "RouteAdmitted"

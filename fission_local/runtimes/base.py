@@ -65,6 +65,10 @@ class Runtime(ABC):
         variables = {"RUNTIME_PORT": str(port), "USERFUNCVOL": str(root / "userfunc")}
         return Command(self.server_argv(root), pod_environment(self.folders()) | variables, root)
 
+    def prepare(self) -> None:
+        """Install or compile what the server needs, which on first use takes a while."""
+        self.folders()
+
     def builder(self, root: Path) -> Command:
         """Where a package's build command runs: append it to `argv`, and add SRC_PKG and DEPLOY_PKG to `env`.
 

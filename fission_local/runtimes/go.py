@@ -22,6 +22,9 @@ class Go(Runtime):
         Toolchain(["sh", "-c", "echo '#include <dlfcn.h>' | cc -E -"], ["c-compiler"]),
     )
 
+    def prepare(self) -> None:
+        _ = self._server
+
     def server_argv(self, root: Path) -> list[str]:
         return [str(self._server)]
 

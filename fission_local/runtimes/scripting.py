@@ -1,9 +1,16 @@
 """The languages whose server is a script for an interpreter. Versions are as close to the images' as can be had."""
 
+import hashlib
+import shutil
+import subprocess
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
+from fission_local import tools
 from fission_local.runtimes.base import Runtime, Toolchain
+
+NPM_TIMEOUT = 600
 
 
 class NodeJS(Runtime):
@@ -18,7 +25,31 @@ class NodeJS(Runtime):
     def server_argv(self, root: Path) -> list[str]:
         # Without it, a package.json in a folder above the cluster's would decide what a .js file is.
         (root / "package.json").write_text("{}\n")
-        return ["node", str(self.image / "server.cjs")]
+        return ["node", str(self.image / "server.cjs"), str(self._packages)]
+
+    def prepare(self) -> None:
+        _ = self._packages
+
+    @cached_property
+    def _packages(self) -> Path:
+        """The folder in which Express is installed for the server. Functions cannot import from it."""
+        lock = (self.image / "package-lock.json").read_bytes()
+        folder = tools.cache_dir() / "node-server" / hashlib.sha256(lock).hexdigest()[:16]
+        with tools.once(folder) as needed:
+            if needed:
+                for name in ("package.json", "package-lock.json"):
+                    shutil.copy(self.image / name, folder)
+                self._install_in(folder)
+        return folder
+
+    def _install_in(self, folder: Path) -> None:
+        command, env = ["npm", "ci", "--ignore-scripts"], self.builder(folder).env
+        try:
+            done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, timeout=NPM_TIMEOUT)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise tools.ToolError(f"Could not install Express for Node.js functions: {error}") from error
+        if done.returncode:
+            raise tools.ToolError(f"Could not install Express for Node.js functions; check the network.\n{done.stderr}")
 
     def build_variables(self) -> Mapping[str, str]:
         return {"npm_config_audit": "false", "npm_config_fund": "false", "npm_config_update_notifier": "false"}

@@ -77,7 +77,7 @@ class Backend:
             if self._waiting[0].done():
                 self._waiting.popleft()
                 continue
-            free = next((each for each in self.instances if not (each.one_at_a_time and each.calls)), None)
+            free = next((each for each in self.instances if each.calls < each.most_calls), None)
             if free is None:
                 break
             free.calls += 1

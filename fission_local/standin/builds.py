@@ -65,6 +65,8 @@ class Builds:
         runtime = runtimes.for_image(image)
         if runtime is None:
             raise _Failed(f"the local cluster has no stand-in for the builder image {image}")
+        # Now, while a deploy waits for the build, and not in the time of the function's first call.
+        await asyncio.to_thread(runtime.prepare)
         builder = await asyncio.to_thread(runtime.builder, source.parent)
         env = builder.env | await variables(
             self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0]

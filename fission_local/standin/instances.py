@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import shutil
 import socket
 import sys
@@ -38,7 +39,7 @@ class Instance:
         self.log = kubelet.log(pod, pod["spec"]["containers"][0]["name"])
         self.container: Container | None = None
         self.port = 0
-        self.one_at_a_time = False
+        self.most_calls = math.inf
         self.calls = 0
         self.last_used = time.monotonic()
 
@@ -68,7 +69,7 @@ class Launcher:
             environment = self._environment(function)
             runtime = runtimes.for_image(environment["spec"]["runtime"]["image"]) if environment else None
             # A first use may install the toolchain, which is not the function's time.
-            await asyncio.to_thread(runtime.folders if runtime else list)
+            await asyncio.to_thread(runtime.prepare if runtime else list)
             async with asyncio.timeout(max(limit, _SPECIALIZATION_TIMEOUT)):
                 instance = Instance(self._context, self._kubelet, await self._pod(function, environment))
                 if environment and runtime:
@@ -142,7 +143,8 @@ class Launcher:
             answer = await response.text(errors="replace")
         if response.status >= 300:
             raise SpecializationError(f"error specializing function pod: {response.status} {answer[:2000]}")
-        instance.one_at_a_time = runtime.name not in _SERVE_MANY_AT_ONCE
+        if pooled and runtime.name not in _SERVE_MANY_AT_ONCE:
+            instance.most_calls = dig(function, "spec.requestsPerPod") or 1
         self._kubelet.function_ports[key_of(instance.pod)] = instance.port
 
     async def _start_server(self, instance: Instance, runtime: runtimes.Runtime, extra: dict[str, str]) -> None:

@@ -36,6 +36,7 @@ class Call:
     path: str
     route: str = ""
     variables: dict[str, str] = field(default_factory=dict)
+    reply_headers: dict[str, str] = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
     response: web.StreamResponse | None = None
 
@@ -74,6 +75,7 @@ class Proxy:
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
         ) as answer:
             reply_headers = _end_to_end(answer.headers)
+            reply_headers.extend(call.reply_headers)
             if self._context.config.modern:
                 reply_headers.setdefault("X-Content-Type-Options", "nosniff")
                 reply_headers.add("Vary", "Origin")

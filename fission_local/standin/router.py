@@ -11,7 +11,7 @@ from aiohttp import web
 
 from fission_local.chart.components import LOGIN_PATH, LOGIN_SECRET, TOKEN_LIFETIME, release
 from fission_local.config import SYSTEM_NAMESPACE, Json
-from fission_local.standin import signatures
+from fission_local.standin import cors, signatures
 from fission_local.standin.context import Context, dig
 from fission_local.standin.proxy import Call, Proxy
 from fission_local.standin.routes import Routes, WrongMethod
@@ -44,6 +44,9 @@ class Router:
                 return await self._call_directly(request, await request.content.read())
             return await self._own_route(request)
         route, variables = match
+        allowed = route.trigger["spec"].get("corsConfig")
+        if allowed is not None and cors.is_preflight(request):
+            return cors.answer_preflight(request, allowed, dig(route.trigger, "spec.methods", []))
         if not any(weight > 0 for weight in route.weights.values()):
             return web.Response()
         [name] = random.choices(list(route.weights), [max(weight, 0) for weight in route.weights.values()])
@@ -54,6 +57,7 @@ class Router:
         elif request.path.startswith(own := direct_path(route.trigger["metadata"]["namespace"], name)):
             path = _rooted(request.path.removeprefix(own))  # as for a direct call, if variables match such a path
         call = Call(request, await request.content.read(), function, path, prefix or spec["relativeurl"], variables)
+        call.reply_headers = cors.reply_headers(request, allowed) if allowed else {}
         return await self._proxy.forward(call)
 
     async def handle_internal(self, request: web.BaseRequest) -> web.StreamResponse:

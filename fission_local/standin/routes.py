@@ -120,6 +120,7 @@ class Routes:
             self._refusals[key] = "InvalidRouteTemplate", f"router rejected the trigger configuration: {error}"
             return None
         methods = frozenset(filter(None, [*dig(spec, "methods", []), spec.get("method")]))
+        methods |= {"OPTIONS"} if "corsConfig" in spec else set()
         self._by_key[key] = Route(trigger, methods, weights, shapes, (trigger["metadata"]["creationTimestamp"], key))
         return self._by_key[key]
 

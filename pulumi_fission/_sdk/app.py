@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,18 +23,23 @@ class App(runtime.Resource):
         language: Input[str] | None = None,
         environment: Input[str] | None = None,
         deps: Input[str] | None = None,
+        include: Input[Mapping[str, Input[str | os.PathLike[str]]]] | None = None,
         entrypoint: Input[str] | None = None,
         route: Input[str] | None = None,
         match_prefix: Input[bool] | None = None,
         methods: Input[Sequence[Input[str]]] | None = None,
+        host: Input[str] | None = None,
+        ingress: Input[inputs.IngressArgs | inputs.IngressArgsDict] | None = None,
+        route_config: Input[inputs.RouteConfigArgs | inputs.RouteConfigArgsDict] | None = None,
+        cors: Input[inputs.CorsArgs | inputs.CorsArgsDict] | None = None,
         schedule: Input[str] | None = None,
         env_vars: Input[Mapping[str, Input[str]]] | None = None,
         env_secret: Input[str] | None = None,
         expires_at: Input[str] | None = None,
         smoke_test: Input[str] | None = None,
-        source_dir: Input[str] | None = None,
+        source_dir: Input[str | os.PathLike[str]] | None = None,
         code: Input[str] | None = None,
-        archive: Input[str] | None = None,
+        archive: Input[str | os.PathLike[str]] | None = None,
         timeout: Input[int] | None = None,
         executor: Input[str] | None = None,
         min_scale: Input[int] | None = None,
@@ -58,11 +64,19 @@ class App(runtime.Resource):
             runs it in an Environment that the namespace's Apps share.
         :param environment: An Environment of your own. Without `language`, the code ships with no adapter.
         :param deps: With `code`: the text of its `requirements.txt`, `package.json` or such.
-        :param entrypoint: The handler. With `language` it is found by itself.
+        :param include: More to ship: each path in the archive, and its folder or file, from the program's
+            folder.
+        :param entrypoint: The handler, or an application such as `shop.main:app`. With `language` it is found
+            by itself.
         :param route: The path on the router. Defaults to `/<name>`, unless there is a `schedule`. Empty for
             none.
-        :param match_prefix: Also serve every path beneath `route`.
-        :param methods: The HTTP methods that `route` accepts. Defaults to `["GET"]`.
+        :param match_prefix: Also serve every path beneath `route`. The default for an application.
+        :param methods: The HTTP methods that `route` accepts; `*` is every one. Defaults to `GET` for a
+            handler, and to `*` for an application.
+        :param host: Serve the route only for this `Host` header.
+        :param ingress: Have Fission make an Ingress for the route.
+        :param route_config: Expose the route through the Gateway API.
+        :param cors: Allow calls to the route from other origins.
         :param schedule: Also call the function on this cron schedule.
         :param env_vars: Variables for the handler, kept in a Secret.
         :param env_secret: An existing Secret whose keys are the handler's variables.
@@ -91,22 +105,34 @@ class App(runtime.Resource):
         """
         self._register(resource_name, opts, locals())
 
-    _arguments = runtime.arguments_of(__init__, resources=inputs.ResourcesArgs)
+    _arguments = runtime.arguments_of(
+        __init__,
+        ingress=inputs.IngressArgs,
+        route_config=inputs.RouteConfigArgs,
+        cors=inputs.CorsArgs,
+        resources=inputs.ResourcesArgs,
+    )
 
     _token = "fission:index:App"
     _outputs = (
         "language",
         "environment",
         "deps",
+        "include",
         "entrypoint",
         "route",
         "match_prefix",
         "methods",
+        "host",
+        "ingress",
+        "route_config",
+        "cors",
         "schedule",
         "env_vars",
         "env_secret",
         "expires_at",
         "smoke_test",
+        "application",
         "url",
         "package_name",
         "environment_name",
@@ -157,9 +183,15 @@ class App(runtime.Resource):
         return self._output("deps")
 
     @property
+    @pulumi.getter(name="include")
+    def include(self) -> Output[Mapping[str, str] | None]:
+        """More to ship: each path in the archive, and its folder or file, from the program's folder."""
+        return self._output("include")
+
+    @property
     @pulumi.getter(name="entrypoint")
     def entrypoint(self) -> Output[str | None]:
-        """The handler. With `language` it is found by itself."""
+        """The handler, or an application such as `shop.main:app`. With `language` it is found by itself."""
         return self._output("entrypoint")
 
     @property
@@ -171,14 +203,40 @@ class App(runtime.Resource):
     @property
     @pulumi.getter(name="matchPrefix")
     def match_prefix(self) -> Output[bool | None]:
-        """Also serve every path beneath `route`."""
+        """Also serve every path beneath `route`. The default for an application."""
         return self._output("match_prefix")
 
     @property
     @pulumi.getter(name="methods")
     def methods(self) -> Output[Sequence[str] | None]:
-        """The HTTP methods that `route` accepts. Defaults to `["GET"]`."""
+        """The HTTP methods that `route` accepts; `*` is every one. Defaults to `GET` for a handler, and to `*` for
+        an application.
+        """
         return self._output("methods")
+
+    @property
+    @pulumi.getter(name="host")
+    def host(self) -> Output[str | None]:
+        """Serve the route only for this `Host` header."""
+        return self._output("host")
+
+    @property
+    @pulumi.getter(name="ingress")
+    def ingress(self) -> Output[outputs.Ingress | None]:
+        """Have Fission make an Ingress for the route."""
+        return self._output("ingress")
+
+    @property
+    @pulumi.getter(name="routeConfig")
+    def route_config(self) -> Output[outputs.RouteConfig | None]:
+        """Expose the route through the Gateway API."""
+        return self._output("route_config")
+
+    @property
+    @pulumi.getter(name="cors")
+    def cors(self) -> Output[outputs.Cors | None]:
+        """Allow calls to the route from other origins."""
+        return self._output("cors")
 
     @property
     @pulumi.getter(name="schedule")
@@ -211,9 +269,15 @@ class App(runtime.Resource):
         return self._output("smoke_test")
 
     @property
+    @pulumi.getter(name="application")
+    def application(self) -> Output[str | None]:
+        """The web application that was found in the code. A handler has none."""
+        return self._output("application")
+
+    @property
     @pulumi.getter(name="url")
     def url(self) -> Output[str | None]:
-        """The route's address on the router."""
+        """The address that a caller uses: with its host, and TLS if it has that."""
         return self._output("url")
 
     @property

@@ -45,7 +45,7 @@ class HTTPTrigger(runtime.Resource):
         :param path: The exact path, which may hold variables: `/users/{id}`.
         :param prefix: A path, and everything beneath it.
         :param keep_prefix: Let the function see the prefix.
-        :param methods: The HTTP methods to accept. Defaults to `["GET"]`.
+        :param methods: The HTTP methods to accept. `*` is every one. Defaults to `["GET"]`.
         :param host: Match only this `Host` header.
         :param ingress: Have Fission make an Ingress.
         :param route_config: Expose the route through the Gateway API.
@@ -118,7 +118,7 @@ class HTTPTrigger(runtime.Resource):
     @property
     @pulumi.getter(name="methods")
     def methods(self) -> Output[Sequence[str] | None]:
-        """The HTTP methods to accept. Defaults to `["GET"]`."""
+        """The HTTP methods to accept. `*` is every one. Defaults to `["GET"]`."""
         return self._output("methods")
 
     @property
@@ -148,7 +148,7 @@ class HTTPTrigger(runtime.Resource):
     @property
     @pulumi.getter(name="url")
     def url(self) -> Output[str | None]:
-        """The route's address on the router."""
+        """The address that a caller uses: with its host, and TLS if it has that."""
         return self._output("url")
 
     @property

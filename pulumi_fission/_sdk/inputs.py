@@ -75,7 +75,7 @@ class IngressArgs:
     """An Ingress that Fission makes for the route, under the trigger's name, in the router's namespace."""
 
     host: Input[str] | None = None
-    """The host. Defaults to any."""
+    """The host. Defaults to an App's `host`, and otherwise to any."""
     path: Input[str] | None = None
     """The Ingress's path. Defaults to the route's."""
     tls_secret: Input[str] | None = None
@@ -88,7 +88,7 @@ class IngressArgsDict(TypedDict):
     """An Ingress that Fission makes for the route, under the trigger's name, in the router's namespace."""
 
     host: NotRequired[Input[str] | None]
-    """The host. Defaults to any."""
+    """The host. Defaults to an App's `host`, and otherwise to any."""
     path: NotRequired[Input[str] | None]
     """The Ingress's path. Defaults to the route's."""
     tls_secret: NotRequired[Input[str] | None]
@@ -152,9 +152,9 @@ class RouteConfigArgs:
     gateways: Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None = None
     """The Gateways to attach to."""
     hostnames: Input[Sequence[Input[str]]] | None = None
-    """The hosts to answer for."""
+    """The hosts to answer for. An App's default to its `host`."""
     path: Input[str] | None = None
-    """The outer path. Defaults to the route's."""
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
     tls_secret: Input[str] | None = None
     """The Secret with the certificate, for `ingress`."""
     annotations: Input[Mapping[str, Input[str]]] | None = None
@@ -169,9 +169,9 @@ class RouteConfigArgsDict(TypedDict):
     gateways: NotRequired[Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None]
     """The Gateways to attach to."""
     hostnames: NotRequired[Input[Sequence[Input[str]]] | None]
-    """The hosts to answer for."""
+    """The hosts to answer for. An App's default to its `host`."""
     path: NotRequired[Input[str] | None]
-    """The outer path. Defaults to the route's."""
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
     tls_secret: NotRequired[Input[str] | None]
     """The Secret with the certificate, for `ingress`."""
     annotations: NotRequired[Input[Mapping[str, Input[str]]] | None]

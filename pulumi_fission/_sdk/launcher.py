@@ -39,8 +39,11 @@ def plugins_dir() -> Path:
 
 
 def is_installed() -> bool:
-    if any(plugins_dir().glob(f"resource-fission-v*/{EXECUTABLE}*")):
-        return True
+    """Being on the PATH does not count: Pulumi puts a project's virtualenv on its program's PATH, not on its own."""
+    return any(plugins_dir().glob(f"resource-fission-v*/{EXECUTABLE}*"))
+
+
+def is_on_path() -> bool:
     return not os.environ.get("PULUMI_IGNORE_AMBIENT_PLUGINS") and shutil.which(EXECUTABLE) is not None
 
 

@@ -45,7 +45,7 @@ class Ingress(dict[str, Any]):
     """An Ingress that Fission makes for the route, under the trigger's name, in the router's namespace."""
 
     host: str | None
-    """The host. Defaults to any."""
+    """The host. Defaults to an App's `host`, and otherwise to any."""
     path: str | None
     """The Ingress's path. Defaults to the route's."""
     tls_secret: str | None
@@ -87,9 +87,9 @@ class RouteConfig(dict[str, Any]):
     gateways: Sequence[GatewayParent] | None
     """The Gateways to attach to."""
     hostnames: Sequence[str] | None
-    """The hosts to answer for."""
+    """The hosts to answer for. An App's default to its `host`."""
     path: str | None
-    """The outer path. Defaults to the route's."""
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
     tls_secret: str | None
     """The Secret with the certificate, for `ingress`."""
     annotations: Mapping[str, str] | None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,9 +27,9 @@ class Package(runtime.Resource):
         oci: Input[inputs.OciImageArgs | inputs.OciImageArgsDict] | None = None,
         build_command: Input[str] | None = None,
         build: Input[bool] | None = None,
-        source_dir: Input[str] | None = None,
+        source_dir: Input[str | os.PathLike[str]] | None = None,
         code: Input[str] | None = None,
-        archive: Input[str] | None = None,
+        archive: Input[str | os.PathLike[str]] | None = None,
         name: Input[str] | None = None,
         namespace: Input[str] | None = None,
         labels: Input[Mapping[str, Input[str]]] | None = None,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import pulumi
 from pulumi import Input
 
@@ -16,7 +18,7 @@ class Provider(runtime.ProviderResource):
         resource_name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        kubeconfig: Input[str] | None = None,
+        kubeconfig: Input[str | os.PathLike[str]] | None = None,
         context: Input[str] | None = None,
         namespace: Input[str] | None = None,
         system_namespace: Input[str] | None = None,

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar, dataclass_transform
 
@@ -17,6 +18,18 @@ Options = TypeVar("Options", pulumi.ResourceOptions, pulumi.InvokeOptions)
 def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
+
+
+def with_text_paths(value: Any) -> Any:
+    """Pulumi cannot send a `pathlib.Path`."""
+    if isinstance(value, pulumi.Output):
+        return value.apply(with_text_paths)
+    if type(value) is dict:
+        return {
+            os.fspath(key) if isinstance(key, os.PathLike) else key: with_text_paths(inner)
+            for key, inner in value.items()
+        }
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 @dataclass_transform(kw_only_default=True)
@@ -51,7 +64,7 @@ class Resource(pulumi.CustomResource):
 
     def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:
         properties: Any = object.__new__(self._arguments)
-        vars(properties).update({name: given.get(name) for name in self._outputs})
+        vars(properties).update({name: with_text_paths(given.get(name)) for name in self._outputs})
         super().__init__(self._token, resource_name, properties, _prepare(opts or pulumi.ResourceOptions()))
 
     def _output(self, name: str) -> pulumi.Output[Any]:
@@ -70,7 +83,9 @@ class ProviderResource(pulumi.ProviderResource):
     _arguments: type
 
     def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:
-        properties = self._arguments(**{name: given[name] for name in inspect.get_annotations(self._arguments)})
+        properties = self._arguments(
+            **{name: with_text_paths(given[name]) for name in inspect.get_annotations(self._arguments)}
+        )
         super().__init__("fission", resource_name, properties, _prepare(opts or pulumi.ResourceOptions()))
 
 
@@ -108,6 +123,8 @@ def _ensure_plugin() -> None:
     try:
         launcher.install()
     except OSError as error:
+        if launcher.is_on_path():  # The virtualenv may be active after all.
+            return
         raise pulumi.RunError(
             f"The Fission plugin is not installed, and {launcher.plugins_dir()} cannot be written: {error.strerror}. "
             "Activate the virtualenv, or set PULUMI_HOME to a writable folder and run pulumi-fission install."

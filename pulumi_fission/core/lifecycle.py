@@ -54,8 +54,9 @@ class Lifecycle:
         given = {"name": default_name, "namespace": self.fission.settings.namespace} | given
         resource, problems = checks.check(kind, given, existing=existing)
         if not problems and isinstance(resource, HasCode):
-            reads_disk = resource.source_dir or resource.archive
+            reads_disk = resource.source_dir or resource.archive or given.get("include")
             problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)
+            resource.infer(given)
         return Checked(given, problems) if problems else Checked(resource.values(), [], tuple(resource.warnings()))
 
     def diff(self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str] = ()) -> list[Change]:

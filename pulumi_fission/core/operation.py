@@ -23,6 +23,8 @@ class Operation:
     progress: Callable[[str], object] = _ignore
     warn: Callable[[str], object] = _ignore
     ignore: Collection[str] = ()
+    # Takes the warnings about an App's code, for a front end where its author is not the one who reads `warn`.
+    advise: Callable[[str], object] | None = None
     started: float = field(default_factory=time.monotonic, init=False)
 
     @property

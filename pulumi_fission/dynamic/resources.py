@@ -1,6 +1,7 @@
 """The side that runs in the program. It hands the provider, as inputs, what Pulumi does not tell a dynamic one."""
 
 import difflib
+import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -86,6 +87,8 @@ def _input(value: Any, secret: bool) -> pulumi.Output[Any]:
 
 def _plain(value: Any) -> Any:
     """Pulumi would send the SDK's argument classes, such as `ResourcesArgs`, under their camel-case names."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if getattr(type(value), "_pulumi_input_type", False):
         value = {name: inner for name, inner in vars(value).items() if inner is not None}
     if isinstance(value, Mapping):

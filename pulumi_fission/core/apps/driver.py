@@ -1,6 +1,7 @@
 """App in the lifecycle."""
 
 import asyncio
+from contextlib import suppress
 
 from pulumi_fission.core import marks, packaging
 from pulumi_fission.core.apps import record as stored
@@ -16,6 +17,7 @@ from pulumi_fission.core.drivers.driver import Driver, Seen, require_ours, requi
 from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
+from pulumi_fission.core.drivers.urls import url_of
 from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
@@ -126,7 +128,7 @@ class AppDriver(Driver[App]):
         outputs = {
             "uid": record.function["metadata"]["uid"],
             "owner": marks.mark_of(record.function),
-            "url": await self._apps.routes.url(record.path),
+            "url": await url_of(self._fission, record.route),
             "package_name": revision.package,
             "environment_name": revision.environment,
             "adapter_version": revision.adapter_version,
@@ -149,7 +151,7 @@ class AppDriver(Driver[App]):
             raise InvalidInput(f"{record.title} runs no Package. Import it as fission:index:Function.")
         seen = Seen(describe(record, old))
         app, package = seen.resource, await self._apps.package(record)
-        app.url = await self._apps.routes.url(record.path)
+        app.url = await url_of(self._fission, record.route)
         held = builds.identity(builds.supplied(package)) if package else None
         if old is not None and held is not None and held == old.archive_digest:
             app.take_code_of(old)
@@ -194,6 +196,11 @@ def _describe_code(app: App, source: Source) -> None:
     """Inline where that says it all; otherwise no code is given, which keeps the cluster's."""
     app.source_digest, app.files = source.digest, source.files
     app.entrypoint = usable_entrypoint(app, Code(source))
+    if source.tree is not None and app.language:
+        with suppress(InvalidInput):
+            language = packaging.language(app.language)
+            entry = language.entry(source.tree, app.entrypoint)
+            app.application = language.spell(entry) if entry.is_application else None
     if source.tree is None:
         app.code = (source.text() or (None, None))[1]
     elif app.language and source.tree.size <= MOST_INLINE_BYTES:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import secrets
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePath
 
 from pulumi_fission.core import marks, packaging, specialize
@@ -19,6 +20,7 @@ from pulumi_fission.core.errors import AlreadyExists, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
 from pulumi_fission.core.kinds.code import Source
+from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
 from pulumi_fission.core.operation import Operation
 
 
@@ -47,6 +49,8 @@ class Plan:
     revision: Revision
     shipment: Shipment
     build_command: str | None = None
+    warnings: tuple[str, ...] = ()
+    """Those that the code alone did not show."""
 
 
 def fresh_name(stem: str, app: str) -> str:
@@ -77,16 +81,23 @@ class Parts:
         environment = await self._own_environment(app)
         source = code.source
         if app.language is None:
+            warnings = await asyncio.to_thread(builds.jar_warnings, source, environment)
             if source.tree is not None and not at(environment, "spec.keeparchive"):
                 source = Source.of_tree(source.tree)  # Without the folder that people zip their files in.
-            return Plan(revision, await asyncio.to_thread(builds.shipment_as_is, app.title, source, environment, None))
+            shipment = await asyncio.to_thread(builds.shipment_as_is, app.title, source, environment, None)
+            return Plan(revision, shipment, warnings=warnings)
         language = packaging.language(app.language)
         tree = source.tree or language.tree_from_code((source.text() or (None, ""))[1])
-        bundle = language.bundle(tree, app.entrypoint)
+        has_builder = environment is None or bool(at(environment, "spec.builder.image"))
+        route = route_with_variables(app)
+        bundling = partial(language.bundle, tree, app.entrypoint, route=route or "", has_builder=has_builder)
+        bundle = bundling() if app.code is not None else await asyncio.to_thread(bundling)
         if environment is not None:
             _require_fit(app, environment, language.environment_version, bundle.needs_build)
         revision = replace(revision, handler=bundle.entrypoint, digest=tree.digest, adapter=packaging.ADAPTER_VERSION)
-        return Plan(revision, Shipment(bundle.needs_build, bundle.archive), bundle.build_command)
+        revision = replace(revision, route=None if bundle.application else route)
+        warnings = tuple(warning for warning in bundle.warnings if warning not in source.warnings)
+        return Plan(revision, Shipment(bundle.needs_build, bundle.archive), bundle.build_command, warnings)
 
     async def keep_environment(self, namespace: str, revision: Revision, builds_it: bool) -> None:
         if revision.shares_environment and revision.language:
@@ -94,6 +105,8 @@ class Parts:
 
     async def create_package(self, app: App, plan: Plan, mark: str, op: Operation) -> tuple[Revision, Json]:
         revision, shipment = plan.revision, plan.shipment
+        for warning in plan.warnings:
+            (op.advise or op.warn)(f"{app.title}: {warning}")
         manifest: Json = {
             "metadata": stored.part_metadata(app.namespace, app.name, revision.package, mark),
             "spec": {"environment": app.reference(revision.environment)},
@@ -155,10 +168,26 @@ class Parts:
 def route_of(app: App, name: str | None = None) -> HTTPTrigger | None:
     if not app.route:
         return None
-    values = _trigger_values(app, name or stored.route_name(app.name)) | {"methods": app.methods}
-    if app.needs_exact_route:
-        return HTTPTrigger.load(values | {"path": app.route + specialize.OPTIONAL_SLASH})
-    return HTTPTrigger.load(values | {"prefix" if app.match_prefix else "path": app.route})
+    usual = stored.exposed_route_name(app.namespace, app.name) if is_exposed(app) else stored.route_name(app.name)
+    given = app.values()
+    values = _trigger_values(app, name or usual) | {field: given.get(field) for field in ("methods", *ROUTE_FIELDS)}
+    if not app.needs_exact_route:
+        return HTTPTrigger.load(values | {"prefix" if app.match_prefix else "path": app.route})
+    trigger = HTTPTrigger.load(values | {"path": app.route + specialize.OPTIONAL_SLASH})
+    for outer in (trigger.ingress, trigger.route_config):
+        if outer is not None and not outer.path:
+            outer.path = app.route  # Only Fission's router can read the trigger's own path.
+    return trigger
+
+
+def is_exposed(app: App) -> bool:
+    return bool(app.ingress or app.route_config)
+
+
+def route_with_variables(app: App) -> str | None:
+    """The route, if the adapter must be told the names of its variables."""
+    has_params = app.language in ("python", "nodejs", "php", "ruby") and not app.application
+    return app.route if has_params and app.route and packaging.route_settings(app.route) else None
 
 
 def schedule_of(app: App, name: str | None = None) -> TimeTrigger | None:

@@ -1,6 +1,7 @@
 from dataclasses import dataclass, field
 
 from pulumi_fission.core.drivers.packages import SETTLE_SECONDS
+from pulumi_fission.core.kinds.rules import METHODS
 from pulumi_fission.core.values import Values
 
 
@@ -17,6 +18,9 @@ class Policy:
     waits: bool = True
     # How long replaced code stays after a switch, for cold starts that Fission began before it saw the change.
     settle_seconds: float = SETTLE_SECONDS
+    # The methods of a new App that names none, for Apps.create.
+    handler_methods: tuple[str, ...] = ("GET",)
+    application_methods: tuple[str, ...] = METHODS
     # Environment arguments for a language's shared Environment, and those added along with its builder.
     environment: Values = field(default_factory=dict)
     builder: Values = field(default_factory=dict)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pulumi_fission.core import marks, packaging
 from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.parts import route_of
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, drop
@@ -17,9 +18,10 @@ from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.routes import is_prefix
 from pulumi_fission.core.errors import Forbidden, NotFound
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.kinds import App
+from pulumi_fission.core.kinds import App, HTTPTrigger
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.http_trigger import same_methods
+from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
 from pulumi_fission.core.kinds.rules import timestamp
 from pulumi_fission.core.operation import together
 from pulumi_fission.core.packaging import Archive
@@ -148,11 +150,23 @@ def describe(record: AppRecord, old: App | None = None) -> App:
     app.route, app.schedule = record.path or "", at(record.schedule, "spec.cron")
     if record.route:
         app.match_prefix, app.methods = is_prefix(record.route), record.methods or app.methods
+        _describe_exposure(app, record.route, old)
     if old is not None:
         app.smoke_test = old.smoke_test
         if record.route is None or same_methods(app.methods, old.methods):
             app.methods = old.methods
     return app
+
+
+def _describe_exposure(app: App, route: Json, old: App | None) -> None:
+    """With `old`, only the fields that it sets: the others may be somebody's own addition to the trigger."""
+    seen = HTTPTrigger.observe(route, route_of(old) if old else None)
+    for name in ROUTE_FIELDS:
+        setattr(app, name, getattr(seen, name) if old is None or getattr(old, name) else None)
+    for name in ("ingress", "route_config") if app.needs_exact_route else ():
+        outer, given = getattr(app, name), getattr(old, name, None)
+        if outer and outer.path == app.route and not (given and given.path):
+            outer.path = None
 
 
 def _unpacked(archive: Archive, language: str | None) -> Source:

@@ -36,6 +36,11 @@ def route_name(app: str) -> str:
     return f"{app}-route"
 
 
+def exposed_route_name(namespace: str, app: str) -> str:
+    """Unique in the cluster, since Fission names a route's Ingress after its trigger, in the router's namespace."""
+    return f"{app[:48].rstrip('-')}-route-{hashlib.sha256(f'{namespace}/{app}'.encode()).hexdigest()[:8]}"
+
+
 def schedule_name(app: str) -> str:
     return f"{app}-timer"
 
@@ -66,6 +71,8 @@ class Revision:
     filename: str | None = None
     adapter: int | None = None
     """The first release left it out."""
+    route: str | None = None
+    """The route whose variables the adapter knows by name, if it needs to."""
 
     @property
     def adapter_version(self) -> int:

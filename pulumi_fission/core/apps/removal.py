@@ -44,6 +44,7 @@ class Removal:
         cluster = self._fission.cluster
         for api, part in (
             (apis.HTTP_TRIGGER, stored.route_name(name)),
+            (apis.HTTP_TRIGGER, stored.exposed_route_name(namespace, name)),
             (apis.TIME_TRIGGER, stored.schedule_name(name)),
         ):
             if (trigger := await if_permitted(cluster.find(api, namespace, part))) and is_ours(trigger):

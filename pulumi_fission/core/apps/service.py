@@ -18,7 +18,9 @@ from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.errors import Conflict, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
+from pulumi_fission.core.kinds.routed import URL_FIELDS
 from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Values
 
 _OFFICIAL_IMAGES = ("ghcr.io/fission/", "fission/", "docker.io/fission/")
@@ -39,6 +41,10 @@ class Apps(AppReader):
     async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
         """`filename` is what its author calls `archive`."""
         app, code = await asyncio.to_thread(_checked, arguments, None, filename)
+        app.infer(arguments)
+        if "methods" not in arguments:
+            app.methods = list(self.policy.application_methods if app.application else self.policy.handler_methods)
+        _warn_of_code(app, code, op)
         return await self.make(app, code, op)
 
     async def make(self, app: App, code: Code | None, op: Operation) -> AppRecord:
@@ -66,6 +72,7 @@ class Apps(AppReader):
         if record.current.digest is None and changes.keys() & {"env_vars", *App.code_fields}:
             base |= await self._adaptation(record, "env_vars" in changes)
         app, code = await self._revised(record, changes, base, filename)
+        _warn_of_code(app, code, op)
         if code is None and record.current.digest is None and app.language and "env_vars" in changes:
             code = Code(await self.source(record), record.current.source_type)
             app.entrypoint = usable_entrypoint(app, code)
@@ -85,7 +92,7 @@ class Apps(AppReader):
         """An independent copy, without the schedule and the expiry. `changes` give its name and route."""
         current = record.current
         code = Code(await self.source(record), current.source_type, current.filename)
-        left_behind = dict.fromkeys(("route", "schedule", "expires_at", "env_secret"))
+        left_behind = dict.fromkeys(("route", "schedule", "expires_at", "env_secret", *URL_FIELDS))
         base = describe(record).arguments() | left_behind
         if current.digest is None:
             base |= await self._adaptation(record, True)
@@ -165,14 +172,27 @@ def _checked(arguments: Values, base: Values | None, filename: str | None) -> tu
     app = checks.checked(App, arguments, base)
     code = Code.of(app, filename)
     if code is not None:
-        app.source_digest = code.source.digest
+        app.source_digest, app.application = code.source.digest, code.source.application
     return app, code
 
 
+def _warn_of_code(app: App, code: Code | None, op: Operation) -> None:
+    """What Pulumi shows in its preview."""
+    for warning in code.source.warnings if code else ():
+        (op.advise or op.warn)(f"{app.title}: {warning}")
+
+
 def usable_entrypoint(app: App, code: Code) -> str | None:
-    if app.language and code.source.tree is not None:
-        try:
-            packaging.language(app.language).entry(code.source.tree, app.entrypoint)
-        except InvalidInput:
-            return None
+    """The entrypoint if the code has it, without the folders that the code was in when it was first given."""
+    if not app.language or (tree := code.source.tree) is None:
+        return app.entrypoint
+    language = packaging.language(app.language)
+    try:
+        entry = language.entry(tree, app.entrypoint)
+    except InvalidInput:
+        return None
+    try:
+        language.entry(Tree(tree.files, outer_folders=()), app.entrypoint)
+    except InvalidInput:
+        return language.spell(entry)
     return app.entrypoint

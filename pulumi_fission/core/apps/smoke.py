@@ -29,12 +29,25 @@ async def smoke_test(fission: Fission, app: App, op: Operation, function: str | 
         path = path.removeprefix(app.route.rstrip("/"))
     method = "GET" if "GET" in app.methods else app.methods[0]
     op.progress(f"smoke test: {method} {app.smoke_test}")
+    # An application may answer only for its own host.
+    host = (
+        app.host
+        or (app.ingress and app.ingress.host)
+        or next(iter((app.route_config and app.route_config.hostnames) or ()), None)
+    )
+    headers = {"X-Forwarded-Host": host} if host and "*" not in host else None
     outcome = ""
     async for waited in op.polls():
         timeout = max(min(op.remaining, (app.timeout or 60) + app.specialization_timeout), 1)
         try:
             reply = await fission.router.invoke(
-                app.namespace, function or app.name, method=method, subpath=path, query=query, timeout=timeout
+                app.namespace,
+                function or app.name,
+                method=method,
+                subpath=path,
+                query=query,
+                headers=headers,
+                timeout=timeout,
             )
         except TimedOut:
             outcome = "gave no answer in time, which is also how Fission treats code that cannot be loaded"

@@ -10,7 +10,16 @@ from typing import Any
 from pulumi_fission.core import marks, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
-from pulumi_fission.core.apps.parts import Code, Parts, fresh_name, route_of, schedule_of, stamp
+from pulumi_fission.core.apps.parts import (
+    Code,
+    Parts,
+    fresh_name,
+    is_exposed,
+    route_of,
+    route_with_variables,
+    schedule_of,
+    stamp,
+)
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader, variables_in
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
@@ -58,7 +67,9 @@ class Update:
 
     async def _apply(self, code: Code | None, revision: Revision | None) -> tuple[AppRecord, AppRecord]:
         app, record = self.app, self.record
-        route = route_of(app, at(record.route, "metadata.name"))
+        # A route that gets an Ingress moves to a trigger whose name no other namespace has.
+        kept_route = None if self._needs_new_trigger() else record.route
+        route = route_of(app, at(kept_route, "metadata.name"))
         async with AsyncExitStack() as held:
             if route and self._moves_route():
                 await held.enter_async_context(self.routes.claim(route.manifest(self.mark), self.op))
@@ -69,7 +80,7 @@ class Update:
                 self._change(candidate, served, secret)
                 await trial(self.fission, app, candidate, self.op)
             before, function = await self._switch(served, secret)
-            new_route = await self._trigger(record.route, self._old_route(), route)
+            new_route = await self._trigger(kept_route, self._old_route(), route)
         new_schedule = await self._trigger(record.schedule, schedule_of(self.old), schedule_of(app))
         if new_route and new_route != record.route and self.policy.waits:
             await self.routes.admitted(new_route, self.op)
@@ -87,7 +98,13 @@ class Update:
 
     def _moves_route(self) -> bool:
         app, record = self.app, self.record
-        return (app.route, app.methods, app.match_prefix) != (record.path, record.methods, self.old.match_prefix)
+        was = (record.path, record.methods, self.old.match_prefix, self.old.host)
+        return (app.route, app.methods, app.match_prefix, app.host) != was or self._needs_new_trigger()
+
+    def _needs_new_trigger(self) -> bool:
+        has_usual_name = at(self.record.route, "metadata.name") == stored.route_name(self.app.name)
+        was_exposed = at(self.record.route, "spec.createingress") or at(self.record.route, "spec.routeConfig")
+        return has_usual_name and is_exposed(self.app) and not was_exposed
 
     async def _variables(self) -> str | None:
         """The Secret to mount. New values get a new one, so that they switch with the code and can be undone."""
@@ -126,6 +143,8 @@ class Update:
         app, old, current = self.app, self.old, self.record.current
         if app.needs_specialize_shut and 0 < current.adapter_version < specialize.FIRST_SAFE_ADAPTER:
             return False
+        if app.outgrows(current.adapter_version) or self._renames_variables():
+            return False
         if package is None:
             return code is None and self._same_recipe()
         if not self._is_as_recorded(package):
@@ -138,6 +157,10 @@ class Update:
         if code is not None and code.source.digest != current.digest:
             return False
         return await self._can_serve(package)
+
+    def _renames_variables(self) -> bool:
+        route, current = route_with_variables(self.app), self.record.current
+        return bool(route and route != self.old.route and route != current.route and current.adapter_version)
 
     def _is_as_recorded(self, package: Json) -> bool:
         """Not for code that something else deployed, or has changed since."""
@@ -279,7 +302,7 @@ class Update:
             (apis.HTTP_TRIGGER, before.route, after.route),
             (apis.TIME_TRIGGER, before.schedule, after.schedule),
         ):
-            if had and not has:
+            if had and at(had, "metadata.name") != at(has, "metadata.name"):
                 await remove(self.fission, api, had)
         if self.policy.owns_namespace and (before.revisions, before.secret) == (after.revisions, after.secret):
             return

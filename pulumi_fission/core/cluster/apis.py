@@ -47,6 +47,7 @@ CANARY_CONFIG = Api(FISSION, "canaryconfigs", "CanaryConfig")
 FISSION_TENANT = Api(FISSION, "fissiontenants", "FissionTenant", namespaced=False)
 TRIGGERS = (HTTP_TRIGGER, TIME_TRIGGER, MESSAGE_QUEUE_TRIGGER, WATCH_TRIGGER)
 
+GATEWAY = Api("gateway.networking.k8s.io/v1", "gateways", "Gateway")
 NAMESPACE = Api("v1", "namespaces", "Namespace", namespaced=False)
 POD = Api("v1", "pods", "Pod")
 SECRET = Api("v1", "secrets", "Secret")

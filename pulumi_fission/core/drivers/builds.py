@@ -5,6 +5,7 @@ import base64
 import hashlib
 import json
 import re
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -70,6 +71,19 @@ def shipment_as_is(title: str, source: Source, environment: Json | None, build: 
     if len(tree.paths) != 1:
         raise InvalidInput(f"{title}: a version 1 Environment takes a single file, and this has {len(tree.paths)}.")
     return Shipment(build, lambda: Archive.of_bytes(tree.read(next(iter(tree.paths)))))
+
+
+def jar_warnings(source: Source, environment: Json | None) -> tuple[str, ...]:
+    """Blocks."""
+    if environment is None or at(environment, "spec.keeparchive") or source.verbatim is None:
+        return ()
+    with suppress(zipfile.BadZipFile), source.verbatim() as archive, archive.open() as stream:
+        if archive.is_zip and "META-INF/MANIFEST.MF" in zipfile.ZipFile(stream).namelist():
+            name = environment["metadata"]["name"]
+            return (
+                f"Fission will unpack this jar, and a JVM cannot load it so. Set keep_archive on Environment {name}.",
+            )
+    return ()
 
 
 def status_of(package: Json) -> str:

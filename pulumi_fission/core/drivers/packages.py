@@ -127,6 +127,8 @@ class PackageDriver(ObjectDriver[Package]):
         if build is None and (package.build_command or package.archive or package.remote()):
             build = bool(package.build_command)
         shipment = await asyncio.to_thread(builds.shipment_as_is, package.title, source, environment, build)
+        for warning in () if shipment.builds else await asyncio.to_thread(builds.jar_warnings, source, environment):
+            op.warn(f"{package.title}: {warning}")
         if build is None and not shipment.builds and environment and looks_buildable(source, ""):
             op.warn(
                 f"{package.title} ships unbuilt, as Environment {package.environment} has no builder. "

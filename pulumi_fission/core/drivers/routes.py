@@ -36,6 +36,7 @@ class Routes:
         """Hold the trigger's route while it is written. Refuses, naming the holder, if another has it."""
         key, id = _key(trigger), _id(trigger)
         table = await self._table(trigger["metadata"]["namespace"])
+        _warn_of_shared_name(trigger, table, op)
         writing = dict(self._in_flight.setdefault(key, {}))
         listed = {other: rival for other, rival in table.get(key, {}).items() if other not in writing}
         self._in_flight[key][id] = trigger
@@ -67,6 +68,7 @@ class Routes:
             raise AlreadyExists(f"{title}: {complaint}. Choose another path, or remove that trigger.")
 
     async def url(self, path: str | None) -> str | None:
+        """A path's address on the router."""
         base = await self._fission.router.public_url() if path else None
         return f"{base.rstrip('/')}{path}" if base else None
 
@@ -137,11 +139,23 @@ def _hands_over(trigger: Json, rival: Json) -> bool:
     return marks.same_stack(ours, theirs) and (ours == theirs or is_neighbour)
 
 
+def _warn_of_shared_name(trigger: Json, table: Table, op: Operation) -> None:
+    """Fission names an Ingress or HTTPRoute after its trigger, in the router's namespace, and deletes it by name."""
+    if not (trigger["spec"].get("createingress") or trigger["spec"].get("routeConfig")):
+        return
+    for rival in (each for rivals in table.values() for each in rivals.values()):
+        if rival["metadata"]["name"] == trigger["metadata"]["name"] and _id(rival) != _id(trigger):
+            op.warn(
+                f"HTTPTrigger {_id(trigger)}: HTTPTrigger {_id(rival)} has the same name, so Fission may overwrite or "
+                "delete this one's Ingress or HTTPRoute. Give one of them another name."
+            )
+
+
 def _judge(trigger: Json, rival: Json, op: Operation) -> None:
     if not _overlap(trigger, rival):
         return
     held = f"HTTPTrigger {_id(trigger)}: the route {path_of(trigger)} is held by HTTPTrigger {_id(rival)}"
     if not _hands_over(trigger, rival):
-        raise AlreadyExists(f"{held}. Choose another path, or remove that trigger.")
+        raise AlreadyExists(f"{held}. Choose another path or host, or remove that trigger.")
     if marks.holder_of(trigger) != marks.holder_of(rival):
         op.warn(f"{held}, of this stack. It serves only once that one has let the route go.")

@@ -6,9 +6,11 @@ from pulumi_fission.core.drivers import ruby_routes
 from pulumi_fission.core.drivers.driver import Seen
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.drivers.routes import Routes
+from pulumi_fission.core.drivers.urls import url_of
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import HTTPTrigger, MessageQueueTrigger
+from pulumi_fission.core.kinds.routed import URL_FIELDS
 from pulumi_fission.core.operation import Operation
 
 
@@ -22,13 +24,13 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
             return await super().insert(resource, mark, op)
 
     async def rewrite(self, old: HTTPTrigger, new: HTTPTrigger, live: Json, mark: str, op: Operation) -> Json:
-        if all(getattr(old, name) == getattr(new, name) for name in ("path", "prefix", "host", "methods")):
+        if all(getattr(old, name) == getattr(new, name) for name in ("path", "prefix", "methods", *URL_FIELDS)):
             return await super().rewrite(old, new, live, mark, op)
         async with self._routes.claim(new.manifest(mark), op):
             return await super().rewrite(old, new, live, mark, op)
 
     async def report(self, state: HTTPTrigger, live: Json) -> None:
-        state.url = await self._routes.url(state.matched_path)
+        state.url = await url_of(self.fission, live)
 
     async def settle(self, state: HTTPTrigger, live: Json, op: Operation, is_new: bool) -> None:
         await self._routes.admitted(live, op)

@@ -1,19 +1,32 @@
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr
 
 from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import HasCode, Source
-from pulumi_fission.core.kinds.fields import Output, Replaces, Secret
+from pulumi_fission.core.kinds.fields import Derived, Output, Replaces, Secret
 from pulumi_fission.core.kinds.function import Runnable
 from pulumi_fission.core.kinds.http_trigger import same_methods
-from pulumi_fission.core.kinds.rules import Cron, Methods, Name, Timestamp, Variables, dns_label, matching, route_path
+from pulumi_fission.core.kinds.routed import ROUTE_FIELDS, URL_FIELDS, Cors, Ingress, RouteConfig, route_config_problems
+from pulumi_fission.core.kinds.rules import (
+    METHODS,
+    Cron,
+    Hostname,
+    Methods,
+    Name,
+    Timestamp,
+    Variables,
+    dns_label,
+    matching,
+    route_path,
+)
 from pulumi_fission.core.packaging import Archive, Tree
-from pulumi_fission.core.values import UNKNOWN, Problem, is_known
+from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 LONGEST_NAME = 57  # Leaves room for `-route`.
 
@@ -28,8 +41,10 @@ def _language(name: str) -> str:
 class App(Runnable, HasCode):
     """From code to a URL in one resource: a Package, a Function and its triggers, all or nothing."""
 
-    code_fields = (*HasCode.code_fields, "deps")
+    code_fields = (*HasCode.code_fields, "deps", "include")
     digest_fields = ("language", "entrypoint")
+    derived_fields = (*HasCode.derived_fields, "application")
+    _code_warnings: tuple[str, ...] = PrivateAttr(())
 
     name: Annotated[str, AfterValidator(dns_label(LONGEST_NAME)), Replaces()] = Field(
         "", description="The Function's name. Defaults to the resource's name."
@@ -45,12 +60,28 @@ class App(Runnable, HasCode):
     deps: str | None = Field(
         None, description="With `code`: the text of its `requirements.txt`, `package.json` or such."
     )
-    entrypoint: str | None = Field(None, description="The handler. With `language` it is found by itself.")
+    include: dict[str, Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="More to ship: each path in the archive, and its folder or file, from the program's folder."
+    )
+    entrypoint: str | None = Field(
+        None,
+        description="The handler, or an application such as `shop.main:app`. With `language` it is found by itself.",
+    )
     route: Annotated[str, AfterValidator(lambda path: path and route_path(path))] | None = Field(
         None, description="The path on the router. Defaults to `/<name>`, unless there is a `schedule`. Empty for none."
     )
-    match_prefix: bool = Field(False, description="Also serve every path beneath `route`.")
-    methods: Methods = Field(["GET"], description="The HTTP methods that `route` accepts.")
+    match_prefix: bool = Field(
+        False, description="Also serve every path beneath `route`. The default for an application."
+    )
+    methods: Methods = Field(
+        ["GET"],
+        description="The HTTP methods that `route` accepts; `*` is every one. Defaults to `GET` for a handler, "
+        "and to `*` for an application.",
+    )
+    host: Hostname | None = Field(None, description="Serve the route only for this `Host` header.")
+    ingress: Ingress | None = Field(None, description="Have Fission make an Ingress for the route.")
+    route_config: RouteConfig | None = Field(None, description="Expose the route through the Gateway API.")
+    cors: Cors | None = Field(None, description="Allow calls to the route from other origins.")
     schedule: Cron | None = Field(None, description="Also call the function on this cron schedule.")
     env_vars: Annotated[Variables | None, Secret()] = Field(
         None, repr=False, description="Variables for the handler, kept in a Secret."
@@ -60,7 +91,12 @@ class App(Runnable, HasCode):
     smoke_test: Annotated[str, AfterValidator(matching(r"/\S*", "a path that starts with /", 2000))] | None = Field(
         None, description="A path to call after each deploy. Unless it answers below 400, the deploy is undone."
     )
-    url: Annotated[str | None, Output()] = Field(None, description="The route's address on the router.")
+    application: Annotated[str | None, Derived()] = Field(
+        None, description="The web application that was found in the code. A handler has none."
+    )
+    url: Annotated[str | None, Output()] = Field(
+        None, description="The address that a caller uses: with its host, and TLS if it has that."
+    )
     package_name: Annotated[str | None, Output()] = Field(None, description="The Package that is serving.")
     environment_name: Annotated[str | None, Output()] = Field(None, description="The Environment that it runs in.")
     adapter_version: Annotated[int | None, Output()] = Field(
@@ -91,6 +127,22 @@ class App(Runnable, HasCode):
         if self.route is None:
             default = "" if self.schedule else f"/{self.name}"
             self.route = default if is_known(self.name, self.schedule) else UNKNOWN
+        if isinstance(self.ingress, Ingress):
+            self.ingress.host = self.ingress.host or self.host or "*"
+        if isinstance(self.route_config, RouteConfig) and self.host and self.route_config.hostnames is None:
+            self.route_config.hostnames = [self.host]
+
+    def infer(self, given: Collection[str]) -> None:
+        """An application has routes of its own, so it gets the whole prefix and every method."""
+        if self.application is None or self.language is None:
+            return
+        for name, value in (("match_prefix", True), ("methods", list(METHODS))):
+            if name not in given:
+                setattr(self, name, value if is_known(self.application) else UNKNOWN)
+
+    def arguments(self) -> Values:
+        spelled_out = {"match_prefix": self.match_prefix, "methods": self.methods} if self.application else {}
+        return super().arguments() | spelled_out
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -109,8 +161,26 @@ class App(Runnable, HasCode):
             for name in self.given("env_vars", "env_secret"):
                 if getattr(self, name):
                     yield Problem(name, "could not reach the handler without an adapter; give a language too")
+        is_a_folder = self.source_dir is not None or self.archive is not None or (self.code and self.language)
+        if self.given("include") and self.include and not is_a_folder:
+            yield Problem("include", "needs source_dir or archive, or code with a language")
+        yield from self._route_problems()
+
+    def _route_problems(self) -> Iterator[Problem]:
+        yield from route_config_problems(self.route_config)
+        if self.route == "":
+            yield from (Problem(name, "needs a route") for name in self.given(*ROUTE_FIELDS))
 
     def warnings(self) -> Iterator[str]:
+        yield from (f"{self.title}: {warning}" for warning in self._code_warnings)
+        if self.given("ingress", "route_config") == ["ingress", "route_config"]:
+            yield f"{self.title}: Fission follows route_config, and ignores ingress beside it. Leave one out."
+        outer = self.ingress.host if self.ingress and self.given("ingress") else None
+        if self.given("host") and outer and "*" not in outer and outer != self.host:
+            yield f"{self.title}: its Ingress is for {outer}, but its route answers only for {self.host}."
+        yield from self._specialize_warnings()
+
+    def _specialize_warnings(self) -> Iterator[str]:
         if not (is_known(self.methods) and self.route and self.reaches_specialize):
             return
         if self.language is None and "POST" in self.methods:
@@ -132,25 +202,33 @@ class App(Runnable, HasCode):
         return specialize.warning(self.title, self.route or "", f"{first} shuts that path, or {second}.", images)
 
     def source(self) -> Source | None:
+        language = packaging.language(self.language) if self.language else None
+        include = {name: Path(path).expanduser() for name, path in (self.include or {}).items()}
         if self.source_dir is not None:
-            source = Source.of_tree(Tree.from_folder(Path(self.source_dir).expanduser()))
+            folder, is_shared = Path(self.source_dir).expanduser(), self.environment is None
+            source = Source.of_tree(packaging.read_project(folder, include, language, has_builder=is_shared))
         elif self.archive is not None:
-            source = self._unpacked(Path(self.archive).expanduser())
+            source = self._unpacked(Path(self.archive).expanduser(), include)
         elif self.code is None:
             return None
-        elif self.language is None:
+        elif language is None:
             return Source.of_bytes(self.code.encode())
         else:
-            source = Source.of_tree(packaging.language(self.language).tree_from_code(self.code, self.deps))
-        if self.language is not None and source.tree is not None:
-            packaging.language(self.language).bundle(source.tree, self.entrypoint)  # Refuses what could never run.
-        return source
+            source = Source.of_tree(packaging.with_included(language.tree_from_code(self.code, self.deps), include))
+        if language is None or source.tree is None:
+            return source
+        bundle = language.bundle(source.tree, self.entrypoint)  # Refuses what could never run.
+        return replace(source, application=bundle.application, warnings=bundle.warnings)
 
-    def _unpacked(self, path: Path) -> Source:
+    def derive_from(self, source: Source) -> None:
+        super().derive_from(source)
+        self.application, self._code_warnings = source.application, source.warnings
+
+    def _unpacked(self, path: Path, include: dict[str, Path]) -> Source:
         if not path.is_file():
             raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
-        tree = Tree.from_zip(path)
-        return Source(tree.digest, tree, lambda: Archive.of_file(path))
+        tree = packaging.with_included(Tree.from_zip(path), include)
+        return Source(tree.digest, tree, None if include else lambda: Archive.of_file(path))
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
         unrouted = self.route == "" and not old.route
@@ -158,7 +236,14 @@ class App(Runnable, HasCode):
         # A smoke test is something to do on a deploy, not a reason for one.
         return super().changes_from(old, {*ignore, *idle, "smoke_test"})
 
+    def outgrows(self, adapter_version: int) -> bool:
+        """Whether it is an application that was deployed with an adapter which could run only handlers."""
+        is_application = bool(self.given("application"))
+        return is_application and 0 < adapter_version < packaging.FIRST_APPLICATION_ADAPTER
+
     def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
+        if self.outgrows(1 if old.adapter_version is None else old.adapter_version) and "adapter_version" not in ignore:
+            return [Change(("adapter_version",), "update")]
         if not self.needs_specialize_shut or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
             return []
         if old.adapter_version == 0:  # Imported code stays as it is: an adapter could change its answers.
@@ -172,4 +257,6 @@ class App(Runnable, HasCode):
         return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
-        return super().lasting_outputs(old) + ("url",) * (self.route == old.route)
+        return super().lasting_outputs(old) + ("url",) * all(
+            getattr(self, name) == getattr(old, name) for name in ("route", *URL_FIELDS)
+        )

@@ -29,6 +29,9 @@ class Source:
     digest: str
     tree: Tree | None = None
     verbatim: Callable[[], Archive] | None = None
+    # What an App's language found in it.
+    application: str | None = None
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of_tree(cls, tree: Tree) -> Source:
@@ -76,6 +79,7 @@ class HasCode(Resource):
     # The arguments that say what the code is, and the others that its digest depends on.
     code_fields: ClassVar[tuple[str, ...]] = ("source_dir", "code", "archive")
     digest_fields: ClassVar[tuple[str, ...]] = ()
+    derived_fields: ClassVar[tuple[str, ...]] = ("source_digest", "files")
 
     source_dir: str | None = Field(
         None, min_length=1, description="A folder of code. Clutter and `.fissionignore` patterns are left out."
@@ -93,9 +97,13 @@ class HasCode(Resource):
     def derive(self) -> None:
         values = self.values()
         if not is_known(*(values.get(name) for name in (*self.code_fields, *self.digest_fields))):
-            self.source_digest = self.files = UNKNOWN
+            for name in self.derived_fields:
+                setattr(self, name, UNKNOWN)
         elif source := self.source():
-            self.source_digest, self.files = source.digest, source.files
+            self.derive_from(source)
+
+    def derive_from(self, source: Source) -> None:
+        self.source_digest, self.files = source.digest, source.files
 
     def require_code(self) -> None:
         if self.source_digest is None:
@@ -121,10 +129,10 @@ class HasCode(Resource):
         changes = super().changes_from(old, {*ignore, *self.code_fields})
         if self.has_new_code(old, ignore):
             before, after = old.values(), self.values()
-            for name in (*self.code_fields, "source_digest", "files"):
+            for name in (*self.code_fields, *self.derived_fields):
                 changes += compare((name,), before.get(name), after.get(name))
         return changes
 
     def take_code_of(self, other: Self) -> None:
-        for name in (*self.code_fields, "source_digest", "files", "archive_digest"):
+        for name in (*self.code_fields, *self.derived_fields, "archive_digest"):
             setattr(self, name, getattr(other, name))

@@ -9,63 +9,15 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.resource import Resource
-from pulumi_fission.core.kinds.rules import Duration, Hostname, Method, Methods, Name, ObjectName, RoutePath, one_of
-from pulumi_fission.core.kinds.shape import Shape
+from pulumi_fission.core.kinds.routed import URL_FIELDS, route_config_problems
+from pulumi_fission.core.kinds.routed import Cors as Cors
+from pulumi_fission.core.kinds.routed import GatewayParent as GatewayParent
+from pulumi_fission.core.kinds.routed import Ingress as Ingress
+from pulumi_fission.core.kinds.routed import RouteConfig as RouteConfig
+from pulumi_fission.core.kinds.rules import Hostname, Methods, Name, RoutePath
 from pulumi_fission.core.values import Problem, is_known
 
 WEIGHTS = "functionref.functionweights"
-
-
-class Ingress(Shape):
-    """An Ingress that Fission makes for the route, under the trigger's name, in the router's namespace."""
-
-    host: Annotated[Hostname | None, Spec("host")] = Field(None, description="The host. Defaults to any.")
-    path: Annotated[str | None, Spec("path")] = Field(None, description="The Ingress's path. Defaults to the route's.")
-    tls_secret: Annotated[ObjectName | None, Spec("tls")] = Field(None, description="The Secret with the certificate.")
-    annotations: Annotated[dict[str, str] | None, Spec("annotations")] = Field(
-        None, description="The Ingress's annotations."
-    )
-
-
-class GatewayParent(Shape):
-    """A Gateway that the route attaches to."""
-
-    name: Annotated[ObjectName, Spec("name")] = Field(description="The Gateway's name.")
-    namespace: Annotated[Name | None, Spec("namespace")] = Field(None, description="The Gateway's namespace.")
-    section_name: Annotated[str | None, Spec("sectionName")] = Field(None, description="One of its listeners.")
-    port: Annotated[int | None, Spec("port")] = Field(None, ge=1, le=65535, description="One of its ports.")
-
-
-class RouteConfig(Shape):
-    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
-
-    provider: Annotated[str, one_of("gateway", "ingress"), Spec("provider")] = Field(
-        "gateway", description="`gateway` or `ingress`."
-    )
-    gateways: Annotated[list[GatewayParent] | None, Spec("gateway.parentRefs")] = Field(
-        None, description="The Gateways to attach to."
-    )
-    hostnames: Annotated[list[Hostname] | None, Spec("hostnames")] = Field(None, description="The hosts to answer for.")
-    path: Annotated[str | None, Spec("path")] = Field(None, description="The outer path. Defaults to the route's.")
-    tls_secret: Annotated[ObjectName | None, Spec("tls")] = Field(
-        None, description="The Secret with the certificate, for `ingress`."
-    )
-    annotations: Annotated[dict[str, str] | None, Spec("annotations")] = Field(
-        None, description="Annotations for the object that Fission makes."
-    )
-
-
-class Cors(Shape):
-    """Which other origins' pages may call the route. Needs Fission 1.24."""
-
-    allow_origins: Annotated[list[str] | None, Spec("allowOrigins")] = Field(None, description="Origins, or `*`.")
-    allow_methods: Annotated[list[Method] | None, Spec("allowMethods")] = Field(None, description="Methods.")
-    allow_headers: Annotated[list[str] | None, Spec("allowHeaders")] = Field(None, description="Request headers.")
-    expose_headers: Annotated[list[str] | None, Spec("exposeHeaders")] = Field(
-        None, description="Response headers that pages may read."
-    )
-    allow_credentials: Annotated[bool, Spec("allowCredentials")] = Field(False, description="Allow cookies.")
-    max_age: Annotated[Duration | None, Spec("maxAge")] = Field(None, description="How long a preflight is cached.")
 
 
 class HTTPTrigger(Resource):
@@ -86,14 +38,18 @@ class HTTPTrigger(Resource):
     )
     prefix: Annotated[RoutePath | None, Spec("prefix")] = Field(None, description="A path, and everything beneath it.")
     keep_prefix: Annotated[bool, Spec("keepPrefix")] = Field(False, description="Let the function see the prefix.")
-    methods: Annotated[Methods, Spec("methods")] = Field(["GET"], description="The HTTP methods to accept.")
+    methods: Annotated[Methods, Spec("methods")] = Field(
+        ["GET"], description="The HTTP methods to accept. `*` is every one."
+    )
     host: Annotated[Hostname | None, Spec("host")] = Field(None, description="Match only this `Host` header.")
     ingress: Annotated[Ingress | None, Spec("ingressconfig")] = Field(None, description="Have Fission make an Ingress.")
     route_config: Annotated[RouteConfig | None, Spec("routeConfig")] = Field(
         None, description="Expose the route through the Gateway API."
     )
     cors: Annotated[Cors | None, Spec("corsConfig")] = Field(None, description="Allow calls from other origins.")
-    url: Annotated[str | None, Output()] = Field(None, description="The route's address on the router.")
+    url: Annotated[str | None, Output()] = Field(
+        None, description="The address that a caller uses: with its host, and TLS if it has that."
+    )
 
     @property
     def matched_path(self) -> str:
@@ -118,9 +74,7 @@ class HTTPTrigger(Resource):
             shares = self.function_weights.values()
             if sum(shares) != 100 or min(shares) < 0:
                 yield Problem("function_weights", "must add up to 100, with none below 0")
-        route = self.route_config
-        if isinstance(route, RouteConfig) and route.provider == "gateway" and not route.gateways:
-            yield Problem("route_config", "needs gateways")
+        yield from route_config_problems(self.route_config)
 
     def warnings(self) -> Iterator[str]:
         # Which Function it calls, and how it is exposed, may be unknown without changing the answer.
@@ -167,7 +121,10 @@ class HTTPTrigger(Resource):
         return super().changes_from(old, {*ignore, "methods"} if same_methods(self.methods, old.methods) else ignore)
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
-        return super().lasting_outputs(old) + ("url",) * (self.matched_path == old.matched_path)
+        stays = all(
+            getattr(self, name) == getattr(old, name) for name in ("matched_path", "spec_overrides", *URL_FIELDS)
+        )
+        return super().lasting_outputs(old) + ("url",) * stays
 
     def amend(self, live: Json, old: Self) -> None:
         super().amend(live, old)

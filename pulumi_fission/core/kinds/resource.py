@@ -72,6 +72,9 @@ class Resource(Shape):
     def derive(self) -> None:
         """Fill in the Derived fields. Blocks, and raises InvalidInput. Any field may be UNKNOWN."""
 
+    def infer(self, given: Collection[str]) -> None:
+        """Choose the arguments that were not `given`, and whose defaults depend on the Derived fields."""
+
     def given(self, *names: str) -> list[str]:
         """Those of the fields that are sure to have a value."""
         return [name for name in names if getattr(self, name) is not None and is_known(getattr(self, name))]

@@ -66,7 +66,7 @@ def route_path(path: str) -> str:
 def _methods(methods: list[str]) -> list[str]:
     if not methods:
         raise ValueError("name at least one method; a route with none matches nothing")
-    return list(dict.fromkeys(methods))
+    return list(METHODS if "*" in methods else dict.fromkeys(methods))
 
 
 def _cron(text: str) -> str:
@@ -110,7 +110,7 @@ ObjectName = Annotated[str, AfterValidator(matching(_SUBDOMAIN, "a valid Kuberne
 Image = Annotated[str, AfterValidator(matching(r"\S+", "an image, such as ghcr.io/fission/python-env", 1000))]
 RoutePath = Annotated[str, AfterValidator(route_path)]
 Method = Annotated[str, one_of(*METHODS)]
-Methods = Annotated[list[Method], AfterValidator(_methods)]
+Methods = Annotated[list[Annotated[str, one_of(*METHODS, "*")]], AfterValidator(_methods)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Timestamp = Annotated[str, AfterValidator(timestamp)]
 Variables = Annotated[dict[str, str], AfterValidator(_variables)]

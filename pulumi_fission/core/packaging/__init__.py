@@ -2,13 +2,16 @@
 
 from pulumi_fission.core.packaging.archive import Archive, Spool
 from pulumi_fission.core.packaging.languages import LANGUAGES, detect_language, language, language_of_image
-from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION
+from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION, FIRST_APPLICATION_ADAPTER
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
+from pulumi_fission.core.packaging.languages.route_variables import route_settings
+from pulumi_fission.core.packaging.project_folder import read_project, with_included
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
 __all__ = [
     "ADAPTER_VERSION",
+    "FIRST_APPLICATION_ADAPTER",
     "LANGUAGES",
     "Archive",
     "Bundle",
@@ -20,4 +23,7 @@ __all__ = [
     "detect_language",
     "language",
     "language_of_image",
+    "read_project",
+    "route_settings",
+    "with_included",
 ]

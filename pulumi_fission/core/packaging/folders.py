@@ -15,12 +15,13 @@ from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_cl
 _MAX_FAULTS_SHOWN = 10
 
 
-def read_folder(folder: Path) -> dict[str, File]:
+def read_folder(folder: Path, skipped: str | None = None) -> dict[str, File]:
+    """`skipped` is one more name that counts as clutter."""
     try:
         if not folder.is_dir():
             problem = "is a file, not a folder" if folder.exists() else "does not exist"
             raise InvalidInput(f"The source folder {folder} {problem}. Check the path, relative to {Path.cwd()}.")
-        walk = _Walk(folder.resolve())
+        walk = _Walk(folder.resolve(), skipped)
         walk.enter(walk.root, "", IgnoreRules(), ())
     except OSError as error:
         raise _unreadable(error.filename or folder, error) from None
@@ -36,6 +37,20 @@ def read_folder(folder: Path) -> dict[str, File]:
     return walk.files
 
 
+def read_file(path: Path) -> File:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise InvalidInput(f"{path} is a pipe, socket or device. Give a file or a folder.")
+    return _file(path, status)
+
+
+def _file(path: Path, status: os.stat_result) -> File:
+    return File(status.st_size, partial(_chunks, path), executable=bool(status.st_mode & stat.S_IXUSR))
+
+
 def _unreadable(path: object, error: OSError) -> InvalidInput:
     return InvalidInput(f"Cannot read {path}: {error.strerror}. Fix that, or list it in {IGNORE_FILE}.")
 
@@ -49,8 +64,9 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 class _Walk:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, skipped: str | None) -> None:
         self.root = root
+        self.skipped = skipped
         self.files: dict[str, File] = {}
         self.faults: list[str] = []
 
@@ -67,7 +83,8 @@ class _Walk:
             source = Path(entry.path)
             is_folder = os.path.isdir(entry)  # noqa: PTH112 (Path.is_dir raises on some broken links)
             is_virtualenv = is_folder and os.path.exists(source / "pyvenv.cfg")  # noqa: PTH110
-            if rules.ignores(path, is_folder=is_folder, clutter=is_virtualenv or is_clutter(entry.name)):
+            clutter = is_virtualenv or is_clutter(entry.name) or entry.name == self.skipped
+            if rules.ignores(path, is_folder=is_folder, clutter=clutter):
                 continue
             if entry.is_symlink():
                 target = self._follow(source, path, ancestors)
@@ -101,5 +118,4 @@ class _Walk:
         elif path in self.files:
             self.faults.append(f"{shown(path)} exists twice, with its accents encoded in two ways")
         else:
-            executable = bool(status.st_mode & stat.S_IXUSR)
-            self.files[path] = File(status.st_size, partial(_chunks, source), executable=executable)
+            self.files[path] = _file(source, status)

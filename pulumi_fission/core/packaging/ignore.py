@@ -135,6 +135,8 @@ def rules_to_keep(paths: Iterable[str]) -> str:
     for path in paths:
         parts = path.split("/")
         kept |= {"/".join(parts[: at + 1]) for at, name in enumerate(parts) if is_clutter(name)}
+        if "node_modules" in parts[:-1]:  # An App that is built leaves it out.
+            kept |= {"/".join(parts[: at + 1]) for at, name in enumerate(parts) if name == "node_modules"}
         if len(parts) > 1 and parts[-1] == "pyvenv.cfg":
             kept.add("/".join(parts[:-1]))
     escaped = (re.sub(r"[\\*?\[ \t]", r"\\\g<0>", path) for path in sorted(kept))

@@ -19,14 +19,16 @@ from pulumi_fission.core.packaging.zips import read_zip
 class Tree:
     """An immutable set of files. Contents are read when they are needed."""
 
-    def __init__(self, files: Mapping[str, File]) -> None:
+    def __init__(self, files: Mapping[str, File], outer_folders: tuple[str, ...] | None = None) -> None:
         check_paths(files)
+        self.outer_folders = outer_folders
+        """The folders that the files were in, outermost first, with which an entrypoint may start. None if unknown."""
         self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items(), key=lambda item: item[0])))
 
     @classmethod
-    def from_folder(cls, path: str | os.PathLike[str]) -> "Tree":
+    def from_folder(cls, path: str | os.PathLike[str], skipped: str | None = None) -> "Tree":
         """Everything but clutter and what `.fissionignore` names. Links inside the folder are followed."""
-        return cls(read_folder(Path(path)))
+        return cls(read_folder(Path(path), skipped), Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (no links)
 
     @classmethod
     def from_files(cls, files: Mapping[str, str | bytes]) -> "Tree":
@@ -42,7 +44,8 @@ class Tree:
         if isinstance(source, Path):
             source = Archive.of_file(source)
         stream = io.BytesIO(source) if isinstance(source, bytes) else source.open()
-        tree = cls(read_zip(stream, as_uploaded=as_uploaded))
+        files, top = read_zip(stream, as_uploaded=as_uploaded)
+        tree = cls(files, tuple(top.split("/")[:-1]) if as_uploaded else None)
         if as_uploaded and verify:
             _ = tree.digest  # reads every file, and so checks every CRC
         return tree

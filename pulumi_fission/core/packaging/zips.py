@@ -99,8 +99,8 @@ class _Zip:
             raise _damaged(f"{shown(info.filename)} is shorter than it claims")
 
 
-def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> dict[str, File]:
-    """The files of a zip. Takes over `stream`."""
+def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> tuple[dict[str, File], str]:
+    """The files of a zip, and the top folder that they lost. Takes over `stream`."""
     source = _Zip(stream)
     entries = source.zip.infolist()
     _check_limits(len(entries), sum(info.file_size for info in entries))
@@ -131,11 +131,11 @@ def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> dict[str, File]:
     if links:
         files = follow_links(files, {path: links[path] for path in links if path in files}, _check_limits)
     if not as_uploaded:
-        return files
+        return files, ""
     if not files:
         raise InvalidInput("The zip has no files in it. Zip the folder that holds the code.")
     top = _top_folder(files)
-    return {path.removeprefix(top): file for path, file in files.items()}
+    return {path.removeprefix(top): file for path, file in files.items()}, top
 
 
 def _check_limits(entries: int, size: int) -> None:

@@ -7,10 +7,12 @@ from pulumi_fission.core.kinds.fields import Json
 from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type, snake_case
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
+_PATHS = ("sourceDir", "archive", "include", "kubeconfig")
 _WIDTH = 112
 _IMPORTS = """
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
@@ -75,7 +77,7 @@ def _provider(spec: Json) -> str:
 
 def _initializer(spec: Json) -> str:
     properties, required = spec["inputProperties"], spec.get("requiredInputs", ())
-    parameters = [_parameter(name, _input_type(each, "inputs."), name in required) for name, each in properties.items()]
+    parameters = [_parameter(name, _argument_type(name, each), name in required) for name, each in properties.items()]
     explained = {
         "resource_name": "The resource's name in the Pulumi program.",
         "opts": "Pulumi's resource options.",
@@ -88,6 +90,11 @@ def _initializer(spec: Json) -> str:
 
     _arguments = runtime.arguments_of({", ".join(["__init__", *_nested(properties, "inputs.")])})
 """
+
+
+def _argument_type(name: str, spec: Json) -> str:
+    annotation = _input_type(spec, "inputs.")
+    return annotation.replace("Input[str]", "Input[str | os.PathLike[str]]") if name in _PATHS else annotation
 
 
 def _argument_class(name: str, spec: Json) -> str:

@@ -6,8 +6,7 @@ const http = require("node:http");
 const path = require("node:path");
 const { Readable } = require("node:stream");
 const { pathToFileURL } = require("node:url");
-const { Request } = require("./request.cjs");
-const { Response } = require("./response.cjs");
+const express = require("node:module").createRequire(path.join(process.argv.pop(), "package.json"))("express");
 
 const EXTENSIONS = [".js", ".mjs", ".cjs"];
 let handler;
@@ -83,26 +82,19 @@ function call(request, response) {
   }
 }
 
-async function route(request, response) {
-  request.res = response;
-  response.setHeader("X-Powered-By", "Express");
-  try {
-    await request.parseBody();
-    const command = request.method === "POST" && request.path.toLowerCase().replace(/\/$/, "");
-    if (command === "/specialize") await specialize(response, path.join(process.env.USERFUNCVOL, "user"));
-    else if (command === "/v2/specialize") await specialize(response, request.body.filepath, request.body.functionName);
-    else call(request, response);
-  } catch (error) {
-    console.error(error);
-    if (response.headersSent) return response.destroy();
-    const status = error?.status >= 400 && error.status < 600 ? error.status : 500;
-    response.status(status).type("html").send(`<!DOCTYPE html>\n<pre>${http.STATUS_CODES[status]}</pre>\n`);
-  }
-}
+const limit = process.env.BODY_PARSER_LIMIT || "1mb";
+const app = express()
+  .use(express.urlencoded({ extended: false, limit }), express.json({ limit }))
+  .use(express.raw({ limit }), express.text({ type: "text/*", limit }))
+  .post("/specialize", (_, response) => specialize(response, path.join(process.env.USERFUNCVOL, "user")))
+  .post("/v2/specialize", ({ body }, response) => specialize(response, body.filepath, body.functionName))
+  .use(call);
 
+// As in the image, a timer keeps the process alive after its server has closed.
+setInterval(() => {}, 60_000);
 process.on("uncaughtException", (error) => console.error(`Caught exception: ${error}`));
 http
-  .createServer({ IncomingMessage: Request, ServerResponse: Response }, route)
+  .createServer(app)
   .on("error", (error) => {
     console.error(error);
     process.exit(1);

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import selectors
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -153,6 +154,11 @@ def serve_one(client: socket.socket, stream: io.BufferedReader) -> bool:
     return bool(environ["SERVER_PROTOCOL"] == "HTTP/1.1" and environ.get("HTTP_CONNECTION", "").lower() != "close")
 
 
+def end(*_: object) -> None:
+    STATE.unlink(missing_ok=True)
+    sys.exit(1)
+
+
 def serve_forever(port: int) -> None:
     listener = socket.create_server(("127.0.0.1", port), backlog=1024)
     selector = selectors.DefaultSelector()
@@ -176,4 +182,6 @@ if __name__ == "__main__":
     logging.getLogger().setLevel(logging.DEBUG)
     USERFUNC.mkdir(exist_ok=True)
     app = Server()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end)
     serve_forever(int(os.environ["RUNTIME_PORT"]))

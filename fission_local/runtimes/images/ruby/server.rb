@@ -76,4 +76,4 @@ module Fission
 end
 
 $stdout.sync = true
-FissionLocal::Http.new(Fission::Pod).serve(Integer(ENV.fetch('RUNTIME_PORT')))
+FissionLocal::Http.new(Rack::Builder.new { run Fission::Pod }).serve(Integer(ENV.fetch('RUNTIME_PORT')))

@@ -9,6 +9,8 @@ function fission_adapter(array $context): void
 final class FissionAdapter
 {
     private const ENVELOPE_KEYS = ['body', 'status', 'statusCode', 'headers', 'isBase64Encoded'];
+    // These count only beside `statusCode`, so that data with a key of the same name stays data.
+    private const LAMBDA_KEYS = ['cookies', 'multiValueHeaders', 'statusDescription'];
     private const PARAMETER_PREFIX = 'x-fission-params-';
 
     private static ?array $settings = null;
@@ -34,6 +36,7 @@ final class FissionAdapter
 
     private static function start(): array
     {
+        chdir(__DIR__);
         ini_set('display_errors', 'stderr'); // warnings belong in the log, not in the answer
         foreach (glob((getenv('FISSION_SECRETS_DIR') ?: '/secrets') . '/*/*/*') ?: [] as $file) {
             $name = basename($file);
@@ -142,6 +145,16 @@ final class FissionAdapter
                 $params[substr($name, strlen(self::PARAMETER_PREFIX))] = $headers[$name];
             }
         }
+        foreach (self::$settings['variables'] ?? [] as $name) {
+            if (isset($params[strtolower($name)])) {
+                $params[$name] = $params[strtolower($name)];
+            }
+        }
+        $repeated = [];
+        foreach (array_filter(explode('&', $request->getUri()->getQuery()), 'strlen') as $pair) {
+            [$key, $value] = array_map('urldecode', explode('=', $pair, 2) + [1 => '']);
+            $repeated[$key][] = $value;
+        }
         unset($params['fissionslash']); // the optional slash that ends a route with match_prefix
         $stream = $request->getBody();
         $body = (string) $stream;
@@ -152,6 +165,7 @@ final class FissionAdapter
             'method' => $request->getMethod(),
             'path' => $request->getUri()->getPath(),
             'query' => $request->getQueryParams(),
+            'multiValueQueryStringParameters' => $repeated,
             'params' => $params,
             'headers' => $headers,
             'body' => $body,
@@ -170,13 +184,22 @@ final class FissionAdapter
 
     private static function isEnvelope($result): bool
     {
-        if (!is_array($result) || array_diff(array_keys($result), self::ENVELOPE_KEYS)) {
+        if (!is_array($result)) {
             return false;
         }
-        $status = $result['status'] ?? $result['statusCode'] ?? null;
+        if (array_diff(array_keys($result), self::ENVELOPE_KEYS, isset($result['statusCode']) ? self::LAMBDA_KEYS : [])) {
+            return false;
+        }
+        $status = self::status($result);
         $hasStatus = is_int($status) && $status >= 200 && $status <= 599;
         return is_array($result['headers'] ?? [])
             && ($hasStatus || ($status === null && array_key_exists('body', $result)));
+    }
+
+    private static function status(array $envelope)
+    {
+        $code = $envelope['statusCode'] ?? null;
+        return $envelope['status'] ?? (is_string($code) && preg_match('/^\d{3}$/D', $code) ? (int) $code : $code);
     }
 
     private static function reply($response, $result, string $output): void
@@ -209,16 +232,18 @@ final class FissionAdapter
             }
             $stream->write((string) $body);
         }
-        $status = $result['status'] ?? $result['statusCode'] ?? (http_response_code() ?: 200);
-        if ($status !== 200 || $headers) {
+        $status = self::status($result) ?? (http_response_code() ?: 200);
+        $several = (array) ($result['multiValueHeaders'] ?? []);
+        $cookies = array_map('strval', (array) ($result['cookies'] ?? []));
+        if ($status !== 200 || $headers || $several || $cookies) {
             $changed = $response->withStatus($status);
             foreach ($result['headers'] ?? [] as $name => $value) {
                 $headers[$name] = $value;
             }
-            foreach ($headers as $name => $value) {
+            foreach (array_replace($headers, $several) as $name => $value) {
                 $changed = $changed->withHeader((string) $name, array_map('strval', (array) $value));
             }
-            self::overwrite($response, $changed);
+            self::overwrite($response, $cookies ? $changed->withAddedHeader('Set-Cookie', $cookies) : $changed);
         }
     }
 

@@ -12,8 +12,10 @@ use MIME::Base64 ();
 
 my $SERVER = 'App::Fission::Perl';
 my %ENVELOPE_KEYS = map { $_ => 1 } qw(body status statusCode headers isBase64Encoded);
+# These count only beside `statusCode`, so that data with a key of the same name stays data.
+my %LAMBDA_KEYS = map { $_ => 1 } qw(cookies multiValueHeaders statusDescription);
 # Taken now, in case the function defines subs of the same names.
-my %DANCER = map { $_ => $SERVER->can($_) } qw(status content_type response_header);
+my %DANCER = map { $_ => $SERVER->can($_) } qw(status content_type response_header push_response_header);
 my $JSON = JSON::PP->new->canonical->allow_nonref->convert_blessed;
 
 sub slurp {
@@ -57,14 +59,14 @@ sub load {
         my $handler = $package->can($symbol);
         return $handler if $handler;
     }
-    return $last if ref $last eq 'CODE';
-    die "$label has no sub named $symbol, and does not end in a code reference\n";
+    die "$label has no sub named $symbol" . ($settings->{symbol} ? '' : ', and does not end in a code reference') . "\n";
 }
 
 sub is_envelope {
     my ($result) = @_;
-    return 0 if ref $result ne 'HASH' || grep { !$ENVELOPE_KEYS{$_} } keys %$result;
-    return 0 if ref($result->{headers} // {}) ne 'HASH';
+    return 0 if ref $result ne 'HASH';
+    return 0 if grep { !$ENVELOPE_KEYS{$_} && !($LAMBDA_KEYS{$_} && $result->{statusCode}) } keys %$result;
+    return 0 if grep { ref($_ // {}) ne 'HASH' } @$result{qw(headers multiValueHeaders)};
     my $status = $result->{status} // $result->{statusCode};
     return defined $status ? scalar($status =~ /\A[2-5][0-9][0-9]\z/) : exists $result->{body};
 }
@@ -78,6 +80,8 @@ sub as_characters {
     utf8::decode($value);
     return $value;
 }
+
+sub as_list { ref $_[0] eq 'ARRAY' ? @{ $_[0] } : $_[0] }
 
 sub reply {
     my ($result) = @_;
@@ -94,11 +98,15 @@ sub reply {
     }
     my $status = $envelope->{status} // $envelope->{statusCode};
     $DANCER{status}->($status) if $status;
-    my $headers = $envelope->{headers} // {};
-    for my $name (sort keys %$headers) {
-        if (lc $name eq 'content-type') { $DANCER{content_type}->($headers->{$name}) }
-        else { $DANCER{response_header}->($name => $headers->{$name}) }
+    for my $headers (grep { $_ } @$envelope{qw(headers multiValueHeaders)}) {
+        for my $name (sort keys %$headers) {
+            my ($first, @more) = as_list($headers->{$name});
+            if (lc $name eq 'content-type') { $DANCER{content_type}->($first) }
+            else { $DANCER{response_header}->($name => $first) }
+            $DANCER{push_response_header}->($name => $_) for @more;
+        }
     }
+    $DANCER{push_response_header}->('Set-Cookie' => $_) for as_list($envelope->{cookies} // []);
     return $body if ref $body;
 
     # Dancer2 encodes text itself, and needs bytes for every other type.

@@ -7,6 +7,8 @@ require 'json'
 module FissionAdapter
   ROOT = File.dirname(__FILE__)
   ENVELOPE_KEYS = %w[body status statusCode headers isBase64Encoded].freeze
+  # These count only beside `statusCode`, so that data with a key of the same name stays data.
+  LAMBDA_KEYS = %w[cookies multiValueHeaders statusDescription].freeze
 
   # Answers in place of the server's specializers, which would load whatever code a caller names.
   module ShutSpecialize
@@ -31,12 +33,13 @@ module FissionAdapter
   class << self
     def start
       $stdout.sync = true
+      Dir.chdir(ROOT)
       export_variables
       $LOAD_PATH.unshift(*gem_paths)
       $LOAD_PATH.push(ROOT, File.join(ROOT, 'lib'))
-      settings = JSON.parse(File.read(File.join(ROOT, "#{File.basename(__FILE__, '.rb').sub(/\A\d+_/, '')}.json")))
-      settings['files'].each { |file| require File.join(ROOT, file) }
-      @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
+      stem = File.join(ROOT, File.basename(__FILE__, '.rb').sub(/\A\d+_/, ''))
+      settings = JSON.parse(File.read("#{stem}.json"))
+      settings['application'] ? serve_application(stem, settings) : load_handler(settings)
       skip_remaining_files
       shut_specialize
     rescue ScriptError => e
@@ -44,6 +47,7 @@ module FissionAdapter
     end
 
     def call(context)
+      name_variables(context.request)
       takes_context = @handler.parameters.any? { |kind, _| %i[req opt rest].include?(kind) }
       reply(takes_context ? @handler.call(context) : @handler.call)
     rescue ScriptError => e
@@ -51,6 +55,24 @@ module FissionAdapter
     end
 
     private
+
+    def serve_application(stem, settings)
+      require "#{stem}_rack.rb"
+      RackApplication.start(File.join(ROOT, settings['file']), settings['symbol'])
+    end
+
+    def load_handler(settings)
+      settings['files'].each { |file| require File.join(ROOT, file) }
+      @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
+      @variables = settings['variables'] || []
+    end
+
+    # The server has the route's variables as bytes, under their names in lower case.
+    def name_variables(request)
+      found = request.path_parameters.each_value { |value| value.force_encoding('UTF-8') unless value.frozen? }
+      spelled = @variables.to_h { |name| [name, found[name.downcase]] }.compact
+      request.define_singleton_method(:path_parameters) { found.merge(spelled) }
+    end
 
     def shut_specialize
       %w[Fission::Specializer Fission::V2::Specializer].each do |name|
@@ -102,7 +124,20 @@ module FissionAdapter
       return respond(200, {}, result) unless envelope?(fields)
 
       body = fields['isBase64Encoded'] ? fields['body'].to_s.unpack1('m') : fields['body']
-      respond(fields['status'] || fields['statusCode'] || 200, fields['headers'] || {}, body)
+      respond(status_of(fields) || 200, headers_of(fields), body)
+    end
+
+    def status_of(fields)
+      code = fields['statusCode']
+      fields['status'] || (code.is_a?(String) && code.match?(/\A\d{3}\z/) ? code.to_i : code)
+    end
+
+    def headers_of(fields)
+      pairs = [*fields['headers'], *fields['multiValueHeaders']]
+      by_name = pairs.to_h { |name, value| [name.to_s.downcase, [name, value]] }
+      cookies = [*by_name.dig('set-cookie', 1), *fields['cookies']]
+      by_name['set-cookie'] = ['Set-Cookie', cookies] unless cookies.empty?
+      by_name.values.to_h
     end
 
     def status?(value)
@@ -114,9 +149,10 @@ module FissionAdapter
     end
 
     def envelope?(fields)
-      return false unless (fields.keys - ENVELOPE_KEYS).empty? && (fields['headers'] || {}).is_a?(Hash)
+      return false unless (fields.keys - ENVELOPE_KEYS - (fields.key?('statusCode') ? LAMBDA_KEYS : [])).empty?
+      return false unless fields.values_at('headers', 'multiValueHeaders').compact.all?(Hash)
 
-      status = fields['status'] || fields['statusCode']
+      status = status_of(fields)
       status?(status) || (status.nil? && fields.key?('body'))
     end
 

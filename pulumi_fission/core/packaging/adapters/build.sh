@@ -2,22 +2,17 @@
 set -eu
 exec 2>&1 # the builder reads stderr only once stdout ends, so a full stderr would block for ever
 
-language=@LANGUAGE@
+adapter="$(basename "$0" .sh)"
 cd "$SRC_PKG"
 
 # Copies of files that the tools could not read as they were sent.
-overlay="$(basename "$0" .sh).overlay"
+overlay="$adapter.overlay"
 if [ -d "$overlay" ]; then
   cp -Rf "$overlay/." .
   rm -rf "$overlay"
 fi
 
-case $language in
-  go) if [ -f go.mod ] && [ ! -d vendor ]; then go mod tidy; fi ;; # `build` fails without go.sum
-  ruby) bundle lock ;; # `build` installs nothing without a lock, and needs this platform in it
-esac
-
-build
+@STEPS@
 
 # Fission refuses an archive with a link in it.
 if [ -d "$DEPLOY_PKG" ] && [ -n "$(find "$DEPLOY_PKG" -type l | head -n 1)" ]; then

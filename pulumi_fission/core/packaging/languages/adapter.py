@@ -1,7 +1,9 @@
 """The files that a bundle adds beside the user's, and how they are told apart again."""
 
 import json
+import posixpath
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,9 @@ from typing import Any
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.tree import Tree
 
-ADAPTER_VERSION = 2
+ADAPTER_VERSION = 3
+FIRST_APPLICATION_ADAPTER = 3
+"""Earlier adapters took an application for a handler."""
 STEM = "fission_adapter"
 LOADS_FIRST = "0000_"
 """Go and Ruby take a package's files in order of name."""
@@ -54,10 +58,11 @@ def without_adapter(tree: Tree) -> Tree:
 class Adapter:
     """Every file added has `stem` in its name, and no path of the user's has."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, folder: str = "") -> None:
         self._tree = tree
+        self._folder = folder
         self._added: dict[str, bytes] = {}
-        self.settings: dict[str, Any] = {}
+        self.settings: dict[str, Any] = {"folder": folder} if folder else {}
         """Read by the adapter when the function starts."""
         taken = {digits for path in tree.paths for digits in re.findall(rf"{STEM}(\d*)", path.lower())}
         number = max(_records(tree), default=1) + 1
@@ -68,18 +73,23 @@ class Adapter:
     def add(self, path: str, contents: bytes) -> None:
         self._added[path] = contents
 
+    def add_folder(self, folder: str, source: str, names: Iterable[str]) -> None:
+        for name in names:
+            self.add(f"{folder}/{name}", adapter_source(f"{source}/{name}"))
+
     def replace_when_building(self, path: str, contents: bytes) -> None:
         """Have the builder see `contents` at `path`. The archive keeps the user's file there."""
+        path = self._in_archive(path)
         if contents != self._tree.read(path):
             self.add(f"{self.stem}.overlay/{path}", contents)
 
     def loadable(self, path: str, contents: bytes) -> str:
         """Where the runtime finds `contents`: at `path`, or in a copy beside it if they differ from the user's."""
-        if contents == self._tree.read(path):
+        if contents == self._tree.read(self._in_archive(path)):
             return path
         folder, slash, name = path.rpartition("/")
         copy = f"{folder}{slash}{self.stem}_entry{Path(name).suffix}"
-        self.add(copy, contents)
+        self.add(self._in_archive(copy), contents)
         return copy
 
     def finish(self, language: str, entrypoint: str) -> Tree:
@@ -88,3 +98,7 @@ class Adapter:
         record = {"adapter": ADAPTER_VERSION, "language": language, "entrypoint": entrypoint, "added": paths}
         added = {**self._added, path: json.dumps(record | self.settings, indent=1).encode() + b"\n"}
         return Tree({**self._tree.files, **{path: File.of(contents) for path, contents in added.items()}})
+
+    def _in_archive(self, path: str) -> str:
+        """The user's paths start from the project's folder."""
+        return posixpath.normpath(posixpath.join(self._folder, path))

@@ -1,17 +1,18 @@
 """What the languages have in common."""
 
-import json
 import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File, shown
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
+from pulumi_fission.core.packaging.languages.build import Build
+from pulumi_fission.core.packaging.languages.route_variables import route_settings
+from pulumi_fission.core.packaging.project import LocalPath, Project
 from pulumi_fission.core.packaging.text import decode_text, mebibytes, narrowed
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -20,16 +21,20 @@ _MAX_SCANNED_SIZE = 16 * 2**20
 
 _NOT_THE_FUNCTION = re.compile(
     r"(^|/)(node_modules|vendor|site-packages|tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$"
+    r"|\.d\.[cm]?ts$"
 )
 
 
 @dataclass(frozen=True)
 class Entry:
-    """Where the handler is."""
+    """Where the handler or the application is."""
 
     file: str
+    """From the project's folder. In Node.js it may be one that a build makes."""
     symbol: str
     """Empty when the adapter picks it as the file loads."""
+    is_application: bool = False
+    """It is written for a web server, and gets each request whole."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ class Bundle:
     """The Function's `functionName`."""
     build_command: str | None
     _make_archive: Callable[[], Archive] = field(repr=False)
+    application: str | None = None
+    """The application's entrypoint, as a user would write it. None for a handler."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def needs_build(self) -> bool:
@@ -61,6 +69,8 @@ class Language(ABC):
     deps_file: str | None
     suffixes: tuple[str, ...]
     entrypoint_example: str
+    follows_paths = False
+    """Whether path dependencies may be outside the project's folder: see project.py."""
 
     def __repr__(self) -> str:
         return f"<Language {self.name}>"
@@ -98,27 +108,52 @@ class Language(ABC):
         return narrowed(code)
 
     def entry(self, tree: Tree, entrypoint: str | None = None) -> Entry:
-        """Find the handler that `entrypoint` names, or the conventional one."""
-        return self._entry(tree, unicodedata.normalize("NFC", (entrypoint or "").strip()).replace("\\", "/"))
+        """Find the handler or application that `entrypoint` names, or the conventional one."""
+        given = unicodedata.normalize("NFC", (entrypoint or "").strip()).replace("\\", "/")
+        return self._entry(self.project(tree).files, given)
+
+    def project(self, tree: Tree) -> Project:
+        return Project.of(tree) if self.follows_paths else Project(tree)
+
+    def local_paths(self, project: Project) -> list[LocalPath]:
+        """The files and folders that installing the project reads."""
+        return []
+
+    def installs_afresh(self, project: Project) -> bool:
+        """Whether the packages that are installed in its folder are of no use to the builder."""
+        return False
+
+    def defines(self, tree: Tree, entry: Entry) -> bool:
+        """Whether the entry file looks as if it has the handler. This reads the text, and runs nothing."""
+        return self._defines(self.project(tree).files, entry)
 
     def detect_entrypoint(self, tree: Tree) -> str:
         return self.spell(self.entry(tree))
 
-    def bundle(self, tree: Tree, entrypoint: str | None = None) -> Bundle:
-        entry = self.entry(tree, entrypoint)
-        needs_build = self._needs_build(tree)
-        stem = Adapter(tree).stem
+    def bundle(self, tree: Tree, entrypoint: str | None = None, *, route: str = "", has_builder: bool = True) -> Bundle:
+        """`route` gives a handler the names of its variables. Without a builder, a build that can be is left out."""
+        project, entry = self.project(tree), self.entry(tree, entrypoint)
+        build, stem = self._build(project, entry, has_builder), Adapter(tree).stem
+        if not (entrypoint or entry.is_application) and (other := self._unserved(project.files, entry)):
+            build.warnings.append(
+                f"The handler {self.spell(entry)} is served, and not the application {self.spell(other)}. "
+                "Set the entrypoint to the one that you mean."
+            )
 
         def make_archive() -> Archive:
-            adapter = Adapter(tree)
-            self._adapt(adapter, tree, entry)
-            if needs_build:
-                adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@LANGUAGE@", self.name.encode()))
-                if self.deps_file and self.deps_file in tree:
-                    adapter.replace_when_building(self.deps_file, self._deps_for_builder(tree).encode())
+            adapter = Adapter(tree, project.folder)
+            adapter.settings |= {"application": True} if entry.is_application else route_settings(route)
+            adapter.settings |= {"build": build.plan} if build.plan else {}
+            self._adapt(adapter, project.files, entry)
+            if build.steps is not None:
+                adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))
+                for path, text in build.replaced.items():
+                    adapter.replace_when_building(path, text.encode())
             return Archive.zip(adapter.finish(self.name, self.spell(entry)))
 
-        return Bundle(self._function_name(stem, entry), f"sh {stem}.sh" if needs_build else None, make_archive)
+        command = None if build.steps is None else f"sh {stem}.sh"
+        application = self.spell(entry) if entry.is_application else None
+        return Bundle(self._function_name(stem, entry), command, make_archive, application, tuple(build.warnings))
 
     def unbundle(self, archive: Archive) -> Tree:
         """The user's files, from a Package's source archive if it has one, and else from its deployment."""
@@ -136,14 +171,13 @@ class Language(ABC):
         """The entrypoint that names `entry`."""
 
     @abstractmethod
-    def defines(self, tree: Tree, entry: Entry) -> bool:
-        """Whether the entry file looks as if it has the handler. This reads the text, and runs nothing."""
+    def _defines(self, tree: Tree, entry: Entry) -> bool: ...
 
     @abstractmethod
     def _entry(self, tree: Tree, entrypoint: str) -> Entry: ...
 
     @abstractmethod
-    def _needs_build(self, tree: Tree) -> bool: ...
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build: ...
 
     @abstractmethod
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None: ...
@@ -151,23 +185,22 @@ class Language(ABC):
     @abstractmethod
     def _function_name(self, stem: str, entry: Entry) -> str: ...
 
+    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
+        """An application beside the handler that was found."""
+        return None
+
     def _loadable_entry(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
         return adapter.loadable(entry.file, self.as_compiled(source_bytes(tree, entry.file)))
 
     def _deps(self, tree: Tree) -> str:
         return source_text(tree, self.deps_file) if self.deps_file and self.deps_file in tree else ""
 
-    def _deps_for_builder(self, tree: Tree) -> str:
-        return self._deps(tree)
-
-    def _json_deps(self, tree: Tree) -> dict[str, Any]:
-        try:
-            document = json.loads(self._deps(tree).strip() or "{}")
-        except (ValueError, RecursionError) as error:
-            raise InvalidInput(f"{self.deps_file} is not valid JSON: {error}. Fix it, or leave it out.") from None
-        if not isinstance(document, dict):
-            raise InvalidInput(f"{self.deps_file} must be a JSON object. Fix it, or leave it out.")
-        return document
+    def _stray_deps(self, project: Project, entry: Entry) -> list[str]:
+        """A warning for a dependency file beside a handler that is not at the top."""
+        folder = entry.file.rpartition("/")[0]
+        if not (folder and project.file(path := f"{folder}/{self.deps_file}")) or project.has(f"{folder}/vendor"):
+            return []
+        return [f"{path} is not used, because dependencies are read only from the top folder. Move it there."]
 
     def _named_file(self, tree: Tree, entrypoint: str, candidates: Iterable[str]) -> str:
         candidates = list(candidates)
@@ -240,10 +273,18 @@ def source_texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
 
 
 def find_file(tree: Tree, candidates: list[str]) -> str | None:
-    """The first that exists. Leading folders may be missing, since an upload loses its top folder."""
-    split = [candidate.split("/") for candidate in candidates]
+    """The first that exists. It may start with the folders that the files were in, which an archive does not have."""
+    split = [candidate.removeprefix("./").split("/") for candidate in candidates]
     for dropped in range(min(max(map(len, split), default=0), 8)):
         for parts in split:
-            if (path := "/".join(parts[dropped:])) in tree:
+            if (path := "/".join(parts[dropped:])) in tree and _may_drop(tree, parts[:dropped], path):
                 return path
     return None
+
+
+def _may_drop(tree: Tree, folders: list[str], rest: str) -> bool:
+    if not folders:
+        return True
+    if tree.outer_folders is None:  # What is left must at least be a name that the user gave.
+        return not rest.startswith(("index.", "__init__."))
+    return tuple(folders) == tree.outer_folders[-len(folders) :]

@@ -5,7 +5,9 @@ import re
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text, source_texts
+from pulumi_fission.core.packaging.languages.build import Build, require_shipped
 from pulumi_fission.core.packaging.languages.go_source import GoFile
+from pulumi_fission.core.packaging.project import LocalPath, Project, joined
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -13,6 +15,7 @@ _EXPORTED = "FissionAdapter"
 _MODULE = "function"
 # A plugin of that module builds, and then cannot be loaded: the server has a package main of its own.
 _MODULE_MAIN = re.compile(r'^[ \t]*+module[ \t]++"?main"?(?!\S)', re.MULTILINE)
+_REPLACED_BY_PATH = re.compile(r"^(?:replace)?[ \t]++([^\s/]\S*+)(?: v\S++)? ++=> ++(\.\./\S++)", re.MULTILINE)
 _HANDLER = re.compile(r"^func[ \t]++(\w++)[ \t]*+\([^()]*\bhttp\.ResponseWriter\b", re.MULTILINE)
 
 
@@ -33,7 +36,7 @@ class Go(Language):
     def spell(self, entry: Entry) -> str:
         return entry.symbol
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
         return entry.symbol in GoFile(source_text(tree, entry.file)).declared
 
     def _package(self, tree: Tree) -> list[str]:
@@ -48,9 +51,14 @@ class Go(Language):
                 f"The Go code has no .go file at its top level, which is where Fission builds. {self._listing(tree)} "
                 "Move the handler's package there, or check the language."
             )
-        symbol = "" if entrypoint.endswith(".go") else re.split(r"[.:]", entrypoint)[-1]
+        place, _, symbol = entrypoint.rpartition(":" if ":" in entrypoint else ".")
+        place, symbol = (entrypoint, "") if entrypoint.endswith(".go") else (place.rstrip(":"), symbol)
         self._checked_symbol(symbol, r"(?!\d)\w+")
         code = source_texts(tree, paths)
+        is_package = any(re.search(rf"^package {re.escape(place)}\b", text, re.MULTILINE) for text in code.values())
+        if place not in ("", "main", "main.go") and not is_package:
+            file = self._named_file(tree, entrypoint, [place.removesuffix(".go") + ".go"])
+            code = {file: code[file]} if file in code and not symbol else code
         handlers = [name for text in code.values() for name in _HANDLER.findall(text)]
         for name in [symbol] if symbol else ["Handler", "handler", *(handlers if len(handlers) == 1 else ())]:
             for path, text in code.items():
@@ -58,12 +66,16 @@ class Go(Language):
                     return Entry(path, name)
         return Entry(self.main_file if self.main_file in tree else paths[0], symbol or "Handler")
 
-    def _needs_build(self, tree: Tree) -> bool:
-        return True
-
-    def _deps_for_builder(self, tree: Tree) -> str:
-        deps = _MODULE_MAIN.sub(f"module {_MODULE}", self._deps(tree))
-        return deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else f"{deps}\nmodule {_MODULE}\n"
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        deps = self._deps(project.files)
+        if not project.has("vendor"):
+            replaced = [path for module, path in _REPLACED_BY_PATH.findall(deps)[:100] if deps.count(module) > 1]
+            require_shipped(project, (LocalPath(joined(path), "go.mod") for path in replaced))
+        deps = _MODULE_MAIN.sub(f"module {_MODULE}", deps)
+        deps = deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else f"{deps}\nmodule {_MODULE}\n"
+        # `build` fails without go.sum.
+        steps = "if [ -f go.mod ] && [ ! -d vendor ]; then go mod tidy; fi\nbuild"
+        return Build(steps, replaced={"go.mod": deps} if project.file("go.mod") else {})
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         # Naming the handler here turns a missing one into a failed build, and not a function that cannot start.

@@ -7,42 +7,50 @@ import re
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File
-from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source
+from pulumi_fission.core.packaging.languages import nodejs_applications as applications
+from pulumi_fission.core.packaging.languages.adapter import Adapter
 from pulumi_fission.core.packaging.languages.base import (
     MAX_SOURCE_SIZE,
     Entry,
     Language,
     find_file,
-    source_bytes,
     source_text,
 )
-from pulumi_fission.core.packaging.text import narrowed
+from pulumi_fission.core.packaging.languages.build import Build
+from pulumi_fission.core.packaging.languages.nodejs_applications import JAVASCRIPT, TYPESCRIPT, module_files
+from pulumi_fission.core.packaging.languages.nodejs_build import installs_afresh, plan_build
+from pulumi_fission.core.packaging.languages.nodejs_dependencies import MANIFEST, Packages
+from pulumi_fission.core.packaging.project import LocalPath, Project, joined, leaves, texts
 from pulumi_fission.core.packaging.tree import Tree
 
-_SUFFIXES = (".js", ".mjs", ".cjs")
-_FILES = tuple(name + suffix for name in ("main", "index", "handler") for suffix in _SUFFIXES)
+_FILES = tuple(name + suffix for name in ("main", "index", "handler") for suffix in JAVASCRIPT)
+_OTHER_FILES = tuple(
+    f"{folder}{name}{suffix}"
+    for folder in ("", "src/")
+    for name in ("server", "main", "index", "app", "handler")
+    for suffix in JAVASCRIPT + TYPESCRIPT
+)
+_NO_SCRIPT = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
+_FOR_A_HANDLER = ("handler.mjs", "event.mjs", "reply.mjs")
+_FOR_AN_APPLICATION = ("application.mjs", "mount.mjs")
+_FOR_A_BUILD = ("build.mjs", "unused.mjs", "typescript.mjs")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _WRAPPER_CALL = re.compile(
     rf"""new Function\(\s*+['"]module['"]\s*+,\s*+(?:['"]\w++['"]\s*+,\s*+){{1,8}}({_STRING}|[\w$]++)\s*+\)"""
 )
 
 
-def _module_files(module: str) -> list[str]:
-    if module.endswith(_SUFFIXES):
-        return [module]
-    return [f"{module}{index}{suffix}" for index in ("", "/index") for suffix in _SUFFIXES]
-
-
 class NodeJs(Language):
     name = "nodejs"
     title = "Node.js"
-    aliases = ("node", "node.js", "js", "javascript")
+    aliases = ("node", "node.js", "js", "javascript", "ts", "typescript")
     runtime_image = "ghcr.io/fission/node-env:1.35"
     builder_image = "ghcr.io/fission/node-builder:1.35"
     main_file = "main.js"
     deps_file = "package.json"
-    suffixes = _SUFFIXES
+    suffixes = JAVASCRIPT + TYPESCRIPT
     entrypoint_example = "main.handler"
+    follows_paths = True
 
     def spell(self, entry: Entry) -> str:
         module, suffix = posixpath.splitext(entry.file)
@@ -50,7 +58,10 @@ class NodeJs(Language):
             return f"{module}.{entry.symbol}" if entry.symbol else module
         return f"{entry.file}:{entry.symbol}" if entry.symbol else entry.file
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
+        return entry.is_application or entry.file not in tree or self._exports(tree, entry)
+
+    def _exports(self, tree: Tree, entry: Entry) -> bool:
         code = source_text(tree, entry.file)
         if entry.symbol not in ("", "default"):
             return "export" in code and re.search(rf"(?<![\w$]){re.escape(entry.symbol)}(?![\w$])", code) is not None
@@ -66,47 +77,84 @@ class NodeJs(Language):
             del files["package.json"]  # it was there for the wrapper
         return Tree(files)
 
+    def local_paths(self, project: Project) -> list[LocalPath]:
+        return Packages(project).paths()
+
+    def installs_afresh(self, project: Project) -> bool:
+        return installs_afresh(project)
+
     def _entry(self, tree: Tree, entrypoint: str) -> Entry:
         if not entrypoint:
-            main = self._json_deps(tree).get("main")
-            named = _module_files(posixpath.normpath(main)) if isinstance(main, str) and main else []
-            return Entry(self._conventional_file(tree, [*named, *_FILES]), "")
+            return self._usual_entry(tree)
         place, colon, symbol = entrypoint.removeprefix("./").rpartition(":")
         if not colon:
             place, symbol = symbol, ""
-            if not place.endswith(_SUFFIXES) and not find_file(tree, _module_files(place)):
+            if not place.endswith(self.suffixes) and not self._file(tree, place):
                 if "." in place:
                     place, _, symbol = place.rpartition(".")
                 elif "/" not in place and self.sources(tree):
                     # Fission takes a bare word for a file. People also mean an export by it.
-                    guess = Entry(self._entry(tree, "").file, place)
-                    if self.defines(tree, guess):
+                    guess = self._classified(tree, self._usual_entry(tree).file, place)
+                    if guess.file in tree and self._exports(tree, guess):
                         return guess
-        file = self._named_file(tree, entrypoint, _module_files(place.rstrip(":")))
-        return Entry(file, self._checked_symbol(symbol, r"(?!\d)[\w$]+"))
+        place = place.rstrip(":")
+        file = self._file(tree, place) or self._named_file(tree, entrypoint, module_files(place))
+        return self._classified(tree, file, self._checked_symbol(symbol, r"(?!\d)[\w$]+"))
 
-    def _needs_build(self, tree: Tree) -> bool:
-        manifest = self._json_deps(tree)
-        wanted: list[str] = []
-        for key in ("dependencies", "optionalDependencies"):
-            section = manifest.get(key) or {}
-            if not isinstance(section, dict):
-                raise InvalidInput(f'"{key}" in package.json must map names to versions, such as {{"ms": "^2"}}.')
-            wanted += section
-        if "package.json" in tree:
-            # Node reads this file whenever it loads code, and only a build can put a readable one in its place.
-            contents = source_bytes(tree, "package.json")
-            if narrowed(contents) != contents or not self._deps(tree).strip():
-                return True
-        return any(f"node_modules/{name}/package.json" not in tree for name in wanted)
+    def _usual_entry(self, tree: Tree) -> Entry:
+        """A handler comes first: it was deployed as one before applications were looked for."""
+        manifest = Project(tree).json(MANIFEST)
+        named = [file for main in texts(manifest.get("main")) if main for file in module_files(joined(main))]
+        script = self._conventional_script(tree, named)
+        handler = script if script and not script.is_application and self._exports(tree, script) else None
+        if handler and (handler.file in named or "/" not in handler.file):
+            return handler
+        files = [self._file(tree, module) for module in applications.started_files(manifest)]
+        files += [file for file in _OTHER_FILES if file in tree]
+        others = [self._classified(tree, file, "") for file in files if file] + ([script] if script else [])
+        found = next((each for each in others if each.is_application), handler or next(iter(others), None))
+        return found or self._classified(tree, self._conventional_file(tree, ()), "")
 
-    def _deps_for_builder(self, tree: Tree) -> str:
-        return self._deps(tree) if self._deps(tree).strip() else "{}\n"
+    def _conventional_script(self, tree: Tree, named: list[str]) -> Entry | None:
+        scripts = {path: file for path, file in tree.files.items() if not _NO_SCRIPT.search(path)}
+        try:
+            return self._classified(tree, self._conventional_file(Tree(scripts), [*named, *_FILES]), "")
+        except InvalidInput:
+            return None
+
+    def _file(self, tree: Tree, module: str) -> str | None:
+        """One that is there, or that the `build` script is likely to make."""
+        files = module_files(module)
+        without_ending = [module] if module.startswith("bin/") else []  # as Express's generator makes it
+        if found := find_file(tree, files + without_ending):
+            return found
+        if not module or leaves(module) or module != joined(module):
+            return None
+        source = applications.source_of(tree, files[0])
+        if not self._has_build_script(tree, files[0]):
+            return source
+        return files[0] if source or re.search(r"(^|/)(dist|build|out|lib|\.output)/", module) else None
+
+    def _has_build_script(self, tree: Tree, file: str) -> bool:
+        packages, folders = Packages(Project(tree)), file.split("/")[:-1]
+        return any(packages.has_script("/".join(folders[:depth])) for depth in range(len(folders) + 1))
+
+    def _classified(self, tree: Tree, file: str, symbol: str) -> Entry:
+        return Entry(file, symbol, applications.is_application(tree, file, symbol, Project(tree).json(MANIFEST)))
+
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        return plan_build(project, entry, has_builder)
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        adapter.add(f"{adapter.stem}.mjs", adapter_source("adapter.mjs"))
-        file = self._loadable_entry(adapter, tree, entry)
+        folder, files = f"{adapter.stem}_nodejs", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
+        adapter.add_folder(
+            folder, "nodejs", ["project.mjs", *files, *(_FOR_A_BUILD if "build" in adapter.settings else ())]
+        )
+        adapter.add(f"{adapter.stem}.mjs", f'export {{ default }} from "./{folder}/{files[0]}";\n'.encode())
+        file = self._loadable_entry(adapter, tree, entry) if entry.file in tree else entry.file
         adapter.settings.update(file=file, symbol=entry.symbol)
+        if entry.is_application:
+            adapter.settings.update(listens=applications.listens(tree, entry.file))
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return stem

@@ -9,6 +9,8 @@ from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.build import Build
+from pulumi_fission.core.packaging.project import Project
 from pulumi_fission.core.packaging.tree import Tree
 
 _FIRST_LINE = f"# {STEM}\n".encode()
@@ -45,12 +47,12 @@ class Perl(Language):
     def spell(self, entry: Entry) -> str:
         return entry.symbol or "handler"
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
         name = re.escape(entry.symbol.rpartition("::")[2])
         pattern = rf"\bsub\s++{name}\b" if name else r"\bsub\s++handler\b|\bsub\s*+[({]|\\&\w"
         return re.search(pattern, source_text(tree, entry.file)) is not None
 
-    def bundle(self, tree: Tree, entrypoint: str | None = None) -> Bundle:
+    def bundle(self, tree: Tree, entrypoint: str | None = None, *, route: str = "", has_builder: bool = True) -> Bundle:
         entry = self.entry(tree, entrypoint)
         record = {
             "adapter": 1,
@@ -81,12 +83,17 @@ class Perl(Language):
         (file,) = tree.paths
         if re.search(r"\.(py|[mc]?js|go|php|rb)$", file):
             raise self._no_entry(tree)
-        symbol = entrypoint.removeprefix(file).lstrip(":").rpartition(".")[2]
+        stem = file.rpartition("/")[2].partition(".")[0]
+        place, _, symbol = entrypoint.removeprefix("./").removeprefix(file).lstrip(":").rpartition(".")
+        if place not in ("", "main", stem):
+            self._named_file(tree, entrypoint, [entrypoint if symbol == "pl" else f"{place}.pl"])
+        if (place and symbol == "pl") or (symbol in ("main", stem) and not self._defines(tree, Entry(file, symbol))):
+            symbol = ""  # It names the file.
         # `handler` is the default, which also allows a file that ends in a code reference.
         return Entry(file, "" if symbol == "handler" else self._checked_symbol(symbol, r"(?!\d)\w+(::\w+)*"))
 
-    def _needs_build(self, tree: Tree) -> bool:
-        return False
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        return Build()
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         """There is no folder to add files to."""

@@ -7,6 +7,8 @@ from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import shown
 from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
+from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.project import LocalPath, Project, joined, table, tables, texts
 from pulumi_fission.core.packaging.text import narrowed
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -52,7 +54,7 @@ class Php(Language):
     def spell(self, entry: Entry) -> str:
         return f"{entry.file}::{entry.symbol}" if entry.symbol else entry.file
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
         return not entry.symbol or _declares(source_text(tree, entry.file), entry.symbol)
 
     def _entry(self, tree: Tree, entrypoint: str) -> Entry:
@@ -81,13 +83,18 @@ class Php(Language):
             )
         return ""
 
-    def _needs_build(self, tree: Tree) -> bool:
-        manifest = self._json_deps(tree)
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        manifest = project.json("composer.json")
         required = manifest.get("require") or {}
         if not isinstance(required, dict):
             raise InvalidInput('"require" in composer.json must map names to versions, such as {"psr/log": "^3"}.')
         needs_composer = manifest.get("autoload") or not all(map(_PLATFORM.fullmatch, required))
-        return bool(needs_composer) and "vendor/autoload.php" not in tree
+        if not needs_composer or project.file("vendor/autoload.php"):
+            return Build(warnings=self._stray_deps(project, entry))
+        repositories = tables(manifest.get("repositories")) + tables(list(table(manifest, "repositories").values()))
+        paths = [path for each in repositories if each.get("type") == "path" for path in texts(each.get("url"))]
+        require_shipped(project, (LocalPath(joined(path), "composer.json") for path in paths if path.startswith("../")))
+        return Build("build", replaced={"composer.json": self._deps(project.files)})
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))

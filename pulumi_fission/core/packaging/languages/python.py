@@ -1,24 +1,44 @@
 """Python, on Fission's python-env."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 
-from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.languages import python_applications as applications
+from pulumi_fission.core.packaging.languages.adapter import Adapter
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
+from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.languages.python_dependencies import (
+    REQUIREMENTS,
+    dependencies_of,
+    name_and_version,
+    unused_files,
+)
+from pulumi_fission.core.packaging.project import LocalPath, Project
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("main.py", "handler.py", "app.py", "index.py", "function.py", "lambda_function.py")
 _HANDLERS = ("main", "handler", "lambda_handler")
+_FOR_A_HANDLER = ("handler.py", "event.py", "reply.py")
+_FOR_AN_APPLICATION = ("handover.py", "server.py", "asgi.py", "wsgi.py", "mount.py")
+_FRAMEWORK = re.compile(r"^(?:from|import) (django|fastapi|starlette|quart|litestar|bottle)\b", re.MULTILINE)
 
 
 def _module_files(module: str) -> list[str]:
     path = module.removeprefix("./").replace(".", "/")
-    return [f"{path}.py", f"{path}/__init__.py", f"{module}.py"]
+    files = [module] if module.endswith(".py") else [f"{path}.py", f"{path}/__init__.py", f"{module}.py"]
+    return files + [f"src/{file}" for file in files]
 
 
 def _binds(code: str, name: str) -> bool:
     name = re.escape(name)
     definition = rf"(async[ \t]+)?def[ \t]+{name}\b|{name}[ \t]*[:=]|from[ \t]+\S+[ \t]+import\b.*\b{name}\b"
     return re.search(rf"^({definition})", code, re.MULTILINE) is not None
+
+
+def _handler_in(code: str) -> str | None:
+    return next((name for name in _HANDLERS if _binds(code, name) and not applications.is_no_handler(code, name)), None)
 
 
 class Python(Language):
@@ -28,43 +48,115 @@ class Python(Language):
     runtime_image = "ghcr.io/fission/python-env:1.35.0"
     builder_image = "ghcr.io/fission/python-builder:1.35.0"
     main_file = "main.py"
-    deps_file = "requirements.txt"
+    deps_file = REQUIREMENTS
     suffixes = (".py",)
     entrypoint_example = "main.main"
+    follows_paths = True
 
     def spell(self, entry: Entry) -> str:
         module = entry.file.removesuffix(".py")
-        return f"{entry.file}:{entry.symbol}" if "." in module else f"{module.replace('/', '.')}.{entry.symbol}"
+        if "." in module:
+            return f"{entry.file}:{entry.symbol}"
+        return f"{module.replace('/', '.')}{':' if entry.is_application else '.'}{entry.symbol}"
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
-        return _binds(source_text(tree, entry.file), entry.symbol)
+    def local_paths(self, project: Project) -> list[LocalPath]:
+        return dependencies_of(project).paths
+
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
+        return entry.is_application or _binds(source_text(tree, entry.file), entry.symbol)
 
     def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+        if not entrypoint:
+            return self._usual_entry(tree)
+        is_factory = entrypoint.endswith("()")
+        entrypoint = entrypoint.removesuffix("()")
         place, colon, symbol = entrypoint.rpartition(":")
         if not colon:
             place, symbol = (entrypoint, "") if entrypoint.endswith(".py") else entrypoint.rpartition(".")[::2]
         if place:
-            candidates = [place] if place.endswith(".py") else _module_files(place.rstrip(":"))
-            file = self._named_file(tree, entrypoint, candidates)
+            file = self._named_file(tree, entrypoint, _module_files(place.rstrip(":")))
         elif (module := find_file(tree, _module_files(symbol))) and not self._main_binds(tree, symbol):
             file, symbol = module, ""
         else:  # as in Fission, a bare word is a function of the main file
             file = self._conventional_file(tree, _FILES)
         if not symbol:
-            code = source_text(tree, file)
-            symbol = next((name for name in _HANDLERS if _binds(code, name)), "main")
-        return Entry(file, self._checked_symbol(symbol, r"[^\W\d]\w*"))
+            return self._entry_in(tree, file)
+        self._checked_symbol(symbol, r"[^\W\d]\w*")
+        return Entry(file, symbol, is_factory or applications.is_application(tree, file, symbol))
+
+    def _usual_entry(self, tree: Tree) -> Entry:
+        """A handler comes first: it was deployed as one before applications were looked for."""
+        try:
+            file = self._conventional_file(tree, _FILES)
+        except InvalidInput:
+            file = None
+        if file and _handler_in(source_text(tree, file)):
+            return self._entry_in(tree, file)
+        if declared := applications.declared_entrypoint(tree):
+            named = self._entry(tree, declared)
+            return Entry(named.file, named.symbol, is_application=True)
+        if found := applications.find_application(tree):
+            return found
+        if file is None:
+            raise self._no_entry(tree)
+        return self._entry_in(tree, file)
+
+    def _entry_in(self, tree: Tree, file: str) -> Entry:
+        code = source_text(tree, file)
+        if handler := _handler_in(code):
+            return Entry(file, handler, applications.is_application(tree, file, handler))
+        named = next((name for name in _HANDLERS if _binds(code, name)), "main")
+        return applications.application_in(tree, file) or Entry(file, named)
 
     def _main_binds(self, tree: Tree, symbol: str) -> bool:
-        return self.main_file in tree and self.defines(tree, Entry(self.main_file, symbol))
+        return self.main_file in tree and self._defines(tree, Entry(self.main_file, symbol))
 
-    def _needs_build(self, tree: Tree) -> bool:
-        return any(line.strip() and not line.lstrip().startswith("#") for line in self._deps(tree).splitlines())
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        needs = dependencies_of(project)
+        build = Build(replaced=needs.replaced, warnings=list(unused_files(project, needs.file, entry.file)))
+        if needs.file not in (None, REQUIREMENTS) and not has_builder and not entry.is_application:
+            return Build(warnings=[f"{needs.file} is not used, because the App's Environment has no builder."])
+        require_shipped(project, needs.paths)
+        plan = needs.plan
+        if needs.file == REQUIREMENTS and (entry.is_application or project.folder):
+            plan = {"pip": ["--requirement", REQUIREMENTS]}
+        if plan or entry.is_application:
+            servers = applications.servers_for(project.files, entry) if entry.is_application else []
+            about = {} if needs.file in (None, REQUIREMENTS) else name_and_version(project)
+            build.plan = plan | about | {"servers": servers}
+            build.steps = 'python3 -m "${adapter}_python.build"\nbuild'
+        elif needs.file:
+            build.steps = "build"
+        if entry.is_application and needs.file is None:
+            build.warnings += _missing_framework(project.files, entry)
+        return build
+
+    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
+        try:
+            return applications.find_application(tree)
+        except InvalidInput:
+            return None
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        adapter.add(f"{adapter.stem}.py", adapter_source("adapter.py"))
+        package, files = f"{adapter.stem}_python", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
+        builds = ["build.py"] if "build" in adapter.settings else []
+        adapter.add_folder(package, "python", ["__init__.py", "project.py", *files, *builds])
+        first = f"import {package}.handover" if entry.is_application else f"from {package}.handler import main"
+        adapter.add(f"{adapter.stem}.py", f"{first}\n".encode())
         file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
+        if entry.is_application:
+            root, folder = applications.import_root(tree, entry.file), posixpath.dirname(file)
+            module = posixpath.relpath(file, root or ".").removesuffix(".py").removesuffix("/__init__")
+            loose = [] if f"{folder}/__init__.py" in tree else [folder]  # A package's modules must not hide others.
+            path = list(dict.fromkeys([root, "", "src", *loose]))
+            adapter.settings.update(module=module.replace("/", "."), import_path=path)
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return f"{stem}.main"
+
+
+def _missing_framework(tree: Tree, entry: Entry) -> Iterator[str]:
+    imported = _FRAMEWORK.search(source_text(tree, entry.file))
+    if imported and not {f"{imported[1]}/__init__.py", f"{imported[1]}.py"} & tree.files.keys():
+        yield f"{entry.file} imports {imported[1]}, which Fission's image lacks. List it in {REQUIREMENTS}."

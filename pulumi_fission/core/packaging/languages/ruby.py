@@ -3,9 +3,13 @@
 import posixpath
 import re
 from collections import defaultdict
+from contextlib import suppress
 
+from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text, source_texts
+from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.project import LocalPath, Project, joined
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("handler.rb", "main.rb", "app.rb")
@@ -16,6 +20,8 @@ _DEFINITION = re.compile(
 )
 _REQUIRE = re.compile(r"""\b(?:require|require_relative|load)[ (]++['"]([^'"\n]{1,500})['"]""")
 _COMMENT = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+_SINATRA = re.compile(r"""^class (\w++) < Sinatra::|^require[ (]['"]sinatra['"]""", re.MULTILINE)
+_PATH_OUTSIDE = re.compile(r"""\bpath(?::| =>|\b)[ (]*+['"](\.\./[^'"\n#]{1,500})['"]""")
 
 
 def _has_method(code: str, name: str) -> bool:
@@ -30,16 +36,29 @@ class Ruby(Language):
     builder_image = "ghcr.io/fission/ruby-builder:1.32.0"
     main_file = "handler.rb"
     deps_file = "Gemfile"
-    suffixes = (".rb",)
+    suffixes = (".rb", ".ru")
     entrypoint_example = "handler.rb:handler"
 
     def spell(self, entry: Entry) -> str:
+        if entry.is_application:
+            return f"{entry.file}:{entry.symbol}".removesuffix(":")
         return entry.symbol if entry.file == self.main_file else f"{entry.file}:{entry.symbol}"
 
-    def defines(self, tree: Tree, entry: Entry) -> bool:
-        return _has_method(source_text(tree, entry.file), entry.symbol)
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
+        return entry.is_application or _has_method(source_text(tree, entry.file), entry.symbol)
 
     def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+        application = self._application(tree, entrypoint)
+        if application is None:
+            return self._handler(tree, entrypoint)
+        if ":" not in entrypoint and not entrypoint.endswith(".ru"):
+            # A handler comes first: it was deployed as one before applications were looked for.
+            with suppress(InvalidInput):
+                if self._defines(tree, handler := self._handler(tree, entrypoint)):
+                    return handler
+        return application
+
+    def _handler(self, tree: Tree, entrypoint: str) -> Entry:
         place, colon, symbol = entrypoint.rpartition(":")
         if not colon:
             place, symbol = (entrypoint, "") if entrypoint.endswith(".rb") else entrypoint.rpartition(".")[::2]
@@ -48,18 +67,49 @@ class Ruby(Language):
             return Entry(self._named_file(tree, entrypoint, [place.removesuffix(".rb") + ".rb"]), symbol)
         # As in Fission, a bare word is a method, in whichever file.
         for file in sorted(self.sources(tree), key=lambda path: (path != self.main_file, path.count("/"))):
-            if self.defines(tree, Entry(file, symbol)):
+            if self._defines(tree, Entry(file, symbol)):
                 return Entry(file, symbol)
         if named := find_file(tree, [f"{symbol}.rb"]):
             return Entry(named, "handler")
         return Entry(self._conventional_file(tree, _FILES), symbol)
 
-    def _needs_build(self, tree: Tree) -> bool:
-        has_gems = re.search(r"\b(gem[ \t(]|gemspec\b|eval_gemfile\b)", _COMMENT.sub("", self._deps(tree)))
-        return bool(has_gems) and not any(path.startswith("vendor/bundle/") for path in tree.paths)
+    def _application(self, tree: Tree, entrypoint: str) -> Entry | None:
+        """A Rack application: a rackup file, a class, or a Sinatra file."""
+        place, _, symbol = entrypoint.partition(":")
+        if place.endswith(".ru") and not symbol:
+            return Entry(self._named_file(tree, entrypoint, [place]), "", is_application=True)
+        if place.endswith(".rb") and re.fullmatch(r"[A-Z]\w*(::[A-Z]\w*)*", symbol):
+            file = self._named_file(tree, entrypoint, [place])
+            return None if _has_method(source_text(tree, file), symbol) else Entry(file, symbol, is_application=True)
+        if symbol or (place and not place.endswith(".rb")):
+            return None
+        if not place and "config.ru" in tree:
+            return Entry("config.ru", "", is_application=True)
+        for file in filter(None, (find_file(tree, [name]) for name in ([place] if place else [*_FILES, "server.rb"]))):
+            if found := _SINATRA.search(source_text(tree, file)):
+                return Entry(file, found[1] or "Sinatra::Application", is_application=True)
+        return None
+
+    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
+        return self._application(tree, "")
+
+    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        gemfile = self._deps(project.files)
+        has_gems = re.search(r"\b(gem[ \t(]|gemspec\b|eval_gemfile\b)", _COMMENT.sub("", gemfile))
+        if not has_gems or project.has("vendor/bundle"):
+            return Build(warnings=self._stray_deps(project, entry))
+        outside = _PATH_OUTSIDE.findall(_COMMENT.sub("", gemfile))
+        require_shipped(project, (LocalPath(joined(path), "Gemfile") for path in outside))
+        # `build` installs nothing without a lock, and needs this platform in it.
+        without = "BUNDLE_WITHOUT=development:test " if entry.is_application else ""
+        return Build(f"bundle lock\n{without}build", replaced={"Gemfile": gemfile})
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.rb", adapter_source("adapter.rb"))
+        if entry.is_application:
+            adapter.add(f"{adapter.stem}_rack.rb", adapter_source("rack.rb"))
+            adapter.settings.update(file=self._loadable_entry(adapter, tree, entry), symbol=entry.symbol)
+            return
         files = [self._loadable_entry(adapter, tree, entry)]
         adapter.settings.update(files=self._implied_files(tree, entry) + files, symbol=entry.symbol)
 
@@ -68,7 +118,7 @@ class Ruby(Language):
 
         Fission runs every file, so code written for it requires none. Scripts and tests must not run.
         """
-        code = source_texts(tree, {*self.sources(tree), entry.file})
+        code = source_texts(tree, {*(path for path in self.sources(tree) if path.endswith(".rb")), entry.file})
         code = {path: _COMMENT.sub("", text) for path, text in code.items()}
         defined_in: defaultdict[str, list[str]] = defaultdict(list)
         by_name: defaultdict[str, list[str]] = defaultdict(list)

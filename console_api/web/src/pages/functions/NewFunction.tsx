@@ -54,7 +54,7 @@ export function NewFunction() {
   const [archive, setArchive] = useState<File | undefined>(history.state?.archive);
   const [uploaded, setUploaded] = useState(1);
   const [fields, setFields] = useState({ name: "", route: "", entrypoint: "", timeout: "", ttl: "" });
-  const [methods, setMethods] = useState(["GET", "POST"]);
+  const [methods, setMethods] = useState<string[]>(); // Until they are chosen, the code decides.
   const form = useRef<HTMLFormElement>(null);
   const taken = useFunctionNames();
   const suggestion = freeName((fromZip && archive?.name.replace(/\.zip$/i, "")) || "hello", taken);
@@ -66,7 +66,7 @@ export function NewFunction() {
   const create = useChange({
     mutationFn(name: string): Promise<Schemas["CreatedFunction"]> {
       if (fromZip) {
-        const all = { ...fields, name, language: chosen, methods: methods.join(), archive: requireArchive(archive) };
+        const all = { ...fields, name, language: chosen, methods: methods?.join(), archive: requireArchive(archive) };
         return upload({ method: "POST", url: "/console/api/functions", fields: all, onProgress: setUploaded });
       }
       const { route, ttl, timeout } = fields;
@@ -137,7 +137,10 @@ export function NewFunction() {
               hint="It may hold variables, as in /items/{id}."
               {...bind("route")}
             />
-            <SomeOf label="Methods" options={METHODS} values={methods} onValues={setMethods} />
+            <SomeOf label="Methods" options={METHODS} values={methods ?? ["GET", "POST"]} onValues={setMethods} />
+            {!methods && (
+              <p class="muted">An application, such as FastAPI or Express, gets every method unless you choose.</p>
+            )}
             <div class="columns pair">
               <TextField label="Timeout, seconds" {...TIMEOUT_INPUT} {...bind("timeout")} />
               <SelectField label="Delete after" options={[["", "Never"], ...LIFETIMES]} {...bind("ttl")} />

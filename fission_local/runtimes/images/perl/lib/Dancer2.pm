@@ -12,13 +12,24 @@ use JSON::PP ();
 our ($REQUEST, $STATUS, @HEADERS);
 
 my %TYPES = (json => 'application/json', html => 'text/html', text => 'text/plain', xml => 'application/xml');
-my %STATUSES = (
-    ok => 200, created => 201, accepted => 202, no_content => 204, bad_request => 400, unauthorized => 401,
-    forbidden => 403, not_found => 404, conflict => 409, error => 500, internal_server_error => 500,
-);
+my %STATUSES = (error => 500, reverse qw(
+    100 continue 101 switching_protocols 102 processing 200 ok 201 created 202 accepted
+    203 non_authoritative_information 204 no_content 205 reset_content 206 partial_content 207 multi_status
+    208 already_reported 300 multiple_choices 301 moved_permanently 302 found 303 see_other 304 not_modified
+    305 use_proxy 306 switch_proxy 307 temporary_redirect 400 bad_request 401 unauthorized 402 payment_required
+    403 forbidden 404 not_found 405 method_not_allowed 406 not_acceptable 407 proxy_authentication_required
+    408 request_timeout 409 conflict 410 gone 411 length_required 412 precondition_failed
+    413 request_entity_too_large 414 request_uri_too_long 415 unsupported_media_type
+    416 requested_range_not_satisfiable 417 expectation_failed 422 unprocessable_entity 423 locked
+    424 failed_dependency 425 unordered_collection 426 upgrade_required 428 precondition_required
+    429 too_many_requests 431 request_header_fields_too_large 451 unavailable_for_legal_reasons
+    500 internal_server_error 501 not_implemented 502 bad_gateway 503 service_unavailable 504 gateway_timeout
+    505 http_version_not_supported 506 variant_also_negotiates 507 insufficient_storage 508 loop_detected
+    509 bandwidth_limit_exceeded 510 not_extended 511 network_authentication_required
+));
 
 # Without an argument, the keywords for the status and the type only read.
-sub set_status { @_ ? ($STATUS = $STATUSES{ $_[0] } // $_[0]) : $STATUS }
+sub set_status { @_ ? ($STATUS = $STATUSES{ lc $_[0] =~ s/\W/_/gr } // $_[0]) : $STATUS }
 sub add_header { push @HEADERS, [@_] }
 
 sub set_type {

@@ -29,6 +29,19 @@ module Rack
     end
   end
 
+  class Builder
+    def self.parse_file(path) = [new { instance_eval(File.read(path).delete_prefix("\uFEFF"), path) }, {}]
+
+    def initialize(&block)
+      @middleware = []
+      instance_eval(&block)
+    end
+
+    def use(middleware, *rest) = @middleware.unshift(->(inner) { middleware.new(inner, *rest) })
+    def run(application) = @application = application
+    def call(env) = (@whole ||= @middleware.reduce(@application) { |inner, wrap| wrap.call(inner) }).call(env)
+  end
+
   class Request
     attr_reader :env
 

@@ -4,10 +4,54 @@ require 'logger'
 require 'socket'
 require 'stringio'
 
+# The part of EventMachine that an asynchronous reply uses: work for the server's own thread.
+module EventMachine
+  JOBS = Queue.new
+  ALARM, RING = IO.pipe
+
+  def self.schedule(&job)
+    JOBS << job
+    RING.write('.')
+  end
+
+  def self.run_jobs = ALARM.read_nonblock(4096).each_char { JOBS.pop.call }
+end
+
 module FissionLocal
+  # Thin's `async.callback`: a reply that comes later, and whose body may still be growing.
+  class LateReply
+    attr_writer :comm_inactivity_timeout
+
+    def initialize(client, env)
+      @client = client
+      @env = env
+    end
+
+    def post_process(reply)
+      status, headers, @body = reply
+      write("#{[*Http.head(status, headers), 'Connection: close'].join("\r\n")}\r\n\r\n")
+      @body.each { |part| write(part) } unless @env['REQUEST_METHOD'] == 'HEAD'
+      @body.callback { @client.close }
+    end
+
+    private
+
+    def write(text)
+      @client.write(text)
+    rescue IOError, SystemCallError
+      @client.close
+      @body.fail
+    end
+  end
+
   # A small HTTP/1.1 server for one Rack application, as lenient about replies as Thin.
   class Http
     FAILURE = [500, {}, ['500 Internal Server Error']].freeze
+
+    def self.head(status, headers)
+      lines = headers.to_h.flat_map { |name, value| Array(value).join("\n").split("\n").map { |line| "#{name}: #{line}".b } }
+      ["HTTP/1.1 #{status.to_i} ", *lines]
+    end
 
     def initialize(application)
       @application = application
@@ -18,11 +62,14 @@ module FissionLocal
       listener = TCPServer.new('127.0.0.1', port)
       clients = []
       loop do
-        IO.select([listener, *clients]).first.each do |ready|
+        IO.select([listener, EventMachine::ALARM, *clients]).first.each do |ready|
           if ready == listener
             clients << listener.accept.binmode
-          elsif !serve_one(ready)
-            clients.delete(ready).close
+          elsif ready == EventMachine::ALARM
+            EventMachine.run_jobs
+          elsif (outcome = serve_one(ready)) != true
+            clients.delete(ready)
+            ready.close unless outcome == :async
           end
         end
       end
@@ -30,10 +77,12 @@ module FissionLocal
 
     private
 
-    # Answers one request, and says whether the connection stays open.
+    # Answers one request, and says whether the connection stays open, or :async if the reply comes later.
     def serve_one(client)
       env = read_request(client) or return false
-      client.write(reply_to(env))
+      env['async.callback'] = LateReply.new(client, env).method(:post_process)
+      reply = catch(:async) { reply_to(env) } or return :async
+      client.write(reply)
       env['SERVER_PROTOCOL'] == 'HTTP/1.1' && env['HTTP_CONNECTION']&.downcase != 'close'
     rescue IOError, SystemCallError
       false
@@ -77,8 +126,7 @@ module FissionLocal
       body = String.new
       parts.each { |part| body << part.to_s.b }
       body.clear if [204, 304].include?(status.to_i)
-      lines = headers.to_h.flat_map { |name, value| Array(value).join("\n").split("\n").map { |line| "#{name}: #{line}".b } }
-      head = ["HTTP/1.1 #{status.to_i} ", *lines.grep_v(/\Acontent-length:/i), "Content-Length: #{body.bytesize}"]
+      head = [*Http.head(status, headers).grep_v(/\Acontent-length:/i), "Content-Length: #{body.bytesize}"]
       "#{head.join("\r\n")}\r\n\r\n".b + (env['REQUEST_METHOD'] == 'HEAD' ? '' : body)
     end
   end

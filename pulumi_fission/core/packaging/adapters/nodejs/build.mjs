@@ -1,0 +1,51 @@
+// Runs on Fission's builder, in the deployment: installs, builds, and leaves only what the code needs to run.
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import os from "node:os";
+import path from "node:path";
+import { ENTRY, HERE, PROJECT, SETTINGS_FILE, settings } from "./project.mjs";
+import { removeUnused } from "./unused.mjs";
+
+const ESBUILD = "esbuild@0.28.2";
+const FETCH_SERVER = "@hono/node-server@2.2.0";
+const STEP_MS = 3_000_000;
+const plan = settings.build;
+const tools = fs.mkdtempSync(path.join(os.tmpdir(), "tools-"));
+const inProject = (folder) => path.join(PROJECT, folder);
+
+process.on("exit", () => fs.rmSync(tools, { recursive: true, force: true }));
+Object.assign(process.env, {
+  PATH: `${path.join(tools, "node_modules/.bin")}${path.delimiter}${process.env.PATH}`,
+  CI: "true",
+  // Fission refuses links, which pnpm's layout is made of, and loads no Plug'n'Play.
+  npm_config_node_linker: plan.tools.some((tool) => tool.startsWith("pnpm")) ? "hoisted" : "",
+  YARN_NODE_LINKER: "node-modules",
+});
+
+function run(folder, [program, ...words]) {
+  console.log(`> ${program} ${words.join(" ")}`);
+  const { status, error } = spawnSync(program, words, { cwd: folder, stdio: "inherit", timeout: STEP_MS });
+  if (error) console.error(error.message);
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const add = (folder, packages) => run(folder, ["npm", "install", "--no-save", "--prefix", folder, ...packages]);
+
+const wanted = [...plan.tools, ...(plan.compiles ? [ESBUILD] : [])];
+if (wanted.length) add(tools, wanted);
+for (const [folder, command] of plan.commands) run(inProject(folder), command);
+if (!fs.existsSync(ENTRY)) {
+  console.error(`The build did not make ${settings.file}. Set the entrypoint to a file that it makes.`);
+  process.exit(1);
+}
+if (plan.compiles) {
+  const { compile } = await import("./typescript.mjs");
+  const file = await compile(createRequire(path.join(tools, "_"))("esbuild"), ENTRY).catch((error) => {
+    console.error(error.message);
+    process.exit(1);
+  });
+  fs.writeFileSync(SETTINGS_FILE, JSON.stringify({ ...settings, file: path.relative(PROJECT, file), compiled: true }));
+}
+removeUnused(plan.runs.map(inProject), plan.packages.map(inProject));
+if (plan.needs_fetch_server) add(HERE, [FETCH_SERVER]);

@@ -1,0 +1,58 @@
+"""A WSGI application under Waitress."""
+
+from __future__ import annotations
+
+import logging
+import socket
+from collections.abc import Callable, Iterable
+from typing import Any
+from wsgiref.util import is_hop_by_hop
+
+from waitress.server import create_server
+
+from .mount import beneath, is_from_fetcher, is_https, mount_point, public_host
+
+Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
+
+THREADS = 32
+CONNECTIONS = 1000
+
+
+def mounted(application: Application) -> Application:
+    def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        called = environ.get("HTTP_X_FISSION_GATEWAY_PATH") or environ.get("HTTP_X_FISSION_FULL_URL", "")
+        if is_from_fetcher(environ["REQUEST_METHOD"], environ["PATH_INFO"], called):
+            start_response("200 OK", [("Content-Length", "0")])
+            return []
+        if host := public_host(environ.get("HTTP_X_FORWARDED_HOST", ""), environ.get("HTTP_FORWARDED", "")):
+            environ["HTTP_HOST"] = host
+        if is_https(environ.get("HTTP_X_FORWARDED_PROTO", "")):
+            environ["wsgi.url_scheme"] = "https"
+        mount = environ["SCRIPT_NAME"] = mount_point(called, environ["PATH_INFO"])
+
+        def start(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
+            # Waitress refuses a header such as `Connection: keep-alive`, which other servers pass over.
+            kept = [
+                (name, beneath(mount, value) if name.lower() == "location" else value)
+                for name, value in headers
+                if not is_hop_by_hop(name)
+            ]
+            return start_response(status, kept, *error)
+
+        return application(environ, start)
+
+    return call
+
+
+def serve(application: Application, listener: socket.socket, started: Callable[[], None]) -> None:
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
+    server = create_server(
+        mounted(application),
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=CONNECTIONS,
+        asyncore_use_poll=True,
+        clear_untrusted_proxy_headers=False,
+    )
+    started()
+    server.run()

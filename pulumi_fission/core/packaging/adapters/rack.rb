@@ -1,0 +1,136 @@
+# frozen_string_literal: true
+
+# Serves a Rack application in place of the image's own, which keeps /healthz and the specialize paths for itself.
+module FissionAdapter
+  # Gives Thin a body that another thread is still writing.
+  class StreamedBody
+    def initialize
+      @callbacks = []
+    end
+
+    def each(&writer) = @writer = writer
+    def callback(&block) = @callbacks << block
+    def errback = nil
+    def succeed = EventMachine.schedule { @callbacks.each(&:call) unless closed? }
+    # Thin calls this when the caller has left.
+    def fail = @closed = true
+    def closed? = @closed
+
+    # The rest is the stream of Rack 3.
+    def write(text)
+      raise Errno::EPIPE if closed?
+
+      copy = text.dup
+      EventMachine.schedule { @writer&.call(copy) }
+      copy.bytesize
+    end
+
+    def <<(text) = tap { write(text) }
+    def flush = self
+    def close = nil
+    alias close_write close
+  end
+
+  # Runs each request in a thread of its own, since Thin would take one at a time and send no body before its end.
+  class RackApplication
+    PLAIN_PATH = %r{\A(?:/[^/\\]+)*\z}
+    FAILURE = [500, { 'content-type' => 'text/plain' }, ['Internal Server Error']].freeze
+    SHUTDOWN_SECONDS = 5
+
+    def self.start(file, symbol)
+      outer = ObjectSpace.each_object(Rack::Builder).to_a
+      ENV['RACK_ENV'] ||= 'production' # Otherwise Sinatra answers only for localhost, and shows callers its backtraces.
+      prefer_own_gems
+      application = new(symbol.empty? ? Array(Rack::Builder.parse_file(file)).first : constant(file, symbol))
+      outer.each { |builder| builder.define_singleton_method(:call) { |env| application.call(env) } }
+      end_promptly
+    end
+
+    def self.constant(file, symbol)
+      require file
+      Object.const_get(symbol)
+    end
+
+    def self.prefer_own_gems
+      Gem.loaded_specs.clear # or `bundler/setup` would refuse every version that is not the image's
+      ENV['BUNDLE_WITHOUT'] ||= 'development:test'
+      ENV['BUNDLE_PATH'] ||= File.join(ROOT, 'vendor/bundle')
+      loaded = $LOADED_FEATURES.find { |file| file.end_with?('/rack.rb') }
+      return unless $LOAD_PATH.any? { |folder| folder.to_s.start_with?(ROOT) && File.file?("#{folder}/rack/builder.rb") }
+
+      $LOADED_FEATURES.reject! { |file| file == loaded || file.start_with?("#{loaded.delete_suffix('.rb')}/") }
+      Object.send(:remove_const, :Rack)
+      require 'rack'
+    end
+
+    # Thin would wait for ever for a stream to end.
+    def self.end_promptly
+      previous = trap('TERM') do |signal|
+        Thread.new { exit!(0) if sleep(SHUTDOWN_SECONDS) }
+        previous.respond_to?(:call) ? previous.call(signal) : exit
+      end
+    end
+
+    def initialize(application)
+      @application = application
+    end
+
+    def call(env)
+      called = env['HTTP_X_FISSION_GATEWAY_PATH'] || env['HTTP_X_FISSION_FULL_URL']
+      # A restarted fetcher asks for the function again, and the pod is not ready until it gets a yes.
+      return [201, { 'Content-Length' => '0' }, []] if !called && env['PATH_INFO'] == '/v2/specialize'
+
+      mount(env, called.to_s.split('?').first.to_s)
+      # Without these keys, Sinatra streams as it does on any threaded server.
+      reply = env.delete('async.callback')
+      env.delete('async.close')
+      reply.receiver.comm_inactivity_timeout = 0 # Thin hangs up after 30 silent seconds.
+      env['rack.multithread'] = true
+      Thread.new { answer(env, reply) }
+      throw :async
+    end
+
+    private
+
+    def mount(env, called)
+      env['HTTP_HOST'] = env['HTTP_X_FORWARDED_HOST']&.slice(/[^,\s]+/) || env['HTTP_HOST']
+      decode = ->(path) { path.b.gsub(/%(\h\h)/) { Regexp.last_match(1).hex.chr } }
+      arrived = decode.call(env['PATH_INFO'])
+      cuts = (0...called.size).lazy.select { |at| called[at] == '/' }.first(32)
+      cut = cuts.find { |at| decode.call(called[at..]) == arrived } || (called.size if arrived == '/')
+      return unless cut && PLAIN_PATH.match?(called[0, cut])
+
+      env['SCRIPT_NAME'] = called[0, cut]
+      env['PATH_INFO'] = called[cut..] if cut < called.size
+    end
+
+    def answer(env, reply)
+      mount = env['SCRIPT_NAME']
+      status, headers, body = response_to(env)
+      headers = headers.to_h do |name, value|
+        [name, name.casecmp?('location') ? beneath(mount, value) : Array(value).join("\n")]
+      end
+      stream = StreamedBody.new
+      EventMachine.schedule { reply.call([status, headers, stream]) }
+      body.respond_to?(:each) ? body.each { |part| stream.write(part) } : body.call(stream)
+    rescue Errno::EPIPE
+      nil
+    ensure
+      stream&.succeed
+      body.close if body.respond_to?(:close)
+    end
+
+    def response_to(env)
+      @application.call(env).to_a
+    rescue StandardError, ScriptError, SystemStackError => e
+      warn e.full_message(highlight: false)
+      FAILURE
+    end
+
+    # A redirect to `/login` means the application's own, unless it has put the mount point in front itself.
+    def beneath(mount, location)
+      is_own = location.match?(%r{\A/(?!/)}) && !"#{location[/[^?#]*/]}/".start_with?("#{mount}/")
+      is_own ? mount + location : location
+    end
+  end
+end

@@ -1,0 +1,130 @@
+"""Whether a Node.js project needs the builder, and what that is to do."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from pulumi_fission.core.packaging.languages import nodejs_applications as applications
+from pulumi_fission.core.packaging.languages.base import Entry
+from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.languages.nodejs_dependencies import LOCKS, MANIFEST, Packages
+from pulumi_fission.core.packaging.project import Project, joined
+from pulumi_fission.core.packaging.text import narrowed
+
+_IMAGE_INSTALLS = "npm_config_include=dev build"
+# The image's `build` would run npm, but it also signs in to the team's registry. So it gets an empty project.
+_ADAPTER_INSTALLS = """empty="$(mktemp -d)"
+mkdir "$empty/in" && echo '{}' > "$empty/in/package.json"
+SRC_PKG="$empty/in" DEPLOY_PKG="$empty/out" build
+rm -rf "$empty"
+cp -RP "$SRC_PKG" "$DEPLOY_PKG\""""
+_THEN = 'node "$DEPLOY_PKG/${adapter}_nodejs/build.mjs"'
+
+
+def installs_afresh(project: Project) -> bool:
+    """Whether a `node_modules` in the folder is of no use: it is made of links, or there is a build to run."""
+    packages = Packages(project)
+    has_links = packages.members or packages.manager(packages.root) == "pnpm"
+    has_links = has_links or any(not each.is_optional for each in packages.local.values())
+    is_typescript = project.file("tsconfig.json") and any(map(_is_typescript, project.files.paths))
+    return bool(has_links or is_typescript) or packages.has_script("")
+
+
+def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:
+    packages = Packages(project, _package_of(project, entry.file))
+    manifest = packages.manifest(packages.start)
+    fetches = entry.is_application and applications.needs_fetch_server(project.files, entry.file, manifest)
+    build = Build(warnings=list(_unused_files(project, packages, entry)), replaced=_readable_manifest(project))
+    is_installed = all(project.file(f"node_modules/{name}/{MANIFEST}") for name in packages.needs(""))
+    lacks_something = _is_typescript(entry.file) or fetches or build.replaced
+    can_run = is_installed and project.file(entry.file) and not lacks_something
+    if can_run and not _is_worth_building(packages):
+        build.warnings += _shipped_for_development(project, packages)
+    elif can_run and not has_builder:
+        build.warnings.append("The code ships as it is, with no install or build, as its Environment has no builder.")
+    else:
+        require_shipped(project, packages.paths())
+        image_installs = not (project.folder or packages.tool(packages.root)) and project.file(MANIFEST) is not None
+        build.steps = f"{_IMAGE_INSTALLS if image_installs else _ADAPTER_INSTALLS}\n{_THEN}"
+        build.plan = _plan(project, packages, image_installs)
+        build.plan |= {"compiles": _is_typescript(entry.file), "needs_fetch_server": fetches}
+    return build
+
+
+def _is_typescript(file: str) -> bool:
+    return file.endswith(applications.TYPESCRIPT) and not file.endswith(".d.ts")
+
+
+def _is_worth_building(packages: Packages) -> bool:
+    start = packages.start
+    return (
+        packages.has_script("")
+        or packages.has_script(start)
+        or bool(start and packages.needs(start))
+        or packages.is_stale()
+    )
+
+
+def _plan(project: Project, packages: Packages, image_installs: bool) -> dict[str, Any]:
+    """For the adapter's build.mjs."""
+    start, root, linked = packages.start, packages.root, packages.linked_outside()
+    installs_root = not image_installs and project.file(joined(root, MANIFEST))
+    commands = [(folder, packages.install_command(folder)) for folder in linked + [root] * bool(installs_root)]
+    # A workspace's own script is taken to build its members.
+    scripted = [""] if start and packages.has_script("") else [*packages.local, start]
+    scripted = [folder for folder in scripted if packages.is_built_here(folder) and packages.has_script(folder)]
+    return {
+        "tools": sorted({each for folder in (*linked, root) if (each := packages.tool(folder))}),
+        "commands": commands + [(folder, _run_build(packages, folder, linked)) for folder in scripted],
+        "runs": sorted({"", start}),
+        "packages": sorted({root, *packages.members.values(), *packages.local}),
+    }
+
+
+def _run_build(packages: Packages, folder: str, linked: list[str]) -> list[str]:
+    return [packages.manager(folder if folder in linked else packages.root), "run", "build"]
+
+
+def _package_of(project: Project, file: str) -> str:
+    """The workspace member that has the file, or else the project's own folder."""
+    members = Packages(project).members.values()
+    return max((folder for folder in members if file.startswith(f"{folder}/")), key=len, default="")
+
+
+def _readable_manifest(project: Project) -> dict[str, str]:
+    """Node reads package.json whenever it loads code, and only a build can put a readable one in its place."""
+    file, text = project.file(MANIFEST), project.text(MANIFEST) or ""
+    if file is None or (text.strip() and narrowed(contents := file.read()) == contents):
+        return {}
+    return {MANIFEST: text if text.strip() else "{}\n"}
+
+
+def _unused_files(project: Project, packages: Packages, entry: Entry) -> Iterator[str]:
+    used = packages.lock(packages.root)
+    for name in LOCKS:
+        if name != used and project.file(joined(packages.root, name)):
+            yield f"{name} is not used, because {used} comes first. Remove one, or set packageManager in {MANIFEST}."
+    for name in ("bun.lock", "bun.lockb", "deno.lock"):
+        if used is None and project.file(name):
+            yield f"{name} is not used, because the builder has only npm, pnpm and Yarn. Lock it with one of them."
+    folder = posixpath.dirname(entry.file)
+    while folder and folder != packages.start and folder not in packages.local:
+        if (
+            project.file(f"{folder}/{MANIFEST}")
+            and packages.needs(folder)
+            and not project.has(f"{folder}/node_modules")
+        ):
+            yield (
+                f"{folder}/{MANIFEST} is not used, because dependencies are read only from the top folder "
+                "and its workspaces. Move it there, or make its folder the source."
+            )
+        folder = posixpath.dirname(folder)
+
+
+def _shipped_for_development(project: Project, packages: Packages) -> Iterator[str]:
+    names = packages.needs("", ("devDependencies",)).keys() - packages.needs("").keys()
+    if shipped := sorted(name for name in names if project.has(f"node_modules/{name}")):
+        yield (
+            f"node_modules ships as it is, with development dependencies such as {shipped[0]}. "
+            "List node_modules in .fissionignore, and the builder installs only what the code needs."
+        )

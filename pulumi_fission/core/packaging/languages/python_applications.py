@@ -1,0 +1,167 @@
+"""Finding a WSGI or ASGI application in Python files. It reads their text, since they may be newer than this Python."""
+
+import posixpath
+import re
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.file import shown
+from pulumi_fission.core.packaging.languages.base import Entry, source_text
+from pulumi_fission.core.packaging.project import Project, table, texts
+from pulumi_fission.core.packaging.tree import Tree
+
+_FILES = ("wsgi", "asgi", "main", "app", "server", "application", "api", "index", "__init__")
+_NAMES = ("app", "application")
+_FACTORIES = ("create_app", "make_app", "build_app", "get_app", "create_application", "get_application", "app_factory")
+_WSGI = r"Flask|APIFlask|Bottle|get_wsgi_application"
+_ASGI = r"FastAPI|Starlette|Quart|Litestar|ProtocolTypeRouter|get_asgi_application"
+_MAKES_ONE = re.compile(rf"\b({_WSGI}|{_ASGI}|{'|'.join(_FACTORIES)})\(")
+_PROTOCOL = re.compile(r"\s*+(?:\w*env\w*+[^,]*+,\s*+\w*(?:start|respon)|scope\b)")
+_STARTS_A_SERVER = re.compile(r"\b(?:uvicorn|app|application|create_app\(\))\.run\(|\bserve\(\s*+app")
+_NOT_SERVED = re.compile(r"(^|/)(tests?|docs?|examples?|scripts|migrations|alembic|vendor|site-packages)/")
+_MOST_CANDIDATES = 50
+_MOST_HOPS = 5
+
+
+def is_application(tree: Tree, file: str, symbol: str, hops: int = _MOST_HOPS) -> bool:
+    """Whether the file's `symbol` is an application, or a function that makes one."""
+    code, name = source_text(tree, file), re.escape(symbol)
+    if function := _function(code, symbol):
+        parameters, body = function
+        if _PROTOCOL.match(parameters):
+            return True
+        takes_nothing = all("=" in each or each.strip()[:1] in ("", "*") for each in _split(parameters))
+        returns_one = re.search(rf"^\s++return (?:app|application|(?:{_WSGI}|{_ASGI})\(.*)\s*$", body, re.MULTILINE)
+        return takes_nothing and (symbol in _FACTORIES or bool(returns_one and _MAKES_ONE.search(body)))
+    if assigned := re.search(rf"^(?:\w++ ?= ?)?{name}[ \t]*+(?::[^=\n]*+)?=[ \t]*+(.*)", code, re.MULTILINE):
+        other = assigned[1].strip()
+        if other.isidentifier() and other != symbol and hops:
+            return is_application(tree, file, other, hops - 1)
+        return symbol in _NAMES or bool(_MAKES_ONE.search(other))
+    imported = _import_of(tree, file, code, symbol)
+    if imported and hops:
+        return is_application(tree, *imported, hops - 1)
+    return symbol in _NAMES and re.search(rf"\b{name}\b", code) is not None
+
+
+def is_no_handler(code: str, symbol: str) -> bool:
+    """Whether what has a handler's name is a view, or starts or wraps the application."""
+    name = re.escape(symbol)
+    function = _function(code, symbol)
+    return bool(
+        (function and _STARTS_A_SERVER.search(function[1]))
+        or re.search(rf"^@\w++\.(?:route|get|post|api_route)\(.*\n(?:@.*\n){{0,9}}(?:async )?def {name}\b", code, re.M)
+        or re.search(rf"^{name} *= *(?:Mangum|make_lambda_handler)\(", code, re.MULTILINE)
+    )
+
+
+def find_application(tree: Tree) -> Entry | None:
+    """In the usual places, nearest first."""
+    if django := _django(tree):
+        return django
+    places = [path for path in tree.paths if _is_usual_place(path)]
+    places.sort(key=lambda path: (_depth(path), _FILES.index(posixpath.basename(path).removesuffix(".py"))))
+    found = [entry for path in places[:_MOST_CANDIDATES] if (entry := application_in(tree, path))]
+    if not found:
+        return None
+    first = found[0]
+    rivals = [each for each in found if _depth(each.file) == _depth(first.file) > 0]
+    if len({each.file.removeprefix("src/").partition("/")[0] for each in rivals}) > 1:
+        listed = " and ".join(shown(each.file) for each in rivals[:5])
+        raise InvalidInput(f"{listed} each have an application. Set the entrypoint to the one to serve.")
+    return first
+
+
+def application_in(tree: Tree, file: str) -> Entry | None:
+    code = source_text(tree, file)
+    made = re.findall(rf"^(\w++)[ \t]*+(?::[^=\n]*+)?=[ \t]*+(?:\w++\.)?(?:{_WSGI}|{_ASGI})\(", code, re.MULTILINE)
+    for symbol in (*_NAMES, *made[:1], *_FACTORIES):
+        is_bound = rf"^(?:(?:async )?def {symbol}\b|(?:\w++ ?= ?)?{symbol} *[:=]|from \S++ import .*\b{symbol}\b)"
+        if re.search(is_bound, code, re.MULTILINE) and is_application(tree, file, symbol):
+            return Entry(file, symbol, is_application=True)
+    return None
+
+
+def declared_entrypoint(tree: Tree) -> str:
+    """The one that `fastapi run` would take."""
+    if "[tool.fastapi]" not in (Project(tree).text("pyproject.toml") or ""):
+        return ""
+    return "".join(texts(table(Project(tree).toml("pyproject.toml"), "tool", "fastapi").get("entrypoint"))[:1])
+
+
+def servers_for(tree: Tree, entry: Entry) -> list[str]:
+    """Both, unless the file shows which of them the application needs."""
+    code = source_text(tree, entry.file)
+    is_wsgi, is_asgi = (re.search(rf"\b({names})\(", code) for names in (_WSGI, _ASGI))
+    if is_wsgi and not re.search(r"asgi|async def|starlette|fastapi|wsgimiddleware", code, re.IGNORECASE):
+        return ["waitress"]
+    return ["uvicorn"] if is_asgi and "wsgi" not in code.lower() else ["uvicorn", "waitress"]
+
+
+def import_root(tree: Tree, file: str) -> str:
+    """The folder from which the file's own project imports it: the one above its outermost package."""
+    folder = root = posixpath.dirname(file)
+    while root and f"{root}/__init__.py" in tree:
+        root = posixpath.dirname(root)
+    reaches_above = posixpath.dirname(folder) == root and re.search(r"^from \.\.", source_text(tree, file), re.M)
+    if root != folder and not reaches_above:
+        return root
+    return "src" if folder.startswith("src/") else ""
+
+
+def _is_usual_place(path: str) -> bool:
+    stem, suffix = posixpath.splitext(posixpath.basename(path))
+    return (
+        suffix == ".py"
+        and stem in _FILES
+        and path != "__init__.py"
+        and _depth(path) <= 2
+        and not _NOT_SERVED.search(path)
+    )
+
+
+def _depth(path: str) -> int:
+    return path.removeprefix("src/").count("/")
+
+
+def _django(tree: Tree) -> Entry | None:
+    """The project that `manage.py` names. ASGI only if its settings ask for that."""
+    for manage in sorted((path for path in tree.paths if path.count("/") < 2), key=len):
+        if posixpath.basename(manage) != "manage.py":
+            continue
+        named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*+["'](\w++)""", source_text(tree, manage))
+        package = posixpath.join(posixpath.dirname(manage), named[1]) if named else ""
+        settings = [path for path in tree.paths if path.startswith(f"{package}/settings") and path.endswith(".py")]
+        wants_asgi = any(re.search("^ASGI_APPLICATION", source_text(tree, path), re.M) for path in settings[:10])
+        for name in ("asgi", "wsgi") if wants_asgi else ("wsgi", "asgi"):
+            if (file := f"{package}/{name}.py") in tree:
+                return application_in(tree, file)
+    return None
+
+
+def _function(code: str, name: str) -> tuple[str, str] | None:
+    """The parameters and the body of a top-level function."""
+    start = re.search(rf"^(?:async[ \t]++)?def[ \t]++{re.escape(name)}[ \t]*+\(", code, re.MULTILINE)
+    if start is None:
+        return None
+    text = re.split(r"\n(?=[^\s)#])", code[start.end() :], maxsplit=1)[0]
+    parameters, *body = re.split(r"\)[ \t]*+(?:->[^:\n]{0,200})?:", text, maxsplit=1)
+    return parameters, "".join(body)
+
+
+def _split(parameters: str) -> list[str]:
+    return re.sub(r"\[[^\[\]]*+\]|\([^()]*+\)", "", parameters).split(",")
+
+
+def _import_of(tree: Tree, file: str, code: str, symbol: str) -> tuple[str, str] | None:
+    """The file and the name that `symbol` is imported from, if that file is the project's."""
+    pattern = rf"^from[ \t]++(\.*+)([\w.]*+)[ \t]++import\b.{{0,500}}?\b(?:(\w++) as )?{re.escape(symbol)}\b(?! as )"
+    if not (found := re.search(pattern, code, re.MULTILINE)):
+        return None
+    dots, module, original = found.groups()
+    roots = [posixpath.join(file, *[".."] * len(dots))] if dots else [import_root(tree, file), "", "src"]
+    for root in roots:
+        stem = posixpath.normpath(posixpath.join(root, module.replace(".", "/")))
+        for path in (f"{stem}.py", f"{stem}/__init__.py"):
+            if path in tree:
+                return path, original or symbol
+    return None

@@ -1,0 +1,241 @@
+"""Which file says what a Python project needs, and how the builder is to install that."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.project import LocalPath, Project, joined, leaves, table, tables, texts
+
+REQUIREMENTS, PYPROJECT = "requirements.txt", "pyproject.toml"
+_LOCKS = ("uv.lock", "poetry.lock", "pylock.toml", "Pipfile.lock")
+_UNREAD = {
+    "Pipfile": "Run `pipenv lock`",
+    "pdm.lock": "Run `pdm export --format pylock --output pylock.toml`",
+    "setup.py": f"List the dependencies in {PYPROJECT} or {REQUIREMENTS}",
+    "environment.yml": f"List the dependencies in {PYPROJECT} or {REQUIREMENTS}",
+}
+_EDITABLE = re.compile(r"^[ \t]*+(?:-e|--editable)[ \t=]*+", re.MULTILINE)
+_NESTED = re.compile(r"(?:-r|--requirement|-c|--constraint)[ \t=]*+(\S++)")
+_LOCAL = re.compile(
+    r"""(?:(?:-f|--find-links)[ \t=]*+|[\w.\[\],-]++[ \t]*+@[ \t]*+)?["']?(file:|(?=[./]))([^\s\[;#"']++)"""
+)
+_MOST_FILES = 200
+
+
+@dataclass
+class Dependencies:
+    file: str | None = None
+    plan: dict[str, Any] = field(default_factory=dict)
+    """For the adapter's build.py. Empty where the image's own `build` can do it."""
+    paths: list[LocalPath] = field(default_factory=list)
+    replaced: dict[str, str] = field(default_factory=dict)
+
+
+def dependencies_of(project: Project) -> Dependencies:
+    """From the first file that lists any: requirements.txt, a lock file, a workspace's lock file, pyproject.toml."""
+    if any(_lines(project.text(REQUIREMENTS) or "")):
+        return _requirements(project)
+    for name, read in zip(_LOCKS, (_uv, _poetry, _pylock, _pipenv), strict=True):
+        if project.file(name):
+            return read(project)
+    for up, down in project.parents() if project.file(PYPROJECT) else ():
+        if project.file(f"{up}/uv.lock") and down in map(_local_source, _packages(project, f"{up}/uv.lock")):
+            return _uv(project, up, down)
+    return _pyproject(project)
+
+
+def unused_files(project: Project, used: str | None, entry_file: str) -> Iterator[str]:
+    """A warning for each dependency file that has no effect."""
+    others = [name for name in _LOCKS if project.file(name) and name != used]
+    if used == REQUIREMENTS and not others and _lists_dependencies(project):
+        others = [PYPROJECT]
+    for name in others:
+        yield f"{name} is not used, because {used} comes first. Remove one of them, or list it in .fissionignore."
+    for name, remedy in _UNREAD.items():
+        if project.file(name) and (used is None or (used, name) == (PYPROJECT, "pdm.lock")):
+            yield f"{name} is not used, because Fission's builder cannot install from it. {remedy}."
+    beside = {posixpath.dirname(entry_file), "src"} - {""}
+    stray = [f"{folder}/{name}" for folder in sorted(beside) for name in (REQUIREMENTS, PYPROJECT, *_LOCKS)]
+    if used is None:
+        stray += [
+            path for path in project.files.paths if re.fullmatch(r"requirements[^/]*(/[^/]+)?\.(txt|in)", path, re.I)
+        ]
+        stray += [path for path in project.files.paths if re.fullmatch(r"pylock\.[^/]+\.toml", path)]
+    read = {each.path for each in _requirements(project).paths} if used == REQUIREMENTS else set()
+    for path in stray:
+        if path != REQUIREMENTS and project.file(path) and not {path, posixpath.dirname(path)} & read:
+            yield (
+                f"{path} is not used, because dependencies are read only from the top folder's {REQUIREMENTS}, "
+                f"{PYPROJECT} or lock file. Move it there, or name it in {REQUIREMENTS} with -r."
+            )
+
+
+def name_and_version(project: Project) -> dict[str, str]:
+    about = table(project.toml(PYPROJECT), "project") or table(project.toml(PYPROJECT), "tool", "poetry")
+    return {key: about[key] for key in ("name", "version") if re.fullmatch(r"[\w.+!-]+", str(about.get(key, "")))}
+
+
+def _lists_dependencies(project: Project) -> bool:
+    """A pyproject.toml that only the linters read may be anything."""
+    try:
+        return _pyproject(project).file is not None
+    except InvalidInput:
+        return False
+
+
+def _lines(text: str) -> Iterator[str]:
+    for line in text.replace("\\\n", " ").splitlines():
+        if line := re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip():
+            yield line
+
+
+def _requirements(project: Project) -> Dependencies:
+    found, files = Dependencies(REQUIREMENTS), [REQUIREMENTS]
+    for file in files:
+        text = project.text(file) or ""
+        # An editable install would point at the builder's disk.
+        found.replaced[file] = _EDITABLE.sub(lambda match: "" if _is_explicit(match) else "./", text)
+        for line in _lines(found.replaced[file]):
+            if (nested := _NESTED.match(line)) and not re.search(r"://|\$\{", nested[1]):
+                path = joined(posixpath.dirname(file), nested[1].strip("\"'"))
+                found.paths.append(LocalPath(path, file))
+                files += [path] * (path not in files and len(files) < _MOST_FILES and project.file(path) is not None)
+            elif (local := _LOCAL.match(line)) and "${" not in line:
+                # An absolute path may be one of the builder's image.
+                path = joined(re.sub("^//(?=/)", "", local[2]))
+                found.paths.append(LocalPath(path, file, is_optional=path.startswith("/") or line.startswith("-")))
+    has_folder = any(not project.file(each.path) and not each.is_optional for each in found.paths)
+    # The image's `build` installs into the top folder, and skips a package whose name a folder there has.
+    if has_folder or any(leaves(each.path) and not each.path.startswith("/") for each in found.paths):
+        found.plan = {"pip": ["--requirement", REQUIREMENTS]}
+    return found
+
+
+def _is_explicit(editable: re.Match[str]) -> bool:
+    """`-e lib` is a folder, but `lib` alone would be a package of the index."""
+    return (
+        re.match(r"""["']?([./$]|[\w+]+:|[\w.-]+ *@)""", editable.string[editable.end() : editable.end() + 300])
+        is not None
+    )
+
+
+def _packages(project: Project, lock: str) -> list[dict[str, Any]]:
+    return tables(project.toml(lock).get("package"))
+
+
+def _local_source(package: dict[str, Any]) -> str | None:
+    source = table(package, "source")
+    paths = [path for kind in ("editable", "virtual", "directory", "path") for path in texts(source.get(kind))]
+    return joined(paths[0]) if paths else None
+
+
+def _uv(project: Project, up: str = "", down: str = "") -> Dependencies:
+    lock, packages = joined(up, "uv.lock"), _packages(project, joined(up, "uv.lock"))
+    own = [package for package in packages if _local_source(package) == down]
+    reached = own or [package for package in packages if _local_source(package)]  # A workspace with no root project.
+    _require_locked(project, lock, packages)
+    by_name: dict[str, list[dict[str, Any]]] = {}
+    for package in packages:
+        by_name.setdefault(str(package.get("name")), []).append(package)
+    paths = [LocalPath(lock, PYPROJECT), LocalPath(joined(up, PYPROJECT), lock)]
+    reached = list(reached)
+    for package in reached:
+        is_own = any(package is each for each in own)
+        if not is_own and (source := _local_source(package)) is not None:
+            paths.append(LocalPath(joined(up, source), lock))
+        extras = [] if is_own else table(package, "optional-dependencies").values()
+        for needed in (each for listed in (package.get("dependencies"), *extras) for each in tables(listed)):
+            reached += by_name.pop(str(needed.get("name")), [])
+    which = ["--package", str(own[0].get("name")), "--no-emit-project"] if own else ["--all-packages"]
+    return Dependencies(lock, {"folder": up, "export": _uv_export(project, up, "--frozen", *which)}, paths)
+
+
+def _uv_export(project: Project, folder: str, *options: str) -> list[str]:
+    settings = table(project.toml(joined(folder, PYPROJECT)), "tool", "uv")
+    # Only where the project names an index of its own: the default one would take the place of the builder's mirror.
+    indexes = ["--emit-index-url"] * bool(settings.keys() & {"index", "index-url", "extra-index-url"})
+    return ["uv", "export", "--quiet", "--no-default-groups", "--no-editable", "--emit-find-links", *indexes, *options]
+
+
+def _require_locked(project: Project, lock: str, packages: list[dict[str, Any]]) -> None:
+    """uv is told to take the lock as it is, so a dependency that was added since would be left out."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
+    versions: dict[str, list[str]] = {}
+    for package in packages:
+        versions.setdefault(str(package.get("name")), []).append(str(package.get("version", "")))
+    manifests = (project.toml(PYPROJECT), project.toml(joined(lock, "..", PYPROJECT)))
+    is_overridden = any("override-dependencies" in table(each, "tool", "uv") for each in manifests)
+    for line in texts(table(manifests[0], "project").get("dependencies")):
+        try:
+            wanted = Requirement(line)
+            locked = versions.get(canonicalize_name(wanted.name), [])
+            is_met = any(not each or wanted.specifier.contains(each, prereleases=True) for each in locked)
+        except ValueError:
+            continue  # uv says what is wrong with it.
+        if not (is_met or is_overridden or (wanted.marker and not locked)):
+            raise InvalidInput(
+                f"{lock} is out of date: {PYPROJECT} asks for {wanted.name}{wanted.specifier}. Run uv lock."
+            )
+
+
+def _poetry(project: Project) -> Dependencies:
+    paths = [LocalPath(PYPROJECT, "poetry.lock")]
+    for package in _packages(project, "poetry.lock"):
+        source = table(package, "source")
+        if source.get("type") in ("directory", "file") and "main" in texts(package.get("groups", "main")):
+            paths.append(LocalPath(joined(str(source.get("url"))), "poetry.lock", "groups" not in package))
+    return Dependencies("poetry.lock", {"export": ["poetry", "export", "--only", "main", "--no-interaction"]}, paths)
+
+
+def _pylock(project: Project) -> Dependencies:
+    paths = [
+        LocalPath(joined(path), "pylock.toml")
+        for package in tables(project.toml("pylock.toml").get("packages"))
+        for kind in ("directory", "archive", "sdist", "wheels")
+        for source in tables(package.get(kind))
+        for path in texts(source.get("path"))
+    ]
+    return Dependencies("pylock.toml", {"pylock": "pylock.toml"}, paths)
+
+
+def _pipenv(project: Project) -> Dependencies:
+    paths = [
+        LocalPath(joined(path), "Pipfile.lock")
+        for package in tables(list(table(project.json("Pipfile.lock"), "default").values()))
+        for path in texts(package.get("path") or package.get("file"))
+        if "://" not in path
+    ]
+    return Dependencies("Pipfile.lock", {"export": ["pipenv", "requirements", "--hash"]}, paths)
+
+
+def _pyproject(project: Project) -> Dependencies:
+    manifest = project.toml(PYPROJECT)
+    listed = texts(table(manifest, "project").get("dependencies"))
+    is_dynamic = "dependencies" in texts(table(manifest, "project").get("dynamic"))
+    if not (listed or is_dynamic or table(manifest, "tool", "poetry", "dependencies").keys() - {"python"}):
+        return Dependencies()
+    if table(manifest, "tool", "uv").keys() & {"sources", "index"}:
+        plan: dict[str, Any] = {"export": _uv_export(project, "", "--no-emit-project")}
+    else:  # Only the project's build backend knows those that are not listed.
+        plan = {"pip": ["--", *listed] if listed and not table(manifest, "tool", "poetry", "dependencies") else ["."]}
+    return Dependencies(PYPROJECT, plan, _declared_paths(project))
+
+
+def _declared_paths(project: Project) -> list[LocalPath]:
+    paths, folders = [], [""]
+    for folder in folders:
+        file = joined(folder, PYPROJECT)
+        tools = table(project.toml(file), "tool")
+        for name, sources in (table(tools, "uv", "sources") | table(tools, "poetry", "dependencies")).items():
+            for source in tables(sources):
+                if source.get("workspace") and not table(project.toml(PYPROJECT), "tool", "uv", "workspace"):
+                    raise InvalidInput(f"{file} takes {name} from a workspace that has no uv.lock for it. Run uv lock.")
+                for path in (joined(folder, each) for each in texts(source.get("path"))):
+                    paths.append(LocalPath(path, file))
+                    folders += [path] * (path not in folders and len(folders) < _MOST_FILES)
+    return paths

@@ -1,0 +1,18 @@
+"""The names of a route's variables, for a handler. The router sends them in headers, which lose their letter case."""
+
+import re
+from typing import Any
+
+_VARIABLE = re.compile(r"\{([^{}:]*)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
+
+
+def route_settings(route: str) -> dict[str, Any]:
+    """What the adapter needs to restore them. Empty where the headers say it all, so that most routes move freely."""
+    texts, names, patterns = (_VARIABLE.split(route)[start::3] for start in range(3))
+    if all(name == name.lower() and "_" not in name for name in names):
+        return {}
+    groups = [f"(?P<v{place}>{pattern or '[^/]+'})" for place, pattern in enumerate(patterns)]
+    expression = "".join(re.escape(text) + group for text, group in zip(texts, [*groups, ""], strict=True))
+    # Go's expressions may have what Python's do not.
+    is_portable = not any(re.search(r"\\[pPzQ]|\[:|\(\?[^:]", pattern or "") for pattern in patterns)
+    return {"variables": [name.strip() for name in names], "route": expression if is_portable else "(?!)"}

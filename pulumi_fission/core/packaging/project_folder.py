@@ -1,0 +1,114 @@
+"""Reading an App's folder from disk, with what `include` adds and what its manifests name outside it."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.packaging.file import File, check_path, shown
+from pulumi_fission.core.packaging.folders import read_file, read_folder
+from pulumi_fission.core.packaging.languages.base import Language
+from pulumi_fission.core.packaging.project import PROJECT_FILE, LocalPath, Project, joined, leaves
+from pulumi_fission.core.packaging.tree import Tree
+
+_INSTALLED = "node_modules"
+
+
+class _ProjectOnDisk(Project):
+    """Sees the folders around it too."""
+
+    def __init__(self, tree: Tree, root: Path) -> None:
+        super().__init__(tree)
+        self._root = root
+
+    def parents(self) -> Iterator[tuple[str, str]]:
+        below = self._root
+        for count, parent in enumerate(self._root.parents, 1):
+            if os.path.exists(below / ".git"):  # noqa: PTH110 (Path.exists raises where it may not look)
+                return
+            yield "/".join([".."] * count), _text_of(self._root.relative_to(parent))
+            below = parent
+
+    def file(self, path: str) -> File | None:
+        if not leaves(inner := self.relative(path)):
+            return super().file(inner)
+        return read_file(self._root / inner) if os.path.isfile(self._root / inner) else None  # noqa: PTH113
+
+    def has(self, path: str) -> bool:
+        inner = self.relative(path)
+        return os.path.exists(self._root / inner) if leaves(inner) else super().has(inner)  # noqa: PTH110
+
+    def folders_in(self, folder: str) -> list[str]:
+        with suppress(OSError), os.scandir(self._root / folder) as entries:
+            return sorted(entry.name for entry in entries if entry.is_dir())
+        return []
+
+    def relative(self, path: str) -> str:
+        return joined(os.path.relpath(self._root / path, self._root))
+
+
+def read_project(folder: Path, include: Mapping[str, Path], language: Language | None, *, has_builder: bool) -> Tree:
+    """With `has_builder`, a project that the builder installs afresh ships no `node_modules`."""
+    if has_builder and language is not None and language.name == "nodejs":
+        with suppress(_ShipsInstalled):
+            return _read(folder, include, language, skipped=_INSTALLED)
+    return _read(folder, include, language, skipped=None)
+
+
+def with_included(tree: Tree, include: Mapping[str, Path], skipped: str | None = None) -> Tree:
+    files = dict(tree.files)
+    for name, source in include.items():
+        place = joined(unicodedata.normalize("NFC", name))
+        if place:
+            check_path(place)
+        if not source.exists():
+            raise InvalidInput(f"{source.absolute()}, of `include`, does not exist. Paths start from {Path.cwd()}.")
+        added = _files_at(source, place or ("" if source.is_dir() else source.name), skipped)
+        if taken := sorted(added.keys() & files.keys()):
+            raise InvalidInput(f"`include` puts a file at {shown(taken[0])}, where there is one. Choose another path.")
+        files |= added
+    return Tree(files, tree.outer_folders) if include else tree
+
+
+class _ShipsInstalled(Exception):
+    """The folder's own `node_modules` may be all that the project needs."""
+
+
+def _read(folder: Path, include: Mapping[str, Path], language: Language | None, skipped: str | None) -> Tree:
+    tree, root = with_included(Tree.from_folder(folder, skipped), include, skipped), folder.resolve()
+    if language is None or not language.follows_paths or PROJECT_FILE in tree:
+        return tree
+    project = _ProjectOnDisk(tree, root)
+    if skipped and (root / skipped).is_dir() and not language.installs_afresh(project):
+        raise _ShipsInstalled
+    outside: dict[str, File] = {}
+    for needed in language.local_paths(project):
+        if leaves(path := project.relative(needed.path)) and not needed.path.startswith("/") and project.has(path):
+            _require_beside(needed, path)
+            outside |= _files_at(root / path, path, skipped)
+    if not outside:
+        return tree
+    depth = max(path.split("/").count("..") for path in outside)
+    inner = _text_of(Path(*root.parts[-depth:]))
+    files = {joined(inner, path): file for path, file in (outside | dict(tree.files)).items()}
+    return Tree(files | {PROJECT_FILE: File.of(f"{inner}\n".encode())})
+
+
+def _require_beside(needed: LocalPath, path: str) -> None:
+    if set(path.split("/")) == {".."}:
+        raise InvalidInput(
+            f"{needed.named_in} depends on {shown(needed.path)}, a folder that holds this one. "
+            "Make that folder the source_dir, and name the code to run with entrypoint."
+        )
+
+
+def _files_at(source: Path, place: str, skipped: str | None) -> dict[str, File]:
+    if not source.is_dir():
+        return {place: read_file(source)}
+    return {joined(place, path): file for path, file in read_folder(source, skipped).items()}
+
+
+def _text_of(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.as_posix())
