@@ -1,9 +1,12 @@
 """Each Python example, deployed as it stands and called."""
 
+import ast
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import httpx
@@ -61,3 +64,39 @@ def test_six_languages(deploy):
     titles = {"python": "Python", "nodejs": "Node.js", "go": "Go", "php": "PHP", "ruby": "Ruby", "perl": "Perl"}
     replies = {language: call(url).text for language, url in deploy("six-languages").items()}
     assert replies == {language: f"Hello from {title}\n" for language, title in titles.items()}
+
+
+def test_a_fastapi_service_with_a_lock_and_a_shared_library(deploy):
+    url = deploy("fastapi-monorepo")["url"]
+    assert call(f"{url}/prices/tea").json() == {"cents": 300}
+    assert httpx.patch(f"{url}/prices/jam", json={"cents": 10}, trust_env=False).json() == {"cents": 12}
+    assert "url: '/shop/openapi.json'" in call(f"{url}/docs").text
+    described = call(f"{url}/openapi.json").json()
+    assert (described["servers"], described["info"]["version"]) == ([{"url": "/shop"}], "1.0.0")
+
+
+def test_a_new_django_project(deploy):
+    url = deploy("django")["url"]
+    assert "The install worked successfully!" in call(url).text
+    with httpx.Client(headers={"Host": "shop.example.com"}, trust_env=False, timeout=60) as cluster_caller:
+        assert cluster_caller.get(f"{url}/admin/").headers["location"] == "/mysite/admin/login/?next=/mysite/admin/"
+
+
+def test_the_django_example_is_what_startproject_writes(tmp_path):
+    def code_in(folder):
+        texts = {path.relative_to(folder): path.read_text() for path in folder.rglob("*.py")}
+        return {
+            name: ast.dump(ast.parse(re.sub(r'SECRET_KEY = .*|"""(?s:.*?)"""', "", text)))
+            for name, text in texts.items()
+        }
+
+    subprocess.run([sys.executable, "-m", "django", "startproject", "mysite", tmp_path], check=True, timeout=120)
+    assert code_in(ROOT / "examples/django/site") == code_in(tmp_path)
+
+
+def test_an_express_service_in_typescript(deploy):
+    url = deploy("typescript-express")["url"]
+    assert call(f"{url}/healthz").text == "ok"
+    made = httpx.post(f"{url}/notes", json={"text": "é"}, trust_env=False)
+    assert (made.status_code, made.headers["location"]) == (201, "/memo/notes/0")
+    assert call(f"{url}/notes/0").json() == {"id": 0, "text": "é"}

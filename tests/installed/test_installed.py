@@ -165,7 +165,8 @@ def test_pulumi_deploys_and_imports_with_the_provider_alone(shell, provider, eve
     folders = [folder for folder in shell["PATH"].split(os.pathsep) if not Path(folder).is_relative_to(everything)]
     options = {"cwd": project, "env": shell | {"PATH": os.pathsep.join(folders)}}
 
-    run(provider / "bin" / "pulumi-fission", "install", **options)
+    options["env"] |= {"PULUMI_HOME": str(outside / "new-home")}  # Nor has `pulumi-fission install` been run.
+
     run("pulumi", "stack", "init", "dev", **options)
     run("pulumi", "up", "--yes", "--skip-preview", **options)
     with httpx.Client(base_url=shell["FISSION_ROUTER_URL"], timeout=120) as router:

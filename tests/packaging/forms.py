@@ -70,10 +70,25 @@ def perl(*args, **kwargs):
 
 
 MARKED = {"x-mark": "7"}
+COOKIES = {"set-cookie": "a=1, b=2", "x-mark": "7, 8"}
+LAMBDA = '{"statusCode": 401, "cookies": ["a=1", "b=2"], "multiValueHeaders": {"X-Mark": ["7", "8"]}, "body": "no"}'
 EXIT_PY = "raise SystemExit('this file must not run')"
 EXIT_RB = "abort 'this file must not run'"
 
 PYTHON = [
+    python("lambda-reply", f"def main(): return {LAMBDA}", "no", 401, COOKIES),
+    python("status-as-text", "def main(): return {'statusCode': '404', 'statusDescription': 'x'}", "", 404),
+    python("json-with-cookies", "def main(): return {'status': 200, 'cookies': []}", {"status": 200, "cookies": []}),
+    python("dataclass", "import dataclasses\nmain = lambda: dataclasses.make_dataclass('A', ['a'])(1)", {"a": 1}),
+    python("mixed-keys", "def main(): return {1: 'a', 'total': 2}", {"1": "a", "total": 2}),
+    python("no-content", "def main(): return None, 204", "", 204),
+    python(
+        "no-json-form",
+        "def main(): return {'a': {1}}",
+        "The handler's answer cannot be sent: Object of type set is not JSON serializable.",
+        500,
+    ),
+    python("own-folder", {"main.py": "def main(): return open('words.txt').read()", "words.txt": "word"}, "word"),
     python("no-arguments", "from flask import request\ndef main():\n    return request.args['name']", "Zoë"),
     python(
         "event-and-context",
@@ -132,6 +147,20 @@ PYTHON = [
 ]
 
 NODE = [
+    node("lambda-reply", f"module.exports = () => ({LAMBDA})", "no", 401, COOKIES),
+    node("lambda-without-reply", "exports.handler = async (event, context) => {}", ""),
+    node(
+        "lambda-event",
+        "exports.handler = async (event, context) => [event.queryStringParameters, event.body, event.json]",
+        [{"name": "Zoë"}, '{"n": 2}', {"n": 2}],
+    ),
+    node("lambda-callback", "exports.handler = (event, context, done) => setTimeout(done, 1, null, event.path)", "/"),
+    node("event-that-is-a-context", "module.exports = (event) => event.request.body", {"n": 2}),
+    node("map", "module.exports = () => new Map([['a', new Set([1])]])", {"a": [1]}),
+    node("array-buffer", "module.exports = () => new Uint8Array([0, 255]).buffer", b"\0\xff"),
+    node("headers", "module.exports = () => ({body: 'a', headers: new Headers({'X-Mark': '7'})})", "a", 200, MARKED),
+    node("no-json-form", "module.exports = () => [1n]", None, 500, log="BigInt"),
+    node("own-folder", {"main.js": "module.exports = () => require('fs').readFileSync('w.txt')", "w.txt": "w"}, "w"),
     node(
         "native",
         "module.exports = async (ctx) => ({status: 404, body: ctx.request.query.name, headers: {'X-Mark': '7'}})",
@@ -249,6 +278,10 @@ GO = [
 ]
 
 PHP = [
+    php("lambda-reply", f"<?php function handler() {{ return json_decode('{LAMBDA}', true); }}", "no", 401, COOKIES),
+    php(
+        "own-folder", {"main.php": "<?php function handler() { return file_get_contents('w.txt'); }", "w.txt": "w"}, "w"
+    ),
     php(
         "native",
         "<?php function handler($c) { $c['response']->getBody()->write($c['request']->getQueryParams()['name']); }",
@@ -313,6 +346,8 @@ PHP = [
 ]
 
 RUBY = [
+    ruby("lambda-reply", f"def handler = {LAMBDA}", "no", 401, COOKIES),
+    ruby("own-folder", {"handler.rb": "def handler = File.read('w.txt')", "w.txt": "w"}, "w"),
     ruby("context", "def handler(context)\n  context.request.params['name']\nend", "Zoë"),
     ruby("no-arguments", "def handler = 'text'", "text"),
     ruby("optional-context", "def handler(context = nil) = context.request.body.read", '{"n": 2}'),
@@ -351,6 +386,8 @@ RUBY = [
 ]
 
 PERL = [
+    perl("lambda-reply", f"sub handler {{ from_json('{LAMBDA}') }}", "no", 401, COOKIES),
+    perl("status-by-name", "sub handler { status 'service_unavailable'; 'later' }", "later", 503),
     perl("handler-sub", "sub handler { my ($request) = @_; return $request->query_parameters->get('name') }", "Zoë"),
     perl("code-reference", "use strict;\nreturn sub { shift->body };", '{"n": 2}'),
     perl("package", "package My::Fn;\nsub handler { $loose = 'Zoë' }\n1;\n__END__\nsub handler { die }", "Zoë"),

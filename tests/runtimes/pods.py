@@ -40,8 +40,8 @@ class Pod(httpx.Client):
 
 
 @contextmanager
-def running(language, root):
-    with socket.create_server(("127.0.0.1", 0)) as free:
+def running(language, root, port=0):
+    with socket.create_server(("127.0.0.1", port)) as free:
         port = free.getsockname()[1]
     command = RUNTIMES[language].server(root, port)
     with (root / "log").open("w") as log:

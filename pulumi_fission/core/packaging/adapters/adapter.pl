@@ -66,7 +66,7 @@ sub is_envelope {
     my ($result) = @_;
     return 0 if ref $result ne 'HASH';
     return 0 if grep { !$ENVELOPE_KEYS{$_} && !($LAMBDA_KEYS{$_} && $result->{statusCode}) } keys %$result;
-    return 0 if grep { ref($_ // {}) ne 'HASH' } @$result{qw(headers multiValueHeaders)};
+    return 0 if grep { ref($result->{$_} // {}) ne 'HASH' } qw(headers multiValueHeaders);
     my $status = $result->{status} // $result->{statusCode};
     return defined $status ? scalar($status =~ /\A[2-5][0-9][0-9]\z/) : exists $result->{body};
 }
@@ -98,7 +98,7 @@ sub reply {
     }
     my $status = $envelope->{status} // $envelope->{statusCode};
     $DANCER{status}->($status) if $status;
-    for my $headers (grep { $_ } @$envelope{qw(headers multiValueHeaders)}) {
+    for my $headers (map { $envelope->{$_} // () } qw(headers multiValueHeaders)) {
         for my $name (sort keys %$headers) {
             my ($first, @more) = as_list($headers->{$name});
             if (lc $name eq 'content-type') { $DANCER{content_type}->($first) }

@@ -78,7 +78,7 @@ class Python(Language):
         elif (module := find_file(tree, _module_files(symbol))) and not self._main_binds(tree, symbol):
             file, symbol = module, ""
         else:  # as in Fission, a bare word is a function of the main file
-            file = self._conventional_file(tree, _FILES)
+            file = self._conventional_module(tree)
         if not symbol:
             return self._entry_in(tree, file)
         self._checked_symbol(symbol, r"[^\W\d]\w*")
@@ -87,7 +87,7 @@ class Python(Language):
     def _usual_entry(self, tree: Tree) -> Entry:
         """A handler comes first: it was deployed as one before applications were looked for."""
         try:
-            file = self._conventional_file(tree, _FILES)
+            file = self._conventional_module(tree)
         except InvalidInput:
             file = None
         if file and _handler_in(source_text(tree, file)):
@@ -100,6 +100,13 @@ class Python(Language):
         if file is None:
             raise self._no_entry(tree)
         return self._entry_in(tree, file)
+
+    def _conventional_module(self, tree: Tree) -> str:
+        """An `__init__.py` counts only if it has a handler."""
+        if "__init__.py" in tree and self.main_file not in tree and _handler_in(source_text(tree, "__init__.py")):
+            return "__init__.py"
+        modules = {path: file for path, file in tree.files.items() if posixpath.basename(path) != "__init__.py"}
+        return self._conventional_file(Tree(modules), _FILES)
 
     def _entry_in(self, tree: Tree, file: str) -> Entry:
         code = source_text(tree, file)

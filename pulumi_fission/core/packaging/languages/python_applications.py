@@ -16,7 +16,9 @@ _WSGI = r"Flask|APIFlask|Bottle|get_wsgi_application"
 _ASGI = r"FastAPI|Starlette|Quart|Litestar|ProtocolTypeRouter|get_asgi_application"
 _MAKES_ONE = re.compile(rf"\b({_WSGI}|{_ASGI}|{'|'.join(_FACTORIES)})\(")
 _PROTOCOL = re.compile(r"\s*+(?:\w*env\w*+[^,]*+,\s*+\w*(?:start|respon)|scope\b)")
-_STARTS_A_SERVER = re.compile(r"\b(?:uvicorn|app|application|create_app\(\))\.run\(|\bserve\(\s*+app")
+_STARTS_A_SERVER = re.compile(
+    r"\b(?:uvicorn|app|application|create_app\(\))\.run\(|\bserve\(\s*+app|execute_from_command_line"
+)
 _NOT_SERVED = re.compile(r"(^|/)(tests?|docs?|examples?|scripts|migrations|alembic|vendor|site-packages)/")
 _MOST_CANDIDATES = 50
 _MOST_HOPS = 5
@@ -75,7 +77,9 @@ def application_in(tree: Tree, file: str) -> Entry | None:
     code = source_text(tree, file)
     made = re.findall(rf"^(\w++)[ \t]*+(?::[^=\n]*+)?=[ \t]*+(?:\w++\.)?(?:{_WSGI}|{_ASGI})\(", code, re.MULTILINE)
     for symbol in (*_NAMES, *made[:1], *_FACTORIES):
-        is_bound = rf"^(?:(?:async )?def {symbol}\b|(?:\w++ ?= ?)?{symbol} *[:=]|from \S++ import .*\b{symbol}\b)"
+        is_bound = (
+            rf"^(?:(?:async )?def {symbol}\b|(?:\w++ ?= ?)?{symbol} *[:=]|from \S++ import .*\b{symbol}\b(?! as))"
+        )
         if re.search(is_bound, code, re.MULTILINE) and is_application(tree, file, symbol):
             return Entry(file, symbol, is_application=True)
     return None

@@ -1,0 +1,3 @@
+name: typescript-express
+description: An Express service in TypeScript, with no build set-up
+runtime: python
