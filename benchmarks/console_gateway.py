@@ -11,7 +11,6 @@ import socket
 import sqlite3
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +19,7 @@ from urllib.parse import urlsplit
 import click
 import httpx
 import psutil
+from calls import load
 from console_baseline import BODY
 from console_support import cluster_option, crds_option, local_cluster, spread
 
@@ -47,13 +47,13 @@ def main(connections: int, seconds: float, rounds: int, running: str | None, crd
         with running_console(cluster, folder, **settings) as console, console.user() as user:
             gateway = create(user, "hello")["url"]
             baseline = proxy + urlsplit(gateway).path
-            asyncio.run(load(baseline, connections, 1))
-            calls = asyncio.run(load(gateway, connections, 1))
+            asyncio.run(load(baseline, BODY, connections, 1))
+            calls = asyncio.run(load(gateway, BODY, connections, 1))
             ours, theirs, asked_before = [], [], len(spy.calls)
             cpu_before = cpu_seconds(console.process.pid), cpu_seconds(proxy_pid)
             for _ in range(rounds):
-                theirs.append(asyncio.run(load(baseline, connections, seconds)) / seconds)
-                answered = asyncio.run(load(gateway, connections, seconds))
+                theirs.append(asyncio.run(load(baseline, BODY, connections, seconds)) / seconds)
+                answered = asyncio.run(load(gateway, BODY, connections, seconds))
                 ours.append(answered / seconds)
                 calls += answered
             our_cpu = (cpu_seconds(console.process.pid) - cpu_before[0]) / (sum(ours) * seconds)
@@ -96,28 +96,6 @@ def serving(app: str, **env: str) -> Iterator[tuple[str, int]]:
     finally:
         process.kill()
         process.wait()
-
-
-async def load(url: str, connections: int, seconds: float) -> int:
-    """How many calls were answered. On bare sockets, because a real client would cost as much as the proxy."""
-    parts = urlsplit(url)
-    request = f"GET {parts.path} HTTP/1.1\r\nHost: {parts.netloc}\r\nAccept: */*\r\nUser-Agent: bench\r\n\r\n".encode()
-    deadline = time.perf_counter() + seconds
-
-    async def one_connection() -> int:
-        reader, writer = await asyncio.open_connection(parts.hostname, parts.port)
-        answered = 0
-        while time.perf_counter() < deadline:
-            writer.write(request)
-            head = await reader.readuntil(b"\r\n\r\n")
-            if not head.startswith(b"HTTP/1.1 200") or await reader.readexactly(len(BODY)) != BODY:
-                raise click.ClickException(f"{url} answered {head.decode()}")
-            answered += 1
-        writer.close()
-        return answered
-
-    async with asyncio.timeout(seconds + 60):
-        return sum(await asyncio.gather(*(one_connection() for _ in range(connections))))
 
 
 if __name__ == "__main__":

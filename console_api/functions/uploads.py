@@ -21,20 +21,21 @@ from pulumi_fission.core.errors import InvalidInput, TooLarge
 Model = TypeVar("Model", bound=BaseModel)
 
 _FORM = "multipart/form-data"
-_SHARED = "#/components/schemas/{model}"
 
 
 def form_body(model: type[BaseModel]) -> dict[str, Any]:
-    return {
-        "requestBody": {"required": True, "content": {_FORM: {"schema": model.model_json_schema(ref_template=_SHARED)}}}
-    }
+    return {"requestBody": {"required": True, "content": {_FORM: {"schema": _schema_of(model)}}}}
+
+
+def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    """Its nested models are among the document's own, since responses have them too."""
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    return {key: value for key, value in schema.items() if key != "$defs"}
 
 
 def creation_body() -> dict[str, Any]:
     documented = form_body(NewFunctionFromArchive)
-    documented["requestBody"]["content"]["application/json"] = {
-        "schema": NewFunctionFromCode.model_json_schema(ref_template=_SHARED)
-    }
+    documented["requestBody"]["content"]["application/json"] = {"schema": _schema_of(NewFunctionFromCode)}
     return documented
 
 

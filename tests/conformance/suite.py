@@ -61,12 +61,14 @@ CASES = {
 def answers(base, without=()):
     """Makes every call beneath `base`, checks each answer, and returns them in a form that can be compared."""
     found = {}
-    with httpx.Client(timeout=120, trust_env=False) as client:
+    # A new connection for each: uvicorn by itself closes one after an error. The router still keeps those to the pod.
+    with httpx.Client(timeout=120, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0)) as client:
         for name, (method, path, options, status, body) in CASES.items():
             if name not in without:
                 client.cookies.clear()
                 found[name] = described(client.request(method, base + path, **options), base)
                 assert found[name]["status"] == status and body in (None, found[name]["body"]), (name, found[name])
+        assert found["cookies out"]["vary"] == ["Accept", "Cookie"]
         assert [cookie.partition(";")[0] for cookie in found["cookies out"]["cookies"]] == ["a=1", "b=2"]
         assert found["redirect"]["location"] == "BASE/healthz"
         # The second line is written only once another request has been served, which must see the first arrive.
@@ -86,5 +88,8 @@ def described(reply, base):
         "type": kind if reply.content else None,
         "body": reply.json() if is_json else reply.text.replace(base, "BASE"),
         "cookies": reply.headers.get_list("set-cookie"),
+        "vary": [
+            each for each in reply.headers.get_list("vary", split_commas=True) if each != "Origin"
+        ],  # the router's
         "location": urljoin(base, reply.headers["location"]).replace(base, "BASE") if reply.is_redirect else None,
     }

@@ -54,6 +54,11 @@ module FissionAdapter
       raise e.full_message(highlight: false)
     end
 
+    # Thin sends several lines only for cookies, and drops all but the first of any other header.
+    def header_text(name, value)
+      Array(value).join("\n").gsub("\n", name.to_s.casecmp?('set-cookie') ? "\n" : ', ')
+    end
+
     private
 
     def serve_application(stem, settings)
@@ -157,7 +162,7 @@ module FissionAdapter
     end
 
     def respond(status, headers, body)
-      headers = headers.to_h { |name, value| [name.to_s, Array(value).join("\n")] }
+      headers = headers.to_h { |name, value| [name.to_s, header_text(name, value)] }
       named = ->(wanted) { headers.keys.any? { |name| name.casecmp?(wanted) } }
       case body
       when Hash, Array, Numeric, true, false

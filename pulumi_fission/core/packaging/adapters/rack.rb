@@ -55,10 +55,11 @@ module FissionAdapter
       Gem.loaded_specs.clear # or `bundler/setup` would refuse every version that is not the image's
       ENV['BUNDLE_WITHOUT'] ||= 'development:test'
       ENV['BUNDLE_PATH'] ||= File.join(ROOT, 'vendor/bundle')
-      loaded = $LOADED_FEATURES.find { |file| file.end_with?('/rack.rb') }
       return unless $LOAD_PATH.any? { |folder| folder.to_s.start_with?(ROOT) && File.file?("#{folder}/rack/builder.rb") }
 
-      $LOADED_FEATURES.reject! { |file| file == loaded || file.start_with?("#{loaded.delete_suffix('.rb')}/") }
+      # The image's middleware still has this request to finish, and could no longer load what it needs for that.
+      %i[BodyProxy Utils].each { |name| Rack.const_get(name) if Rack.const_defined?(name) }
+      $LOADED_FEATURES.reject! { |file| file.match?(%r{/lib/rack(\.rb\z|/)}) }
       Object.send(:remove_const, :Rack)
       require 'rack'
     end
@@ -108,16 +109,25 @@ module FissionAdapter
       mount = env['SCRIPT_NAME']
       status, headers, body = response_to(env)
       headers = headers.to_h do |name, value|
-        [name, name.casecmp?('location') ? beneath(mount, value) : Array(value).join("\n")]
+        [name, name.casecmp?('location') ? beneath(mount, env['HTTP_HOST'], value) : FissionAdapter.header_text(name, value)]
       end
-      stream = StreamedBody.new
-      EventMachine.schedule { reply.call([status, headers, stream]) }
-      body.respond_to?(:each) ? body.each { |part| stream.write(part) } : body.call(stream)
+      return stream(env, reply, status, headers, body) unless body.respond_to?(:to_ary)
+
+      parts = body.to_enum(:each).to_a
+      EventMachine.schedule { reply.call([status, headers, parts]) }
+    ensure
+      body.close if body.respond_to?(:close)
+    end
+
+    def stream(env, reply, status, headers, body)
+      env['HTTP_CONNECTION'] = 'close' # or the next request could arrive before Thin knows that this one has ended
+      streamed = StreamedBody.new
+      EventMachine.schedule { reply.call([status, headers, streamed]) }
+      body.respond_to?(:each) ? body.each { |part| streamed.write(part) } : body.call(streamed)
     rescue Errno::EPIPE
       nil
     ensure
-      stream&.succeed
-      body.close if body.respond_to?(:close)
+      streamed.succeed
     end
 
     def response_to(env)
@@ -128,9 +138,12 @@ module FissionAdapter
     end
 
     # A redirect to `/login` means the application's own, unless it has put the mount point in front itself.
-    def beneath(mount, location)
-      is_own = location.match?(%r{\A/(?!/)}) && !"#{location[/[^?#]*/]}/".start_with?("#{mount}/")
-      is_own ? mount + location : location
+    # Sinatra writes the origin in front of such a path.
+    def beneath(mount, host, location)
+      origin = location[%r{\Ahttps?://#{Regexp.escape(host.to_s)}(?=/)}].to_s
+      path = location.delete_prefix(origin)
+      is_own = path.match?(%r{\A/(?!/)}) && !"#{path[/[^?#]*/]}/".start_with?("#{mount}/")
+      is_own ? origin + mount + path : location
     end
   end
 end

@@ -6,7 +6,7 @@ let release;
 const released = new Promise((resolve) => (release = resolve));
 
 exports.release = () => (release(), "released");
-exports.COOKIES = ["a=1; Path=/", "b=2; Path=/"];
+exports.REPEATED = { "Set-Cookie": ["a=1; Path=/", "b=2; Path=/"], Vary: ["Accept", "Cookie"] };
 exports.port = Number(process.env.PORT ?? 3000);
 
 exports.echo = (method, rest, query, headers, body) => ({

@@ -1,6 +1,6 @@
 const { buffer } = require("node:stream/consumers");
 const express = require("express");
-const { COOKIES, echo, port, release, stream, upload } = require("./common.cjs");
+const { REPEATED, echo, port, release, stream, upload } = require("./common.cjs");
 
 const app = express();
 app.get("/", (req, res) => res.send("home"));
@@ -8,7 +8,7 @@ app.all("/echo/*rest", async (req, res) =>
   res.json(echo(req.method, req.params.rest.join("/"), req.query.a, req.headers, await buffer(req))),
 );
 app.post("/upload", async (req, res) => res.json(await upload(req.headers, await buffer(req))));
-app.get("/cookies", (req, res) => res.set("Set-Cookie", COOKIES).send("set"));
+app.get("/cookies", (req, res) => res.set(REPEATED).send("set"));
 app.get("/healthz", (req, res) => res.send("own"));
 app.get("/empty", (req, res) => res.status(204).end());
 app.get("/error", () => JSON.parse("{"));

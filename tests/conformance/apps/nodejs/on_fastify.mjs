@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import Fastify from "fastify";
-import { COOKIES, echo, port, release, stream, upload } from "./common.cjs";
+import { REPEATED, echo, port, release, stream, upload } from "./common.cjs";
 
 async function start() {
   const app = Fastify();
@@ -10,10 +10,10 @@ async function start() {
   app.get("/", () => "home");
   app.all("/echo/*", ({ method, params, query, headers, body }) => echo(method, params["*"], query.a, headers, body ?? ""));
   app.post("/upload", ({ headers, body }) => upload(headers, body));
-  app.get("/cookies", (request, reply) => reply.header("set-cookie", COOKIES).send("set"));
+  app.get("/cookies", (request, reply) => reply.headers(REPEATED).send("set"));
   app.get("/healthz", () => "own");
   app.get("/empty", (request, reply) => reply.code(204).send());
-  app.get("/error", () => JSON.parse("{"));
+  app.get("/error", () => Promise.reject(new Error("failed")));
   app.get("/stream", (request, reply) => reply.send(stream()));
   app.get("/release", release);
   app.get("/redirect", (request, reply) => reply.redirect("/healthz"));

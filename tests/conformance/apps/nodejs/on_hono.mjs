@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { Hono } from "hono";
-import { COOKIES, echo, release, stream, upload } from "./common.cjs";
+import { REPEATED, echo, release, stream, upload } from "./common.cjs";
 
 const app = new Hono();
 const bytes = async (c) => Buffer.from(await c.req.arrayBuffer());
@@ -9,7 +9,7 @@ app.all("/echo/:rest{.+}", async (c) =>
   c.json(echo(c.req.method, c.req.param("rest"), c.req.queries("a"), c.req.header(), await bytes(c))),
 );
 app.post("/upload", async (c) => c.json(await upload(c.req.header(), await bytes(c))));
-app.get("/cookies", (c) => c.text("set", 200, { "Set-Cookie": COOKIES }));
+app.get("/cookies", (c) => c.text("set", 200, REPEATED));
 app.get("/healthz", (c) => c.text("own"));
 app.get("/empty", (c) => c.body(null, 204));
 app.get("/error", () => JSON.parse("{"));

@@ -1,6 +1,6 @@
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { COOKIES, echo, port, release, stream, upload } from "./common.cjs";
+import { REPEATED, echo, port, release, stream, upload } from "./common.cjs";
 
 createServer(async (req, res) => {
   const url = new URL(req.url, `http://${req.headers.host}`);
@@ -8,7 +8,7 @@ createServer(async (req, res) => {
   const routes = {
     "/": () => res.end("home"),
     "/upload": async () => json(await upload(req.headers, await buffer(req))),
-    "/cookies": () => res.setHeader("Set-Cookie", COOKIES).end("set"),
+    "/cookies": () => res.writeHead(200, REPEATED).end("set"),
     "/healthz": () => res.end("own"),
     "/empty": () => res.writeHead(204).end(),
     "/error": () => res.writeHead(500).end("failed"),

@@ -1,11 +1,11 @@
 import { buffer } from "node:stream/consumers";
 import Koa from "koa";
-import { COOKIES, echo, release, stream, upload } from "./common.cjs";
+import { REPEATED, echo, release, stream, upload } from "./common.cjs";
 
 const routes = {
   "/": () => "home",
   "/upload": async (ctx) => upload(ctx.headers, await buffer(ctx.req)),
-  "/cookies": (ctx) => (ctx.set("Set-Cookie", COOKIES), "set"),
+  "/cookies": (ctx) => (ctx.set(REPEATED), "set"),
   "/healthz": () => "own",
   "/empty": () => null,
   "/error": () => JSON.parse("{"),

@@ -16,7 +16,7 @@ def upload(request):
 
 
 def cookies(request):
-    reply = HttpResponse("set")
+    reply = HttpResponse("set", headers={"Vary": "Accept, Cookie"})
     reply.set_cookie("a", "1")
     reply.set_cookie("b", "2")
     return reply

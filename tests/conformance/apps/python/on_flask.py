@@ -18,7 +18,7 @@ def create_app():
 
     @app.get("/cookies")
     def cookies():
-        reply = Response("set")
+        reply = Response("set", headers=[("Vary", "Accept"), ("Vary", "Cookie")])
         reply.set_cookie("a", "1")
         reply.set_cookie("b", "2")
         return reply

@@ -23,7 +23,8 @@ async def upload(request):
 
 
 def cookies(request):
-    reply = PlainTextResponse("set")
+    reply = PlainTextResponse("set", headers={"Vary": "Accept"})
+    reply.headers.append("Vary", "Cookie")
     reply.set_cookie("a", "1")
     reply.set_cookie("b", "2")
     return reply

@@ -18,6 +18,15 @@ THREADS = 32
 CONNECTIONS = 1000
 
 
+def without_content(body: Iterable[bytes]) -> Iterable[bytes]:
+    """Django leaves it to the server to drop the body of an answer to HEAD, and Waitress leaves it to Django."""
+    try:
+        next(iter(body), None)  # An application may give its status only now.
+    finally:
+        getattr(body, "close", lambda: None)()
+    return []
+
+
 def mounted(application: Application) -> Application:
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         called = environ.get("HTTP_X_FISSION_GATEWAY_PATH") or environ.get("HTTP_X_FISSION_FULL_URL", "")
@@ -39,7 +48,8 @@ def mounted(application: Application) -> Application:
             ]
             return start_response(status, kept, *error)
 
-        return application(environ, start)
+        body = application(environ, start)
+        return without_content(body) if environ["REQUEST_METHOD"] == "HEAD" else body
 
     return call
 

@@ -31,7 +31,7 @@ module FissionLocal
       status, headers, @body = reply
       write("#{[*Http.head(status, headers), 'Connection: close'].join("\r\n")}\r\n\r\n")
       @body.each { |part| write(part) } unless @env['REQUEST_METHOD'] == 'HEAD'
-      @body.callback { @client.close }
+      @body.respond_to?(:callback) ? @body.callback { @client.close } : @client.close
     end
 
     private
@@ -40,7 +40,7 @@ module FissionLocal
       @client.write(text)
     rescue IOError, SystemCallError
       @client.close
-      @body.fail
+      @body.fail if @body.respond_to?(:fail)
     end
   end
 
