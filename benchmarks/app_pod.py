@@ -106,7 +106,7 @@ def own_server(application: Application, deployment: Path, entrypoint: str) -> I
     folder = deployment / settings.get("folder", "")
     env = RUNTIMES[application.language].builder(deployment).env | {"PORT": str(port), "NODE_ENV": "production"}
     if application.language == "python":
-        installed = (deployment / "fission_adapter_python/installed").iterdir()
+        installed = (deployment / "_fission_adapter_python/installed").iterdir()
         env["PYTHONPATH"] = ":".join(map(str, [folder / "src", *installed]))
         python = env["FISSION_LOCAL_PYTHON"]
         command = [python, "-S", "-m", "uvicorn", "shop.main:app", "--port", str(port), "--no-access-log"]

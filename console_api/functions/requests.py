@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from fastapi import UploadFile
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic_core import from_json
 
 from console_api.bodies import MAX_CODE_BYTES
 from console_api.durations import parse_duration
@@ -97,7 +98,9 @@ def _known_methods(given: list[str]) -> list[str]:
 
 def _object(value: object) -> object:
     """A form has it as JSON text."""
-    return (json.loads(value[:10_000]) if value.strip() else None) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return from_json(value) if value.strip() else None
 
 
 _Optional = BeforeValidator(_blank_is_absent)
@@ -125,9 +128,11 @@ class RouteOptions(RequestModel):
         return given
 
     @model_validator(mode="after")
-    def _sends_no_cookies(self) -> Self:
+    def _has_usable_cors(self) -> Self:
         if self.cors and self.cors.allow_credentials:
             raise ValueError("cors cannot allow credentials: the gateway passes no cookies")
+        if self.cors and not self.cors.allow_origins and any(self.cors.values().values()):
+            raise ValueError("cors needs allow_origins")
         return self
 
     def route_arguments(self) -> Values:

@@ -78,6 +78,36 @@ def found(name, files, entrypoint=None):
             None,
             "dist/web",
         ),
+        ("python", {"app.py": "app = Flask(__name__)\nhandler = logging.StreamHandler()"}, None, "app:app"),
+        (
+            "python",
+            {"main.py": "from views import main\n" + FASTAPI + "app.include_router(main.router)"},
+            None,
+            "main:app",
+        ),
+        ("python", {"run.py": "app = create_app('prod')", "config.py": ""}, None, "run:app"),
+        (
+            "nodejs",
+            {"index.js": "module.exports = require('./src/app')", "src/app.js": "exports.app = app"},
+            None,
+            "index",
+        ),
+        ("nodejs", {"app.js": "module.exports = async function (fastify, opts) {}"}, None, "app"),
+        (
+            "nodejs",
+            {
+                "server.js": EXPRESS
+                + "function start() { app.listen(1) }\nif (require.main === module) start()\nmodule.exports = start"
+            },
+            None,
+            "server",
+        ),
+        (
+            "nodejs",
+            {"knexfile.js": "module.exports = {}", "src/server.js": EXPRESS + "app.listen(1)"},
+            None,
+            "src/server",
+        ),
         ("ruby", {"config.ru": "run App", "app.rb": ""}, None, "config.ru"),
         ("ruby", {"app.rb": "require 'sinatra'\nget('/') { 'a' }"}, None, "app.rb:Sinatra::Application"),
         ("ruby", {"app.rb": "class Shop < Sinatra::Base\nend"}, None, "app.rb:Shop"),
@@ -102,6 +132,9 @@ def test_an_application_is_found(name, files, entrypoint, expected):
         ("nodejs", {"main.js": "module.exports = wrap(run)", "package.json": USES_EXPRESS % ""}, None),
         ("nodejs", {"main.js": "function app(ctx) {}\nmodule.exports = app;"}, None),
         ("nodejs", {"index.ts": "export const handler = async (event: Event) => 1"}, None),
+        ("nodejs", {"main.js": "module.exports = { handler: async (c) => { await fetch('a') } }"}, None),
+        ("nodejs", {"main.js": "sql.listen('x', f)\nmodule.exports = withAuth(async (c) => 1)"}, None),
+        ("python", {"main.py": "def f(event): ...\napp = wrap(f)"}, "main.app"),
         ("ruby", {"handler.rb": "def handler; end", "config.ru": ""}, None),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging import Tree, language, read_project, route_settings
 from tests.packaging.forms import windows
 from tests.packaging.test_languages import SEEDED
@@ -43,6 +43,11 @@ def read(name, folder, **include):
         ("python", {"pyproject.toml": PYPROJECT, "pdm.lock": ""}, "pdm export"),
         ("python", {"main.py": "from fastapi import FastAPI\napp = FastAPI()"}, "imports fastapi, which Fission's"),
         ("nodejs", {"package.json": needs(ms="2"), "package-lock.json": "", "yarn.lock": ""}, "yarn.lock is not used"),
+        (
+            "nodejs",
+            {"package.json": '{"scripts": {"start": "node --env-file=a main.js"}}', "main.js": "app.listen(1)"},
+            "--env-file in the start script is not used",
+        ),
         ("nodejs", {"package.json": needs(ms="2"), "bun.lock": ""}, "bun.lock is not used"),
         ("nodejs", {"package.json": '{"devDependencies": {"a": "1"}}', "node_modules/a/x": ""}, "such as a"),
     ],
@@ -106,10 +111,33 @@ def test_a_stale_node_modules_is_installed_again(wanted, lock, builds):
 def test_code_that_ran_in_an_environment_with_no_builder_still_does():
     for name, files in (
         ("python", {"pyproject.toml": PYPROJECT}),
-        ("nodejs", {"package.json": '{"scripts": {"build": "x"}}'}),
+        ("nodejs", {"package.json": '{"scripts": {"build": "x"}}', "main.js": "require('./made')"}),
     ):
         made = bundle(name, files, has_builder=False)
         assert not made.needs_build and "has no builder" in made.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "runs"),
+    [
+        ({"index.js": "exports.handler = require('./lib')", "lib.js": ""}, False),
+        ({"dist/index.js": "exports.handler = 1"}, False),
+        ({"index.js": "exports.handler = require('./dist/lib')"}, True),
+        ({"dist/index.js": "exports.handler = 1", "src/index.ts": "export const handler = 1"}, True),
+    ],
+)
+def test_a_build_script_is_run_unless_the_handler_ships_ready(files, runs, tmp_path):
+    manifest = {"main": next(iter(files)), "scripts": {"build": "sam build"}}
+    installed = {"package.json": json.dumps(manifest), "tsconfig.json": "{}", "node_modules/private/index.js": ""}
+    tree = read("nodejs", lay_out(tmp_path, files | installed))
+    made = language("nodejs").bundle(tree)
+    assert (made.needs_build, "node_modules/private/index.js" not in tree, made.warnings == ()) == (runs,) * 3
+
+
+def test_a_workspace_that_searches_without_end_is_refused():
+    files = {f"a/b/c/d{number}/x": "" for number in range(200)}
+    with pytest.raises(TooLarge, match="search too many folders"):
+        bundle("nodejs", files | {"package.json": json.dumps({"workspaces": ["**/" * 9] * 100})})
 
 
 def test_a_workspace_member_brings_what_it_needs_and_no_more(tmp_path):

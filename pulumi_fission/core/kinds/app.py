@@ -206,7 +206,9 @@ class App(Runnable, HasCode):
         include = {name: Path(path).expanduser() for name, path in (self.include or {}).items()}
         if self.source_dir is not None:
             folder, is_shared = Path(self.source_dir).expanduser(), self.environment is None
-            source = Source.of_tree(packaging.read_project(folder, include, language, has_builder=is_shared))
+            source = Source.of_tree(
+                packaging.read_project(folder, include, language, entrypoint=self.entrypoint, has_builder=is_shared)
+            )
         elif self.archive is not None:
             source = self._unpacked(Path(self.archive).expanduser(), include)
         elif self.code is None:

@@ -23,6 +23,7 @@ PROJECT_FILE = ".fissionproject"
 """Stored in users' archives. Its one line is the project's folder."""
 
 _MAX_MANIFEST_SIZE = 16 * 2**20
+_MOST_FOLDERS_SEARCHED = 100_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Project:
     def __init__(self, tree: Tree, folder: str = "") -> None:
         self.tree = tree
         self.folder = folder
+        self._documents: dict[str, dict[str, Any]] = {}
+        self._folders_searched = 0
 
     @classmethod
     def of(cls, tree: Tree) -> "Project":
@@ -84,6 +87,9 @@ class Project:
         """As workspaces name their members: `*` within a name, and `**` for any folders between."""
         found = {folder}
         for part in posixpath.normpath(pattern).split("/")[:10]:
+            self._folders_searched += len(found)
+            if self._folders_searched > _MOST_FOLDERS_SEARCHED:
+                raise TooLarge("The workspace's patterns search too many folders. Name its members more closely.")
             if part == "**":
                 found |= {inner for each in found for inner in self._beneath(each, depth=4)}
             elif "*" in part:
@@ -113,7 +119,9 @@ class Project:
     def toml(self, path: str) -> dict[str, Any]:
         """Empty if there is no such file."""
         try:
-            return tomllib.loads(self.text(path) or "")
+            if path not in self._documents:
+                self._documents[path] = tomllib.loads(self.text(path) or "")
+            return self._documents[path]
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"{path} is not valid TOML: {error}. Fix it, or leave it out.") from None
 
@@ -122,6 +130,7 @@ class Project:
 
     def _beneath(self, folder: str, depth: int) -> Iterator[str]:
         for name in self._visible(folder) if depth else ():
+            self._folders_searched += 1
             yield joined(folder, name)
             yield from self._beneath(joined(folder, name), depth - 1)
 

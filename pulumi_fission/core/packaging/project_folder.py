@@ -21,40 +21,53 @@ class _ProjectOnDisk(Project):
 
     def __init__(self, tree: Tree, root: Path) -> None:
         super().__init__(tree)
-        self._root = root
+        self.root = root
 
     def parents(self) -> Iterator[tuple[str, str]]:
-        below = self._root
-        for count, parent in enumerate(self._root.parents, 1):
+        below = self.root
+        for count, parent in enumerate(self.root.parents, 1):
             if os.path.exists(below / ".git"):  # noqa: PTH110 (Path.exists raises where it may not look)
                 return
-            yield "/".join([".."] * count), _text_of(self._root.relative_to(parent))
+            yield "/".join([".."] * count), _text_of(self.root.relative_to(parent))
             below = parent
 
     def file(self, path: str) -> File | None:
         if not leaves(inner := self.relative(path)):
             return super().file(inner)
-        return read_file(self._root / inner) if os.path.isfile(self._root / inner) else None  # noqa: PTH113
+        return read_file(self.root / inner) if os.path.isfile(self.root / inner) else None  # noqa: PTH113
 
     def has(self, path: str) -> bool:
         inner = self.relative(path)
-        return os.path.exists(self._root / inner) if leaves(inner) else super().has(inner)  # noqa: PTH110
+        return os.path.exists(self.root / inner) if leaves(inner) else super().has(inner)  # noqa: PTH110
 
     def folders_in(self, folder: str) -> list[str]:
-        with suppress(OSError), os.scandir(self._root / folder) as entries:
+        with suppress(OSError), os.scandir(self.root / folder) as entries:
             return sorted(entry.name for entry in entries if entry.is_dir())
         return []
 
     def relative(self, path: str) -> str:
-        return joined(os.path.relpath(self._root / path, self._root))
+        return joined(os.path.relpath(self.root / path, self.root))
 
 
-def read_project(folder: Path, include: Mapping[str, Path], language: Language | None, *, has_builder: bool) -> Tree:
+def read_project(
+    folder: Path,
+    include: Mapping[str, Path],
+    language: Language | None,
+    *,
+    entrypoint: str | None = None,
+    has_builder: bool = True,
+) -> Tree:
     """With `has_builder`, a project that the builder installs afresh ships no `node_modules`."""
+    root, skipped = folder.resolve(), None
     if has_builder and language is not None and language.name == "nodejs":
-        with suppress(_ShipsInstalled):
-            return _read(folder, include, language, skipped=_INSTALLED)
-    return _read(folder, include, language, skipped=None)
+        skipped = _INSTALLED
+    tree = with_included(Tree.from_folder(folder, skipped), include, skipped)
+    if language is None or not language.follows_paths:
+        return tree
+    project = Project.of(tree) if PROJECT_FILE in tree else _ProjectOnDisk(tree, root)
+    if skipped and not _installs_afresh(language, project, entrypoint):
+        skipped, tree = None, with_included(Tree.from_folder(folder), include)
+    return _with_outside(tree, _ProjectOnDisk(tree, root), language, skipped) if PROJECT_FILE not in tree else tree
 
 
 def with_included(tree: Tree, include: Mapping[str, Path], skipped: str | None = None) -> Tree:
@@ -72,17 +85,15 @@ def with_included(tree: Tree, include: Mapping[str, Path], skipped: str | None =
     return Tree(files, tree.outer_folders) if include else tree
 
 
-class _ShipsInstalled(Exception):
-    """The folder's own `node_modules` may be all that the project needs."""
+def _installs_afresh(language: Language, project: Project, entrypoint: str | None) -> bool:
+    try:
+        return language.installs_afresh(project, entrypoint)
+    except InvalidInput:
+        return False  # The entrypoint may be in node_modules. If not, bundling says what is wrong.
 
 
-def _read(folder: Path, include: Mapping[str, Path], language: Language | None, skipped: str | None) -> Tree:
-    tree, root = with_included(Tree.from_folder(folder, skipped), include, skipped), folder.resolve()
-    if language is None or not language.follows_paths or PROJECT_FILE in tree:
-        return tree
-    project = _ProjectOnDisk(tree, root)
-    if skipped and (root / skipped).is_dir() and not language.installs_afresh(project):
-        raise _ShipsInstalled
+def _with_outside(tree: Tree, project: _ProjectOnDisk, language: Language, skipped: str | None) -> Tree:
+    root = project.root
     outside: dict[str, File] = {}
     for needed in language.local_paths(project):
         if leaves(path := project.relative(needed.path)) and not needed.path.startswith("/") and project.has(path):

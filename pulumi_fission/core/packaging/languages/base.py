@@ -18,6 +18,7 @@ from pulumi_fission.core.packaging.tree import Tree
 
 MAX_SOURCE_SIZE = 32 * 2**20
 _MAX_SCANNED_SIZE = 16 * 2**20
+_SAMPLE_SIZE = 2**16
 
 _NOT_THE_FUNCTION = re.compile(
     r"(^|/)(node_modules|vendor|site-packages|tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$"
@@ -119,7 +120,7 @@ class Language(ABC):
         """The files and folders that installing the project reads."""
         return []
 
-    def installs_afresh(self, project: Project) -> bool:
+    def installs_afresh(self, project: Project, entrypoint: str | None) -> bool:
         """Whether the packages that are installed in its folder are of no use to the builder."""
         return False
 
@@ -259,6 +260,12 @@ def source_bytes(tree: Tree, path: str) -> bytes:
 
 def source_text(tree: Tree, path: str) -> str:
     return decode_text(source_bytes(tree, path))
+
+
+def source_sample(tree: Tree, path: str) -> str:
+    """A file's text to search in. Of a very large one, only its start and its end, which keeps the search quick."""
+    text = source_text(tree, path)
+    return text if len(text) <= 2 * _SAMPLE_SIZE else f"{text[:_SAMPLE_SIZE]}\n{text[-_SAMPLE_SIZE:]}"
 
 
 def source_texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:

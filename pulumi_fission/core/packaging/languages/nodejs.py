@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
@@ -80,8 +81,8 @@ class NodeJs(Language):
     def local_paths(self, project: Project) -> list[LocalPath]:
         return Packages(project).paths()
 
-    def installs_afresh(self, project: Project) -> bool:
-        return installs_afresh(project)
+    def installs_afresh(self, project: Project, entrypoint: str | None) -> bool:
+        return installs_afresh(project, self.entry(project.tree, entrypoint))
 
     def _entry(self, tree: Tree, entrypoint: str) -> Entry:
         if not entrypoint:
@@ -107,13 +108,22 @@ class NodeJs(Language):
         named = [file for main in texts(manifest.get("main")) if main for file in module_files(joined(main))]
         script = self._conventional_script(tree, named)
         handler = script if script and not script.is_application and self._exports(tree, script) else None
-        if handler and (handler.file in named or "/" not in handler.file):
+        if handler and handler.file in (*named, *_FILES):
             return handler
-        files = [self._file(tree, module) for module in applications.started_files(manifest)]
-        files += [file for file in _OTHER_FILES if file in tree]
-        others = [self._classified(tree, file, "") for file in files if file] + ([script] if script else [])
+        if handler and "/" not in handler.file and applications.exports_handler(tree, handler.file):
+            return handler
+        others = self._started_entries(tree, manifest) + ([script] if script else [])
         found = next((each for each in others if each.is_application), handler or next(iter(others), None))
         return found or self._classified(tree, self._conventional_file(tree, ()), "")
+
+    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
+        others = self._started_entries(tree, Project(tree).json(MANIFEST))
+        return next((each for each in others if each.is_application), None)
+
+    def _started_entries(self, tree: Tree, manifest: dict[str, Any]) -> list[Entry]:
+        files = [self._file(tree, module) for module in applications.started_files(manifest)]
+        files += [file for file in _OTHER_FILES if file in tree]
+        return [self._classified(tree, file, "") for file in files if file]
 
     def _conventional_script(self, tree: Tree, named: list[str]) -> Entry | None:
         scripts = {path: file for path, file in tree.files.items() if not _NO_SCRIPT.search(path)}
@@ -154,7 +164,9 @@ class NodeJs(Language):
         file = self._loadable_entry(adapter, tree, entry) if entry.file in tree else entry.file
         adapter.settings.update(file=file, symbol=entry.symbol)
         if entry.is_application:
-            adapter.settings.update(listens=applications.listens(tree, entry.file))
+            preloads, _ = applications.start_options(Project(tree).json(MANIFEST), entry.file, tree)
+            listens, reads_port = applications.listens(tree, entry.file), applications.reads_port(tree, entry.file)
+            adapter.settings.update(listens=listens, reads_port=reads_port, preloads=preloads)
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return stem

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pulumi_fission.core.packaging.languages.base import source_text
+from pulumi_fission.core.packaging.languages.base import find_file, source_sample
 from pulumi_fission.core.packaging.project import joined, table, texts
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -16,13 +16,16 @@ _OUTPUT_FOLDER = re.compile(r"^((?:[^/]+/)*?)(?:dist|build|out|lib)/")
 _OPTION = re.compile(r"(?<!\S)(?:(?:-r|--require|--import|--loader|--env-file)\s++|-)\S++")
 
 _COMMENT = re.compile(r"^[ \t]*+(?://|/?\*).*", re.MULTILINE)
-_LISTENS = re.compile(r"\.listen\(|\bserve\(\s*+(?:\{|app\b)")
+_LISTENS = re.compile(r"\.listen\((?!\s*+.?['\"`][a-z])|\bserve\(\s*+(?:\{|app\b)")
 _LISTENS_SOMETIMES = re.compile(r"\bif ?\([^\n]{0,100}process\.env\b.{0,300}?(?:\.listen|\bserve)\(", re.DOTALL)
 _MAKES_ONE = (
-    r"(?:express|[Ff]astify|polka|(?:\w++\.)?createServer|require\(.(?:express|fastify).\))[<(]|new (?:Koa|\w*Hono)\b"
+    r"(?:express|[Ff]astify|polka|(?:\b\w++\.)?createServer|require\(.(?:express|fastify).\))[<(]|new (?:Koa|\w*Hono)\b"
 )
-_NAMES = r"app|server|application|fastify|api"
 _FACTORY = r"(?:create|build|make)(?:App|Server)"
+_USUAL_NAMES = {"app", "server", "application", "fastify", "api"}
+_USUAL_NAMES |= {verb + noun for verb in ("create", "build", "make") for noun in ("App", "Server")}
+_FETCH_KEY = r"\{\s*+(?:\w++(?:\s*+:[^,(){}]*+)?,\s*+)*?(?:async\s++)?fetch\b"
+_LOADS_TYPESCRIPT = re.compile(r"tsx\b|ts-node\b|tsconfig-paths\b|@swc-node/|esbuild-register")
 _DEFAULT_EXPORT = re.compile(r"(?:\bmodule\.exports\s*+=|\bexport\s++default\b|\bexport\s*+=)\s*+(.{0,200})", re.DOTALL)
 _FUNCTION = r"(?:async\b\s*+)?(?:function\b[^(]{0,100}\(|\(|(?=[\w$]++\s*+=>))"
 _PARAMETERS = r"\s*+_?req(?:uest)?\b[^,)]{0,100},\s*+(res(?:ponse)?)\b"
@@ -30,34 +33,58 @@ _HANDLER_EXPORT = re.compile(
     r"\bexports\.(?:handler|main)\s*+=(?!\s*+(?:serverless|awsLambda|handle\())"
     r"|\bexport\s++(?:async\s++)?(?:function\s++(?:handler\b|main\((?!\)))"
     r"|const\s++(?:handler|main)\b(?![^=\n]{0,100}=\s*+(?:serverless|awsLambda|handle\()))"
-    r"|\b(?:exports\s*+=|export)\s*+\{[^}]{0,500}\bhandler\b"
+    r"|\b(?:exports\s*+=|export(?: default)?)\s*+\{[^{}]{0,200}\bhandler\b"
 )
 
 
-def is_application(tree: Tree, file: str, symbol: str, manifest: dict[str, Any]) -> bool:
+def is_application(tree: Tree, file: str, symbol: str, manifest: dict[str, Any], hops: int = 2) -> bool:
     source = source_of(tree, file)
     if source is None:
         return uses_framework(manifest) or "start" in table(manifest, "scripts")
     code = _code(tree, source)
     if symbol not in ("", "default"):
         return _names_application(code, symbol)
-    exported = _DEFAULT_EXPORT.search(code)
-    value = exported[1] if exported else ""
+    value = _default_export(code)
     name = re.match(r"([\w$]++)[ \t]*+(?:;|\n|$)", value)
-    if _is_listener(code, value) or re.match(rf"{_MAKES_ONE}|{_FACTORY}\(|\{{[^}}]*\bfetch\b", value):
+    if _is_listener(code, value) or re.match(rf"{_MAKES_ONE}|{_FACTORY}\(|{_FETCH_KEY}", value):
         return True
     if name and _names_application(code, name[1]):
         return True
-    if re.match(_FUNCTION, value) or _HANDLER_EXPORT.search(code) or (name and _function_named(code, name[1])):
-        return False
-    named = r"\bexports\.(\w++)\s*+=|\bexport\s++(?:async\s++)?(?:const|let|function)\s++(\w++)"
-    listed = re.findall(r"\w+", " ".join(re.findall(r"\b(?:exports\s*+=|export)\s*+\{([^}]{0,500})\}", code)))
-    names = [*("".join(pair) for pair in re.findall(named, code)), *listed]
-    if _LISTENS.search(code) or any(
-        re.fullmatch(f"{_NAMES}|{_FACTORY}", each) and _names_application(code, each) for each in names[:50]
-    ):
+    if (other := re.match(r"""require\(['"](\.[^'"]*+)['"]\)\s*+(?:;|$)""", value, re.MULTILINE)) and hops:
+        found = find_file(tree, module_files(joined(posixpath.dirname(source), other[1])))
+        return found is not None and is_application(tree, found, "", manifest, hops - 1)
+    makes_server = uses_framework(manifest) or re.search(_MAKES_ONE, code)
+    if exports_handler(tree, source):
+        return bool(makes_server and "require.main" in code and _LISTENS.search(code) and not _takes_arguments(code))
+    if any(_names_application(code, each) for each in _exported_names(code) & _USUAL_NAMES):
         return True
-    return not re.search(r"\bexports?\b", code) and bool(code.strip()) and uses_framework(manifest)
+    if re.search(r"\bexports?\b", code):
+        return bool(makes_server and _LISTENS.search(code))
+    return bool(_LISTENS.search(code) or (code.strip() and uses_framework(manifest)))
+
+
+def exports_handler(tree: Tree, file: str) -> bool:
+    """Whether the file plainly exports a function, as a file of settings does not."""
+    code = _code(tree, file)
+    return _exported_function(code) is not None or bool(_HANDLER_EXPORT.search(code))
+
+
+def start_options(manifest: dict[str, Any], file: str, tree: Tree) -> tuple[list[str], list[str]]:
+    """The modules that `npm start` loads before the file, and the settings that it gives in other ways."""
+    preloads, unapplied = [], []
+    for script in texts(table(manifest, "scripts").get("start")):
+        if any(
+            source_of(tree, each) == source_of(tree, file) for name in _started(script) for each in module_files(name)
+        ):
+            named = re.findall(r"(?:-r|--require|--import)[ =]++([^\s=]++)", script[-500:])
+            preloads += [each.strip("\"'") for each in named if not _LOADS_TYPESCRIPT.match(each)]
+            unapplied += re.findall(r"--env-file\b|\b(?!NODE_ENV|PORT)[A-Z]\w*+(?==)", script[-500:])
+    return preloads, unapplied
+
+
+def reads_port(tree: Tree, file: str) -> bool:
+    source = source_of(tree, file)
+    return source is not None and "process.env.PORT" in _code(tree, source)
 
 
 def listens(tree: Tree, file: str) -> bool:
@@ -70,10 +97,8 @@ def listens(tree: Tree, file: str) -> bool:
 def needs_fetch_server(tree: Tree, file: str, manifest: dict[str, Any]) -> bool:
     """An application that is a `fetch` function has no server of its own."""
     source = source_of(tree, file)
-    is_fetch = "hono" in table(manifest, "dependencies") or bool(
-        source and re.search(r"\bfetch\b\s*+[:(,}]", _export(tree, source))
-    )
-    return is_fetch and not listens(tree, file)
+    has_fetch = source and re.match(_FETCH_KEY, _default_export(_code(tree, source)))
+    return bool(has_fetch or "hono" in table(manifest, "dependencies")) and not listens(tree, file)
 
 
 def uses_framework(manifest: dict[str, Any]) -> bool:
@@ -89,12 +114,21 @@ def module_files(module: str) -> list[str]:
 def started_files(manifest: dict[str, Any]) -> Iterator[str]:
     """What `npm start` runs, and then `main`. They may be files that a build makes."""
     for script in texts(table(manifest, "scripts").get("start")):
-        command = re.search(r"\b(?:node|nodemon|tsx(?: watch)?|ts-node|bun(?: run)?)\s([^&|;]*+)$", script[-500:])
-        words = _OPTION.sub("", command[1]).split() if command else []
-        yield from (joined(word.strip("\"'")) for word in words[:1])
-        if script.strip() == "nest start":
-            yield "dist/main.js"
+        yield from _started(script)
     yield from (joined(main) for main in texts(manifest.get("main")) if main)
+
+
+def _started(script: str) -> list[str]:
+    if script.strip() == "nest start":
+        return ["dist/main.js"]
+    if fastify := re.search(r"\bfastify start\b[^&|;]* (\S++)\s*+$", script[-500:]):
+        return [joined(fastify[1])]
+    command = re.search(r"\b(?:node|nodemon|tsx(?: watch)?|ts-node|bun(?: run)?)\s([^&|;]*+)$", script[-500:])
+    return [joined(word.strip("\"'")) for word in _OPTION.sub("", command[1] if command else "").split()[:1]]
+
+
+def is_build_output(file: str) -> bool:
+    return re.search(r"(^|/)(dist|build|out)(/|$)", file) is not None
 
 
 def source_of(tree: Tree, file: str) -> str | None:
@@ -109,12 +143,32 @@ def source_of(tree: Tree, file: str) -> str | None:
 
 
 def _code(tree: Tree, file: str) -> str:
-    return _COMMENT.sub("", source_text(tree, file))
+    return _COMMENT.sub("", source_sample(tree, file))
 
 
-def _export(tree: Tree, file: str) -> str:
-    exported = _DEFAULT_EXPORT.search(_code(tree, file))
-    return exported[1] if exported and exported[1].startswith("{") else ""
+def _default_export(code: str) -> str:
+    """The start of its text."""
+    exported = _DEFAULT_EXPORT.search(code)
+    return exported[1] if exported else ""
+
+
+def _exported_names(code: str) -> set[str]:
+    named = re.findall(r"(?:\bexports\.|\bexport\s++(?:async\s++)?(?:const|let|function)\s++)(\w++)", code)
+    listed = re.findall(r"\b(?:exports\s*+=|export)\s*+\{([^{}]{0,500})\}", code)
+    return {*named, *re.findall(r"\w+", " ".join(listed))}
+
+
+def _exported_function(code: str) -> str | None:
+    """Its text from the parameters on, if the default export is a function."""
+    value = _default_export(code)
+    if start := re.match(_FUNCTION, value):
+        return value[start.end() :]
+    name = re.match(r"([\w$]++)[ \t]*+(?:;|\n|$)", value)
+    return _function_named(code, name[1]) if name else None
+
+
+def _takes_arguments(code: str) -> bool:
+    return not (_exported_function(code) or "").lstrip().startswith(")")
 
 
 def _function_named(code: str, name: str) -> str | None:
@@ -126,6 +180,8 @@ def _function_named(code: str, name: str) -> str | None:
 
 def _is_listener(code: str, function: str) -> bool:
     """`(req, res)` with `res` used as an object. In Fission's own form the second is a callback."""
+    if re.match(rf"(?:{_FUNCTION})?\s*+fastify\b", function):  # a plugin, as `fastify start` takes
+        return True
     found = re.match(rf"(?:{_FUNCTION})?{_PARAMETERS}", function)
     return bool(found and re.search(rf"\b{found[1]}\s*+\.|pipe\({found[1]}", code))
 

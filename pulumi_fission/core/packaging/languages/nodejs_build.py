@@ -1,11 +1,12 @@
 """Whether a Node.js project needs the builder, and what that is to do."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from pulumi_fission.core.packaging.languages import nodejs_applications as applications
-from pulumi_fission.core.packaging.languages.base import Entry
+from pulumi_fission.core.packaging.languages.base import Entry, find_file, source_text
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
 from pulumi_fission.core.packaging.languages.nodejs_dependencies import LOCKS, MANIFEST, Packages
 from pulumi_fission.core.packaging.project import Project, joined
@@ -21,13 +22,13 @@ cp -RP "$SRC_PKG" "$DEPLOY_PKG\""""
 _THEN = 'node "$DEPLOY_PKG/${adapter}_nodejs/build.mjs"'
 
 
-def installs_afresh(project: Project) -> bool:
+def installs_afresh(project: Project, entry: Entry) -> bool:
     """Whether a `node_modules` in the folder is of no use: it is made of links, or there is a build to run."""
-    packages = Packages(project)
+    packages = Packages(project, _package_of(project, entry.file))
     has_links = packages.members or packages.manager(packages.root) == "pnpm"
     has_links = has_links or any(not each.is_optional for each in packages.local.values())
-    is_typescript = project.file("tsconfig.json") and any(map(_is_typescript, project.files.paths))
-    return bool(has_links or is_typescript) or packages.has_script("")
+    is_built = _is_typescript(entry.file) or _runs_script(project, packages, entry)
+    return is_built or bool(has_links and packages.needs(packages.start))
 
 
 def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:
@@ -38,7 +39,10 @@ def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:
     is_installed = all(project.file(f"node_modules/{name}/{MANIFEST}") for name in packages.needs(""))
     lacks_something = _is_typescript(entry.file) or fetches or build.replaced
     can_run = is_installed and project.file(entry.file) and not lacks_something
-    if can_run and not _is_worth_building(packages):
+    runs_script = _runs_script(project, packages, entry)
+    if not runs_script and packages.has_script(packages.start):
+        build.warnings.append(f"The build script is not run, because {entry.file} is ready as it is shipped.")
+    if can_run and not (runs_script or (packages.start and packages.needs(packages.start)) or packages.is_stale()):
         build.warnings += _shipped_for_development(project, packages)
     elif can_run and not has_builder:
         build.warnings.append("The code ships as it is, with no install or build, as its Environment has no builder.")
@@ -46,7 +50,7 @@ def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:
         require_shipped(project, packages.paths())
         image_installs = not (project.folder or packages.tool(packages.root)) and project.file(MANIFEST) is not None
         build.steps = f"{_IMAGE_INSTALLS if image_installs else _ADAPTER_INSTALLS}\n{_THEN}"
-        build.plan = _plan(project, packages, image_installs)
+        build.plan = _plan(project, packages, image_installs, runs_script)
         build.plan |= {"compiles": _is_typescript(entry.file), "needs_fetch_server": fetches}
     return build
 
@@ -55,23 +59,37 @@ def _is_typescript(file: str) -> bool:
     return file.endswith(applications.TYPESCRIPT) and not file.endswith(".d.ts")
 
 
-def _is_worth_building(packages: Packages) -> bool:
-    start = packages.start
+def _runs_script(project: Project, packages: Packages, entry: Entry) -> bool:
+    """Not for code that ships ready to run: its script may be for the developer's machine, such as `sam build`."""
+    if not (packages.has_script("") or packages.has_script(packages.start)):
+        return False
+    tree, is_output = project.files, applications.is_build_output(entry.file)
+    if entry.file not in tree or _is_typescript(entry.file) or applications.source_of(tree, entry.file) != entry.file:
+        return True
+    if is_output:
+        return project.has(joined(packages.start, "src"))
+    imported = re.findall(
+        r"""(?:require\(|import\(|from |import )['"](\.[^'"\n]{0,200})['"]""", source_text(tree, entry.file)
+    )
+    paths = {joined(posixpath.dirname(entry.file), name) for name in imported[:200]}
+    is_missing = (
+        not (path in tree or find_file(tree, [f"{path}.json", *applications.module_files(path)])) for path in paths
+    )
     return (
-        packages.has_script("")
-        or packages.has_script(start)
-        or bool(start and packages.needs(start))
-        or packages.is_stale()
+        entry.is_application
+        or any(is_missing)
+        or (project.has("src") and any(map(applications.is_build_output, paths)))
     )
 
 
-def _plan(project: Project, packages: Packages, image_installs: bool) -> dict[str, Any]:
+def _plan(project: Project, packages: Packages, image_installs: bool, runs_script: bool) -> dict[str, Any]:
     """For the adapter's build.mjs."""
     start, root, linked = packages.start, packages.root, packages.linked_outside()
     installs_root = not image_installs and project.file(joined(root, MANIFEST))
     commands = [(folder, packages.install_command(folder)) for folder in linked + [root] * bool(installs_root)]
     # A workspace's own script is taken to build its members.
     scripted = [""] if start and packages.has_script("") else [*packages.local, start]
+    scripted = scripted if runs_script else list(packages.local)
     scripted = [folder for folder in scripted if packages.is_built_here(folder) and packages.has_script(folder)]
     return {
         "tools": sorted({each for folder in (*linked, root) if (each := packages.tool(folder))}),
@@ -100,6 +118,9 @@ def _readable_manifest(project: Project) -> dict[str, str]:
 
 
 def _unused_files(project: Project, packages: Packages, entry: Entry) -> Iterator[str]:
+    if entry.is_application:
+        for setting in applications.start_options(packages.manifest(""), entry.file, project.files)[1]:
+            yield f"{setting} in the start script is not used, because the script is not run. Give env_vars instead."
     used = packages.lock(packages.root)
     for name in LOCKS:
         if name != used and project.file(joined(packages.root, name)):

@@ -20,6 +20,7 @@ from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("main.py", "handler.py", "app.py", "index.py", "function.py", "lambda_function.py")
 _HANDLERS = ("main", "handler", "lambda_handler")
+_MOST_SEARCHED = 2**18
 _FOR_A_HANDLER = ("handler.py", "event.py", "reply.py")
 _FOR_AN_APPLICATION = ("handover.py", "server.py", "asgi.py", "wsgi.py", "mount.py")
 _FRAMEWORK = re.compile(r"^(?:from|import) (django|fastapi|starlette|quart|litestar|bottle)\b", re.MULTILINE)
@@ -38,7 +39,14 @@ def _binds(code: str, name: str) -> bool:
 
 
 def _handler_in(code: str) -> str | None:
-    return next((name for name in _HANDLERS if _binds(code, name) and not applications.is_no_handler(code, name)), None)
+    return next(
+        (
+            name
+            for name in _HANDLERS
+            if _binds(code, name) and not applications.is_no_handler(code[:_MOST_SEARCHED], name)
+        ),
+        None,
+    )
 
 
 class Python(Language):
@@ -131,7 +139,7 @@ class Python(Language):
             servers = applications.servers_for(project.files, entry) if entry.is_application else []
             about = {} if needs.file in (None, REQUIREMENTS) else name_and_version(project)
             build.plan = plan | about | {"servers": servers}
-            build.steps = 'python3 -m "${adapter}_python.build"\nbuild'
+            build.steps = 'python3 -m "_${adapter}_python.build"\nbuild'
         elif needs.file:
             build.steps = "build"
         if entry.is_application and needs.file is None:
@@ -145,7 +153,8 @@ class Python(Language):
             return None
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        package, files = f"{adapter.stem}_python", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
+        # With `_` in front, setuptools does not take the folder for one of the project's packages.
+        package, files = f"_{adapter.stem}_python", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
         builds = ["build.py"] if "build" in adapter.settings else []
         adapter.add_folder(package, "python", ["__init__.py", "project.py", *files, *builds])
         first = f"import {package}.handover" if entry.is_application else f"from {package}.handler import main"
@@ -155,7 +164,8 @@ class Python(Language):
         if entry.is_application:
             root, folder = applications.import_root(tree, entry.file), posixpath.dirname(file)
             module = posixpath.relpath(file, root or ".").removesuffix(".py").removesuffix("/__init__")
-            loose = [] if f"{folder}/__init__.py" in tree else [folder]  # A package's modules must not hide others.
+            # Not for a package, whose modules must not hide others.
+            loose = [] if f"{folder}/__init__.py" in tree else [folder, posixpath.dirname(folder)]
             path = list(dict.fromkeys([root, "", "src", *loose]))
             adapter.settings.update(module=module.replace("/", "."), import_path=path)
 

@@ -5,11 +5,11 @@ import re
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import shown
-from pulumi_fission.core.packaging.languages.base import Entry, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, source_sample
 from pulumi_fission.core.packaging.project import Project, table, texts
 from pulumi_fission.core.packaging.tree import Tree
 
-_FILES = ("wsgi", "asgi", "main", "app", "server", "application", "api", "index", "__init__")
+_FILES = ("wsgi", "asgi", "main", "app", "server", "application", "api", "index", "run", "__init__")
 _NAMES = ("app", "application")
 _FACTORIES = ("create_app", "make_app", "build_app", "get_app", "create_application", "get_application", "app_factory")
 _WSGI = r"Flask|APIFlask|Bottle|get_wsgi_application"
@@ -17,27 +17,32 @@ _ASGI = r"FastAPI|Starlette|Quart|Litestar|ProtocolTypeRouter|get_asgi_applicati
 _MAKES_ONE = re.compile(rf"\b({_WSGI}|{_ASGI}|{'|'.join(_FACTORIES)})\(")
 _PROTOCOL = re.compile(r"\s*+(?:\w*env\w*+[^,]*+,\s*+\w*(?:start|respon)|scope\b)")
 _STARTS_A_SERVER = re.compile(
-    r"\b(?:uvicorn|app|application|create_app\(\))\.run\(|\bserve\(\s*+app|execute_from_command_line"
+    r"\buvicorn\.|\b(?:app|application|create_app\(\))\.run\(|\bserve\(\s*+app|execute_from_command_line"
 )
 _NOT_SERVED = re.compile(r"(^|/)(tests?|docs?|examples?|scripts|migrations|alembic|vendor|site-packages)/")
-_MOST_CANDIDATES = 50
+_MOST_CANDIDATES = 20
 _MOST_HOPS = 5
 
 
 def is_application(tree: Tree, file: str, symbol: str, hops: int = _MOST_HOPS) -> bool:
     """Whether the file's `symbol` is an application, or a function that makes one."""
-    code, name = source_text(tree, file), re.escape(symbol)
+    code, name = source_sample(tree, file), re.escape(symbol)
     if function := _function(code, symbol):
         parameters, body = function
         if _PROTOCOL.match(parameters):
             return True
         takes_nothing = all("=" in each or each.strip()[:1] in ("", "*") for each in _split(parameters))
-        returns_one = re.search(rf"^\s++return (?:app|application|(?:{_WSGI}|{_ASGI})\(.*)\s*$", body, re.MULTILINE)
+        returns_one = re.search(
+            rf"^[ \t]++return (?:app|application|(?:{_WSGI}|{_ASGI})\(.*)[ \t]*+$", body, re.MULTILINE
+        )
         return takes_nothing and (symbol in _FACTORIES or bool(returns_one and _MAKES_ONE.search(body)))
     if assigned := re.search(rf"^(?:\w++ ?= ?)?{name}[ \t]*+(?::[^=\n]*+)?=[ \t]*+(.*)", code, re.MULTILINE):
         other = assigned[1].strip()
         if other.isidentifier() and other != symbol and hops:
             return is_application(tree, file, other, hops - 1)
+        wrapped = re.match(r"[\w.]++\((\w++)", other)
+        if wrapped and hops and _function(code, wrapped[1]):  # a function with a decorator applied
+            return is_application(tree, file, wrapped[1], hops - 1) or bool(_MAKES_ONE.search(other))
         return symbol in _NAMES or bool(_MAKES_ONE.search(other))
     imported = _import_of(tree, file, code, symbol)
     if imported and hops:
@@ -49,11 +54,13 @@ def is_no_handler(code: str, symbol: str) -> bool:
     """Whether what has a handler's name is a view, or starts or wraps the application."""
     name = re.escape(symbol)
     function = _function(code, symbol)
-    return bool(
-        (function and _STARTS_A_SERVER.search(function[1]))
-        or re.search(rf"^@\w++\.(?:route|get|post|api_route)\(.*\n(?:@.*\n){{0,9}}(?:async )?def {name}\b", code, re.M)
-        or re.search(rf"^{name} *= *(?:Mangum|make_lambda_handler)\(", code, re.MULTILINE)
+    decorator = r"@\w++\.(?:route|get|post|api_route|exception_handler|errorhandler)\(.*\n(?:@.*\n){0,9}"
+    signs = (
+        rf"^{decorator}(?:async )?def {name}\b",
+        rf"^{name} *+= *+(?:Mangum|make_lambda_handler|[\w.]{{0,100}}Handler)\(",
+        rf"\b{name}\.(?:router|bp|blueprint)\b|\b(?:register_blueprint|include_router)\({name}\b",
     )
+    return bool(function and _STARTS_A_SERVER.search(function[1])) or any(re.search(each, code, re.M) for each in signs)
 
 
 def find_application(tree: Tree) -> Entry | None:
@@ -74,13 +81,13 @@ def find_application(tree: Tree) -> Entry | None:
 
 
 def application_in(tree: Tree, file: str) -> Entry | None:
-    code = source_text(tree, file)
+    code = source_sample(tree, file)
     made = re.findall(rf"^(\w++)[ \t]*+(?::[^=\n]*+)?=[ \t]*+(?:\w++\.)?(?:{_WSGI}|{_ASGI})\(", code, re.MULTILINE)
     for symbol in (*_NAMES, *made[:1], *_FACTORIES):
         is_bound = (
             rf"^(?:(?:async )?def {symbol}\b|(?:\w++ ?= ?)?{symbol} *[:=]|from \S++ import .*\b{symbol}\b(?! as))"
         )
-        if re.search(is_bound, code, re.MULTILINE) and is_application(tree, file, symbol):
+        if symbol in code and re.search(is_bound, code, re.MULTILINE) and is_application(tree, file, symbol):
             return Entry(file, symbol, is_application=True)
     return None
 
@@ -94,7 +101,7 @@ def declared_entrypoint(tree: Tree) -> str:
 
 def servers_for(tree: Tree, entry: Entry) -> list[str]:
     """Both, unless the file shows which of them the application needs."""
-    code = source_text(tree, entry.file)
+    code = source_sample(tree, entry.file)
     is_wsgi, is_asgi = (re.search(rf"\b({names})\(", code) for names in (_WSGI, _ASGI))
     if is_wsgi and not re.search(r"asgi|async def|starlette|fastapi|wsgimiddleware", code, re.IGNORECASE):
         return ["waitress"]
@@ -106,7 +113,7 @@ def import_root(tree: Tree, file: str) -> str:
     folder = root = posixpath.dirname(file)
     while root and f"{root}/__init__.py" in tree:
         root = posixpath.dirname(root)
-    reaches_above = posixpath.dirname(folder) == root and re.search(r"^from \.\.", source_text(tree, file), re.M)
+    reaches_above = posixpath.dirname(folder) == root and re.search(r"^from \.\.", source_sample(tree, file), re.M)
     if root != folder and not reaches_above:
         return root
     return "src" if folder.startswith("src/") else ""
@@ -129,13 +136,11 @@ def _depth(path: str) -> int:
 
 def _django(tree: Tree) -> Entry | None:
     """The project that `manage.py` names. ASGI only if its settings ask for that."""
-    for manage in sorted((path for path in tree.paths if path.count("/") < 2), key=len):
-        if posixpath.basename(manage) != "manage.py":
-            continue
-        named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*+["'](\w++)""", source_text(tree, manage))
+    for manage in sorted((path for path in tree.paths if re.fullmatch(r"([^/]+/)?manage\.py", path)), key=len)[:5]:
+        named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*+["'](\w++)""", source_sample(tree, manage))
         package = posixpath.join(posixpath.dirname(manage), named[1]) if named else ""
         settings = [path for path in tree.paths if path.startswith(f"{package}/settings") and path.endswith(".py")]
-        wants_asgi = any(re.search("^ASGI_APPLICATION", source_text(tree, path), re.M) for path in settings[:10])
+        wants_asgi = any(re.search("^ASGI_APPLICATION", source_sample(tree, path), re.M) for path in settings[:10])
         for name in ("asgi", "wsgi") if wants_asgi else ("wsgi", "asgi"):
             if (file := f"{package}/{name}.py") in tree:
                 return application_in(tree, file)
@@ -149,7 +154,7 @@ def _function(code: str, name: str) -> tuple[str, str] | None:
         return None
     text = re.split(r"\n(?=[^\s)#])", code[start.end() :], maxsplit=1)[0]
     parameters, *body = re.split(r"\)[ \t]*+(?:->[^:\n]{0,200})?:", text, maxsplit=1)
-    return parameters, "".join(body)
+    return parameters[:500], "".join(body)
 
 
 def _split(parameters: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.project import LocalPath, Project, joined, leaves, table, tables, texts
 
 REQUIREMENTS, PYPROJECT = "requirements.txt", "pyproject.toml"
@@ -22,7 +22,9 @@ _NESTED = re.compile(r"(?:-r|--requirement|-c|--constraint)[ \t=]*+(\S++)")
 _LOCAL = re.compile(
     r"""(?:(?:-f|--find-links)[ \t=]*+|[\w.\[\],-]++[ \t]*+@[ \t]*+)?["']?(file:|(?=[./]))([^\s\[;#"']++)"""
 )
+_POETRY_EXPORT = ["poetry", "export", "--only", "main", "--no-interaction"]
 _MOST_FILES = 200
+_MAX_REQUIREMENTS_SIZE = 2 * 2**20
 
 
 @dataclass
@@ -50,7 +52,8 @@ def dependencies_of(project: Project) -> Dependencies:
 def unused_files(project: Project, used: str | None, entry_file: str) -> Iterator[str]:
     """A warning for each dependency file that has no effect."""
     others = [name for name in _LOCKS if project.file(name) and name != used]
-    if used == REQUIREMENTS and not others and _lists_dependencies(project):
+    read = {each.path for each in _requirements(project).paths} if used == REQUIREMENTS else set()
+    if used == REQUIREMENTS and not others and "" not in read and _lists_dependencies(project):
         others = [PYPROJECT]
     for name in others:
         yield f"{name} is not used, because {used} comes first. Remove one of them, or list it in .fissionignore."
@@ -64,7 +67,6 @@ def unused_files(project: Project, used: str | None, entry_file: str) -> Iterato
             path for path in project.files.paths if re.fullmatch(r"requirements[^/]*(/[^/]+)?\.(txt|in)", path, re.I)
         ]
         stray += [path for path in project.files.paths if re.fullmatch(r"pylock\.[^/]+\.toml", path)]
-    read = {each.path for each in _requirements(project).paths} if used == REQUIREMENTS else set()
     for path in stray:
         if path != REQUIREMENTS and project.file(path) and not {path, posixpath.dirname(path)} & read:
             yield (
@@ -75,7 +77,8 @@ def unused_files(project: Project, used: str | None, entry_file: str) -> Iterato
 
 def name_and_version(project: Project) -> dict[str, str]:
     about = table(project.toml(PYPROJECT), "project") or table(project.toml(PYPROJECT), "tool", "poetry")
-    return {key: about[key] for key in ("name", "version") if re.fullmatch(r"[\w.+!-]+", str(about.get(key, "")))}
+    given = {key: about[key] for key in ("name", "version") if isinstance(about.get(key), str)}
+    return {key: value for key, value in given.items() if re.fullmatch(r"[\w.+!-]+", value)}
 
 
 def _lists_dependencies(project: Project) -> bool:
@@ -94,8 +97,11 @@ def _lines(text: str) -> Iterator[str]:
 
 def _requirements(project: Project) -> Dependencies:
     found, files = Dependencies(REQUIREMENTS), [REQUIREMENTS]
+    room = _MAX_REQUIREMENTS_SIZE
     for file in files:
         text = project.text(file) or ""
+        if (room := room - len(text)) < 0:
+            raise TooLarge(f"{REQUIREMENTS} and the files that it names come to over 2 MiB. Shorten them.")
         # An editable install would point at the builder's disk.
         found.replaced[file] = _EDITABLE.sub(lambda match: "" if _is_explicit(match) else "./", text)
         for line in _lines(found.replaced[file]):
@@ -189,7 +195,7 @@ def _poetry(project: Project) -> Dependencies:
         source = table(package, "source")
         if source.get("type") in ("directory", "file") and "main" in texts(package.get("groups", "main")):
             paths.append(LocalPath(joined(str(source.get("url"))), "poetry.lock", "groups" not in package))
-    return Dependencies("poetry.lock", {"export": ["poetry", "export", "--only", "main", "--no-interaction"]}, paths)
+    return Dependencies("poetry.lock", {"export": _POETRY_EXPORT}, paths)
 
 
 def _pylock(project: Project) -> Dependencies:
@@ -221,8 +227,10 @@ def _pyproject(project: Project) -> Dependencies:
         return Dependencies()
     if table(manifest, "tool", "uv").keys() & {"sources", "index"}:
         plan: dict[str, Any] = {"export": _uv_export(project, "", "--no-emit-project")}
+    elif table(manifest, "tool", "poetry", "dependencies"):
+        plan = {"lock": ["poetry", "lock", "--no-interaction"], "export": _POETRY_EXPORT}
     else:  # Only the project's build backend knows those that are not listed.
-        plan = {"pip": ["--", *listed] if listed and not table(manifest, "tool", "poetry", "dependencies") else ["."]}
+        plan = {"pip": ["--", *listed] if listed else ["."]}
     return Dependencies(PYPROJECT, plan, _declared_paths(project))
 
 

@@ -2,8 +2,10 @@
 import fs from "node:fs";
 import http from "node:http";
 import Module from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
 import { mount } from "./mount.mjs";
-import { ENTRY, enter, imageServer, importEntry, logFailure, settings } from "./project.mjs";
+import { ENTRY, enter, imageServer, importEntry, logFailure, PROJECT, settings } from "./project.mjs";
 
 // Longer than the router keeps an idle connection, so that it never sends on one that is being closed.
 const KEEP_ALIVE_MS = 120_000;
@@ -13,21 +15,28 @@ const SHUTDOWN_MS = 5_000;
 const EXPORTS = ["default", "app", "server", "application", "fastify", "api"];
 const FACTORIES = ["createApp", "buildApp", "makeApp", "createServer", "buildServer", "build"];
 
-// The first server that the code starts is the application's. It gets a free port of its own, on loopback.
+// The application's server gets a free port of its own, on loopback. It is the one that asks for PORT, if the code
+// reads that variable, and otherwise the first. Any other, such as one for metrics, listens where it asks to.
 function catchListen() {
   const { listen } = http.Server.prototype;
   return new Promise((resolve) => {
     http.Server.prototype.listen = function (...given) {
+      const port = given[0]?.port ?? given[0];
+      if (settings.reads_port && String(port) !== process.env.PORT) return listen.apply(this, given);
       delete http.Server.prototype.listen;
+      console.log(`Fission's requests go to the server that asked for port ${typeof port === "function" ? 0 : port}.`);
       this.once("listening", () => resolve(this));
       return listen.call(this, 0, "127.0.0.1", given.find((each) => typeof each === "function"));
     };
   });
 }
 
-// As `node <file>` would, for code that listens only when it is the main module.
+const requireFrom = (folder) => Module.createRequire(path.join(folder, "package.json"));
+
+// As `npm start` would: some code listens only when it is the main module.
 async function runEntry(source) {
   process.argv[1] = ENTRY;
+  for (const name of settings.preloads) await import(pathToFileURL(requireFrom(PROJECT).resolve(name)));
   return /\brequire\.main\b/.test(source) ? { default: Module._load(ENTRY, null, true) } : importEntry();
 }
 
@@ -35,6 +44,11 @@ async function serverOf(value) {
   if (value instanceof http.Server) return value;
   if (value?.server instanceof http.Server && value.ready) return value.ready().then(() => value.server); // Fastify
   if (value?.callback && value.use) return http.createServer(value.callback()); // Koa
+  if (typeof value === "function" && /^[^(]*\(\s*fastify\b/.test(value)) { // a plugin, as `fastify start` takes
+    const app = requireFrom(path.dirname(ENTRY))("fastify")();
+    await app.register(value);
+    return serverOf(app);
+  }
   if (typeof value === "function") return value.length >= 2 ? http.createServer(value) : undefined; // Express too
   if (typeof value?.fetch === "function") return (await import("@hono/node-server")).createAdaptorServer({ fetch: value.fetch });
   return undefined;
@@ -63,7 +77,7 @@ async function load() {
   const found = server ?? (await exportedServer(module, !settings.listens)) ?? (await listenedWithin(LISTEN_MS));
   delete http.Server.prototype.listen;
   if (found) return found;
-  throw new Error(`${settings.file} exports no application, and did not call listen() in ${LISTEN_MS / 1000} s`);
+  throw new Error(`${settings.file} exports no application, and did not listen${settings.reads_port ? " on PORT" : ""} in ${LISTEN_MS / 1000} s`);
 }
 
 function takeOver(outer, own) {
@@ -90,6 +104,7 @@ function takeOver(outer, own) {
 
 const outer = imageServer();
 enter();
+process.env.PORT ||= String(outer.address().port);
 process.env.NODE_ENV ||= "production"; // Otherwise Express shows its callers a stack trace.
 takeOver(outer, await logFailure(load));
 

@@ -19,7 +19,8 @@ Object.assign(process.env, {
   PATH: `${path.join(tools, "node_modules/.bin")}${path.delimiter}${process.env.PATH}`,
   CI: "true",
   // Fission refuses links, which pnpm's layout is made of, and loads no Plug'n'Play.
-  npm_config_node_linker: plan.tools.some((tool) => tool.startsWith("pnpm")) ? "hoisted" : "",
+  ...(plan.tools.some((tool) => tool.startsWith("pnpm")) && { npm_config_node_linker: "hoisted" }),
+  pnpm_config_node_linker: "hoisted", // from pnpm 11
   YARN_NODE_LINKER: "node-modules",
 });
 
@@ -35,7 +36,12 @@ const add = (folder, packages) => run(folder, ["npm", "install", "--no-save", "-
 const wanted = [...plan.tools, ...(plan.compiles ? [ESBUILD] : [])];
 if (wanted.length) add(tools, wanted);
 for (const [folder, command] of plan.commands) run(inProject(folder), command);
-if (!fs.existsSync(ENTRY)) {
+// TypeScript keeps the folder src in its output when there are sources beside it.
+const nested = settings.file.replace(/(^|\/)dist\//, "$1dist/src/");
+const rewrite = (changes) => fs.writeFileSync(SETTINGS_FILE, JSON.stringify({ ...settings, ...changes }));
+if (!fs.existsSync(ENTRY) && fs.existsSync(inProject(nested))) {
+  rewrite({ file: nested });
+} else if (!fs.existsSync(ENTRY)) {
   console.error(`The build did not make ${settings.file}. Set the entrypoint to a file that it makes.`);
   process.exit(1);
 }
@@ -45,7 +51,11 @@ if (plan.compiles) {
     console.error(error.message);
     process.exit(1);
   });
-  fs.writeFileSync(SETTINGS_FILE, JSON.stringify({ ...settings, file: path.relative(PROJECT, file), compiled: true }));
+  rewrite({ file: path.relative(PROJECT, file), compiled: true });
 }
-removeUnused(plan.runs.map(inProject), plan.packages.map(inProject));
+const missing = removeUnused(plan.runs.map(inProject), plan.packages.map(inProject));
+if (missing.length) {
+  console.error(`The install did not leave ${missing.join(", ")} in node_modules. Check the package manager's settings.`);
+  process.exit(1);
+}
 if (plan.needs_fetch_server) add(HERE, [FETCH_SERVER]);

@@ -4,9 +4,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { children } from "./project.mjs";
 
-function dependenciesOf(folder) {
+function manifestOf(folder) {
   const file = path.join(folder, "package.json");
-  const manifest = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "")) : {};
+  return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "")) : {};
+}
+
+function dependenciesOf(folder) {
+  const manifest = manifestOf(folder);
   const peers = Object.keys(manifest.peerDependencies ?? {}).filter((name) => !manifest.peerDependenciesMeta?.[name]?.optional);
   return [...Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }), ...peers];
 }
@@ -24,6 +28,7 @@ function installedIn(folder) {
 }
 
 // `running` are the packages whose code runs, and `all` are those that have something installed.
+// Gives the names of the dependencies that the running ones are left without.
 export function removeUnused(running, all) {
   const used = new Set();
   const folders = new Set(running.map((folder) => fs.realpathSync(folder)));
@@ -39,4 +44,8 @@ export function removeUnused(running, all) {
       fs.rmSync(path.join(folder, "node_modules", name), { recursive: true, force: true });
     }
   }
+  return running.flatMap((folder) => {
+    const { dependencies = {}, optionalDependencies = {} } = manifestOf(folder);
+    return Object.keys(dependencies ?? {}).filter((name) => !optionalDependencies?.[name] && !locate(name, folder));
+  });
 }

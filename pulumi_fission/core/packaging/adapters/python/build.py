@@ -44,7 +44,8 @@ def pip_install(target: Path, *arguments: str) -> None:
 
 def run_tool(scratch: Path, tool: str, *arguments: str) -> str:
     """What it prints. It is installed outside the package, and does not ship."""
-    pip_install(scratch / tool, "--quiet", *TOOLS[tool])
+    if not (scratch / tool).exists():
+        pip_install(scratch / tool, "--quiet", *TOOLS[tool])
     command = [str(scratch / "uv/bin/uv")] if tool == "uv" else [sys.executable, "-m", tool]
     variables = {"UV_PYTHON": sys.executable, "UV_PYTHON_DOWNLOADS": "never", "POETRY_VIRTUALENVS_CREATE": "false"}
     return run([*command, *arguments], capture=True, PYTHONPATH=str(scratch / tool), **variables)
@@ -63,8 +64,15 @@ def install_exported(scratch: Path, requirements: str) -> None:
 
 
 def install_project(scratch: Path) -> None:
+    if PLAN.get("lock"):
+        print(run_tool(scratch, *PLAN["lock"]))
     if PLAN.get("export"):
-        install_exported(scratch, run_tool(scratch, *PLAN["export"]))
+        requirements = run_tool(scratch, *PLAN["export"])
+        install_exported(scratch, requirements)
+        # Poetry marks every package with the project's range of Pythons, and pip passes over those outside it.
+        if PLAN["export"][0] == "poetry" and "python_" in requirements and not is_installed("*"):
+            version = sys.version.split()[0]
+            sys.exit(f"None of the dependencies is for Python {version}, the image's. Allow it in pyproject.toml.")
     elif PLAN.get("pylock"):  # It names each file's address, so no mirror comes into it.
         run_tool(scratch, "uv", "pip", "install", "--target", str(HASHED), "--no-editable", "-r", PLAN["pylock"])
     elif PLAN.get("pip"):

@@ -11,7 +11,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-ADAPTER = HERE.name.removesuffix("_python")
+ADAPTER = HERE.name.removeprefix("_").removesuffix("_python")
 SETTINGS: dict[str, Any] = json.loads((ROOT / f"{ADAPTER}.json").read_bytes())
 PROJECT = ROOT / SETTINGS.get("folder", "")
 
