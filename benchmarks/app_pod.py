@@ -9,12 +9,11 @@ same interpreter, with no access log. Calls go straight to the process, with the
 import asyncio
 import json
 import socket
-import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,8 +28,7 @@ from tests.packaging.test_handlers import unzipped
 from tests.runtimes.pods import accepts, build, running
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-# The URL, and the seconds from the request to start until the first answer.
-Server = AbstractContextManager[tuple[str, float]]
+WARM_UP_SECONDS, TURN_SECONDS = 3.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -57,26 +55,35 @@ APPLICATIONS = (
 
 @click.command(help=__doc__)
 @click.option("--connections", default=32, show_default=True)
-@click.option("--seconds", default=3.0, show_default=True, help="Of each round.")
-@click.option("--rounds", default=9, show_default=True)
-def main(connections: int, seconds: float, rounds: int) -> None:
+@click.option("--rounds", default=9, show_default=True, help="Each starts both servers anew.")
+@click.option("--turns", default=10, show_default=True, help="Of load for each server in a round, half a second each.")
+def main(connections: int, rounds: int, turns: int) -> None:
     for application in APPLICATIONS:
+        starts: list[list[float]] = []
+        rates: list[list[float]] = []
         with tempfile.TemporaryDirectory(prefix="pod-benchmark-") as scratch:
-            deployment, entrypoint = built(application, Path(scratch))
-            sides: dict[str, Callable[[Application, Path, str], Server]] = {"pod": pod, application.peer: own_server}
-            starts, rates = ({side: list[float]() for side in sides} for _ in range(2))
+            code = built(application, Path(scratch))
             for _ in range(rounds):
-                for side, start in sides.items():
-                    with start(application, deployment, entrypoint) as (url, started):
-                        starts[side].append(started * 1000)
-                        for length in (2, seconds):  # The first warms it up.
-                            calls = load(url, application.body, connections, length, application.router_headers)
-                            answered = asyncio.run(calls)
-                        rates[side].append(answered / seconds)
-        for what, figures in (("requests/s", rates), ("ms to start", starts)):
-            ours, theirs = figures.values()
-            ratio = statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
-            click.echo(f"{what}: pod {spread(ours)}, {application.peer} {spread(theirs)}, ratio {ratio:.2f}")
+                with pod(application, *code) as ours, own_server(application, code[0]) as theirs:
+                    starts.append([seconds * 1000 for _, seconds in (ours, theirs)])
+                    rates.append(requests_per_second(application, [ours[0], theirs[0]], connections, turns))
+        for what, pairs in (("requests/s", rates), ("ms to start", starts)):
+            pod_figures, peer_figures = zip(*pairs, strict=True)
+            ratios = [one / other for one, other in pairs]
+            peer = f"{application.peer} {spread(peer_figures)}"
+            click.echo(f"{what}: pod {spread(pod_figures)}, {peer}, ratio {spread(ratios, 2)}")
+
+
+def requests_per_second(application: Application, urls: list[str], connections: int, turns: int) -> list[float]:
+    """In short turns, so that a machine whose speed drifts treats both alike."""
+
+    def answered(url: str, seconds: float) -> int:
+        return asyncio.run(load(url, application.body, connections, seconds, application.router_headers))
+
+    for url in urls:
+        answered(url, WARM_UP_SECONDS)
+    counts = [[answered(url, TURN_SECONDS) for url in urls] for _ in range(turns)]
+    return [sum(each) / (turns * TURN_SECONDS) for each in zip(*counts, strict=True)]
 
 
 def built(application: Application, root: Path) -> tuple[Path, str]:
@@ -90,7 +97,7 @@ def built(application: Application, root: Path) -> tuple[Path, str]:
 
 @contextmanager
 def pod(application: Application, deployment: Path, entrypoint: str) -> Iterator[tuple[str, float]]:
-    """From the specialize call, as for a pod that waits in Fission's pool."""
+    """Its URL, and the seconds from the specialize call to the first answer, as for a pod of Fission's pool."""
     with running(application.language, Path(tempfile.mkdtemp(dir=deployment.parent))) as server:
         began = time.perf_counter()
         server.specialize_from(deployment, entrypoint)
@@ -99,7 +106,8 @@ def pod(application: Application, deployment: Path, entrypoint: str) -> Iterator
 
 
 @contextmanager
-def own_server(application: Application, deployment: Path, entrypoint: str) -> Iterator[tuple[str, float]]:
+def own_server(application: Application, deployment: Path) -> Iterator[tuple[str, float]]:
+    """Its URL, and the seconds from starting the process to the first answer."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = json.loads((deployment / "fission_adapter.json").read_bytes())
