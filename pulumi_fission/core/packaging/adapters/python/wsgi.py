@@ -18,12 +18,18 @@ THREADS = 32
 CONNECTIONS = 1000
 
 
-def without_content(body: Iterable[bytes]) -> Iterable[bytes]:
-    """Django leaves it to the server to drop the body of an answer to HEAD, and Waitress leaves it to Django."""
+def answer_head(application: Application, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    """Waitress would send the body that Django leaves for the server to drop, or the end of a chunked one."""
+    started: list[Any] = []
+    body = application(environ, lambda *given: started.append(given))
     try:
         next(iter(body), None)  # An application may give its status only now.
     finally:
         getattr(body, "close", lambda: None)()
+    status, headers = started[-1][:2]
+    if not any(name.lower() == "content-length" for name, _ in headers):
+        headers = [*headers, ("Content-Length", str(len(getattr(body, "content", b""))))]
+    start_response(status, headers)
     return []
 
 
@@ -48,8 +54,8 @@ def mounted(application: Application) -> Application:
             ]
             return start_response(status, kept, *error)
 
-        body = application(environ, start)
-        return without_content(body) if environ["REQUEST_METHOD"] == "HEAD" else body
+        is_head = environ["REQUEST_METHOD"] == "HEAD"
+        return answer_head(application, environ, start) if is_head else application(environ, start)
 
     return call
 
