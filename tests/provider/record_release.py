@@ -20,6 +20,10 @@ MORE = """
 fission.Package("folder", environment=environment.name, source_dir="src")
 fission.App("scheduled", language="python", source_dir="src", schedule="@daily", route=f"/{NAMESPACE}/scheduled")
 fission.App("php", language="php", code="echo 1;", route=f"/{NAMESPACE}/php", match_prefix=True, methods=["POST"])
+fission.App("web", language="nodejs", code="module.exports = (req, res) => res.end()",
+    host=f"{NAMESPACE}.test", ingress={})
+fission.App("named", language="python", source_dir="src", include={"more": "src/lib"},
+    route=f"/{NAMESPACE}/n/{{userId}}")
 """
 _KEPT_METADATA = ("name", "namespace", "uid", "labels", "annotations", "ownerReferences")
 
