@@ -4,7 +4,7 @@ import pytest
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging import Tree, language
-from tests.packaging.forms import windows
+from tests.packaging.form import windows
 from tests.packaging.zipping import make_zip
 from tests.runtimes.pods import lay_out
 

@@ -205,16 +205,6 @@ def test_nodejs_dependencies(files, tmp_path):
     assert answer("nodejs", folder, tmp_path / "pod") == ["2.0.0", "shared", False]
 
 
-def test_a_requirement_on_the_project_itself_does_not_take_the_adapter_along(tmp_path):
-    files = {
-        "pyproject.toml": '[project]\nname = "shop"\nversion = "1"',
-        "requirements.txt": "-e .",
-        "shop/__init__.py": "",
-    }
-    files["shop/main.py"] = "import importlib.metadata\ndef main(): return [importlib.metadata.version('shop')]"
-    assert answer("python", lay_out(tmp_path / "app", files), tmp_path / "pod") == ["1"]
-
-
 def test_the_start_scripts_modules_load_first_and_the_server_on_port_is_served(tmp_path):
     serve = "require('http').createServer((req, res) => res.end(JSON.stringify(%s))).listen(%s, '127.0.0.1');"
     files = {

@@ -7,7 +7,8 @@ import pytest
 
 from fission_local.runtimes import Command, Runtime
 from pulumi_fission.core.packaging import LANGUAGES
-from tests.packaging.forms import FORMS, VARIABLES, go, node, perl, python, ruby
+from tests.packaging.form import VARIABLES, go, node, perl, python, ruby
+from tests.packaging.forms import FORMS
 from tests.runtimes.pods import build, lay_out, running
 from tests.support import eventually
 

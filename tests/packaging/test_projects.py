@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging import Tree, language, read_project, route_settings
-from tests.packaging.forms import windows
+from tests.packaging.form import windows
 from tests.packaging.test_languages import SEEDED
 from tests.runtimes.pods import lay_out
 
@@ -75,7 +75,7 @@ def test_an_ordinary_python_project_gets_none(files):
         ("python", {"pyproject.toml": PYPROJECT, "uv.lock": UV_LOCK % "1.15.0"}, "out of date.*six>=1.16. Run uv lock"),
         ("python", {"pyproject.toml": "[project"}, "pyproject.toml is not valid TOML"),
         ("python", {"requirements.txt": "-e ../lib"}, "requirements.txt depends on '../lib'.*include="),
-        ("python", {"requirements.txt": "-e ./lib"}, "depends on 'lib', which is not among the files"),
+        ("nodejs", {"package.json": needs(lib="file:lib")}, "depends on 'lib', which is not among the files"),
         ("nodejs", {"package.json": needs(shared="file:../shared")}, "package.json depends on '../shared'.*include="),
         ("nodejs", {"package.json": needs(shared="workspace:*")}, "takes shared from a workspace"),
         ("ruby", {"Gemfile": "gem 'a', path: '../a'"}, "Gemfile depends on '../a'"),
@@ -132,6 +132,12 @@ def test_a_build_script_is_run_unless_the_handler_ships_ready(files, runs, tmp_p
     tree = read("nodejs", lay_out(tmp_path, files | installed))
     made = language("nodejs").bundle(tree)
     assert (made.needs_build, "node_modules/private/index.js" not in tree, made.warnings == ()) == (runs,) * 3
+
+
+def test_setuptools_takes_no_folder_of_the_adapters_for_a_package_of_the_project():
+    shipped = Tree.from_zip(bundle("python", {"requirements.txt": "-e ."}).archive(), as_uploaded=False)
+    folders = {path.partition("/")[0] for path in shipped.paths if "/" in path}
+    assert folders and not [name for name in folders if name.isidentifier() and not name.startswith("_")]
 
 
 def test_a_workspace_that_searches_without_end_is_refused():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.packaging.forms import Form
+from tests.packaging.form import Form
 from tests.packaging.test_handlers import specialize
 from tests.runtimes.pods import running
 from tests.support.specialize import MINE, ask_to_load_other

@@ -110,10 +110,10 @@ def _requirements(project: Project) -> Dependencies:
                 found.paths.append(LocalPath(path, file))
                 files += [path] * (path not in files and len(files) < _MOST_FILES and project.file(path) is not None)
             elif (local := _LOCAL.match(line)) and "${" not in line:
-                # An absolute path may be one of the builder's image.
+                # An absolute path may be one of the builder's image, and pip reports one that is missing inside.
                 path = joined(re.sub("^//(?=/)", "", local[2]))
-                found.paths.append(LocalPath(path, file, is_optional=path.startswith("/") or line.startswith("-")))
-    has_folder = any(not project.file(each.path) and not each.is_optional for each in found.paths)
+                found.paths.append(LocalPath(path, file, is_optional=not path.startswith("..") or line.startswith("-")))
+    has_folder = any(project.has(each.path) and not project.file(each.path) for each in found.paths)
     # The image's `build` installs into the top folder, and skips a package whose name a folder there has.
     if has_folder or any(leaves(each.path) and not each.path.startswith("/") for each in found.paths):
         found.plan = {"pip": ["--requirement", REQUIREMENTS]}
