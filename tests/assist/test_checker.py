@@ -13,7 +13,7 @@ from console_api.errors import RateLimited
 from fission_local import tools
 from fission_local.runtimes import RUNTIMES
 from pulumi_fission.core.packaging import LANGUAGES
-from tests.packaging.forms import windows
+from tests.packaging.form import windows
 
 # Good code, then code with a fault on line 3.
 CODE = {
