@@ -131,3 +131,13 @@ def without_noise(value: Any) -> Any:
         return value
     kept = {key: item for key, item in value.items() if item is not None and (key, item) != ("resources", {})}
     return {key: without_noise(item) for key, item in kept.items()}
+
+
+def restore(live: Json, changed: Json, original: Json) -> None:
+    """Undo, in an object, the write that made `changed` of `original`. What others have written since stays."""
+    carry_changes(live["spec"], changed["spec"], original["spec"])
+    for key in ("labels", "annotations"):
+        entries = dict(live["metadata"].get(key) or {})
+        carry_changes(entries, changed["metadata"].get(key) or {}, original["metadata"].get(key) or {})
+        if entries != (live["metadata"].get(key) or {}):
+            live["metadata"][key] = entries

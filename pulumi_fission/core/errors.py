@@ -1,6 +1,9 @@
 """One exception tree. `str(error)` is the whole message for the user: the object, the cause and the next step."""
 
-from typing import Any
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class FissionError(Exception):
@@ -63,8 +66,16 @@ class BuildFailed(FissionError):
         self.log = log
 
 
+class LoadFailed(FissionError):
+    """The new code did not start in a pod. `cause` is its traceback, or the pod's log."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class SmokeTestFailed(FissionError):
-    """The new code did not answer its smoke test."""
+    """The new code gave a wrong answer to its smoke test, or to one of its checks."""
 
 
 class StorageError(FissionError):
@@ -78,3 +89,11 @@ class Incomplete(FissionError):
         super().__init__(message)
         self.id = id
         self.state = state
+
+
+async def if_permitted(call: Awaitable[T]) -> T | None:
+    """For objects that a deploy can do without: a Role need not cover Secrets or timers that nobody uses."""
+    try:
+        return await call
+    except Forbidden:
+        return None

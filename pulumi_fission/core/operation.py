@@ -35,7 +35,7 @@ class Operation:
     def remaining(self) -> float:
         return self.started + self.allowed - time.monotonic()
 
-    async def polls(self, at_most: float = float("inf")) -> AsyncIterator[float]:
+    async def polls(self, at_most: float = float("inf"), longest_pause: float = 1.0) -> AsyncIterator[float]:
         """Yields the seconds waited, at once and then ever less often, until the time is up."""
         began, pause = time.monotonic(), 0.1
         while True:
@@ -44,7 +44,7 @@ class Operation:
             if left <= 0:
                 return
             await asyncio.sleep(min(pause, left))
-            pause = min(pause * 1.5, 1.0)
+            pause = min(pause * 1.5, longest_pause)
 
 
 @dataclass

@@ -3,13 +3,14 @@
 import asyncio
 from contextlib import suppress
 
-from pulumi_fission.core import marks, packaging
+from pulumi_fission.core import go_console, marks, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
 from pulumi_fission.core.apps.parts import Code, route_of
-from pulumi_fission.core.apps.reader import describe, if_permitted, inherited_variables
+from pulumi_fission.core.apps.reader import describe
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.service import Apps, usable_entrypoint
+from pulumi_fission.core.apps.transaction import try_each
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds, ruby_routes
@@ -18,7 +19,7 @@ from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.drivers.urls import url_of
-from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError, Unreachable
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, StorageError, Unreachable, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
@@ -53,6 +54,8 @@ class AppDriver(Driver[App]):
         if record is None or record.phase == "deleting":
             return await self.create(new, op)
         require_ours(old, record.function, op)
+        if old.source_digest is None:  # An earlier run may have left part of its change.
+            old = (await self._observe(record, old)).resource
         warn_if_stranded(record.function, old, new, op)
         if marks.holder_of(record.function) is None:
             await self._mark(record, old.owner or marks.new_mark(op.owner))
@@ -70,8 +73,9 @@ class AppDriver(Driver[App]):
         record = await self._apps.find(old.namespace, old.name)
         if record is None:  # Its parts may have outlived it.
             environment = old.environment_name or shared_name(old.language or "")
-            leftovers = Operation(marks.holder_in(old.owner) or op.owner, op.timeout)
-            await self._apps.removal.undo_create(old.namespace, old.name, environment, leftovers)
+            steps = self._apps.removal.steps_to_undo_create(old, environment, marks.holder_in(old.owner) or op.owner)
+            if failures := await try_each(steps):
+                raise failures[0]
         elif not spared(old, record.function, op):
             if old.env_secret:
                 await self._hand_over_secret(record)
@@ -122,13 +126,18 @@ class AppDriver(Driver[App]):
                 return
 
     async def _state(self, app: App, record: AppRecord, op: Operation) -> App:
-        revision = record.current
-        for warning in await self._route_warnings(app, record):
-            op.warn(warning)
+        revision, url = record.current, None
+        try:
+            url = await url_of(self._fission, record.route)
+            for warning in await self._route_warnings(app, record):
+                op.warn(warning)
+        except FissionError as error:  # The change has taken effect, so it must not be reported as failed.
+            op.warn(f"{app.title} is deployed, but its url could not be read; run pulumi refresh. {error}")
         outputs = {
             "uid": record.function["metadata"]["uid"],
             "owner": marks.mark_of(record.function),
-            "url": await url_of(self._fission, record.route),
+            "url": url,
+            "revision": str(revision.number),
             "package_name": revision.package,
             "environment_name": revision.environment,
             "adapter_version": revision.adapter_version,
@@ -173,6 +182,10 @@ class AppDriver(Driver[App]):
         ):
             seen.warnings.append(f"{record.title}: its Environment is gone. The next deploy of it makes that again.")
             app.source_digest = None
+        elif record.owned_by_pulumi and (unused := await self._apps.removal.unused_parts(record, record)):
+            names = ", ".join(f"{api.kind} {part['metadata']['name']}" for api, part in unused)
+            seen.warnings.append(f"{record.title}: a run that was stopped left {names}. The next deploy removes that.")
+            app.source_digest = None
         if old.env_vars and record.secret and not old.env_secret:
             app.env_vars, app.env_secret = await self._apps.variables(record), None
         return seen
@@ -214,6 +227,6 @@ def _import_warnings(record: AppRecord) -> list[str]:
             f"{record.title} expires at {record.annotations[stored.EXPIRES_AT]}, when the console will delete it. "
             "Remove expires_at and run pulumi up to keep it."
         )
-    if record.secret is None and inherited_variables(record):
+    if record.secret is None and go_console.variables(record.function):
         warnings.append(f"{record.title} has variables in an annotation, which its handler cannot see. Give env_vars.")
     return warnings

@@ -6,6 +6,7 @@ way the two interleave, one of them sees the other.
 """
 
 from pulumi_fission.core import marks
+from pulumi_fission.core.apps.namespaces import SharedNamespace
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged
@@ -28,9 +29,10 @@ def shared_name(language: str) -> str:
 
 
 class SharedEnvironments:
-    def __init__(self, fission: Fission, policy: Policy) -> None:
+    def __init__(self, fission: Fission, policy: Policy, rules: SharedNamespace) -> None:
         self._fission = fission
         self._policy = policy
+        self._rules = rules
 
     async def ensure(self, namespace: str, language: Language, builds: bool) -> None:
         """Call it after creating a Package, to keep the Environment; and before, if the Package is to be built."""
@@ -95,10 +97,8 @@ class SharedEnvironments:
             return
 
     def is_ours(self, environment: Json) -> bool:
-        labels = marks.labels_of(environment)
-        # The Go console made its own, one for each language too.
-        is_inherited = self._policy.owns_namespace and labels.get("managed-by") == "fission-console"
-        return (SHARED in labels or is_inherited) and not marks.owned_by_pulumi(environment)
+        is_shared = SHARED in marks.labels_of(environment)
+        return (is_shared or self._rules.takes_over(environment)) and not marks.owned_by_pulumi(environment)
 
     async def _retire(self, live: Json) -> Json:
         namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]

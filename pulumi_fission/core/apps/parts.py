@@ -90,7 +90,11 @@ class Parts:
         tree = source.tree or language.tree_from_code((source.text() or (None, ""))[1])
         has_builder = environment is None or bool(at(environment, "spec.builder.image"))
         route = route_with_variables(app)
-        bundling = partial(language.bundle, tree, app.entrypoint, route=route or "", has_builder=has_builder)
+        revision = replace(revision, token=secrets.token_hex(16))
+        baked = packaging.Stamp(number, revision.key, revision.token or "")
+        bundling = partial(
+            language.bundle, tree, app.entrypoint, route=route or "", has_builder=has_builder, stamp=baked
+        )
         bundle = bundling() if app.code is not None else await asyncio.to_thread(bundling)
         if environment is not None:
             _require_fit(app, environment, language.environment_version, bundle.needs_build)
@@ -112,6 +116,7 @@ class Parts:
             "spec": {"environment": app.reference(revision.environment)},
         }
         stored.label(manifest, USES, revision.environment)
+        marks.annotate(manifest, stored.NUMBER, str(revision.number))
         if plan.build_command:
             manifest["spec"]["buildcmd"] = plan.build_command
         if shipment.builds:
@@ -119,8 +124,10 @@ class Parts:
         package = await self.builds.insert(app.title, manifest, shipment, op)
         return replace(revision, archive=builds.identity(builds.supplied(package))), package
 
-    async def create_secret(self, app: App, name: str, mark: str) -> Json:
-        data = {key: base64.b64encode(value.encode()).decode() for key, value in (app.env_vars or {}).items()}
+    async def create_secret(self, app: App, name: str, mark: str, revision: Revision | None = None) -> Json:
+        """With a `revision` that reuses a Package, the Secret also tells its adapter the number."""
+        values = (app.env_vars or {}) | ({revision.key: str(revision.number)} if revision and revision.token else {})
+        data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
         body = {"metadata": stored.part_metadata(app.namespace, app.name, name, mark), "data": data}
         return await self._fission.cluster.create(apis.SECRET, body)
 

@@ -1,3 +1,4 @@
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from pulumi_fission.core.drivers.packages import SETTLE_SECONDS
@@ -9,14 +10,19 @@ from pulumi_fission.core.values import Values
 class Policy:
     """How one front end's Apps differ from another's. The defaults are Pulumi's."""
 
-    # How many Packages an App keeps to roll back to, the serving one included.
-    kept_revisions: int = 1
-    # The front end has the namespace to itself and sweeps it: routes are checked there alone, a create is marked
-    # until it is whole, and a delete takes every trigger of the function.
+    # How many revisions an App keeps, the serving one included. None leaves it to the App's `keep_revisions`.
+    kept_revisions: int | None = None
+    # The front end has the namespace to itself and sweeps it. It chooses between the classes of namespaces.py.
     owns_namespace: bool = False
+    # How long the sweep lets unfinished work show no sign of life.
+    sweep_grace: float = 120.0
+    # Asked to let one more Function into a namespace whose quota is full, for a trial. Says whether it did.
+    make_room: Callable[[str], Awaitable[bool]] | None = None
+    # How long a router that could not be reached is left alone. A Pulumi run tries, and warns, once.
+    router_retry_seconds: float = float("inf")
     # Whether to wait for Fission to report routes and pods ready. Builds are always awaited.
     waits: bool = True
-    # How long replaced code stays after a switch, for cold starts that Fission began before it saw the change.
+    # The pause after a switch that no probe can confirm, for cold starts that began before Fission saw the change.
     settle_seconds: float = SETTLE_SECONDS
     # The methods of a new App that names none, for Apps.create.
     handler_methods: tuple[str, ...] = ("GET",)

@@ -1,4 +1,4 @@
-"""Reading Apps, those that the Go console or anything else deployed included."""
+"""Reading Apps, and functions that something else deployed as if they were Apps."""
 
 import asyncio
 import base64
@@ -7,7 +7,7 @@ import json
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from pulumi_fission.core import marks, packaging
+from pulumi_fission.core import go_console, marks, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.parts import route_of
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
@@ -16,7 +16,7 @@ from pulumi_fission.core.documents import Json, at, drop
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.routes import is_prefix
-from pulumi_fission.core.errors import Forbidden, NotFound
+from pulumi_fission.core.errors import NotFound, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, HTTPTrigger
 from pulumi_fission.core.kinds.code import Source
@@ -26,17 +26,8 @@ from pulumi_fission.core.kinds.rules import timestamp
 from pulumi_fission.core.operation import together
 from pulumi_fission.core.packaging import Archive
 
-T = TypeVar("T")
 Objects = list[Json]
 Records = list[AppRecord]
-
-
-async def if_permitted(call: Awaitable[T]) -> T | None:
-    """For parts that an App may not have: a Role need not cover Secrets or timers that nobody uses."""
-    try:
-        return await call
-    except Forbidden:
-        return None
 
 
 class AppReader:
@@ -114,21 +105,16 @@ class AppReader:
 
     async def variables(self, record: AppRecord) -> dict[str, str]:
         if record.secret is None:
-            return inherited_variables(record)
+            return go_console.variables(record.function)
         return variables_in(await self.fission.cluster.find(apis.SECRET, record.namespace, record.secret))
 
 
 def variables_in(secret: Json | None) -> dict[str, str]:
-    return {key: base64.b64decode(value).decode(errors="replace") for key, value in (at(secret, "data") or {}).items()}
-
-
-def inherited_variables(record: AppRecord) -> dict[str, str]:
-    """Those that the Go console kept in an annotation, from where they never reached the handler."""
-    try:
-        entries = json.loads(record.annotations.get(stored.OLD_VARIABLES, "{}")).items()
-    except (ValueError, AttributeError):
-        return {}
-    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in entries}
+    return {
+        key: base64.b64decode(value).decode(errors="replace")
+        for key, value in (at(secret, "data") or {}).items()
+        if not key.endswith(stored.REVISION_KEY_SUFFIX)
+    }
 
 
 def describe(record: AppRecord, old: App | None = None) -> App:
@@ -145,14 +131,15 @@ def describe(record: AppRecord, old: App | None = None) -> App:
     if revision.digest is None or revision.handler != (at(record.function, "spec.package.functionName") or ""):
         app.entrypoint = at(record.function, "spec.package.functionName") or None
     app.source_digest, app.env_secret = revision.digest, record.secret
-    app.adapter_version = revision.adapter_version
+    app.adapter_version, app.revision = revision.adapter_version, str(revision.number)
     app.expires_at = timestamp(record.expires_at.isoformat()) if record.expires_at else None
     app.route, app.schedule = record.path or "", at(record.schedule, "spec.cron")
     if record.route:
         app.match_prefix, app.methods = is_prefix(record.route), record.methods or app.methods
         _describe_exposure(app, record.route, old)
     if old is not None:
-        app.smoke_test = old.smoke_test
+        for name in App.deploy_fields:
+            setattr(app, name, getattr(old, name))
         if record.route is None or same_methods(app.methods, old.methods):
             app.methods = old.methods
     return app

@@ -5,12 +5,12 @@ The Function is the App: one write to it switches code, variables and history to
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import go_console, marks
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.kinds.http_trigger import methods_of
@@ -20,10 +20,10 @@ PHASE = f"{marks.PREFIX}phase"  # A label on a Function that is not whole.
 REVISIONS = f"{marks.PREFIX}revisions"
 VARIABLES = f"{marks.PREFIX}variables"
 UPDATED_AT = f"{marks.PREFIX}updated-at"
-EXPIRES_AT = "expires_at"
-# Written by the Go console.
-OLD_VARIABLES = "fission-console/env-vars"
-SOURCE_TYPE = "fission-console/source-type"
+NUMBER = f"{marks.PREFIX}revision"  # On a Package: the revision that it was made for.
+ACTIVE_AT = f"{marks.PREFIX}active-at"  # On a Package: when a request that is testing it was last alive.
+EXPIRES_AT = go_console.EXPIRES_AT
+REVISION_KEY_SUFFIX = ".revision"  # After a Package's name, in a Secret. No variable's name has a dot.
 
 Phase = Literal["creating", "ready", "deleting", "trial"]
 
@@ -55,7 +55,10 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class Revision:
-    """One Package of an App. Without a `digest` something else deployed it, and it has no adapter."""
+    """What an App has served: a Package, and under Pulumi its variables.
+
+    Without a `digest` something else deployed it, and it has no adapter.
+    """
 
     number: int
     package: str
@@ -73,6 +76,18 @@ class Revision:
     """The first release left it out."""
     route: str | None = None
     """The route whose variables the adapter knows by name, if it needs to."""
+    secret: str | None = None
+    """The Secret with its variables, where revisions have their own."""
+    token: str | None = field(default=None, repr=False)
+    """What a probe must show to be told why the code did not load. Only an adapter that answers probes has one."""
+
+    @property
+    def key(self) -> str:
+        """Where, in a Secret, its Package's adapter looks for a number other than the one it was packaged with."""
+        return self.package + REVISION_KEY_SUFFIX
+
+    def with_secret(self, secret: str | None) -> "Revision":
+        return replace(self, secret=secret)
 
     @property
     def adapter_version(self) -> int:
@@ -174,29 +189,46 @@ class AppRecord:
             environment=at(spec, "environment.name") or "",
             handler=at(spec, "package.functionName") or "",
             created_at=self.created_at,
-            source_type="archive" if self.annotations.get(SOURCE_TYPE) == "archive" else "code",
+            source_type=go_console.source_type(self.function),
         )
         return [foreign, *known]
 
     @property
     def current(self) -> Revision:
         serving = at(self.function, "spec.package.packageref.name") or ""
-        return next(revision for revision in self.revisions if revision.package == serving)
+        same_code = [revision for revision in self.revisions if revision.package == serving]
+        return next((revision for revision in same_code if revision.secret == self.secret), same_code[0])
+
+    @property
+    def revisions_with_secrets(self) -> list[Revision]:
+        """The console, and earlier releases, record no Secret for the serving one."""
+        return [item.with_secret(self.secret) if item == self.current else item for item in self.revisions]
+
+    @property
+    def package_names(self) -> set[str]:
+        return {revision.package for revision in self.revisions}
+
+    @property
+    def secret_names(self) -> set[str]:
+        return set(filter(None, (self.secret, *(revision.secret for revision in self.revisions))))
 
     def owns(self, part: Json) -> bool:
         """Whether an object that serves this App goes with it. One that another resource has marked does not."""
         return not marks.owned_by_pulumi(part) or marks.holder_of(part) == marks.holder_of(self.function)
 
 
-def serve(function: Json, revision: Revision, history: list[Revision], package_version: str) -> None:
+def serve(function: Json, revision: Revision, package_version: str) -> None:
     """Point the Function at a revision."""
     namespace = function["metadata"]["namespace"]
     reference = {"name": revision.package, "namespace": namespace, "resourceversion": package_version}
     function["spec"]["environment"] = {"name": revision.environment, "namespace": namespace}
     function["spec"]["package"] = {"packageref": reference, "functionName": revision.handler}
+    go_console.set_source_type(function, revision.source_type)
+
+
+def set_revisions(function: Json, history: list[Revision]) -> None:
     entries = [{key: value for key, value in asdict(item).items() if value} for item in history]
     marks.annotate(function, REVISIONS, json.dumps(entries, separators=(",", ":")))
-    marks.annotate(function, SOURCE_TYPE, "archive" if revision.source_type == "archive" else None)
 
 
 def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> None:
@@ -238,7 +270,7 @@ def calls(trigger: Json, function: str) -> bool:
 
 def _parse(text: str) -> list[Revision]:
     # A later release may add keys; a hand-edited list reads as no history.
-    names = {field.name for field in fields(Revision)}
+    names = {each.name for each in fields(Revision)}
     try:
         return [Revision(**{key: value for key, value in entry.items() if key in names}) for entry in json.loads(text)]
     except (ValueError, TypeError, AttributeError):

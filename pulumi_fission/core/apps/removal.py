@@ -1,126 +1,152 @@
-"""Deleting Apps and their parts. The Function goes last, so that a delete that is stopped can be finished."""
+"""Deleting Apps and their parts.
 
-from collections.abc import Callable, Iterable
+A delete has the shape of transaction.py. It prepares by checking that no other route needs the App, and commits by
+taking its triggers away. Nothing undoes that, so the clean-up must be finished, and the Function goes last: a delete
+that is stopped can then be asked for again.
+"""
+
+from collections.abc import Iterable
+from functools import partial
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import SharedEnvironments
-from pulumi_fission.core.apps.policy import Policy
-from pulumi_fission.core.apps.reader import if_permitted
-from pulumi_fission.core.apps.record import APP, PHASE, AppRecord
+from pulumi_fission.core.apps.namespaces import Condition, SharedNamespace
+from pulumi_fission.core.apps.record import APP, AppRecord
+from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, add_to_message, try_each
+from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.builds import Builds
-from pulumi_fission.core.drivers.driver import remove, wait_until_gone
+from pulumi_fission.core.drivers.driver import is_terminating, remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import uses_package
-from pulumi_fission.core.errors import NotFound, Stale
+from pulumi_fission.core.drivers.routed_functions import require_unrouted
+from pulumi_fission.core.errors import FissionError, if_permitted
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
 from pulumi_fission.core.operation import Operation, together
+
+Parts = list[tuple[apis.Api, Json]]
 
 
 class Removal:
-    def __init__(self, fission: Fission, policy: Policy, environments: SharedEnvironments) -> None:
+    def __init__(self, fission: Fission, rules: SharedNamespace, environments: SharedEnvironments) -> None:
         self._fission = fission
-        self._policy = policy
+        self._rules = rules
         self._environments = environments
         self._builds = Builds(fission)
 
-    async def delete(self, record: AppRecord, op: Operation, still: Callable[[AppRecord], bool] | None = None) -> bool:
+    async def delete(self, record: AppRecord, op: Operation, still: Condition | None = None) -> bool:
         """With `still`, only if that holds at the very moment the App is given up; raises Stale otherwise."""
-        if (still or self._policy.owns_namespace) and not await self._give_up(record, still):
+        triggers = await self._rules.triggers_to_delete(record)
+        if record.phase != "deleting":
+            going = [trigger["metadata"]["name"] for api, trigger in triggers if api == apis.HTTP_TRIGGER]
+            await require_unrouted(self._fission, record.function, op, going=going)
+        if not await self._rules.begin_delete(record, still):
             return False
-        await together(*(remove(self._fission, api, trigger) for api, trigger in await self._triggers(record)))
-        environments = await self.prune(record, keep=False)
+        again = "Delete it again to finish."
+        await self._delete_each(triggers, f"Revision {record.current.number} is still serving. {again}")
+        parts = await self._parts(record, record, set())
+        await self._delete_each(parts, f"The App's own triggers are gone, and its Function is still there. {again}")
         await self._remove_function(record.function, op)
-        await self.release(record.namespace, {*environments, record.current.environment})
+        await self.release(record.namespace, {*_environments(parts), record.current.environment})
         return True
 
-    async def undo_create(self, namespace: str, name: str, environment: str, op: Operation) -> None:
-        """Remove whatever bears `op.owner`'s mark, since a write that failed may have gone through all the same."""
+    async def unused_parts(self, record: AppRecord, before: AppRecord) -> Parts:
+        """The Packages and Secrets that the App no longer needs, after a change from `before`."""
+        parts = await self._parts(record, before, record.package_names)
+        needed = {apis.PACKAGE: record.package_names, apis.SECRET: record.secret_names}
+        return [
+            (api, part)
+            for api, part in parts
+            if (name := part["metadata"]["name"]) not in needed[api] and self._rules.may_delete_unused(name, before)
+        ]
 
-        def is_ours(obj: Json | None) -> bool:
-            return obj is not None and marks.holder_of(obj) == op.owner
+    async def delete_unused_parts(self, record: AppRecord, before: AppRecord) -> None:
+        parts = await self.unused_parts(record, before)
+        await self._delete_each(parts)
+        await self.release(record.namespace, _environments(parts) - {record.current.environment})
 
-        cluster = self._fission.cluster
-        for api, part in (
+    def steps_to_undo_create(self, app: App, environment: str, holder: str) -> list[Step]:
+        """They remove whatever bears the holder's mark, since a write that failed may have gone through."""
+        cluster, namespace, name = self._fission.cluster, app.namespace, app.name
+
+        async def find_own(api: apis.Api, name: str) -> Json | None:
+            found = await if_permitted(cluster.find(api, namespace, name))
+            return found if found and marks.holder_of(found) == holder else None
+
+        async def delete_trigger(api: apis.Api, name: str) -> None:
+            if trigger := await find_own(api, name):
+                await remove(self._fission, api, trigger)
+
+        async def delete_function() -> None:
+            if function := await find_own(apis.FUNCTION, name):
+                await trials.delete_with_pods(self._fission, function)
+                await wait_until_gone(self._fission, apis.FUNCTION, function, Operation(holder, STEP_SECONDS - 5))
+
+        async def delete_parts() -> None:
+            function = await find_own(apis.FUNCTION, name)
+            if function is None or is_terminating(function):  # One that could not be deleted keeps its code.
+                parts = await self._labelled(namespace, name, {stored.secret_name(name)})
+                await self._delete_each([(api, part) for api, part in parts if marks.holder_of(part) == holder])
+
+        triggers = (
             (apis.HTTP_TRIGGER, stored.route_name(name)),
             (apis.HTTP_TRIGGER, stored.exposed_route_name(namespace, name)),
             (apis.TIME_TRIGGER, stored.schedule_name(name)),
-        ):
-            if (trigger := await if_permitted(cluster.find(api, namespace, part))) and is_ours(trigger):
-                await remove(self._fission, api, trigger)
-        if (function := await if_permitted(cluster.find(apis.FUNCTION, namespace, name))) and is_ours(function):
-            await self._remove_function(function, op)
-        packages, secrets = await self._labelled(namespace, name, {stored.secret_name(name)})
-        await self._discard(filter(is_ours, packages), filter(is_ours, secrets))
-        await if_permitted(self.release(namespace, {environment}))
+        )
+        return [
+            *(Step(f"delete {api.kind} {each}", partial(delete_trigger, api, each)) for api, each in triggers),
+            self.step_to_delete_trials(app, holder),
+            Step(f"delete Function {name}", delete_function),
+            Step("remove its code and variables", delete_parts),
+            self.step_to_release(namespace, environment),
+        ]
 
-    async def prune(self, record: AppRecord, keep: bool, since: AppRecord | None = None) -> set[str]:
-        """Delete the App's Packages and Secrets, and say which Environments those Packages used.
+    def step_to_delete_trials(self, app: App, holder: str) -> Step:
+        work = partial(trials.delete_all, self._fission, app.namespace, app.name, Operation(holder))
+        return Step("delete the copy that was tested", work)
 
-        With `keep`, only those that it no longer needs. Where others may be writing too, that is just what it had
-        at `since` and has dropped: anything else may be another writer's work in progress.
-        """
-        had_secret = (since or record).secret
-        packages, secrets = await self._labelled(record.namespace, record.name, {record.secret, had_secret})
-        past = {revision.package for revision in (since or record).revisions}
-        needed = {revision.package for revision in record.revisions} if keep else set()
-        packages += await self._inherited(record, past - needed - {item["metadata"]["name"] for item in packages})
-
-        def is_spare(part: Json, needed: set[str | None] | set[str], had: set[str | None] | set[str]) -> bool:
-            name = part["metadata"]["name"]
-            is_certain = not keep or name in had or not self._policy.owns_namespace
-            return name not in needed and is_certain and record.owns(part)
-
-        packages = [item for item in packages if is_spare(item, needed, past)]
-        in_use = {record.secret} if keep else set()
-        await self._discard(packages, [item for item in secrets if is_spare(item, in_use, {had_secret})])
-        return {at(package, "spec.environment.name") for package in packages}
+    def step_to_release(self, namespace: str, environment: str) -> Step:
+        return Step(f"release Environment {environment}", lambda: if_permitted(self.release(namespace, {environment})))
 
     async def release(self, namespace: str, environments: Iterable[str]) -> None:
         for name in sorted(filter(None, environments)):
             await self._environments.release(namespace, name)
 
-    async def _give_up(self, record: AppRecord, still: Callable[[AppRecord], bool] | None) -> bool:
-        def mark(function: Json) -> None:
-            if function["metadata"]["uid"] != record.function["metadata"]["uid"]:
-                raise NotFound(record.title)
-            if (current := AppRecord(function)).phase != "deleting":
-                if still and not still(current):
-                    raise Stale(f"{record.title} was changed by someone else in the meantime. Look at it again.")
-                stored.label(function, PHASE, "deleting")
+    async def delete_part(self, api: apis.Api, part: Json) -> None:
+        await (self._builds.discard(part) if api == apis.PACKAGE else remove(self._fission, api, part))
 
-        try:
-            await self._fission.cluster.mutate(apis.FUNCTION, record.namespace, record.name, mark)
-        except NotFound:
-            return False
-        return True
-
-    async def _triggers(self, record: AppRecord) -> list[tuple[apis.Api, Json]]:
-        if not self._policy.owns_namespace:
-            own = ((apis.HTTP_TRIGGER, record.route), (apis.TIME_TRIGGER, record.schedule))
-            return [(api, trigger) for api, trigger in own if trigger]
-        listed = await together(
-            *(if_permitted(self._fission.cluster.list(api, record.namespace)) for api in apis.TRIGGERS)
-        )
-        return [
-            (api, trigger)
-            for api, triggers in zip(apis.TRIGGERS, listed, strict=True)
-            for trigger in triggers or []
-            if stored.calls(trigger, record.name) and record.owns(trigger)
+    async def _delete_each(self, parts: Parts, *then: str) -> None:
+        """One by one, since each Package spares an archive that another still names. Tries them all before it fails."""
+        steps = [
+            Step(f"delete {api.kind} {part['metadata']['name']}", partial(self.delete_part, api, part))
+            for api, part in parts
         ]
+        failures: list[FissionError] = await try_each(steps)
+        if failures:
+            add_to_message(failures[0], *map(str, failures[1:]), *then)
+            raise failures[0]
 
-    async def _labelled(self, namespace: str, name: str, known: set[str | None]) -> tuple[list[Json], list[Json]]:
-        """The App's Packages and Secrets. A Role that may not list Secrets finds those of the `known` names."""
+    async def _parts(self, record: AppRecord, before: AppRecord, kept_packages: set[str]) -> Parts:
+        """All that belong to the App, with the Packages that something else made for it, unless they are kept."""
+        parts = await self._labelled(record.namespace, record.name, record.secret_names | before.secret_names)
+        labelled = {part["metadata"]["name"] for api, part in parts if api == apis.PACKAGE}
+        inherited = await self._inherited(record, before.package_names - kept_packages - labelled)
+        parts += [(apis.PACKAGE, package) for package in inherited]
+        return [(api, part) for api, part in parts if record.owns(part)]
+
+    async def _labelled(self, namespace: str, name: str, known_secrets: set[str]) -> Parts:
+        """The App's Packages and Secrets. A Role that may not list Secrets finds those that are known."""
         cluster, selector = self._fission.cluster, f"{APP}={name}"
         packages, secrets = await together(
             if_permitted(cluster.list(apis.PACKAGE, namespace, selector)),
             if_permitted(cluster.list(apis.SECRET, namespace, selector, metadata_only=True)),
         )
         if secrets is None:
-            found = [await if_permitted(cluster.find(apis.SECRET, namespace, each)) for each in known if each]
+            found = [await if_permitted(cluster.find(apis.SECRET, namespace, each)) for each in known_secrets]
             secrets = [secret for secret in found if secret and marks.labels_of(secret).get(APP) == name]
-        return packages or [], secrets
+        return [(apis.PACKAGE, each) for each in packages or []] + [(apis.SECRET, each) for each in secrets]
 
     async def _inherited(self, record: AppRecord, names: set[str]) -> list[Json]:
         """Packages that something else made for the function, unless another Function uses them too."""
@@ -129,7 +155,7 @@ class Removal:
         if not any(found):
             return []
         others = [AppRecord(item) for item in await cluster.list(apis.FUNCTION, record.namespace)]
-        others = [other for other in others if other.name != record.name and other.phase != "deleting"]
+        others = [other for other in others if other.name != record.name and other.phase not in ("deleting", "trial")]
         return [
             package
             for package in filter(None, found)
@@ -137,15 +163,14 @@ class Removal:
             and not any(_needs(other, package["metadata"]["name"]) for other in others)
         ]
 
-    async def _discard(self, packages: Iterable[Json], secrets: Iterable[Json]) -> None:
-        for package in packages:  # One by one: each spares an archive that another still names.
-            await self._builds.discard(package)
-        await together(*(remove(self._fission, apis.SECRET, secret) for secret in secrets))
-
     async def _remove_function(self, function: Json, op: Operation) -> None:
         await remove(self._fission, apis.FUNCTION, function)
         await wait_until_gone(self._fission, apis.FUNCTION, function, op)
 
 
+def _environments(parts: Parts) -> set[str]:
+    return {at(part, "spec.environment.name") for api, part in parts if api == apis.PACKAGE}
+
+
 def _needs(app: AppRecord, package: str) -> bool:
-    return uses_package(app.function, app.namespace, package) or any(item.package == package for item in app.revisions)
+    return uses_package(app.function, app.namespace, package) or package in app.package_names

@@ -2,12 +2,15 @@
 
 import asyncio
 
-from pulumi_fission.core import checks, marks, packaging
+from pulumi_fission.core import checks, go_console, marks, packaging
+from pulumi_fission.core.apps.context import Context
+from pulumi_fission.core.apps.namespaces import namespace_rules
+from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.apps.creation import Creation
 from pulumi_fission.core.apps.environments import SharedEnvironments
 from pulumi_fission.core.apps.parts import Code, Parts
 from pulumi_fission.core.apps.policy import Policy
-from pulumi_fission.core.apps.reader import AppReader, describe, inherited_variables
+from pulumi_fission.core.apps.reader import AppReader, describe
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.sweep import Sweep, Swept
@@ -19,11 +22,9 @@ from pulumi_fission.core.errors import Conflict, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import URL_FIELDS
-from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation
 from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Values
-
-_OFFICIAL_IMAGES = ("ghcr.io/fission/", "fission/", "docker.io/fission/")
 
 
 class Apps(AppReader):
@@ -32,10 +33,12 @@ class Apps(AppReader):
     def __init__(self, fission: Fission, policy: Policy | None = None, routes: Routes | None = None) -> None:
         super().__init__(fission)
         self.policy = policy or Policy()
-        self.routes = routes or Routes(fission, everywhere=not self.policy.owns_namespace)
-        self._environments = SharedEnvironments(fission, self.policy)
-        self._parts = Parts(fission, self._environments)
-        self.removal = Removal(fission, self.policy, self._environments)
+        rules = namespace_rules(fission, self.policy)
+        self.routes = routes or rules.routes()
+        self._environments = SharedEnvironments(fission, self.policy, rules)
+        self.removal = Removal(fission, rules, self._environments)
+        parts, verifier = Parts(fission, self._environments), Verifier(fission, self.policy)
+        self._context = Context(fission, self.policy, rules, self.routes, self, parts, self.removal, verifier)
         self._unnamed_since: dict[str, dict[str, float]] = {}
 
     async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
@@ -50,7 +53,7 @@ class Apps(AppReader):
     async def make(self, app: App, code: Code | None, op: Operation) -> AppRecord:
         if code is None:
             raise InvalidInput(f"{app.title}: there is no code to deploy. Give source_dir, code or archive.")
-        return await Creation(self.fission, self.policy, self.routes, self._parts, self.removal, app, op).run(code)
+        return await Creation(self._context, app, code, op).run()
 
     async def edit(
         self,
@@ -108,12 +111,13 @@ class Apps(AppReader):
         def is_as_seen(current: AppRecord) -> bool:
             return expected in (None, current.etag) and current.owned_by_pulumi == record.owned_by_pulumi
 
-        await self.removal.delete(record, op, is_as_seen if self.policy.owns_namespace else None)
+        await self.removal.delete(record, op, is_as_seen)
 
-    async def sweep(self, namespace: str, grace: float) -> Swept:
-        """Delete expired Apps, and unfinished work that has not moved for `grace` seconds."""
+    async def sweep(self, namespace: str, grace: float, build_timeout: float = DEFAULT_TIMEOUT) -> Swept:
+        """Delete expired Apps, and unfinished work that has not moved for `grace` seconds, or outlived its build."""
         unnamed_since = self._unnamed_since.setdefault(namespace, {})
-        return await Sweep(self.fission, self.removal, self._environments, namespace, grace, unnamed_since).run()
+        sweep = Sweep(self.fission, self.removal, self._environments, namespace, grace, build_timeout, unnamed_since)
+        return await sweep.run()
 
     def change(
         self,
@@ -125,23 +129,9 @@ class Apps(AppReader):
         expected: str | None = None,
         mark: str | None = None,
     ) -> Update:
-        if record.phase == "creating" and self.policy.owns_namespace:
-            raise Conflict(f"{record.title} is still being created. Try again when that has finished.")
+        self._context.rules.require_editable(record)
         mark = mark or marks.mark_of(record.function) or marks.new_mark(op.owner)
-        return Update(
-            self.fission,
-            self.policy,
-            self.routes,
-            self._parts,
-            self.removal,
-            self,
-            record,
-            old,
-            app,
-            op,
-            mark,
-            expected,
-        )
+        return Update(self._context, record, old, app, op, mark, expected)
 
     async def _revised(
         self, record: AppRecord, changes: Values, base: Values, filename: str | None
@@ -160,11 +150,10 @@ class Apps(AppReader):
             return {}
         values: Values = {}
         environment = await self.fission.cluster.find(apis.ENVIRONMENT, record.namespace, record.current.environment)
-        # A stock Environment may lack a builder or have the wrong version; somebody's own image is kept.
-        if (at(environment, "spec.runtime.image") or "").startswith(_OFFICIAL_IMAGES):
+        if go_console.is_stock_image(at(environment, "spec.runtime.image") or ""):  # Somebody's own image is kept.
             values["environment"] = None
         if not has_own_variables and record.secret is None:
-            values["env_vars"] = inherited_variables(record) or None
+            values["env_vars"] = go_console.variables(record.function) or None
         return values
 
 

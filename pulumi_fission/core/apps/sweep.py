@@ -6,15 +6,16 @@ from datetime import UTC, datetime
 
 from pulumi_fission.core import marks
 from pulumi_fission.core.apps.environments import SharedEnvironments, uses
-from pulumi_fission.core.apps.record import APP, AppRecord
+from pulumi_fission.core.apps.record import ACTIVE_AT, APP, AppRecord
 from pulumi_fission.core.apps.removal import Removal
+from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.driver import is_terminating, remove
+from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.errors import FissionError, Stale, StorageError
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation, together
+from pulumi_fission.core.operation import Operation, together
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Sweep:
     namespace: str
     # How long unfinished work is taken to have a live writer, apart from the time that it is building.
     grace: float
+    # How long a writer waits for a build.
+    build_timeout: float
     # When each archive that no Package names was first seen so. Storage does not say how old they are.
     unnamed_since: dict[str, float]
     swept: Swept = field(default_factory=Swept)
@@ -49,8 +52,11 @@ class Sweep:
         apps = {app.name: app for app in map(AppRecord, await cluster.list(apis.FUNCTION, namespace))}
         busy = {marks.labels_of(package).get(APP) for package in packages if not self._is_abandoned(package)}
         for app in apps.values():
-            await self._sweep_app(app, app.name in busy)
-        in_use = {name for app in apps.values() for name in (app.secret, *(item.package for item in app.revisions))}
+            if app.phase != "trial":
+                await self._sweep_app(app, app.name in busy)
+            elif marks.labels_of(app.function).get(APP) not in busy and not app.owned_by_pulumi:
+                await self._sweep_trial(app.function)
+        in_use = {name for app in apps.values() for name in app.secret_names | app.package_names}
         for api, parts in (
             (apis.HTTP_TRIGGER, routes),
             (apis.TIME_TRIGGER, timers),
@@ -97,11 +103,14 @@ class Sweep:
         except FissionError as error:
             self.swept.failures.append(error)
 
+    async def _sweep_trial(self, trial: Json) -> None:
+        if self._is_abandoned(trial) and not is_terminating(trial):
+            await self._drop(apis.FUNCTION, trial)
+
     async def _drop(self, api: apis.Api, part: Json) -> None:
         try:
-            await (
-                builds.Builds(self.fission).discard(part) if api == apis.PACKAGE else remove(self.fission, api, part)
-            )
+            is_trial = api == apis.FUNCTION
+            await (trials.delete_with_pods(self.fission, part) if is_trial else self.removal.delete_part(api, part))
         except FissionError as error:
             self.swept.failures.append(error)
         else:
@@ -134,12 +143,12 @@ class Sweep:
             return  # A cluster need not have a storage service; the next sweep looks again.
 
     def _is_abandoned(self, obj: Json) -> bool:
-        age = _seconds_since(obj["metadata"]["creationTimestamp"])
+        age = min(map(_seconds_since, (obj["metadata"]["creationTimestamp"], marks.annotations_of(obj).get(ACTIVE_AT))))
         if not builds.is_built(obj):
             return age >= self.grace
         if builds.status_of(obj) in (*builds.SERVING, "failed"):
             return min(age, _seconds_since(at(obj, "status.lastUpdateTimestamp"))) >= self.grace
-        return age >= self.grace + DEFAULT_TIMEOUT
+        return age >= self.grace + self.build_timeout
 
 
 def _seconds_since(moment: str | None) -> float:

@@ -172,11 +172,11 @@ class Cluster:
                 await asyncio.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
 
     async def delete(
-        self, api: Api, namespace: str | None, name: str, *, uid: str | None = None, resource_version: str | None = None
+        self, api: Api, namespace: str | None, name: str, *, uid: str | None = None, resource_version: str | None = None, grace_seconds: int | None = None
     ) -> bool:
         """False when it was gone already. With `resource_version`, raises Stale if the object has changed."""
         conditions = {key: value for key, value in (("uid", uid), ("resourceVersion", resource_version)) if value}
-        options = {"preconditions": conditions, "propagationPolicy": "Background"}
+        options = {"preconditions": conditions, "propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds}
         try:
             await self.request("DELETE", api.path(namespace, name), body=options, subject=api.describe(namespace, name))
         except NotFound:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from pulumi_fission.core import marks
+from pulumi_fission.core import go_console
 from pulumi_fission.core.apps import AppRecord, Apps
 from pulumi_fission.core.apps.environments import SHARED
-from pulumi_fission.core.apps.record import APP, EXPIRES_AT, OLD_VARIABLES, SOURCE_TYPE
+from pulumi_fission.core.apps.record import APP
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.driver import is_terminating
@@ -78,8 +79,7 @@ async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over
 
 
 def _is_app(record: AppRecord) -> bool:
-    by_the_go_console = record.annotations.keys() & {EXPIRES_AT, OLD_VARIABLES, SOURCE_TYPE}
-    return APP in marks.labels_of(record.function) or bool(by_the_go_console)
+    return APP in marks.labels_of(record.function) or go_console.made_function(record.function)
 
 
 def _parts_of(apps: list[AppRecord], functions: list[AppRecord]) -> set[tuple[apis.Api, str]]:

@@ -1,13 +1,14 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
 from pulumi_fission.core import packaging, specialize
-from pulumi_fission.core.changes import Change
+from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds.app_check import Check, RequestPath
 from pulumi_fission.core.kinds.code import HasCode, Source
 from pulumi_fission.core.kinds.fields import Derived, Output, Replaces, Secret
 from pulumi_fission.core.kinds.function import Runnable
@@ -22,7 +23,6 @@ from pulumi_fission.core.kinds.rules import (
     Timestamp,
     Variables,
     dns_label,
-    matching,
     route_path,
 )
 from pulumi_fission.core.packaging import Archive, Tree
@@ -44,7 +44,10 @@ class App(Runnable, HasCode):
     code_fields = (*HasCode.code_fields, "deps", "include")
     digest_fields = ("language", "entrypoint")
     derived_fields = (*HasCode.derived_fields, "application")
+    # They say how to deploy. The cluster does not hold them, so they are neither drift nor an obstacle to an import.
+    deploy_fields: ClassVar[tuple[str, ...]] = ("smoke_test", "checks", "verify", "keep_revisions")
     _code_warnings: tuple[str, ...] = PrivateAttr(())
+    _asks_to_verify: bool = PrivateAttr(False)
 
     name: Annotated[str, AfterValidator(dns_label(LONGEST_NAME)), Replaces()] = Field(
         "", description="The Function's name. Defaults to the resource's name."
@@ -88,14 +91,28 @@ class App(Runnable, HasCode):
     )
     env_secret: Name | None = Field(None, description="An existing Secret whose keys are the handler's variables.")
     expires_at: Timestamp | None = Field(None, description="When the console's reaper deletes the App (RFC 3339).")
-    smoke_test: Annotated[str, AfterValidator(matching(r"/\S*", "a path that starts with /", 2000))] | None = Field(
-        None, description="A path to call after each deploy. Unless it answers below 400, the deploy is undone."
+    verify: bool = Field(
+        True,
+        description="Load new code and variables in a pod before they get traffic, and wait until they answer. "
+        "Needs a `language`.",
+    )
+    smoke_test: RequestPath | None = Field(
+        None, description="A path to call before and after each switch. Unless it answers below 400, the deploy fails."
+    )
+    checks: list[Check] | None = Field(
+        None, max_length=100, description="Requests that new code must answer correctly before it gets traffic."
+    )
+    keep_revisions: int = Field(
+        3, ge=1, le=50, description="How many revisions are kept with their variables, the serving one included."
     )
     application: Annotated[str | None, Derived()] = Field(
         None, description="The web application that was found in the code. A handler has none."
     )
     url: Annotated[str | None, Output()] = Field(
         None, description="The address that a caller uses: with its host, and TLS if it has that."
+    )
+    revision: Annotated[str | None, Output()] = Field(
+        None, description="The number of the revision that is serving, as in the header `X-App-Revision`."
     )
     package_name: Annotated[str | None, Output()] = Field(None, description="The Package that is serving.")
     environment_name: Annotated[str | None, Output()] = Field(None, description="The Environment that it runs in.")
@@ -134,6 +151,7 @@ class App(Runnable, HasCode):
 
     def infer(self, given: Collection[str]) -> None:
         """An application has routes of its own, so it gets the whole prefix and every method."""
+        self._asks_to_verify = "verify" in given and self.verify is True
         if self.application is None or self.language is None:
             return
         for name, value in (("match_prefix", True), ("methods", list(METHODS))):
@@ -172,6 +190,9 @@ class App(Runnable, HasCode):
             yield from (Problem(name, "needs a route") for name in self.given(*ROUTE_FIELDS))
 
     def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        if self._asks_to_verify and self.language is None:
+            yield f"{self.title}: verify has no effect without a language. Give one, or a smoke_test."
         yield from (f"{self.title}: {warning}" for warning in self._code_warnings)
         if self.given("ingress", "route_config") == ["ingress", "route_config"]:
             yield f"{self.title}: Fission follows route_config, and ignores ingress beside it. Leave one out."
@@ -235,8 +256,7 @@ class App(Runnable, HasCode):
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
         unrouted = self.route == "" and not old.route
         idle = ("methods", "match_prefix") if unrouted else ("methods",) * same_methods(self.methods, old.methods)
-        # A smoke test is something to do on a deploy, not a reason for one.
-        return super().changes_from(old, {*ignore, *idle, "smoke_test"})
+        return super().changes_from(old, {*ignore, *idle, *self.deploy_fields})
 
     def outgrows(self, adapter_version: int) -> bool:
         """Whether it is an application that was deployed with an adapter which could run only handlers."""
@@ -244,6 +264,13 @@ class App(Runnable, HasCode):
         return is_application and 0 < adapter_version < packaging.FIRST_APPLICATION_ADAPTER
 
     def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
+        before, after = old.values(), self.values()
+        # New checks are run, and a lower number drops revisions. The other two wait for the next deploy.
+        names = [name for name in ("checks", "keep_revisions") if name not in ignore]
+        changes = [change for name in names for change in compare((name,), before.get(name), after.get(name))]
+        return changes + self._adapter_repairs(old, ignore, warn)
+
+    def _adapter_repairs(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
         if self.outgrows(1 if old.adapter_version is None else old.adapter_version) and "adapter_version" not in ignore:
             return [Change(("adapter_version",), "update")]
         if not self.needs_specialize_shut or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:

@@ -1,0 +1,207 @@
+"""Choosing what an App serves after an update, and making the Package and Secret that this needs.
+
+Code and variables that a kept revision has are used again, so that going back needs no build.
+
+A pod must know its revision's number. A new Package has it in its adapter. A revision that reuses a Package has it in
+its new Secret, under a key that only that Package's adapter reads.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pulumi_fission.core import marks, packaging, specialize
+from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.context import Context
+from pulumi_fission.core.apps.environments import shared_name
+from pulumi_fission.core.apps.parts import Code, fresh_name, route_with_variables
+from pulumi_fission.core.apps.reader import variables_in
+from pulumi_fission.core.apps.record import APP, AppRecord, Revision
+from pulumi_fission.core.apps.transaction import Step, Transaction
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.errors import BuildFailed, NotFound, Stale
+from pulumi_fission.core.kinds import App
+
+_NUMBERING_ATTEMPTS = 8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What the Function is to serve."""
+
+    secret: str | None
+    revision: Revision | None = None
+    """None when it keeps the one that it has."""
+    package: Json | None = None
+    is_new: bool = False
+    """Whether the revision is not yet among the App's."""
+
+
+class Candidates:
+    def __init__(self, context: Context, change: Transaction, record: AppRecord, old: App, mark: str) -> None:
+        self._context, self._parts, self._cluster = context, context.parts, context.fission.cluster
+        self._change, self._app, self._op = change, change.app, change.op
+        self._record, self._old, self._mark = record, old, mark
+        self._next_number = max(revision.number for revision in record.revisions) + 1
+
+    async def of_revision(self, revision: Revision) -> Candidate:
+        package = await self._context.reader.package(self._record, revision)
+        if package is None:
+            raise NotFound(f"{self._app.title}: the Package of revision {revision.number} is gone. Choose another.")
+        await self._parts.keep_environment(self._app.namespace, revision, False)
+        brings_variables = self._context.rules.revisions_have_variables and revision != self._record.current
+        secret = revision.secret if brings_variables else self._record.secret
+        return Candidate(secret, revision, await self._parts.builds.wait(self._app.title, package, self._op))
+
+    async def of_arguments(self, code: Code | None) -> Candidate:
+        """With no `code`, the deployed code stays, unless the arguments call for a new Package of it."""
+        record = self._record
+        await self._parts.require_variables_can_reach(self._app)
+        has_new_variables = await self._has_new_variables()
+        package = await self._context.reader.package(record)
+        is_deployed = await self._is_deployed(code, package, has_new_variables)
+        if is_deployed and not has_new_variables:
+            return Candidate(record.secret, package=package)
+        if is_deployed and not (package and self._context.rules.revisions_have_variables and self._is_intact(package)):
+            return Candidate(await self._new_secret(), package=package)
+        if self._context.rules.revisions_have_variables:
+            kept = (record.current, package) if is_deployed and package else await self._kept_code(code)
+            if kept and (candidate := await self._with_variables(*kept)):
+                return candidate
+        secret = await self._new_secret() if has_new_variables else record.secret
+        if code is None:
+            source = await self._context.reader.source(record, package=package)
+            code = Code(source, record.current.source_type, record.current.filename)
+        return Candidate(secret, *await self._new_package(code), is_new=True)
+
+    async def _has_new_variables(self) -> bool:
+        app, old, secret = self._app, self._old, self._record.secret
+        if (app.env_vars, app.env_secret) == (old.env_vars, old.env_secret) and (secret or not app.env_vars):
+            return False
+        await self._parts.require_secret(app)
+        return not await self._holds_variables(secret)
+
+    async def _holds_variables(self, secret: str | None) -> bool:
+        app = self._app
+        if not (app.env_vars and secret):
+            return not app.env_vars and secret == app.env_secret
+        live = await self._cluster.find(apis.SECRET, app.namespace, secret)
+        return live is not None and APP in marks.labels_of(live) and variables_in(live) == app.env_vars
+
+    async def _new_secret(self, revision: Revision | None = None) -> str | None:
+        """New values get a new Secret, so that they switch with the code and can be undone."""
+        app = self._app
+        if not app.env_vars:
+            return app.env_secret
+        name = fresh_name(stored.secret_name(app.name), app.name)
+        self._delete_on_undo(apis.SECRET, name)
+        await self._parts.create_secret(app, name, self._mark, revision)
+        return name
+
+    async def _kept_code(self, code: Code | None) -> tuple[Revision, Json] | None:
+        """An earlier revision that has this code, packaged as it would be now."""
+        app = self._app
+        adapter = packaging.ADAPTER_VERSION if app.language else 0
+        for revision in self._record.revisions:
+            is_earlier = revision.package != self._record.current.package
+            fits = (revision.adapter_version, revision.route) == (adapter, route_with_variables(app))
+            if code and is_earlier and fits and self._has_recipe(revision, code):
+                package = await self._context.reader.package(self._record, revision)
+                is_intact = package and revision.archive == builds.identity(builds.supplied(package))
+                if package and is_intact and await self._can_serve(revision, package):
+                    return revision, package
+        return None
+
+    async def _with_variables(self, revision: Revision, package: Json) -> Candidate | None:
+        """The kept revision that has this Package and the App's variables, or else a new one."""
+        for kept in self._record.revisions_with_secrets:
+            if kept.package == revision.package and await self._holds_variables(kept.secret):
+                return Candidate(kept.secret, kept, package)
+        if revision.token and not self._app.env_vars:  # No Secret of ours could tell the pod its number.
+            return None
+        revision = replace(revision, number=self._next_number, created_at=stored.now())
+        return Candidate(await self._new_secret(revision), revision, package, is_new=True)
+
+    async def _new_package(self, code: Code) -> tuple[Revision, Json]:
+        app, parts, number = self._app, self._parts, self._next_number
+        for _ in range(_NUMBERING_ATTEMPTS):
+            plan = await parts.plan(app, code, fresh_name(stored.package_name(app.name), app.name), number)
+            self._change.on_undo(self._context.removal.step_to_release(app.namespace, plan.revision.environment))
+            self._delete_on_undo(apis.PACKAGE, plan.revision.package)
+            revision, package = await parts.create_package(app, plan, self._mark, self._op)
+            if (number := await self._free_number(revision)) == revision.number:
+                await parts.keep_environment(app.namespace, revision, plan.shipment.builds)
+                return revision, await parts.builds.wait(app.title, package, self._op)
+            await parts.builds.discard(package)
+        raise Stale(f"{app.title} is being deployed by many others at the same time. Try again.")
+
+    async def _free_number(self, revision: Revision) -> int:
+        """Its own, unless another request's Package has that too. Those that clash then move to different ones."""
+        app = self._app
+        listed = await self._cluster.list(apis.PACKAGE, app.namespace, f"{APP}={app.name}", metadata_only=True)
+        numbers = {
+            package["metadata"]["name"]: int(text)
+            for package in listed
+            if (text := marks.annotations_of(package).get(stored.NUMBER, "")).isdecimal()
+        } | {revision.package: revision.number}
+        clashing = sorted(name for name, number in numbers.items() if number == revision.number)
+        return revision.number if len(clashing) == 1 else max(numbers.values()) + 1 + clashing.index(revision.package)
+
+    async def _is_deployed(self, code: Code | None, package: Json | None, has_new_variables: bool) -> bool:
+        app, old, current = self._app, self._old, self._record.current
+        if self._needs_newer_adapter(has_new_variables):
+            return False
+        same_recipe = all(getattr(app, name) == getattr(old, name) for name in ("language", "entrypoint", "environment"))
+        if package is None:
+            return code is None and same_recipe
+        if not self._is_intact(package):
+            is_same_code = code is None or (old.holds(code.source.digest) and current.digest is None)
+            return is_same_code and same_recipe and not (has_new_variables and app.language)
+        return self._has_recipe(current, code) and await self._can_serve(current, package)
+
+    def _needs_newer_adapter(self, has_new_variables: bool) -> bool:
+        app, current = self._app, self._record.current
+        version, route = current.adapter_version, route_with_variables(app)
+        return version > 0 and (
+            (app.needs_specialize_shut and version < specialize.FIRST_SAFE_ADAPTER)
+            or app.outgrows(version)
+            or (has_new_variables and app.verify and version < packaging.FIRST_PROBE_ADAPTER)
+            or bool(route and route not in (self._old.route, current.route))  # Its variables have other names.
+        )
+
+    def _has_recipe(self, revision: Revision, code: Code | None) -> bool:
+        app = self._app
+        wanted = (app.language, app.entrypoint, app.environment or shared_name(app.language or ""))
+        is_same_code = code is None or code.source.digest == revision.digest
+        return is_same_code and wanted == (revision.language, revision.entrypoint, revision.environment)
+
+    def _is_intact(self, package: Json) -> bool:
+        """Not for code that something else deployed, or has changed since."""
+        current, function = self._record.current, self._record.function
+        return (
+            current.archive == builds.identity(builds.supplied(package))
+            and current.handler == (at(function, "spec.package.functionName") or "")
+            and current.environment == at(function, "spec.environment.name")
+        )
+
+    async def _can_serve(self, revision: Revision, package: Json) -> bool:
+        """Makes its Environment again if that is gone, and waits for a build that a killed create left running."""
+        is_building = builds.is_built(package) and builds.status_of(package) not in builds.SERVING
+        await self._parts.keep_environment(self._app.namespace, revision, is_building)
+        try:
+            await self._parts.builds.wait(self._app.title, package, self._op)
+        except BuildFailed:
+            return False
+        return True
+
+    def _delete_on_undo(self, api: apis.Api, name: str) -> None:
+        self._change.on_undo(Step(f"delete {api.kind} {name}", partial(self._delete_unless_used, api, name)))
+
+    async def _delete_unless_used(self, api: apis.Api, name: str) -> None:
+        namespace = self._app.namespace
+        function = await self._cluster.find(apis.FUNCTION, namespace, self._app.name)
+        if function and name in (now := AppRecord(function)).package_names | now.secret_names:
+            return
+        if part := await self._cluster.find(api, namespace, name):
+            await self._context.removal.delete_part(api, part)

@@ -1,0 +1,124 @@
+"""The one shape of every change to an App.
+
+1. Prepare. Parts are made and tested, and nothing that callers reach changes.
+2. Commit. One write makes them live, and the triggers follow it.
+3. Confirm that Fission serves the result.
+4. Clean up. What fails here is a warning, and the next change tries it again.
+
+A failure in the first three undoes them. Every undo step is tried, and the error then says what is serving.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from pulumi_fission.core.errors import FissionError, Incomplete, NotFound, TimedOut, Unreachable
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.operation import Operation, uninterrupted
+
+STEP_SECONDS = 60.0
+# For the steps after one that found the cluster away, so that a long list does not take minutes.
+_SHORT_STEP_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work that does not depend on the success of the steps before it."""
+
+    what: str
+    """Completes "Could not ...", as in "delete Package hello-pkg"."""
+    run: Callable[[], Awaitable[object]]
+
+
+async def try_each(steps: Iterable[Step], seconds: float = STEP_SECONDS) -> list[FissionError]:
+    """Run every step, each for at most `seconds`. Gives the failures, each with its step named."""
+    failures = []
+    for step in steps:
+        try:
+            async with asyncio.timeout(seconds):
+                await step.run()
+        except NotFound:
+            continue
+        except (FissionError, TimeoutError) as error:
+            failure = error if isinstance(error, FissionError) else TimedOut(f"It took over {seconds:.0f} s.")
+            failure.args = (f"Could not {step.what}. {failure}",)
+            failures.append(failure)
+            if isinstance(failure, Unreachable | TimedOut):
+                seconds = min(seconds, _SHORT_STEP_SECONDS)
+    return failures
+
+
+def add_to_message(error: FissionError, *sentences: str) -> None:
+    """On lines of their own if the message ends in a log, or they are several."""
+    separator = "\n" if "\n" in str(error) or len(sentences) > 1 else " "
+    error.args = (separator.join([str(error), *sentences]),)
+
+
+class Transaction(ABC):
+    def __init__(self, app: App, op: Operation) -> None:
+        self.app = app
+        self.op = op
+        self.held = AsyncExitStack()
+        """What is held, such as a route, until the change is confirmed or fails."""
+        self._undo: list[Step] = []
+
+    @abstractmethod
+    async def prepare(self) -> None: ...
+
+    @abstractmethod
+    async def commit(self) -> None: ...
+
+    @abstractmethod
+    async def confirm(self) -> None: ...
+
+    @abstractmethod
+    def clean_up_steps(self) -> list[Step]: ...
+
+    @abstractmethod
+    async def what_is_serving(self) -> str:
+        """A sentence for the end of an error, from what the cluster holds after the undo."""
+
+    @abstractmethod
+    def unfinished_state(self) -> App | None:
+        """What the front end must store when the undo failed, so that its next run finishes the job."""
+
+    def on_undo(self, *steps: Step) -> None:
+        """Call it before the write, which may go through although it fails. The last step given runs first."""
+        self._undo += steps
+
+    async def apply(self) -> None:
+        try:
+            async with self.held:
+                await self.prepare()
+                await self.commit()
+                await self.confirm()
+        except BaseException as error:
+            if self._undo:
+                await uninterrupted(self._roll_back(error))
+            raise
+        await self._clean_up()
+
+    async def _roll_back(self, cause: BaseException) -> None:
+        failures = [str(failure) for failure in await try_each(reversed(self._undo))]
+        try:
+            async with asyncio.timeout(_SHORT_STEP_SECONDS):
+                serving = await self.what_is_serving()
+        except (FissionError, TimeoutError):
+            serving = "What is serving now could not be read from the cluster."
+        outcome = [serving, *failures]
+        if not isinstance(cause, FissionError):  # Ctrl-C, a timeout, or a fault of ours.
+            cause = TimedOut(f"{self.app.title}: stopped before it was done.")
+            self.op.warn(" ".join([str(cause), *outcome]))
+        add_to_message(cause, *outcome)
+        if failures and (state := self.unfinished_state()):
+            raise Incomplete(f"{cause}\nRun pulumi up again to finish.", self.app.id, state.values())
+
+    async def _clean_up(self) -> None:
+        try:
+            failures = [str(failure) for failure in await try_each(self.clean_up_steps())]
+        except asyncio.CancelledError:  # The change has taken effect, so it must not be reported as failed.
+            failures = ["The clean-up was stopped."]
+        for failure in failures:
+            self.op.warn(f"{self.app.title} is deployed, and its next change will clean up after it. {failure}")

@@ -1,0 +1,5 @@
+"""Showing that an App's new code works before it gets traffic, and that it answers afterwards."""
+
+from pulumi_fission.core.apps.verification.verifier import Switch, Verifier
+
+__all__ = ["Switch", "Verifier"]

@@ -1,0 +1,37 @@
+"""What a function said or printed, made fit for an error message."""
+
+import re
+from contextlib import suppress
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps.reader import variables_in
+from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.errors import FissionError
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.scrubbing import scrub
+
+_MOST_LINES = 60
+_LONGEST_LINE = 500
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+
+
+async def shown(fission: Fission, record: AppRecord, text: str) -> str:
+    """The end of `text`, without the values of the function's variables."""
+    values: dict[str, str] | None = None if record.secret else {}
+    if record.secret and text:
+        with suppress(FissionError):
+            values = variables_in(await fission.cluster.get(apis.SECRET, record.namespace, record.secret))
+    if text and values is None:
+        return "(not shown, as it may hold a variable's value)"
+    lines = _CONTROL.sub("", scrub(text, (values or {}).values())).strip().splitlines()
+    return "\n".join(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())[:300].rstrip(".") or "(no body)"
+
+
+def next_step(op: Operation) -> str:
+    return f"Fix it and {'deploy' if op.owner.startswith(marks.CONSOLE) else 'run pulumi up'} again."

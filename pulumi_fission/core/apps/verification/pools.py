@@ -1,0 +1,75 @@
+"""Keeps verification from using up an Environment's warm pods, or a namespace's quota."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import at
+from pulumi_fission.core.errors import if_permitted
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.pods import FunctionPods
+
+MOST_AT_ONCE = 8
+"""In one Environment."""
+MOST_LEFT_WARM = 2
+"""In one namespace."""
+# About how long a pool needs to replace a pod that was taken from it.
+_REFILL_SECONDS = 3.0
+_DEFAULT_POOL_SIZE = 3
+_DEFAULT_IDLE_SECONDS = 120
+_DEFAULT_TIMEOUT = 60
+
+
+@dataclass
+class _Pool:
+    starting: asyncio.Semaphore
+    running: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_AT_ONCE))
+    users: int = 0
+
+
+class Pools:
+    def __init__(self, fission: Fission) -> None:
+        self._fission = fission
+        self._pools: dict[tuple[str, str], _Pool] = {}
+        self._warm_until: dict[tuple[str, str], float] = {}
+
+    @asynccontextmanager
+    async def turn(self, record: AppRecord) -> AsyncIterator[None]:
+        """Leave to start one pod for the Function. One pod of a pool stays free for real callers."""
+        key = record.namespace, at(record.function, "spec.environment.name") or ""
+        if key not in self._pools:
+            size = await self._size(*key)
+            self._pools.setdefault(key, _Pool(asyncio.Semaphore(max(size - 1, 1))))
+        pool = self._pools[key]
+        pool.users += 1
+        try:
+            async with pool.running:
+                await pool.starting.acquire()
+                refill = asyncio.create_task(asyncio.sleep(_REFILL_SECONDS))
+                refill.add_done_callback(lambda _: pool.starting.release())
+                try:
+                    yield
+                finally:
+                    refill.cancel()
+        finally:
+            pool.users -= 1
+            if not pool.users:
+                del self._pools[key]
+
+    async def give_back(self, record: AppRecord, *, may_have_callers: bool) -> None:
+        """Delete the pod that only a probe has started, unless it is one of few. An edit's next call is then warm."""
+        now, key = time.monotonic(), (record.namespace, record.name)
+        self._warm_until = {each: until for each, until in self._warm_until.items() if until > now and each != key}
+        if sum(namespace == record.namespace for namespace, _ in self._warm_until) < MOST_LEFT_WARM:
+            self._warm_until[key] = now + (at(record.function, "spec.idletimeout") or _DEFAULT_IDLE_SECONDS)
+        else:  # A request that has just arrived gets all of its time.
+            grace = (record.timeout or _DEFAULT_TIMEOUT) if may_have_callers else 1
+            await FunctionPods(self._fission, record.function).delete(grace)
+
+    async def _size(self, namespace: str, name: str) -> int:
+        environment = await if_permitted(self._fission.cluster.find(apis.ENVIRONMENT, namespace, name))
+        return int(at(environment, "spec.poolsize") or 0) if at(environment, "spec.version") == 3 else _DEFAULT_POOL_SIZE

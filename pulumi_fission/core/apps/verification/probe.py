@@ -1,0 +1,145 @@
+"""Asking a Function's adapter, through the router, which revision it is and whether its code has loaded.
+
+The adapter answers a probe itself, so the handler is not called. It tells the cause of a failed load only to a caller
+with the revision's token, which is in the Package and on the Function, and nowhere that the public can read.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.apps.verification import evidence
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.errors import LoadFailed, TimedOut, Unreachable
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.packaging import PROBE_HEADER, PROBE_STATUS
+from pulumi_fission.core.pods import FunctionPods
+from pulumi_fission.core.router import Reply
+
+_LONGEST_PAUSE = 0.25
+_MOST_BYTES = 1 << 20
+# A first start may fail by itself, while Fission has not yet seen the Environment or the Package.
+_FAILING_SECONDS = 10.0
+_UNREACHABLE_SECONDS = 5.0
+_UNKNOWN_SECONDS = 30.0
+_QUICK_LOAD_SECONDS = 1.5
+_SUPERSEDED_POLL_SECONDS = 1.0
+
+
+class NoAnswer(Unreachable):
+    """Calls by name do not get through to any function, so nothing is known about the code."""
+
+
+def patience(app: App) -> float:
+    """How long a pod may take to start and load the code. Fission gives it at least 120 s."""
+    return max(app.specialization_timeout, 120) + 15
+
+
+@dataclass
+class Probe:
+    fission: Fission
+    app: App
+    record: AppRecord
+    """The Function to call, which may be a trial."""
+    op: Operation
+
+    async def until_loaded(self) -> None:
+        """For a Function that has had no other code. Stops early when Fission tries pod after pod."""
+        pods = FunctionPods(self.fission, self.record.function)
+        has_failed = asyncio.Event()
+
+        async def watch_pods() -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(has_failed.wait(), _QUICK_LOAD_SECONDS)
+            reason = await pods.until_failing()
+            raise await self._failure(f"its pod keeps ending while it loads{reason and f' ({reason})'}", pods)
+
+        await _first_of(asyncio.create_task(self._poll(1, pods, has_failed)), asyncio.create_task(watch_pods()))
+
+    async def until_serving(self, times: int) -> None:
+        """Until it has answered `times` in a row, or somebody else has changed the Function."""
+        pods = FunctionPods(self.fission, self.record.function)
+        polling = asyncio.create_task(self._poll(times, pods, asyncio.Event()))
+        await _first_of(polling, asyncio.create_task(self._until_superseded()))
+
+    async def _until_superseded(self) -> None:
+        record = self.record
+        while True:
+            await asyncio.sleep(_SUPERSEDED_POLL_SECONDS)
+            live = await self.fission.cluster.find(apis.FUNCTION, record.namespace, record.name)
+            if live is None or (now := AppRecord(live)).phase == "deleting":
+                return
+            if (now.current.package, now.secret) != (record.current.package, record.secret):
+                return
+
+    async def _poll(self, times: int, pods: FunctionPods, has_failed: asyncio.Event) -> None:
+        allowed, answered, failing_since, outcome = patience(self.app), 0, None, "gave no answer"
+        async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
+            try:
+                reply = await self._send(min(allowed - waited, self.op.remaining))
+            except TimedOut:
+                break
+            except Unreachable as error:
+                if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _UNREACHABLE_SECONDS:
+                    raise NoAnswer(str(error)) from None
+                continue
+            answered = answered + 1 if await self._is_expected(reply) else 0
+            if answered == times:
+                return
+            if reply.status == PROBE_STATUS:
+                failing_since, outcome = None, "is not the one that answers"
+                continue
+            said = await evidence.shown(self.fission, self.record, reply.body.decode(errors="replace"))
+            outcome = f"got no pod: the router answered {reply.status}, {evidence.one_line(said)}"
+            if reply.status >= 500:
+                has_failed.set()
+                if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _FAILING_SECONDS:
+                    raise await self._failure(f"it {outcome}", pods)
+            elif waited > _UNKNOWN_SECONDS and reply.status in (401, 403, 404):
+                raise NoAnswer(f"It answers {reply.status} to calls by name.")
+        seconds = min(allowed, self.op.allowed)
+        raise await self._failure(
+            f"after {seconds:.0f} s it {outcome}. Either loading hangs, or no pod starts: check the image, the pool and "
+            f"the quota with `kubectl get pods -n {self.record.namespace}`",
+            pods,
+        )
+
+    async def _send(self, seconds: float) -> Reply:
+        record = self.record
+        headers = {PROBE_HEADER: record.current.token or "", "X-Fission-Debug": "true"}
+        return await self.fission.router.invoke(
+            record.namespace, record.name, headers=headers, timeout=max(seconds, 1), max_reply=_MOST_BYTES
+        )
+
+    async def _is_expected(self, reply: Reply) -> bool:
+        """Whether a pod with the Function's Package and Secret answered. Raises LoadFailed if its code did not load."""
+        first, _, cause = reply.body.decode(errors="replace").partition("\n")
+        state, *mounted = first.split() or [""]
+        wanted = {secret["name"] for secret in self.record.function["spec"].get("secrets") or []}
+        if reply.status != PROBE_STATUS or state not in ("loaded", "failed") or set(mounted) != wanted:
+            return False
+        if state == "failed":
+            cause = await evidence.shown(self.fission, self.record, cause)
+            headline = f"{self.app.title}: its code could not be loaded (the cause follows)."
+            raise LoadFailed(f"{headline} {evidence.next_step(self.op)}\n{cause}", cause)
+        return True
+
+    async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
+        log = await evidence.shown(self.fission, self.record, await pods.log())
+        message = f"{self.app.title}: revision {self.record.current.number} did not start: {what}."
+        return LoadFailed(f"{message} Its log follows.\n{log}" if log else message, log)
+
+
+async def _first_of(*tasks: asyncio.Task[None]) -> None:
+    """Ends as the first of the tasks does, and stops the others."""
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

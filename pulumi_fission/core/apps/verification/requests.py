@@ -1,0 +1,112 @@
+"""An App's `smoke_test` and `checks`: requests that reach its handler, and the answers that they must get."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.apps.verification import evidence
+from pulumi_fission.core.errors import SmokeTestFailed, TimedOut
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.kinds.app_check import Check
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.packaging import REVISION_HEADER
+from pulumi_fission.core.pods import FunctionPods
+from pulumi_fission.core.router import Reply
+
+# The router may not know a new function yet, and a first start may fail by itself.
+_UNKNOWN_SECONDS = 15.0
+_FAILED_SECONDS = 3.0
+_ROUTERS_404 = b"404 page not found\n"
+
+
+@dataclass
+class Requests:
+    fission: Fission
+    app: App
+    record: AppRecord
+    """The Function to call, which may be a trial."""
+    op: Operation
+
+    async def smoke_test(self) -> None:
+        """It is sent again for a few seconds, as it may be the request that waits for a connection pool."""
+        if self.app.smoke_test:
+            await self._run("the smoke test", Check.load({"path": self.app.smoke_test}), is_repeatable=True)
+
+    async def checks(self) -> None:
+        """In order, and each only once when it has reached the code, since it may change data."""
+        for number, check in enumerate(self.app.checks or [], 1):
+            await self._run(f"check {number},", check, is_repeatable=False)
+
+    async def _run(self, name: str, check: Check, *, is_repeatable: bool) -> None:
+        methods = self.app.methods
+        method = check.method or ("POST" if check.body is not None else "GET" if "GET" in methods else methods[0])
+        request = f"{name} {method} {check.path}{'' if is_repeatable else ','}"
+        self.op.progress(request.rstrip(","))
+        outcome, began = "", time.monotonic()
+        async for _ in self.op.polls():
+            try:
+                reply = await self._send(method, check)
+            except TimedOut:
+                outcome = "gave no answer in time"
+                break
+            if (complaint := _complaint(check, reply)) is None and not self._is_routers_own(reply):
+                return
+            body = await evidence.shown(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
+            outcome = f"answered {reply.status}{complaint or ''}: {evidence.one_line(body)}"
+            allowed = _UNKNOWN_SECONDS if self._is_routers_own(reply) else _FAILED_SECONDS * is_repeatable
+            if time.monotonic() - began >= allowed:
+                break
+        log = await evidence.shown(self.fission, self.record, await FunctionPods(self.fission, self.record.function).log())
+        message = f"{self.app.title}: {request} {outcome}. {evidence.next_step(self.op)}"
+        raise SmokeTestFailed(f"{message} The function's log follows.\n{log}" if log else message)
+
+    def _is_routers_own(self, reply: Reply) -> bool:
+        """Whether the request never reached the code."""
+        if REVISION_HEADER in reply.headers:
+            return False
+        is_unspecialized = reply.status in (429, 502, 503) or reply.headers.get("X-Fission-Component") == "executor"
+        return is_unspecialized or (reply.status == 404 and reply.body == _ROUTERS_404)
+
+    async def _send(self, method: str, check: Check) -> Reply:
+        app = self.app
+        path, _, query = check.path.partition("?")
+        # The function sees what the router would leave of its own route.
+        if app.route and (path == app.route or (app.match_prefix and path.startswith(app.route.rstrip("/") + "/"))):
+            path = path.removeprefix(app.route.rstrip("/"))
+        return await self.fission.router.invoke(
+            app.namespace,
+            self.record.name,
+            method=method,
+            subpath=path,
+            query=query,
+            headers=self._headers(check),
+            body=(check.body or "").encode(errors="replace"),
+            timeout=max(min(self.op.remaining, (app.timeout or 60) + app.specialization_timeout), 1),
+        )
+
+    def _headers(self, check: Check) -> dict[str, str]:
+        app, given = self.app, {name.lower(): value for name, value in (check.headers or {}).items()}
+        # An application may answer only for its own host.
+        hostnames = (app.route_config and app.route_config.hostnames) or [None]
+        host = given.pop("host", None) or app.host or (app.ingress and app.ingress.host) or hostnames[0]
+        headers = {"x-forwarded-host": host} if host and "*" not in host else {}
+        if check.body is not None:
+            headers["content-type"] = "text/plain; charset=utf-8"
+            with suppress(ValueError, RecursionError):
+                json.loads(check.body)
+                headers["content-type"] = "application/json"
+        return headers | given
+
+
+def _complaint(check: Check, reply: Reply) -> str | None:
+    """What follows the status in a message. None if the answer is right."""
+    if check.status is None and reply.status >= 400:
+        return ""
+    if check.status not in (None, reply.status):
+        return f", not {check.status}"
+    if check.contains and check.contains not in reply.body.decode(errors="replace"):
+        return f", without {check.contains!r}"
+    return None

@@ -1,0 +1,78 @@
+"""A trial is a copy of an App's Function under another name, with no trigger. New code is tested there."""
+
+import copy
+import re
+import secrets
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps import record as stored
+from pulumi_fission.core.apps.record import APP, PHASE, AppRecord
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.driver import remove, wait_until_gone
+from pulumi_fission.core.drivers.functions import has_deployment
+from pulumi_fission.core.errors import QuotaExceeded, if_permitted
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.pods import FunctionPods
+
+_NAME = re.compile(r".+-trial-[0-9a-f]{8}")
+_SELECTOR = f"{PHASE}=trial"
+# What would give a trial more than one pod, or callers of its own.
+_LEFT_OUT = ("retainPods", "onceOnly", "provisionedConcurrency", "tool", "versioning")
+_QUOTA_SECONDS = 60.0
+# Kubernetes counts a deleted object against the quota for a moment longer.
+_QUOTA_LAG_SECONDS = 1.0
+
+
+def is_trial_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
+def manifest(function: Json, holder: str) -> Json:
+    """It has the Function's labels and annotations, which its pod gets too, and network policies go by."""
+    record = AppRecord(function)
+    name = f"{record.name[:48].rstrip('-')}-trial-{secrets.token_hex(4)}"
+    metadata = stored.part_metadata(record.namespace, record.name, name, marks.new_mark(holder))
+    metadata["labels"] = marks.labels_of(function) | metadata["labels"] | {PHASE: "trial"}
+    copied = {key: value for key, value in record.annotations.items() if key != stored.EXPIRES_AT}
+    metadata["annotations"] = copied | metadata["annotations"]
+    owner = {"apiVersion": apis.FISSION, "kind": "Function", "name": record.name, "uid": function["metadata"]["uid"]}
+    spec = {key: copy.deepcopy(value) for key, value in function["spec"].items() if key not in _LEFT_OUT}
+    if has_deployment(function):
+        spec["InvokeStrategy"]["ExecutionStrategy"] |= {"MinScale": 1, "MaxScale": 1}
+    else:  # Fission frees a pod a moment after its answer, and would start another for a request in between.
+        spec["requestsPerPod"] = max(spec.get("requestsPerPod") or 0, 100)
+    return {"metadata": metadata | {"ownerReferences": [owner]}, "spec": spec}
+
+
+async def create_function(fission: Fission, function: Json, op: Operation) -> Json:
+    """Create any Function. If it is trials that fill the quota, wait for them to go."""
+    cluster, namespace = fission.cluster, function["metadata"]["namespace"]
+    seen_at = float("-inf")
+    async for waited in op.polls(_QUOTA_SECONDS):
+        try:
+            return await cluster.create(apis.FUNCTION, function)
+        except QuotaExceeded:
+            if await cluster.list(apis.FUNCTION, namespace, _SELECTOR, metadata_only=True):
+                seen_at = waited
+            elif waited - seen_at > _QUOTA_LAG_SECONDS:
+                raise
+    return await cluster.create(apis.FUNCTION, function)
+
+
+async def delete_with_pods(fission: Fission, function: Json) -> None:
+    """For a Function that has had no callers. Fission would keep its pods for minutes, against the quota."""
+    await remove(fission, apis.FUNCTION, function)
+    await FunctionPods(fission, function).delete(grace_seconds=1)
+
+
+async def delete_all(fission: Fission, namespace: str, app: str, op: Operation) -> None:
+    """The App's trials that `op.owner` made, in this run or in one that was killed. Returns once they are gone."""
+    listed = await if_permitted(fission.cluster.list(apis.FUNCTION, namespace, f"{_SELECTOR},{APP}={app}"))
+    for trial in listed or []:
+        if marks.holder_of(trial) == op.owner:
+            if not at(trial, "metadata.deletionTimestamp"):
+                await remove(fission, apis.FUNCTION, trial)
+            await wait_until_gone(fission, apis.FUNCTION, trial, Operation(op.owner))
+            await FunctionPods(fission, trial).delete(grace_seconds=1)

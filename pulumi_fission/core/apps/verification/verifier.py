@@ -1,0 +1,177 @@
+"""Which tests a change gets, on which Function, and what happens where they cannot run."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pulumi_fission.core.apps.policy import Policy
+from pulumi_fission.core.apps.record import AppRecord, Revision
+from pulumi_fission.core.apps.verification import trials
+from pulumi_fission.core.apps.verification.pools import Pools
+from pulumi_fission.core.apps.verification.probe import NoAnswer, Probe, patience
+from pulumi_fission.core.apps.verification.requests import Requests
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.drivers import conditions
+from pulumi_fission.core.drivers.functions import has_deployment
+from pulumi_fission.core.errors import FissionError, QuotaExceeded, TimedOut
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds import App
+from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.pods import FunctionPods
+
+_REACH_SECONDS = 15.0
+_ROUTE_SECONDS = 5.0
+_ANSWERS_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A write that made a Function serve other code or variables."""
+
+    before: AppRecord
+    after: AppRecord
+    old_pods: set[str] | None = None
+    """Its pods just before, if they are known."""
+
+
+class Verifier:
+    def __init__(self, fission: Fission, policy: Policy) -> None:
+        self._fission = fission
+        self._policy = policy
+        self._pools = Pools(fission)
+        self._reaching = asyncio.Lock()
+        self._unreachable_until = float("-inf")
+
+    async def can_verify(self, app: App, revision: Revision, op: Operation) -> bool:
+        """Whether the revision is to be probed. Only an adapter can answer in place of the handler."""
+        if not (app.verify and revision.token):
+            return False
+        async with self._reaching:
+            if time.monotonic() >= self._unreachable_until:
+                try:
+                    async with asyncio.timeout(_REACH_SECONDS):
+                        await self._fission.router.check(by_name=True)
+                except (FissionError, TimeoutError) as error:
+                    self._give_up(str(error) or f"It gave no answer in {_REACH_SECONDS:.0f} s.", op)
+        if time.monotonic() < self._unreachable_until and op.advise:
+            op.advise(f"{app.title} was not verified, because Fission's router cannot be reached.")
+        return time.monotonic() >= self._unreachable_until
+
+    async def test_new_function(self, app: App, function: Json, op: Operation) -> None:
+        """No trigger leads to it yet, so it can be loaded itself. Checks still get a pod of their own."""
+        record = AppRecord(function)
+        had_trial = bool(app.checks) and await self.test_in_trial(app, function, op)
+        if await self.can_verify(app, record.current, op):
+            async with self._pools.turn(record):
+                await self._load(app, record, op)
+                await self.test_live(app, function, op, with_checks=not had_trial)
+                if not has_deployment(function):
+                    await self._pools.give_back(record, may_have_callers=False)
+        else:
+            await self.test_live(app, function, op, with_checks=not had_trial)
+
+    async def test_in_trial(self, app: App, function: Json, op: Operation) -> bool:
+        """Test a Function's next spec under another name. False if the quota has no room for that."""
+        verifies = await self.can_verify(app, AppRecord(function).current, op)
+        async with self._pools.turn(AppRecord(function)):
+            trial = await self._create_trial(app, function, op)
+            if trial is None:
+                return False
+            try:
+                if verifies:
+                    await self._load(app, AppRecord(trial), op)
+                await self.test_live(app, trial, op, with_checks=True)
+            finally:
+                with suppress(FissionError):  # The clean-up, or the undo, tries again and reports it.
+                    await uninterrupted(trials.delete_with_pods(self._fission, trial))
+        return True
+
+    async def test_live(self, app: App, function: Json, op: Operation, *, with_checks: bool) -> None:
+        requests = Requests(self._fission, app, AppRecord(function), op)
+        await requests.smoke_test()
+        if with_checks:
+            await requests.checks()
+
+    async def wait_for_switch(self, app: App, switch: Switch, op: Operation) -> None:
+        """Until the new revision is the one that answers. Fission does not report that, so without a probe it pauses."""
+        after = switch.after
+        if not await self.can_verify(app, after.current, op):
+            return await asyncio.sleep(self._policy.settle_seconds)
+        op.progress(f"waiting for revision {after.current.number} to answer")
+        has_waited = await self._wait_for_old_pods(app, switch, op)
+        if not (has_waited or switch.before.current.token):  # The old code would take a probe for a call.
+            await asyncio.sleep(self._policy.settle_seconds)
+        probe = Probe(self._fission, app, after, op)
+        try:
+            if switch.old_pods != set() or has_deployment(after.function):
+                return await probe.until_serving(_ANSWERS_IN_A_ROW)
+            async with self._pools.turn(after):
+                await probe.until_serving(1)
+                await self._pools.give_back(after, may_have_callers=True)
+        except NoAnswer as error:
+            self._give_up(str(error), op)
+
+    async def wait_for_route(self, app: App, record: AppRecord, op: Operation) -> None:
+        """Before 1.24 Fission does not report a route. A method that no route can take gets 405 once it is known."""
+        if await conditions.reports_conditions(self._fission) or not await self.can_verify(app, record.current, op):
+            return
+        if app.host:  # The client cannot send that header.
+            return await asyncio.sleep(self._policy.settle_seconds)
+        with suppress(FissionError):
+            async for _ in op.polls(_ROUTE_SECONDS):
+                call = self._fission.router.stream_route(record.path or "", method="PROPFIND", timeout=_ROUTE_SECONDS)
+                async with call as reply:
+                    if reply.status != 404:
+                        return
+
+    async def _load(self, app: App, record: AppRecord, op: Operation) -> None:
+        op.progress("loading the code in a pod")
+        try:
+            if time.monotonic() >= self._unreachable_until:
+                await Probe(self._fission, app, record, op).until_loaded()
+        except NoAnswer as error:
+            self._give_up(str(error), op)
+
+    async def _create_trial(self, app: App, function: Json, op: Operation) -> Json | None:
+        manifest = trials.manifest(function, op.owner)
+        with suppress(QuotaExceeded):
+            return await trials.create_function(self._fission, manifest, op)
+        if self._policy.make_room and await self._policy.make_room(app.namespace):
+            async for _ in op.polls(2):
+                with suppress(QuotaExceeded):
+                    return await self._fission.cluster.create(apis.FUNCTION, manifest)
+        (op.advise or op.warn)(
+            f"{app.title}: the namespace's quota has no room for one more Function, so the change is tested only once "
+            "it is live, and undone if it fails. Raise the quota by one."
+        )
+        return None
+
+    async def _wait_for_old_pods(self, app: App, switch: Switch, op: Operation) -> bool:
+        """Where Fission ends them, they get requests until it has. False if there was nothing to wait for."""
+        function, left = switch.after.function, switch.old_pods
+        # Up to 1.24 a pool's old pods only stop getting calls. The Package's status arrived with the change.
+        ends_them = await self._fission.installation.has_status_subresource(apis.PACKAGE)
+        if not left or not (has_deployment(switch.before.function) or ends_them):
+            return False
+        pods, moved_at = FunctionPods(self._fission, function), 0.0
+        async for waited in op.polls(longest_pause=0.25):
+            if not (remaining := left & (await pods.names() or set())):
+                return True
+            if remaining != left:
+                left, moved_at = remaining, waited
+            elif waited - moved_at > patience(app):
+                break
+        raise TimedOut(
+            f"{app.title}: Fission has not replaced its old pods, such as {min(left)}. See why with "
+            f"`kubectl get events -n {app.namespace}`; a Deployment cannot be updated once its labels have changed."
+        )
+
+    def _give_up(self, cause: str, op: Operation) -> None:
+        if time.monotonic() >= self._unreachable_until:
+            self._unreachable_until = time.monotonic() + self._policy.router_retry_seconds
+            op.warn(
+                "Fission's router cannot be reached, so new code is deployed without being verified, and old code may "
+                f"answer for a moment after. {cause} To go without this warning, set verify=False."
+            )

@@ -1,0 +1,68 @@
+"""Everything that is known about functions which the earlier console, written in Go, made."""
+
+import json
+import re
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.documents import Json
+
+VARIABLES = "fission-console/env-vars"
+SOURCE_TYPE = "fission-console/source-type"
+EXPIRES_AT = "expires_at"
+
+_STOCK_IMAGES = ("ghcr.io/fission/", "fission/", "docker.io/fission/")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_WRAPPER_CALL = re.compile(
+    rf"""new Function\(\s*+['"]module['"]\s*+,\s*+(?:['"]\w++['"]\s*+,\s*+){{1,8}}({_STRING}|[\w$]++)\s*+\)"""
+)
+
+
+def made_function(function: Json) -> bool:
+    return bool(marks.annotations_of(function).keys() & {EXPIRES_AT, VARIABLES, SOURCE_TYPE})
+
+
+def made_environment(environment: Json) -> bool:
+    """It made one for each language."""
+    return marks.labels_of(environment).get("managed-by") == "fission-console"
+
+
+def is_stock_image(image: str) -> bool:
+    """Its Environments have these images, and may lack a builder or have the wrong version."""
+    return image.startswith(_STOCK_IMAGES)
+
+
+def variables(function: Json) -> dict[str, str]:
+    """It kept them in an annotation, from where they never reached the handler."""
+    try:
+        entries = json.loads(marks.annotations_of(function).get(VARIABLES, "{}")).items()
+    except (ValueError, AttributeError):
+        return {}
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in entries}
+
+
+def drop_variables(function: Json) -> None:
+    marks.annotate(function, VARIABLES, None)
+
+
+def source_type(function: Json) -> str:
+    return "archive" if marks.annotations_of(function).get(SOURCE_TYPE) == "archive" else "code"
+
+
+def set_source_type(function: Json, given_as: str) -> None:
+    marks.annotate(function, SOURCE_TYPE, "archive" if given_as == "archive" else None)
+
+
+def unwrapped_nodejs(wrapper: str) -> bytes | None:
+    """The code that its `main.js` hands to `new Function("module", "exports", ...)` as a JSON string."""
+    call = _WRAPPER_CALL.search(wrapper)
+    if call and not call[1].startswith('"'):
+        call = re.search(rf"\b(?:const|let|var)\s++{re.escape(call[1])}\s*+=\s*+({_STRING})[ \t]*[;\n]", wrapper)
+    try:
+        return str(json.loads(call[1])).encode() if call else None
+    except ValueError:
+        return None
+
+
+def is_wrappers_manifest(package_json: str) -> bool:
+    """Whether a package.json is there only for that wrapper."""
+    return re.fullmatch(r'\s*\{\s*"type"\s*:\s*"module"\s*\}\s*', package_json) is not None

@@ -1,0 +1,112 @@
+"""The pods that run a Function: finding them, reading their logs, and deleting them."""
+
+import asyncio
+from contextlib import aclosing, suppress
+
+from pulumi_fission.core.cluster.apis import POD
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.errors import FissionError, Forbidden
+from pulumi_fission.core.fission import Fission
+
+_LOG_LINES = 40
+_LOG_BYTES = 16 * 1024
+# One or two may end for another reason, such as a change to their Environment.
+_MOST_ENDINGS = 3
+
+
+def pods_of(function: Json) -> str:
+    """A label selector. By UID, so that a namesake that was deleted shows nothing of itself."""
+    return f"functionUid={function['metadata']['uid']}"
+
+
+def user_container(pod: Json) -> str:
+    names: list[str] = [container["name"] for container in pod["spec"]["containers"]]
+    environment = pod["metadata"].get("labels", {}).get("environmentName")
+    return next((name for name in names if name == environment), None) or next(n for n in names if n != "fetcher")
+
+
+def has_started(pod: Json) -> bool:
+    return pod.get("status", {}).get("phase") not in (None, "Pending")
+
+
+def restarts_of(pod: Json) -> int:
+    return sum(each.get("restartCount", 0) for each in at(pod, "status.containerStatuses") or [])
+
+
+class FunctionPods:
+    """One Function's pods. A Role need not cover pods, so every method also works without the right."""
+
+    def __init__(self, fission: Fission, function: Json) -> None:
+        self._fission = fission
+        self._function = function
+        self._logs: dict[str, bytes] = {}
+
+    async def names(self) -> set[str] | None:
+        """Of those that are not being deleted. None when they may not be listed."""
+        try:
+            return {pod["metadata"]["name"] for pod in await self._list(metadata_only=True)}
+        except Forbidden:
+            return None
+
+    async def delete(self, grace_seconds: int) -> None:
+        """Where that fails, Fission lets them go once they have been idle."""
+        with suppress(FissionError):
+            for pod in await self._list(metadata_only=True):
+                namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+                await self._fission.cluster.delete(POD, namespace, name, grace_seconds=grace_seconds)
+
+    async def log(self) -> str:
+        """The end of the fullest log, of the pods that run now and those that `until_failing` saw."""
+        with suppress(FissionError):
+            for pod in filter(has_started, await self._list(metadata_only=False)):
+                await self._read(pod, f"{pod['metadata']['uid']}/now", follow=False)
+        text = max(self._logs.values(), key=len, default=b"").decode(errors="replace")
+        return "\n".join(text.strip().splitlines()[-_LOG_LINES:])
+
+    async def until_failing(self) -> str:
+        """Returns, with Kubernetes' reason if it has one, once pods or their containers keep ending.
+
+        Fission deletes a pod in which the code did not load, and its log with it. So logs are followed meanwhile.
+        """
+        following: dict[str, asyncio.Task[None]] = {}
+        endings: dict[str, int] = {}
+        watch = self._fission.cluster.watch(POD, await self._namespace(), pods_of(self._function))
+        try:
+            async with aclosing(watch) as events:
+                async for event, item in events:
+                    for pod in filter(has_started, item["items"] if event == "SYNC" else [item]):
+                        uid = pod["metadata"]["uid"]
+                        if (run := f"{uid}/{restarts_of(pod)}") not in following:
+                            following[run] = asyncio.create_task(self._read(pod, run, follow=True))
+                        is_gone = event == "DELETED" or bool(at(pod, "metadata.deletionTimestamp"))
+                        endings[uid] = restarts_of(pod) + is_gone
+                        if sum(endings.values()) >= _MOST_ENDINGS:
+                            return _ending_reason(pod)
+        except FissionError:
+            pass  # Without a view of the pods, the caller's own time limit ends the wait.
+        finally:
+            for task in following.values():
+                task.cancel()
+        return await asyncio.Future[str]()
+
+    async def _read(self, pod: Json, run: str, *, follow: bool) -> None:
+        namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+        chunks = self._fission.cluster.logs(namespace, name, user_container(pod), follow=follow, tail=_LOG_LINES)
+        self._logs[run] = b""
+        with suppress(FissionError):
+            async with aclosing(chunks):
+                async for chunk in chunks:
+                    self._logs[run] = (self._logs[run] + chunk)[-_LOG_BYTES:]
+
+    async def _list(self, *, metadata_only: bool) -> list[Json]:
+        selector = pods_of(self._function)
+        pods = await self._fission.cluster.list(POD, await self._namespace(), selector, metadata_only=metadata_only)
+        return [pod for pod in pods if not at(pod, "metadata.deletionTimestamp")]
+
+    async def _namespace(self) -> str:
+        return await self._fission.installation.pod_namespace(self._function["metadata"]["namespace"])
+
+
+def _ending_reason(pod: Json) -> str:
+    statuses = at(pod, "status.containerStatuses") or []
+    return next(filter(None, (at(each, "lastState.terminated.reason") for each in statuses)), "")
