@@ -2,9 +2,14 @@
 
 from pulumi_fission.core.packaging.archive import Archive, Spool
 from pulumi_fission.core.packaging.languages import LANGUAGES, detect_language, language, language_of_image
-from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION, FIRST_APPLICATION_ADAPTER
+from pulumi_fission.core.packaging.languages.adapter import (
+    ADAPTER_VERSION,
+    FIRST_APPLICATION_ADAPTER,
+    FIRST_PROBE_ADAPTER,
+)
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
+from pulumi_fission.core.packaging.languages.stamp import PROBE_HEADER, PROBE_STATUS, REVISION_HEADER, Stamp
 from pulumi_fission.core.packaging.project_folder import read_project, with_included
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
@@ -12,12 +17,17 @@ from pulumi_fission.core.packaging.tree import Tree
 __all__ = [
     "ADAPTER_VERSION",
     "FIRST_APPLICATION_ADAPTER",
+    "FIRST_PROBE_ADAPTER",
     "LANGUAGES",
+    "PROBE_HEADER",
+    "PROBE_STATUS",
+    "REVISION_HEADER",
     "Archive",
     "Bundle",
     "Entry",
     "Language",
     "Spool",
+    "Stamp",
     "Tree",
     "decode_text",
     "detect_language",

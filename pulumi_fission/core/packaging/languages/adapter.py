@@ -11,9 +11,11 @@ from typing import Any
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.tree import Tree
 
-ADAPTER_VERSION = 3
+ADAPTER_VERSION = 4
 FIRST_APPLICATION_ADAPTER = 3
 """Earlier adapters took an application for a handler."""
+FIRST_PROBE_ADAPTER = 4
+"""Earlier adapters name no revision, and would pass a probe to the user's code."""
 STEM = "fission_adapter"
 LOADS_FIRST = "0000_"
 """Go and Ruby take a package's files in order of name."""

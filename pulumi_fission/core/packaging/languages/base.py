@@ -12,6 +12,7 @@ from pulumi_fission.core.packaging.file import File, shown
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
+from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import LocalPath, Project
 from pulumi_fission.core.packaging.text import decode_text, mebibytes, narrowed
 from pulumi_fission.core.packaging.tree import Tree
@@ -131,7 +132,15 @@ class Language(ABC):
     def detect_entrypoint(self, tree: Tree) -> str:
         return self.spell(self.entry(tree))
 
-    def bundle(self, tree: Tree, entrypoint: str | None = None, *, route: str = "", has_builder: bool = True) -> Bundle:
+    def bundle(
+        self,
+        tree: Tree,
+        entrypoint: str | None = None,
+        *,
+        route: str = "",
+        has_builder: bool = True,
+        stamp: Stamp | None = None,
+    ) -> Bundle:
         """`route` gives a handler the names of its variables. Without a builder, a build that can be is left out."""
         project, entry = self.project(tree), self.entry(tree, entrypoint)
         build, stem = self._build(project, entry, has_builder), Adapter(tree).stem
@@ -145,6 +154,7 @@ class Language(ABC):
             adapter = Adapter(tree, project.folder)
             adapter.settings |= {"application": True} if entry.is_application else route_settings(route)
             adapter.settings |= {"build": build.plan} if build.plan else {}
+            adapter.settings |= stamp_settings(stamp)
             self._adapt(adapter, project.files, entry)
             if build.steps is not None:
                 adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))

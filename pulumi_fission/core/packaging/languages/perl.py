@@ -7,9 +7,10 @@ from typing import Any
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File
-from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION, STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language, source_bytes, source_text
 from pulumi_fission.core.packaging.languages.build import Build
+from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import Project
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -52,14 +53,23 @@ class Perl(Language):
         pattern = rf"\bsub\s++{name}\b" if name else r"\bsub\s++handler\b|\bsub\s*+[({]|\\&\w"
         return re.search(pattern, source_text(tree, entry.file)) is not None
 
-    def bundle(self, tree: Tree, entrypoint: str | None = None, *, route: str = "", has_builder: bool = True) -> Bundle:
+    def bundle(
+        self,
+        tree: Tree,
+        entrypoint: str | None = None,
+        *,
+        route: str = "",
+        has_builder: bool = True,
+        stamp: Stamp | None = None,
+    ) -> Bundle:
         entry = self.entry(tree, entrypoint)
         record = {
-            "adapter": 1,
+            "adapter": ADAPTER_VERSION,
             "entrypoint": self.spell(entry),
             "file": entry.file,
             "symbol": entry.symbol,
             "executable": tree.files[entry.file].executable,
+            **stamp_settings(stamp),
         }
         head = _FIRST_LINE + adapter_source("adapter.pl") + _END + json.dumps(record).encode() + b"\n"
         return Bundle(self._function_name(STEM, entry), None, lambda: Archive(head + source_bytes(tree, entry.file)))

@@ -21,7 +21,8 @@ from pulumi_fission.core.packaging.tree import Tree
 _FILES = ("main.py", "handler.py", "app.py", "index.py", "function.py", "lambda_function.py")
 _HANDLERS = ("main", "handler", "lambda_handler")
 _MOST_SEARCHED = 2**18
-_FOR_A_HANDLER = ("handler.py", "event.py", "reply.py")
+_FOR_BOTH = ("__init__.py", "project.py", "probe.py", "failure.py")
+_FOR_A_HANDLER = ("handler.py", "importing.py", "front.py", "event.py", "reply.py")
 _FOR_AN_APPLICATION = ("handover.py", "server.py", "asgi.py", "wsgi.py", "mount.py")
 _FRAMEWORK = re.compile(r"^(?:from|import) (django|fastapi|starlette|quart|litestar|bottle)\b", re.MULTILINE)
 
@@ -156,7 +157,7 @@ class Python(Language):
         # With `_` in front, setuptools does not take the folder for one of the project's packages.
         package, files = f"_{adapter.stem}_python", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
         builds = ["build.py"] if "build" in adapter.settings else []
-        adapter.add_folder(package, "python", ["__init__.py", "project.py", *files, *builds])
+        adapter.add_folder(package, "python", [*_FOR_BOTH, *files, *builds])
         first = f"import {package}.handover" if entry.is_application else f"from {package}.handler import main"
         adapter.add(f"{adapter.stem}.py", f"{first}\n".encode())
         file = self._loadable_entry(adapter, tree, entry)

@@ -1,0 +1,52 @@
+"""Stands in front of the image's Flask server: shuts its specialize paths, answers probes, and names the revision."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import flask
+
+from .probe import STATUS, Headers, answer_probe, with_revision
+from .project import ADAPTER
+
+
+def answer_specialize() -> Any:
+    """Answers in place of the server, which would load whatever code a caller names."""
+    # The rule is the server's own reading of the path, however that was spelled.
+    if getattr(flask.request.url_rule, "rule", None) not in ("/specialize", "/v2/specialize"):
+        return None
+    # A restarted fetcher asks for this function again, and the pod is not ready until it gets a yes.
+    repeat = {"filepath": str(Path(__file__).parents[1]), "functionName": f"{ADAPTER}.main"}
+    asked = flask.request.get_json(silent=True)
+    return "" if isinstance(asked, dict) and asked.items() >= repeat.items() else ("Not found", 404)
+
+
+def find_server() -> Any:
+    # After a container restart the server loads this file in its constructor, where there is no flask.current_app.
+    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next((owner for owner in owners if isinstance(owner, flask.Flask)), None)
+
+
+def stand_in_front(cause: Callable[[], str | None]) -> None:
+    """`cause` says why the handler is not loaded, if it is not."""
+    if (server := find_server()) is None:
+        return
+    # Flask refuses `before_request` once it has served a request.
+    server.before_request_funcs.setdefault(None, []).insert(0, answer_specialize)
+    behind = server.wsgi_app
+
+    def call(environ: dict[str, Any], start_response: Any) -> Any:
+        def start(status: str, headers: Headers, *error: Any) -> Any:
+            return start_response(status, with_revision(headers), *error)
+
+        if token := environ.get("HTTP_X_FISSION_APP_PROBE"):
+            headers, body = answer_probe(token, cause())
+            start(STATUS, headers)
+            return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+        return behind(environ, start)
+
+    server.wsgi_app = call

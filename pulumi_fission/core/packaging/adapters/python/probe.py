@@ -1,0 +1,41 @@
+"""The revision that every answer names, and the answer to a deployer's probe."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import re
+from contextlib import suppress
+
+from .project import SECRETS, SETTINGS
+
+Headers = list[tuple[str, str]]
+
+STATUS = "226 IM Used"
+PLAIN_TEXT = "text/plain; charset=utf-8"
+
+
+def read_revision() -> str:
+    key = SETTINGS["revision_key"]
+    for file in sorted(SECRETS.glob(f"*/*/{key}") if key else (), reverse=True):
+        with suppress(OSError):
+            if re.fullmatch(rb"[!-~]+", value := file.read_bytes().strip()):
+                return value.decode()
+    return str(SETTINGS["revision"])
+
+
+REVISION_HEADER = ("X-App-Revision", read_revision())
+SECRET_NAMES = sorted(folder.name for folder in SECRETS.glob("*/*") if folder.is_dir())
+
+
+def with_revision(headers: Headers) -> Headers:
+    return [*(pair for pair in headers if pair[0].lower() != "x-app-revision"), REVISION_HEADER]
+
+
+def answer_probe(token: str, cause: str | None = None) -> tuple[Headers, bytes]:
+    """The caller adds the revision, as to any other answer."""
+    body = b""
+    if hmac.compare_digest(hashlib.sha256(token.encode(errors="replace")).hexdigest(), SETTINGS["token_sha256"]):
+        first_line = " ".join(["loaded" if cause is None else "failed", *SECRET_NAMES])
+        body = f"{first_line}\n{cause or ''}".encode(errors="replace")
+    return [("Content-Type", PLAIN_TEXT), ("Content-Length", str(len(body))), ("Cache-Control", "no-store")], body
