@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from google.protobuf.empty_pb2 import Empty
 
 from pulumi_fission._sdk.launcher import version
+from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run
 from pulumi_fission.core.errors import FissionError, Incomplete
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import Lifecycle
@@ -29,6 +30,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         self._config_differ = ConfigDiffer()
         self._config_secrets = Secrets()
         self._resources = Resources(Lifecycle(Fission()))
+        self._run = PulumiRun()
         self._running: set[asyncio.Future[Any]] = set()
         self._cancelled = False
 
@@ -44,6 +46,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     async def Attach(self, request: plugin_pb2.PluginAttach, context: Context) -> Empty:
         self._engine, self._cancelled = Engine(request.address), False
+        self._run = PulumiRun()
         return Empty()
 
     async def Cancel(self, request: Empty, context: Context) -> Empty:
@@ -65,10 +68,10 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         return await self._answer(self._configure, request, context)
 
     async def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
-        return await self._answer(self._resources.check, request, context)
+        return await self._answer(self._check, request, context)
 
     async def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
-        return await self._answer(self._resources.diff, request, context)
+        return await self._answer(self._diff, request, context)
 
     async def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
         return await self._answer(self._cancellable(self._resources.create), request, context)
@@ -92,6 +95,19 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         settings, self._config_secrets = settings_of(request.args)
         self._resources = Resources(Lifecycle(Fission(settings)), settings.namespace)
         return provider_pb2.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
+
+    async def _check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
+        response = await self._resources.check(request, call)
+        namespace, name = (response.inputs.fields.get(key) for key in ("namespace", "name"))
+        if namespace is not None and name is not None:
+            self._run.keep(call.kind.__name__, f"{namespace.string_value}/{name.string_value}")
+        return response
+
+    async def _diff(self, request: provider_pb2.DiffRequest, call: Call) -> provider_pb2.DiffResponse:
+        response = await self._resources.diff(request, call)
+        if response.deleteBeforeReplace:  # The dependents of a replaced resource are deleted before they are checked.
+            self._run.keep(call.kind.__name__, request.id)
+        return response
 
     def _cancellable(
         self, handler: Callable[[Request, Call], Awaitable[Response]]
@@ -118,6 +134,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         self, handler: Callable[[Request, Call], Awaitable[Response]], request: Request, context: Context
     ) -> Response:
         call = Call(self._engine, getattr(request, "urn", ""), self._config_secrets)
+        current_run.set(self._run)
         try:
             response = await handler(request, call)
         except Exception as error:

@@ -6,6 +6,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, put
 from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.drivers.objects import ObjectDriver
+from pulumi_fission.core.drivers.routed_functions import require_unrouted
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, Function
@@ -99,6 +100,10 @@ class FunctionDriver(ObjectDriver[Function]):
                 obj["spec"]["environment"].setdefault("name", "")
 
         return await self.amend(old, new, live, mark, wire)
+
+    async def erase(self, live: Json, op: Operation) -> None:
+        await require_unrouted(self.fission, live, op)
+        await super().erase(live, op)
 
     async def settle(self, state: Function, live: Json, op: Operation, is_new: bool) -> None:
         if is_new:

@@ -1,0 +1,83 @@
+"""What the Pulumi run behind an operation keeps, which its protocol does not say.
+
+Pulumi orders deletes by dependencies alone. A trigger that names its Function by a plain string is deleted after that
+Function, so "is still there" does not tell a trigger that stays from one that is about to go. But Pulumi checks each
+resource of the program before it deletes what the program has dropped, and a destroy checks none. So a front end notes
+what it was asked to check, and the rest of the stack is going, unless the command picks out resources.
+"""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+_TARGET_FLAGS = ("--target", "--target-replace", "-t")
+_EXCLUDE_FLAGS = ("--exclude", "-x")
+
+
+class PulumiRun:
+    def __init__(self) -> None:
+        self._kept: set[tuple[str, str]] = set()
+
+    def keep(self, kind: str, id: str) -> None:
+        """Note that the program has a resource of this kind and `namespace/name`."""
+        self._kept.add((kind, id))
+
+    def keeps(self, kind: str, id: str) -> bool:
+        return (kind, id) in self._kept
+
+    def covers(self, urn: str) -> bool:
+        """Whether the command acts on this resource of the stack."""
+        words = engine_command_line()
+        targets = _values_of(_TARGET_FLAGS, words)
+        return (not targets or urn in targets) and urn not in _values_of(_EXCLUDE_FLAGS, words)
+
+    @property
+    def destroys_everything(self) -> bool:
+        words = engine_command_line()
+        return not self._kept and bool({"destroy", "down", "dn"} & set(words)) and "--exclude-protected" not in words
+
+
+# Set by the plugin and the dynamic providers around each call. The console and the commands have no run.
+current_run: ContextVar[PulumiRun | None] = ContextVar("current_run", default=None)
+
+
+@cache
+def engine_command_line() -> tuple[str, ...]:
+    """The words of the `pulumi` command that started this process; none where they cannot be read, as on Windows."""
+    pid = os.getppid()
+    words = _command_line(pid)
+    # With a virtualenv, the dynamic providers' host is started by a shell script that stays in between.
+    if any(Path(word).name == "pulumi-resource-pulumi-python" for word in words[:2]):
+        parent = _parent_of(pid)
+        return _command_line(int(parent)) if parent.isdigit() else ()
+    return words
+
+
+def _values_of(flags: Sequence[str], words: Sequence[str]) -> set[str]:
+    apart = {value for flag, value in zip(words, words[1:], strict=False) if flag in flags}
+    return apart | {word.partition("=")[2] for word in words if "=" in word and word.partition("=")[0] in flags}
+
+
+def _command_line(pid: int) -> tuple[str, ...]:
+    try:
+        return tuple(os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0"))
+    except OSError:
+        return tuple(_ps("args", pid).split())
+
+
+def _parent_of(pid: int) -> str:
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+    except OSError:
+        return _ps("ppid", pid).strip()
+
+
+def _ps(column: str, pid: int) -> str:
+    try:
+        command = ["ps", "-ww", "-o", f"{column}=", "-p", str(pid)]
+        return os.fsdecode(subprocess.run(command, capture_output=True, timeout=5, check=True).stdout)
+    except (OSError, subprocess.SubprocessError):
+        return ""

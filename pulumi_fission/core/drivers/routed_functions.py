@@ -1,0 +1,130 @@
+"""The refusal to delete a Function that a route still names.
+
+A weight of 0 counts too: Fission's router drops a weighted route altogether when any of its Functions is missing.
+"""
+
+import asyncio
+import time
+from collections.abc import Collection
+from weakref import WeakValueDictionary
+
+from pulumi_fission.core import marks
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.driver import is_terminating
+from pulumi_fission.core.drivers.pulumi_run import current_run
+from pulumi_fission.core.drivers.routes import path_of
+from pulumi_fission.core.errors import Conflict, Forbidden
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+
+# How long a trigger of the same stack gets to move on, since Pulumi may be changing it at this very moment.
+PATIENCE_SECONDS = 3.0
+_MOST_NAMED = 5
+
+
+async def require_unrouted(fission: Fission, function: Json, op: Operation, *, going: Collection[str] = ()) -> None:
+    """Raise Conflict if deleting `function` would break a route. `going` names HTTPTriggers that the caller deletes."""
+    namespace, name = function["metadata"]["namespace"], function["metadata"]["name"]
+    title, run = apis.FUNCTION.describe(namespace, name), current_run.get()
+    is_replaced = run is not None and any(run.keeps(kind, f"{namespace}/{name}") for kind in ("Function", "App"))
+    if is_replaced or is_terminating(function):
+        return
+    listing = _listings.setdefault((fission, namespace), _SharedListing(fission, namespace))
+    staying: list[Json] = []
+    async for _ in op.polls(PATIENCE_SECONDS):
+        try:
+            triggers = await listing.fresh()
+        except Forbidden:
+            op.warn(f"{title}: these credentials cannot list HTTPTriggers, so a route may be left without it.")
+            return
+        routes = [each for each in triggers if _names(each, name) and each["metadata"]["name"] not in going]
+        staying = [route for route in routes if not _is_dropped(route, function, op)]
+        if not staying:
+            if routes and run is not None and not run.destroys_everything:
+                op.warn(f"{title} is deleted before {_listed(routes)}, which answers 404 until it is changed or goes.")
+            return
+        if not all(_is_of_the_stack(route, function, op) for route in staying):
+            break
+    raise Conflict(_refusal(title, function, staying, op))
+
+
+class _SharedListing:
+    """One namespace's HTTPTriggers. Callers that ask while a list is under way share the next one."""
+
+    def __init__(self, fission: Fission, namespace: str) -> None:
+        self._fission, self._namespace = fission, namespace
+        self._turn = asyncio.Lock()
+        self._began = float("-inf")
+        self._triggers: list[Json] | None = None
+
+    async def fresh(self) -> list[Json]:
+        asked = time.monotonic()
+        async with self._turn:
+            if self._began <= asked:
+                began = time.monotonic()
+                try:
+                    self._triggers = await self._fission.cluster.list(apis.HTTP_TRIGGER, self._namespace)
+                except Forbidden:
+                    self._triggers = None
+                self._began = began
+            if self._triggers is None:
+                raise Forbidden(f"{apis.HTTP_TRIGGER.describe(self._namespace)} may not be listed.")
+            return self._triggers
+
+
+# An entry lasts only while a delete is using it.
+_listings: WeakValueDictionary[tuple[Fission, str], _SharedListing] = WeakValueDictionary()
+
+
+def _weights(trigger: Json) -> dict[str, int] | None:
+    reference = at(trigger, "spec.functionref") or {}
+    return (reference.get("functionweights") or {}) if reference.get("type") == "function-weights" else None
+
+
+def _names(trigger: Json, function: str) -> bool:
+    weights = _weights(trigger)
+    is_named = at(trigger, "spec.functionref.name") == function if weights is None else function in weights
+    return is_named and not is_terminating(trigger)
+
+
+def _is_of_the_stack(trigger: Json, function: Json, op: Operation) -> bool:
+    # After `pulumi stack rename`, the marks still have the old name.
+    return any(marks.same_stack(marks.holder_of(trigger), ours) for ours in (op.owner, marks.holder_of(function)))
+
+
+def _is_dropped(trigger: Json, function: Json, op: Operation) -> bool:
+    """Whether this run is going to delete the trigger too."""
+    run = current_run.get()
+    if run is None or not _is_of_the_stack(trigger, function, op):
+        return False
+    return not run.keeps("HTTPTrigger", _id(trigger)) and run.covers(marks.holder_of(trigger) or "")
+
+
+def _id(trigger: Json) -> str:
+    return f"{trigger['metadata']['namespace']}/{trigger['metadata']['name']}"
+
+
+def _listed(routes: list[Json]) -> str:
+    named = ", ".join(f"HTTPTrigger {_id(route)} ({path_of(route)})" for route in routes[:_MOST_NAMED])
+    return named + (f" and {len(routes) - _MOST_NAMED} more" if len(routes) > _MOST_NAMED else "")
+
+
+def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> str:
+    name, first = function["metadata"]["name"], routes[0]
+    weights = _weights(first)
+    cause = f"{title} was not deleted: it still serves {_listed(routes)}, which would answer 404."
+    if weights is not None and not weights.get(name):
+        cause += " Fission drops a route that names a missing Function, even at weight 0."
+    if not _is_of_the_stack(first, function, op):
+        held = f"That trigger {marks.describe_holder(first)}. " if marks.owned_by_pulumi(first) else ""
+        return f"{cause} {held}Point the route at another function, or delete it, and try again."
+    run = current_run.get()
+    if run is not None and not run.keeps("HTTPTrigger", _id(first)):
+        return f"{cause} Include the trigger in the command: --target '{marks.holder_of(first)}'"
+    if weights is not None:
+        return (
+            f"{cause} Take {name} out of the trigger's function_weights, and those out of ignore_changes, which "
+            "keeps the old Functions in the route. A CanaryConfig's moves are not undone without it."
+        )
+    return f"{cause} Point the trigger at another Function, or remove it from the program too."
