@@ -48,6 +48,7 @@ _CORE_ERRORS: dict[type[BaseException], tuple[int, str]] = {
     core.Conflict: (409, "conflict"),
     core.QuotaExceeded: (403, "quota_exceeded"),
     core.BuildFailed: (422, "build_failed"),
+    core.LoadFailed: (422, "load_failed"),
     core.SmokeTestFailed: (422, "smoke_test_failed"),
     core.Unauthenticated: (502, "cluster_refused"),
     core.Forbidden: (502, "cluster_refused"),

@@ -23,7 +23,7 @@ router.include_router(inventory.router)
 async def lifespan(services: Services) -> AsyncIterator[None]:
     services.provide(ArchiveWork(services.settings))
     services.provide(LogReader(services.fission.cluster))
-    services.provide(Apps(services.fission, console_policy(services.settings)))
+    services.provide(Apps(services.fission, console_policy(services.settings, services.fission.cluster)))
     async with running(every(services.settings.reaper_interval, lambda: reap(services), "Reaping")):
         yield
 

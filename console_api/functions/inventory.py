@@ -31,6 +31,7 @@ router = APIRouter(tags=["functions"])
 async def list_environments(tenant: CurrentTenant, services: SharedServices) -> list[EnvironmentSummary]:
     cluster = services.fission.cluster
     environments, functions = await together(*(cluster.list(api, tenant.namespace) for api in (ENVIRONMENT, FUNCTION)))
+    functions = [function for function in functions if AppRecord(function).phase != "trial"]
     return [
         EnvironmentSummary(
             name=(name := environment["metadata"]["name"]),
@@ -53,7 +54,7 @@ async def list_packages(tenant: CurrentTenant, services: SharedServices) -> list
     packages, functions = await together(*(cluster.list(api, tenant.namespace) for api in (PACKAGE, FUNCTION)))
     users: dict[str, list[str]] = {}
     revisions: set[str] = set()
-    for record in map(AppRecord, functions):
+    for record in (each for each in map(AppRecord, functions) if each.phase != "trial"):
         users.setdefault(record.current.package, []).append(record.name)
         revisions.update(revision.package for revision in record.revisions)
     return [

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import aiohttp
 from fastapi import Request
 
-from console_api.functions.logs import pods_of
 from console_api.functions.responses import Invocation
 from console_api.gateway.directory import Directory
 from console_api.gateway.proxy import BY_NAME_PREFIX, Gateway
@@ -18,6 +17,7 @@ from console_api.usage.recorder import UsageRecorder
 from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.errors import FissionError, TimedOut
+from pulumi_fission.core.pods import pods_of
 
 Json = dict[str, Any]
 

@@ -12,27 +12,13 @@ from console_api.functions.responses import Logs
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound
+from pulumi_fission.core.pods import has_started, pods_of, restarts_of, user_container
 
 Json = dict[str, Any]
 
 _MAX_BYTES_PER_POD = 1024 * 1024
 _MAX_FOLLOWERS = 16
 _FOLLOW_SECONDS = 3600
-
-
-def pods_of(function: Json) -> str:
-    """By UID, so that a namesake that was deleted shows nothing of itself."""
-    return f"functionUid={function['metadata']['uid']}"
-
-
-def _user_container(pod: Json) -> str:
-    names: list[str] = [container["name"] for container in pod["spec"]["containers"]]
-    environment = pod["metadata"].get("labels", {}).get("environmentName")
-    return next((name for name in names if name == environment), None) or next(n for n in names if n != "fetcher")
-
-
-def _has_started(pod: Json) -> bool:
-    return pod.get("status", {}).get("phase") not in (None, "Pending")
 
 
 class LogReader:
@@ -42,7 +28,7 @@ class LogReader:
 
     async def recent(self, function: Json, tail: int) -> Logs:
         found = await self._cluster.list(POD, function["metadata"]["namespace"], pods_of(function))
-        pods = sorted(filter(_has_started, found), key=lambda pod: pod["metadata"]["creationTimestamp"])
+        pods = sorted(filter(has_started, found), key=lambda pod: pod["metadata"]["creationTimestamp"])
         texts = await asyncio.gather(*(self._read(pod, tail) for pod in pods))
         names = [pod["metadata"]["name"] for pod in pods]
         return Logs(name=function["metadata"]["name"], pods=names, logs="".join(texts))
@@ -79,9 +65,8 @@ class LogReader:
         try:
             async with aclosing(self._cluster.watch(POD, function["metadata"]["namespace"], pods_of(function))) as pods:
                 async for event, item in pods:
-                    for pod in filter(_has_started, item["items"] if event == "SYNC" else [item]):
-                        restarts = sum(c.get("restartCount", 0) for c in pod["status"].get("containerStatuses", []))
-                        if (run := f"{pod['metadata']['uid']}/{restarts}") not in copying:
+                    for pod in filter(has_started, item["items"] if event == "SYNC" else [item]):
+                        if (run := f"{pod['metadata']['uid']}/{restarts_of(pod)}") not in copying:
                             copying[run] = asyncio.create_task(self._copy(pod, tail, lines))
         except FissionError:
             await lines.put(None)
@@ -105,5 +90,5 @@ class LogReader:
     def _open(self, pod: Json, tail: int, *, follow: bool) -> AsyncGenerator[bytes]:
         metadata = pod["metadata"]
         return self._cluster.logs(
-            metadata["namespace"], metadata["name"], _user_container(pod), follow=follow, tail=tail
+            metadata["namespace"], metadata["name"], user_container(pod), follow=follow, tail=tail
         )

@@ -1,13 +1,17 @@
 """How the console's Apps differ from Pulumi's."""
 
+from functools import partial
+
 from console_api.functions.requests import DEFAULT_METHODS, HTTP_METHODS
-from console_api.settings import TenantSettings
+from console_api.settings import ConsoleSettings
+from console_api.tenants.quota import make_room_for_trial
 from pulumi_fission.core.apps import Policy
+from pulumi_fission.core.cluster import Cluster
 
 KEPT_REVISIONS = 10
 
 
-def console_policy(settings: TenantSettings) -> Policy:
+def console_policy(settings: ConsoleSettings, cluster: Cluster) -> Policy:
     """Sized so that three pools, ten warm functions and three builders fit the default quota."""
     runtime = {
         "requests": {"cpu": "10m", "memory": "48Mi"},
@@ -22,6 +26,9 @@ def console_policy(settings: TenantSettings) -> Policy:
     return Policy(
         kept_revisions=KEPT_REVISIONS,
         owns_namespace=True,
+        sweep_grace=settings.sweep_grace.total_seconds(),
+        make_room=partial(make_room_for_trial, cluster),
+        router_retry_seconds=30,
         # A first call waits for the router instead (`Directory.wait_for_router`), so that a create need not.
         waits=False,
         settle_seconds=0.5,

@@ -37,7 +37,8 @@ async def reap(services: Services) -> None:
 
 
 async def _sweep(services: Services, namespace: str) -> None:
-    swept = await services.get(Apps).sweep(namespace, services.settings.sweep_grace.total_seconds())
+    grace, build_timeout = services.settings.sweep_grace, services.settings.build_timeout
+    swept = await services.get(Apps).sweep(namespace, grace.total_seconds(), build_timeout.total_seconds())
     for name in swept.expired:
         services.get(UsageRecorder).record_change(namespace, name, "delete")
         services.get(AuditLog).record(namespace, "reaper", "function.delete", name, {"reason": "expired"})

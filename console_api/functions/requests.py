@@ -15,6 +15,7 @@ from console_api.durations import parse_duration
 from console_api.models import Name, RequestModel
 from console_api.tenants import is_tenant_namespace
 from pulumi_fission.core.errors import TooLarge
+from pulumi_fission.core.kinds.app_check import Check
 from pulumi_fission.core.kinds.routed import Cors
 from pulumi_fission.core.values import Values
 
@@ -28,6 +29,7 @@ _ONLY_IN_PULUMI = {
     "ingress": _NO_HOST,
     "route_config": _NO_HOST,
     "include": "put the files in the zip",
+    "keep_revisions": "the console keeps the same number for every function",
 }
 _ROUTE_SEGMENT = re.compile(r"[\w.~@:+=,-]+|\{[A-Za-z_][A-Za-z0-9_]*\}")
 
@@ -103,6 +105,12 @@ def _object(value: object) -> object:
     return from_json(value) if value.strip() else None
 
 
+def _checks(value: object) -> object:
+    """A form has the list as one JSON text."""
+    is_from_form = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+    return _object(value[0] if is_from_form and isinstance(value, list) else value)
+
+
 _Optional = BeforeValidator(_blank_is_absent)
 Text = Annotated[str, AfterValidator(_within_code_limit)]
 Code = Annotated[Text, AfterValidator(_require_code), Field(description="The source file, at most 1 MiB.")]
@@ -111,6 +119,21 @@ Lifetime = Annotated[timedelta, BeforeValidator(_lifetime), WithJsonSchema({"typ
 Route = Annotated[str, Field(max_length=200, examples=["/hello"]), AfterValidator(_route)]
 Methods = Annotated[list[str], BeforeValidator(_method_list), AfterValidator(_known_methods)]
 CorsRule = Annotated[Cors | None, BeforeValidator(_object)]
+
+
+class DeployOptions(RequestModel):
+    """How this one change is tested. Neither field is stored."""
+
+    verify: Annotated[bool | None, BeforeValidator(lambda value: None if value == "" else value)] = Field(
+        None, description="Load the code in a pod before it gets traffic. Defaults to true."
+    )
+    checks: Annotated[list[Check] | None, BeforeValidator(_checks)] = Field(
+        None, max_length=20, description="Requests that the new code must answer correctly before it gets traffic."
+    )
+
+    def deploy_arguments(self) -> Values:
+        arguments: Values = {} if self.verify is None else {"verify": self.verify}
+        return arguments | ({"checks": [check.values() for check in self.checks]} if self.checks else {})
 
 
 class RouteOptions(RequestModel):
@@ -140,7 +163,7 @@ class RouteOptions(RequestModel):
         return arguments | ({"cors": self.cors.values() if self.cors.allow_origins else None} if self.cors else {})
 
 
-class NewFunction(RouteOptions):
+class NewFunction(RouteOptions, DeployOptions):
     name: Name
     language: Annotated[str | None, _Optional] = Field(None, description="python, nodejs, go, php, ruby or perl.")
     environment: Annotated[Name | None, _Optional] = Field(None, description="One of the tenant's Environments.")
@@ -169,13 +192,13 @@ class NewFunctionFromArchive(NewFunction):
     archive: UploadFile = Field(description="A zip of at most 32 MiB.")
 
 
-class CodeChange(RequestModel):
+class CodeChange(DeployOptions):
     code: Code
     deps: Text | None = Field(None, description="Left out, the dependencies stay; empty, they are removed.")
     timeout: Annotated[Seconds | None, _Optional] = None
 
 
-class ArchiveChange(RequestModel):
+class ArchiveChange(DeployOptions):
     archive: UploadFile = Field(description="A zip of at most 32 MiB.")
     entrypoint: Annotated[Annotated[str, Field(max_length=253)] | None, _Optional] = None
     timeout: Annotated[Seconds | None, _Optional] = None
@@ -201,7 +224,7 @@ class RouteChange(RouteOptions):
     methods: Annotated[Methods | None, _Optional] = None
 
 
-class Variables(RequestModel):
+class Variables(DeployOptions):
     env_vars: dict[str, str] = Field(description="All of the function's variables; those left out are removed.")
 
 

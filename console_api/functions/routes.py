@@ -109,7 +109,7 @@ async def update_variables(
     name: PathName, change: requests.Variables, functions: Mine, response: Response, if_match: IfMatch = None
 ) -> responses.FunctionVariables:
     """Replace the variables that the handler finds in its environment."""
-    _tagged(response, await functions.set_variables(name, change.env_vars, if_match))
+    _tagged(response, await functions.set_variables(name, change, if_match))
     return responses.FunctionVariables(env_vars=change.env_vars)
 
 

@@ -41,6 +41,7 @@ class Functions(FunctionReader):
             "expires_at": _from_now(wanted.ttl),
             **_given(methods=wanted.methods or None),
             **wanted.route_arguments(),
+            **wanted.deploy_arguments(),
             **self._claim(wanted.route or f"/{wanted.name}"),
             **await self._runtime(wanted.language, wanted.environment),
         }
@@ -72,7 +73,7 @@ class Functions(FunctionReader):
             with suppress(InvalidInput, NotFound):  # New code is also how a function that lost its old is mended.
                 deps = (await self._source(record, record.current)).deps
         changes = {"code": change.code, "deps": deps or None} | _given(timeout=change.timeout)
-        return await self._edit(record, changes, expected, "code")
+        return await self._edit(record, changes | change.deploy_arguments(), expected, "code")
 
     async def set_archive(
         self, name: str, change: requests.ArchiveChange, if_match: str | None
@@ -80,7 +81,7 @@ class Functions(FunctionReader):
         record, expected = await self._editable(name, if_match)
         async with self._archives.deploying(self._namespace), saved_zip(change.archive) as (path, filename):
             changes = _given(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
-            return await self._edit(record, changes, expected, "archive", filename)
+            return await self._edit(record, changes | change.deploy_arguments(), expected, "archive", filename)
 
     async def set_timeout(self, name: str, seconds: int, if_match: str | None) -> responses.FunctionSummary:
         record, expected = await self._editable(name, if_match)
@@ -90,9 +91,13 @@ class Functions(FunctionReader):
         record, expected = await self._editable(name, if_match)
         return await self._edit(record, {"expires_at": _from_now(ttl)}, expected, "ttl")
 
-    async def set_variables(self, name: str, values: dict[str, str], if_match: str | None) -> responses.FunctionSummary:
+    async def set_variables(
+        self, name: str, change: requests.Variables, if_match: str | None
+    ) -> responses.FunctionSummary:
         record, expected = await self._editable(name, if_match)
-        return await self._edit(record, {"env_vars": values}, expected, "variables")
+        return await self._edit(
+            record, {"env_vars": change.env_vars} | change.deploy_arguments(), expected, "variables"
+        )
 
     async def set_route(
         self, name: str, change: requests.RouteChange, if_match: str | None

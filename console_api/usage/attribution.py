@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from console_api.usage.ledger import Counted
 from console_api.usage.rows import TriggerType
 from pulumi_fission.core import cron
+from pulumi_fission.core.apps.verification.trials import is_trial_name
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.packaging import PROBE_STATUS
 
 
 class Attribution:
@@ -27,6 +29,9 @@ class Attribution:
         series = counted.series
         key = (series.namespace, series.function_name, series.http_method)
         timers, watched = self._timers.get(key), key in self._watched
+        is_probe = (series.http_method, series.status_code) == ("GET", PROBE_STATUS)
+        if not (series.path or timers or watched) and (is_probe or is_trial_name(series.function_name)):
+            return {}  # A deploy was verifying new code, which is not usage.
         if series.path or not (timers or watched):
             return {"http": counted.calls}
         if not timers or not watched:

@@ -36,7 +36,10 @@ class App(runtime.Resource):
         env_vars: Input[Mapping[str, Input[str]]] | None = None,
         env_secret: Input[str] | None = None,
         expires_at: Input[str] | None = None,
+        verify: Input[bool] | None = None,
         smoke_test: Input[str] | None = None,
+        checks: Input[Sequence[Input[inputs.CheckArgs | inputs.CheckArgsDict]]] | None = None,
+        keep_revisions: Input[int] | None = None,
         source_dir: Input[str | os.PathLike[str]] | None = None,
         code: Input[str] | None = None,
         archive: Input[str | os.PathLike[str]] | None = None,
@@ -81,7 +84,13 @@ class App(runtime.Resource):
         :param env_vars: Variables for the handler, kept in a Secret.
         :param env_secret: An existing Secret whose keys are the handler's variables.
         :param expires_at: When the console's reaper deletes the App (RFC 3339).
-        :param smoke_test: A path to call after each deploy. Unless it answers below 400, the deploy is undone.
+        :param verify: Load new code and variables in a pod before they get traffic, and wait until they answer.
+            Needs a `language`. Defaults to `true`.
+        :param smoke_test: A path to call before and after each switch. Unless it answers below 400, the deploy
+            fails.
+        :param checks: Requests that new code must answer correctly before it gets traffic.
+        :param keep_revisions: How many revisions are kept with their variables, the serving one included.
+            Defaults to `3`.
         :param source_dir: A folder of code. Clutter and `.fissionignore` patterns are left out.
         :param code: The text of a single source file.
         :param archive: The path of a zip or jar.
@@ -110,6 +119,7 @@ class App(runtime.Resource):
         ingress=inputs.IngressArgs,
         route_config=inputs.RouteConfigArgs,
         cors=inputs.CorsArgs,
+        checks=Sequence[inputs.CheckArgs],
         resources=inputs.ResourcesArgs,
     )
 
@@ -131,9 +141,13 @@ class App(runtime.Resource):
         "env_vars",
         "env_secret",
         "expires_at",
+        "verify",
         "smoke_test",
+        "checks",
+        "keep_revisions",
         "application",
         "url",
+        "revision",
         "package_name",
         "environment_name",
         "adapter_version",
@@ -263,10 +277,30 @@ class App(runtime.Resource):
         return self._output("expires_at")
 
     @property
+    @pulumi.getter(name="verify")
+    def verify(self) -> Output[bool | None]:
+        """Load new code and variables in a pod before they get traffic, and wait until they answer. Needs a
+        `language`. Defaults to `true`.
+        """
+        return self._output("verify")
+
+    @property
     @pulumi.getter(name="smokeTest")
     def smoke_test(self) -> Output[str | None]:
-        """A path to call after each deploy. Unless it answers below 400, the deploy is undone."""
+        """A path to call before and after each switch. Unless it answers below 400, the deploy fails."""
         return self._output("smoke_test")
+
+    @property
+    @pulumi.getter(name="checks")
+    def checks(self) -> Output[Sequence[outputs.Check] | None]:
+        """Requests that new code must answer correctly before it gets traffic."""
+        return self._output("checks")
+
+    @property
+    @pulumi.getter(name="keepRevisions")
+    def keep_revisions(self) -> Output[int | None]:
+        """How many revisions are kept with their variables, the serving one included. Defaults to `3`."""
+        return self._output("keep_revisions")
 
     @property
     @pulumi.getter(name="application")
@@ -279,6 +313,12 @@ class App(runtime.Resource):
     def url(self) -> Output[str | None]:
         """The address that a caller uses: with its host, and TLS if it has that."""
         return self._output("url")
+
+    @property
+    @pulumi.getter(name="revision")
+    def revision(self) -> Output[str | None]:
+        """The number of the revision that is serving, as in the header `X-App-Revision`."""
+        return self._output("revision")
 
     @property
     @pulumi.getter(name="packageName")

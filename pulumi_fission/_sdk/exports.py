@@ -6,6 +6,8 @@ from pulumi_fission._sdk.environment import Environment
 from pulumi_fission._sdk.function import Function
 from pulumi_fission._sdk.http_trigger import HTTPTrigger
 from pulumi_fission._sdk.inputs import (
+    CheckArgs,
+    CheckArgsDict,
     CorsArgs,
     CorsArgsDict,
     GatewayParentArgs,
@@ -34,6 +36,7 @@ from pulumi_fission._sdk.look_ups import (
 )
 from pulumi_fission._sdk.message_queue_trigger import MessageQueueTrigger
 from pulumi_fission._sdk.outputs import (
+    Check,
     Cors,
     GatewayParent,
     Ingress,
@@ -50,6 +53,9 @@ from pulumi_fission._sdk.time_trigger import TimeTrigger
 __all__ = [
     "App",
     "CanaryConfig",
+    "Check",
+    "CheckArgs",
+    "CheckArgsDict",
     "Cors",
     "CorsArgs",
     "CorsArgsDict",

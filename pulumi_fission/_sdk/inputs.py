@@ -9,6 +9,41 @@ from pulumi_fission._sdk import runtime
 
 
 @runtime.argument_type()
+class CheckArgs:
+    """A request to the new code, and the answer that it must give."""
+
+    path: Input[str] | None = None
+    """The path and query, with or without the App's `route` in front. Defaults to `/`."""
+    method: Input[str] | None = None
+    """Defaults to `POST` with a `body`, and otherwise to `GET` if the route takes that."""
+    headers: Input[Mapping[str, Input[str]]] | None = None
+    """The request's headers."""
+    body: Input[str] | None = None
+    """The request's body. JSON gets its `Content-Type` by itself."""
+    status: Input[int] | None = None
+    """The expected status. Defaults to any below 400."""
+    contains: Input[str] | None = None
+    """Text that the answer's body must have."""
+
+
+class CheckArgsDict(TypedDict):
+    """A request to the new code, and the answer that it must give."""
+
+    path: NotRequired[Input[str] | None]
+    """The path and query, with or without the App's `route` in front. Defaults to `/`."""
+    method: NotRequired[Input[str] | None]
+    """Defaults to `POST` with a `body`, and otherwise to `GET` if the route takes that."""
+    headers: NotRequired[Input[Mapping[str, Input[str]]] | None]
+    """The request's headers."""
+    body: NotRequired[Input[str] | None]
+    """The request's body. JSON gets its `Content-Type` by itself."""
+    status: NotRequired[Input[int] | None]
+    """The expected status. Defaults to any below 400."""
+    contains: NotRequired[Input[str] | None]
+    """Text that the answer's body must have."""
+
+
+@runtime.argument_type()
 class CorsArgs:
     """Which other origins' pages may call the route. Needs Fission 1.24."""
 

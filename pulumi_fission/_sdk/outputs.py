@@ -9,6 +9,24 @@ from pulumi_fission._sdk import runtime
 
 
 @runtime.result_type
+class Check(dict[str, Any]):
+    """A request to the new code, and the answer that it must give."""
+
+    path: str | None
+    """The path and query, with or without the App's `route` in front. Defaults to `/`."""
+    method: str | None
+    """Defaults to `POST` with a `body`, and otherwise to `GET` if the route takes that."""
+    headers: Mapping[str, str] | None
+    """The request's headers."""
+    body: str | None
+    """The request's body. JSON gets its `Content-Type` by itself."""
+    status: int | None
+    """The expected status. Defaults to any below 400."""
+    contains: str | None
+    """Text that the answer's body must have."""
+
+
+@runtime.result_type
 class Cors(dict[str, Any]):
     """Which other origins' pages may call the route. Needs Fission 1.24."""
 

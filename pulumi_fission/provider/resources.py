@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
-from pulumi_fission.core.errors import AlreadyExists, Incomplete, NotFound
+from pulumi_fission.core.errors import AlreadyExists, FissionError, Incomplete, NotFound
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
 from pulumi_fission.core.marks import holder_in
@@ -15,6 +15,7 @@ from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import Object, object_shape
 from pulumi_fission.provider.tokens import LOOK_UPS, kind_of, known, name_of
+from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 from pulumi_fission.provider.values import decode, encode, path_keys, property_path
 
 # Where Pulumi's providers list the inputs that they, not the program, chose.
@@ -107,6 +108,11 @@ class Resources:
         if call.urn not in self._imported:  # any difference would fail the import
             changes = [*changes, *_newly_secret(changes, old, old_secrets, new_secrets)]
             changes += self._lifecycle.repairs(call.kind, old, new, ignored, call.reporter.warn)
+        if UnsavedUpdate(call.urn, old, old_secrets).is_pending() and not changes:
+            call.reporter.warn(
+                f"{call.kind.__name__} {request.id}: its last update was cut short, so it is made whole."
+            )
+            changes = [Change(("uid",), "update")]
         replaces = [change for change in changes if change.replaces]
         if not replaces and (holder := holder_in(old.get("owner"))) and holder != call.urn:
             self._claim(call, holder, request.id)
@@ -129,17 +135,29 @@ class Resources:
         return provider_pb2.CreateResponse(id=result.id, properties=call.give(result.state, secrets))
 
     async def update(self, request: provider_pb2.UpdateRequest, call: Call) -> provider_pb2.UpdateResponse:
-        (old, _), (inputs, secrets) = call.take(request.olds), call.take(request.news)
+        (old, old_secrets), (inputs, secrets) = call.take(request.olds), call.take(request.news)
         if request.preview:
             state = self._lifecycle.preview(call.kind, inputs, old)
         else:
             operation = call.operation(request.timeout, request.ignoreChanges)
-            state = (await self._lifecycle.update(call.kind, request.id, old, inputs, operation)).state
+            unsaved = UnsavedUpdate(call.urn, old, old_secrets)
+            was_pending = unsaved.is_pending()
+            if was_pending and (seen := await self._lifecycle.read(call.kind, request.id, old)):
+                old = seen.state
+            unsaved.begin()
+            try:
+                state = (await self._lifecycle.update(call.kind, request.id, old, inputs, operation)).state
+            except FissionError:
+                if not was_pending:  # It was undone, or Pulumi is told what is left.
+                    unsaved.forget()
+                raise
+            unsaved.end(state)
         return provider_pb2.UpdateResponse(properties=call.give(state, secrets))
 
     async def delete(self, request: provider_pb2.DeleteRequest, call: Call) -> Empty:
-        state, _ = call.take(request.properties)
+        state, secrets = call.take(request.properties)
         await self._lifecycle.delete(call.kind, request.id, state, call.operation(request.timeout))
+        UnsavedUpdate(call.urn, state, secrets).forget()
         return Empty()
 
     async def read(self, request: provider_pb2.ReadRequest, call: Call) -> provider_pb2.ReadResponse:

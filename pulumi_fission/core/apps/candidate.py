@@ -152,7 +152,9 @@ class Candidates:
         app, old, current = self._app, self._old, self._record.current
         if self._needs_newer_adapter(has_new_variables):
             return False
-        same_recipe = all(getattr(app, name) == getattr(old, name) for name in ("language", "entrypoint", "environment"))
+        same_recipe = all(
+            getattr(app, name) == getattr(old, name) for name in ("language", "entrypoint", "environment")
+        )
         if package is None:
             return code is None and same_recipe
         if not self._is_intact(package):

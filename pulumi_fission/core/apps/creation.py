@@ -38,7 +38,9 @@ class Creation(Transaction):
         await parts.require_variables_can_reach(app)
         await parts.require_secret(app)
         route = route_of(app)
-        claims = [self.held.enter_async_context(context.routes.claim(route.manifest(self._mark), self.op))] if route else []
+        claims = (
+            [self.held.enter_async_context(context.routes.claim(route.manifest(self._mark), self.op))] if route else []
+        )
         if app.code is None or plan.shipment.builds:  # A taken route is refused before an upload or a build.
             await together(*claims)
             claims = []
@@ -129,7 +131,9 @@ class Creation(Transaction):
         manifest = app.manifest(self._mark)
         stamp(manifest, app, None, stored.now())
         stored.serve(manifest, revision, self._package["metadata"]["resourceVersion"])
-        stored.set_revisions(manifest, [revision.with_secret(secret if context.rules.revisions_have_variables else None)])
+        stored.set_revisions(
+            manifest, [revision.with_secret(secret if context.rules.revisions_have_variables else None)]
+        )
         stored.mount_variables(manifest, secret, app.language is not None)
         context.rules.begin_create(manifest)
         keeping = context.parts.keep_environment(app.namespace, revision, plan.shipment.builds)

@@ -3,9 +3,6 @@
 import asyncio
 import base64
 import copy
-import json
-from collections.abc import Awaitable
-from typing import TypeVar
 
 from pulumi_fission.core import go_console, marks, packaging
 from pulumi_fission.core.apps import record as stored

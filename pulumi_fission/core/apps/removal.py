@@ -39,7 +39,7 @@ class Removal:
     async def delete(self, record: AppRecord, op: Operation, still: Condition | None = None) -> bool:
         """With `still`, only if that holds at the very moment the App is given up; raises Stale otherwise."""
         triggers = await self._rules.triggers_to_delete(record)
-        if record.phase != "deleting":
+        if record.phase == "ready":
             going = [trigger["metadata"]["name"] for api, trigger in triggers if api == apis.HTTP_TRIGGER]
             await require_unrouted(self._fission, record.function, op, going=going)
         if not await self._rules.begin_delete(record, still):

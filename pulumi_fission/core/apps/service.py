@@ -4,10 +4,9 @@ import asyncio
 
 from pulumi_fission.core import checks, go_console, marks, packaging
 from pulumi_fission.core.apps.context import Context
-from pulumi_fission.core.apps.namespaces import namespace_rules
-from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.apps.creation import Creation
 from pulumi_fission.core.apps.environments import SharedEnvironments
+from pulumi_fission.core.apps.namespaces import namespace_rules
 from pulumi_fission.core.apps.parts import Code, Parts
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader, describe
@@ -15,10 +14,11 @@ from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.sweep import Sweep, Swept
 from pulumi_fission.core.apps.update import Update
+from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers.routes import Routes
-from pulumi_fission.core.errors import Conflict, InvalidInput, NotFound
+from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import URL_FIELDS

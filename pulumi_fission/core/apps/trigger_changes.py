@@ -65,7 +65,9 @@ class TriggerChanges:
             return None
         cluster, api, namespace = self._fission.cluster, new.api, new.namespace
         if live is None:
-            self._change.on_undo(Step(f"delete the new {api.kind} {new.name}", partial(self._delete_own, api, new.name)))
+            self._change.on_undo(
+                Step(f"delete the new {api.kind} {new.name}", partial(self._delete_own, api, new.name))
+            )
             return await self._context.parts.create_trigger(self._app, new, self._mark)
         name = live["metadata"]["name"]
         before: Any = old or new.load(new.values() | new.from_spec(live["spec"]))

@@ -95,7 +95,9 @@ class Update(Transaction):
             await context.verifier.wait_for_route(app, after, self.op)
         if _starts_other_pods(self._before.function, after.function):
             await context.verifier.wait_for_switch(app, Switch(self._before, after, self._old_pods), self.op)
-        await context.verifier.test_live(app, after.function, self.op, with_checks=not self._had_trial and self._needs_test)
+        await context.verifier.test_live(
+            app, after.function, self.op, with_checks=not self._had_trial and self._needs_test
+        )
 
     def clean_up_steps(self) -> list[Step]:
         removal = self._context.removal

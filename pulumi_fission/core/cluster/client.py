@@ -172,7 +172,14 @@ class Cluster:
                 await asyncio.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
 
     async def delete(
-        self, api: Api, namespace: str | None, name: str, *, uid: str | None = None, resource_version: str | None = None, grace_seconds: int | None = None
+        self,
+        api: Api,
+        namespace: str | None,
+        name: str,
+        *,
+        uid: str | None = None,
+        resource_version: str | None = None,
+        grace_seconds: int | None = None,
     ) -> bool:
         """False when it was gone already. With `resource_version`, raises Stale if the object has changed."""
         conditions = {key: value for key, value in (("uid", uid), ("resourceVersion", resource_version)) if value}

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pulumi_fission.core import marks
-from pulumi_fission.core import go_console
+from pulumi_fission.core import go_console, marks
 from pulumi_fission.core.apps import AppRecord, Apps
 from pulumi_fission.core.apps.environments import SHARED
 from pulumi_fission.core.apps.record import APP

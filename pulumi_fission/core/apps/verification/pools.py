@@ -72,4 +72,6 @@ class Pools:
 
     async def _size(self, namespace: str, name: str) -> int:
         environment = await if_permitted(self._fission.cluster.find(apis.ENVIRONMENT, namespace, name))
-        return int(at(environment, "spec.poolsize") or 0) if at(environment, "spec.version") == 3 else _DEFAULT_POOL_SIZE
+        return (
+            int(at(environment, "spec.poolsize") or 0) if at(environment, "spec.version") == 3 else _DEFAULT_POOL_SIZE
+        )

@@ -103,8 +103,8 @@ class Probe:
                 raise NoAnswer(f"It answers {reply.status} to calls by name.")
         seconds = min(allowed, self.op.allowed)
         raise await self._failure(
-            f"after {seconds:.0f} s it {outcome}. Either loading hangs, or no pod starts: check the image, the pool and "
-            f"the quota with `kubectl get pods -n {self.record.namespace}`",
+            f"after {seconds:.0f} s it {outcome}. Either loading hangs, or no pod starts: check the image, the pool "
+            f"and the quota with `kubectl get pods -n {self.record.namespace}`",
             pods,
         )
 

@@ -59,7 +59,9 @@ class Requests:
             allowed = _UNKNOWN_SECONDS if self._is_routers_own(reply) else _FAILED_SECONDS * is_repeatable
             if time.monotonic() - began >= allowed:
                 break
-        log = await evidence.shown(self.fission, self.record, await FunctionPods(self.fission, self.record.function).log())
+        log = await evidence.shown(
+            self.fission, self.record, await FunctionPods(self.fission, self.record.function).log()
+        )
         message = f"{self.app.title}: {request} {outcome}. {evidence.next_step(self.op)}"
         raise SmokeTestFailed(f"{message} The function's log follows.\n{log}" if log else message)
 
@@ -90,7 +92,7 @@ class Requests:
     def _headers(self, check: Check) -> dict[str, str]:
         app, given = self.app, {name.lower(): value for name, value in (check.headers or {}).items()}
         # An application may answer only for its own host.
-        hostnames = (app.route_config and app.route_config.hostnames) or [None]
+        hostnames = (app.route_config and app.route_config.hostnames) or [""]
         host = given.pop("host", None) or app.host or (app.ingress and app.ingress.host) or hostnames[0]
         headers = {"x-forwarded-host": host} if host and "*" not in host else {}
         if check.body is not None:

@@ -95,7 +95,7 @@ class Verifier:
             await requests.checks()
 
     async def wait_for_switch(self, app: App, switch: Switch, op: Operation) -> None:
-        """Until the new revision is the one that answers. Fission does not report that, so without a probe it pauses."""
+        """Until the new revision answers. Fission does not report that, so without a probe this only pauses."""
         after = switch.after
         if not await self.can_verify(app, after.current, op):
             return await asyncio.sleep(self._policy.settle_seconds)
@@ -118,7 +118,8 @@ class Verifier:
         if await conditions.reports_conditions(self._fission) or not await self.can_verify(app, record.current, op):
             return
         if app.host:  # The client cannot send that header.
-            return await asyncio.sleep(self._policy.settle_seconds)
+            await asyncio.sleep(self._policy.settle_seconds)
+            return
         with suppress(FissionError):
             async for _ in op.polls(_ROUTE_SECONDS):
                 call = self._fission.router.stream_route(record.path or "", method="PROPFIND", timeout=_ROUTE_SECONDS)
