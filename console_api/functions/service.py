@@ -132,13 +132,15 @@ class Functions(FunctionReader):
         record = await self._apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
         self._note(record.name, "update", {"changed": what})
         await self._directory.catch_up(record.function, Route.of(record.route) if record.route else None)
-        return self._summary(record).model_copy(update={"warnings": self._advice})
+        return self._summary(record).model_copy(update={"warnings": list(dict.fromkeys(self._advice))})
 
     async def _made(self, record: AppRecord, change: Change, detail: Values) -> responses.CreatedFunction:
         self._note(record.name, change, detail)
         route = Route.of(record.route or {})
         await self._directory.catch_up(record.function, route)
-        return views.created(record, route, self._base).model_copy(update={"warnings": self._advice})
+        return views.created(record, route, self._base).model_copy(
+            update={"warnings": list(dict.fromkeys(self._advice))}
+        )
 
     async def _runtime(self, language: str | None, environment: str | None) -> Values:
         """An Environment with one of Fission's images brings its language along, and so the adapter."""

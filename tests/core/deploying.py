@@ -3,6 +3,9 @@
 import asyncio
 import random
 import time
+from functools import cache
+
+import httpx
 
 from pulumi_fission.core import kinds
 from pulumi_fission.core.errors import Incomplete
@@ -21,6 +24,18 @@ def connect(cluster, namespace, **settings):
         "storage_url": cluster.storage_url,
     }
     return Fission(Settings(**usual | settings, namespace=namespace))
+
+
+@cache
+def lifecycle_of(fission):
+    """One for all of a connection's resources, as in one run of the plugin."""
+    return Lifecycle(fission)
+
+
+async def call(cluster, path, **options):
+    """An anonymous caller's request to the router."""
+    async with httpx.AsyncClient(base_url=cluster.router_url, trust_env=False, timeout=90, verify=False) as client:
+        return await client.get(path, **options)
 
 
 def answering(text):
@@ -57,11 +72,14 @@ class Resource:
         lifecycle = Lifecycle(fission)
         checked = await lifecycle.check(self.kind, arguments, self.name)
         assert checked.problems == []
-        return checked.inputs, self.state and lifecycle.diff(self.kind, self.state, checked.inputs)
+        if self.state is None:
+            return checked.inputs, None
+        changes = lifecycle.diff(self.kind, self.state, checked.inputs)
+        return checked.inputs, changes + lifecycle.repairs(self.kind, self.state, checked.inputs, (), print)
 
     async def up(self, fission, *, seconds=None, **arguments):
         inputs, changes = await self.changes(fission, **arguments)
-        lifecycle, op = Lifecycle(fission), self.operation(seconds)
+        lifecycle, op = lifecycle_of(fission), self.operation(seconds)
         try:
             if self.state is None:
                 self.state = (await lifecycle.create(self.kind, inputs, op)).state

@@ -38,7 +38,7 @@ async def test_a_failed_smoke_test_or_build_leaves_everything_as_it_was(cluster,
     with pytest.raises(BuildFailed):
         await app.up(fission, **usual, code=GREETS, deps="./no-such-folder")
     # Under another name the code works, so this one fails only once it has been switched to.
-    with pytest.raises(SmokeTestFailed):
+    with pytest.raises(SmokeTestFailed, match="(?s)answered 500.*switched back, and revision 1 is serving again"):
         await app.up(fission, **usual, code=PICKY, methods=["GET", "PUT"], schedule="@yearly", timeout=7)
     assert contents(cluster, namespace) == before
     assert cluster.get("HTTPTrigger", namespace, "greet-route")["spec"]["methods"] == ["GET"]
@@ -46,7 +46,7 @@ async def test_a_failed_smoke_test_or_build_leaves_everything_as_it_was(cluster,
     await app.refresh(fission)
     assert (await app.changes(fission, **usual, code=GREETS, env_vars={"WHO": "world"}))[1] == []
 
-    await app.up(fission, **usual, code=GREETS, env_vars={"WHO": "again"})
+    await app.up(fission, **usual, code=GREETS, env_vars={"WHO": "again"}, keep_revisions=1)
     await answers(fission, "greet", "again")
     assert len(contents(cluster, namespace)) == len(before)
 
@@ -57,7 +57,8 @@ async def test_the_shared_environment_outlives_every_race_and_goes_with_the_last
     async def come_and_go(name):
         for _ in range(3):
             record = await apps.create(
-                {"name": name, "namespace": namespace, "language": "python", "code": "x"}, request()
+                {"name": name, "namespace": namespace, "language": "python", "code": answering("x"), "verify": False},
+                request(),
             )
             assert cluster.get("Environment", namespace, "app-python") is not None
             await apps.delete(record, request())

@@ -20,10 +20,8 @@ from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.errors import BuildFailed, NotFound, Stale
+from pulumi_fission.core.errors import BuildFailed, NotFound
 from pulumi_fission.core.kinds import App
-
-_NUMBERING_ATTEMPTS = 8
 
 
 @dataclass(frozen=True)
@@ -124,29 +122,13 @@ class Candidates:
         return Candidate(await self._new_secret(revision), revision, package, is_new=True)
 
     async def _new_package(self, code: Code) -> tuple[Revision, Json]:
-        app, parts, number = self._app, self._parts, self._next_number
-        for _ in range(_NUMBERING_ATTEMPTS):
-            plan = await parts.plan(app, code, fresh_name(stored.package_name(app.name), app.name), number)
-            self._change.on_undo(self._context.removal.step_to_release(app.namespace, plan.revision.environment))
-            self._delete_on_undo(apis.PACKAGE, plan.revision.package)
-            revision, package = await parts.create_package(app, plan, self._mark, self._op)
-            if (number := await self._free_number(revision)) == revision.number:
-                await parts.keep_environment(app.namespace, revision, plan.shipment.builds)
-                return revision, await parts.builds.wait(app.title, package, self._op)
-            await parts.builds.discard(package)
-        raise Stale(f"{app.title} is being deployed by many others at the same time. Try again.")
-
-    async def _free_number(self, revision: Revision) -> int:
-        """Its own, unless another request's Package has that too. Those that clash then move to different ones."""
-        app = self._app
-        listed = await self._cluster.list(apis.PACKAGE, app.namespace, f"{APP}={app.name}", metadata_only=True)
-        numbers = {
-            package["metadata"]["name"]: int(text)
-            for package in listed
-            if (text := marks.annotations_of(package).get(stored.NUMBER, "")).isdecimal()
-        } | {revision.package: revision.number}
-        clashing = sorted(name for name, number in numbers.items() if number == revision.number)
-        return revision.number if len(clashing) == 1 else max(numbers.values()) + 1 + clashing.index(revision.package)
+        app, parts = self._app, self._parts
+        plan = await parts.plan(app, code, fresh_name(stored.package_name(app.name), app.name), self._next_number)
+        self._change.on_undo(self._context.removal.step_to_release(app.namespace, plan.revision.environment))
+        self._delete_on_undo(apis.PACKAGE, plan.revision.package)
+        revision, package = await parts.create_package(app, plan, self._mark, self._op)
+        await parts.keep_environment(app.namespace, revision, plan.shipment.builds)
+        return revision, await parts.builds.wait(app.title, package, self._op)
 
     async def _is_deployed(self, code: Code | None, package: Json | None, has_new_variables: bool) -> bool:
         app, old, current = self._app, self._old, self._record.current

@@ -116,7 +116,6 @@ class Parts:
             "spec": {"environment": app.reference(revision.environment)},
         }
         stored.label(manifest, USES, revision.environment)
-        marks.annotate(manifest, stored.NUMBER, str(revision.number))
         if plan.build_command:
             manifest["spec"]["buildcmd"] = plan.build_command
         if shipment.builds:

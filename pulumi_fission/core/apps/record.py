@@ -20,7 +20,6 @@ PHASE = f"{marks.PREFIX}phase"  # A label on a Function that is not whole.
 REVISIONS = f"{marks.PREFIX}revisions"
 VARIABLES = f"{marks.PREFIX}variables"
 UPDATED_AT = f"{marks.PREFIX}updated-at"
-NUMBER = f"{marks.PREFIX}revision"  # On a Package: the revision that it was made for.
 ACTIVE_AT = f"{marks.PREFIX}active-at"  # On a Package: when a request that is testing it was last alive.
 EXPIRES_AT = go_console.EXPIRES_AT
 REVISION_KEY_SUFFIX = ".revision"  # After a Package's name, in a Secret. No variable's name has a dot.

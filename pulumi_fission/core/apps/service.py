@@ -1,6 +1,8 @@
 """Everything that can be done to Apps, for the lifecycle and for the console."""
 
 import asyncio
+from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from pulumi_fission.core import checks, go_console, marks, packaging
 from pulumi_fission.core.apps.context import Context
@@ -13,12 +15,12 @@ from pulumi_fission.core.apps.reader import AppReader, describe
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.sweep import Sweep, Swept
-from pulumi_fission.core.apps.update import Update
+from pulumi_fission.core.apps.update import NumberTaken, Update
 from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers.routes import Routes
-from pulumi_fission.core.errors import InvalidInput, NotFound
+from pulumi_fission.core.errors import InvalidInput, NotFound, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import URL_FIELDS
@@ -40,6 +42,7 @@ class Apps(AppReader):
         parts, verifier = Parts(fission, self._environments), Verifier(fission, self.policy)
         self._context = Context(fission, self.policy, rules, self.routes, self, parts, self.removal, verifier)
         self._unnamed_since: dict[str, dict[str, float]] = {}
+        self._retrying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
         """`filename` is what its author calls `archive`."""
@@ -65,6 +68,23 @@ class Apps(AppReader):
         filename: str | None = None,
     ) -> AppRecord:
         """Change some arguments; None clears one. With `expected`, raises Stale unless that is still its etag."""
+        with suppress(NumberTaken):
+            return await self._edit(record, changes, op, expected, filename)
+        # The last writer wins. Those that were overtaken take turns, or each would overtake the others again.
+        async with self._retrying.setdefault(record.function["metadata"]["uid"], asyncio.Lock()):
+            while True:
+                latest = await self.get(record.namespace, record.name)
+                if latest.owned_by_pulumi != record.owned_by_pulumi:
+                    raise Stale(f"{record.title} was adopted by Pulumi in the meantime.")
+                try:
+                    return await self._edit(latest, changes, op, expected, filename)
+                except NumberTaken:
+                    if op.remaining <= 0:
+                        raise
+
+    async def _edit(
+        self, record: AppRecord, changes: Values, op: Operation, expected: str | None, filename: str | None
+    ) -> AppRecord:
         old = describe(record)
         changes = dict(changes)
         if "env_vars" in changes:

@@ -29,6 +29,10 @@ _POD_PATHS = (
 )
 
 
+class NumberTaken(Stale):
+    """Another writer has added a revision, so the new Package has the wrong number in it."""
+
+
 class Update(Transaction):
     _candidate: Candidate
     _after: AppRecord
@@ -138,6 +142,8 @@ class Update(Transaction):
         revision = candidate.revision or current.current
         if not candidate.is_new and revision.number not in (item.number for item in current.revisions):
             raise NotFound(f"{app.title}: revision {revision.number} has just been dropped. Choose another.")
+        if candidate.is_new and revision.number <= max(item.number for item in current.revisions):
+            raise NumberTaken(f"{app.title} got a new revision from someone else in the meantime. Try again.")
         app.amend(function, self._old)
         stamp(function, app, self._old, self._moment)
         marks.annotate(function, marks.OWNER, self._mark)
