@@ -112,12 +112,12 @@ def test_its_own_flask_and_werkzeug_win_and_a_dropped_stream_frees_its_thread(lo
         assert pod.get("/versions").json() == ["2.3.3", "2.3.8"]
 
 
-def test_a_failed_lifespan_fails_the_load_with_its_cause(load, tmp_path):
+def test_a_failed_lifespan_gives_its_message_as_the_cause(load, tmp_path):
     with running("python", tmp_path) as pod:
         lay_out(tmp_path / "userfunc/no-database", "")
-        assert load(pod, "asgi") == 500
-        assert "the cause" in pod.log
-        assert not (tmp_path / "userfunc/state.json").exists()
+        assert load(pod, "asgi") < 300
+        assert pod.get("/").status_code == 500
+        assert pod.log.count("the cause") == 1
 
 
 def test_a_nodejs_application_gets_its_upgrades(load, tmp_path):

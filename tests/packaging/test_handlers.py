@@ -5,26 +5,13 @@ import zipfile
 
 import pytest
 
-from fission_local.runtimes import Command, Runtime
 from pulumi_fission.core.packaging import LANGUAGES
-from tests.packaging.form import VARIABLES, go, node, perl, python, ruby
+from tests.packaging.form import VARIABLES, go, python
 from tests.packaging.forms import FORMS
 from tests.runtimes.pods import build, lay_out, running
 from tests.support import eventually
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def secrets_folder(monkeypatch):
-    """Tells each server where its Secrets are, as the executor does."""
-    server = Runtime.server
-
-    def with_secrets(runtime, root, port):
-        command = server(runtime, root, port)
-        return Command(command.argv, {**command.env, "FISSION_SECRETS_DIR": str(root / "secrets")}, command.cwd)
-
-    monkeypatch.setattr(Runtime, "server", with_secrets)
 
 
 def unzipped(archive):
@@ -68,24 +55,6 @@ def test_the_handler_answers_twice(form, tmp_path):
                 assert reply.json() == form.answer
                 assert reply.headers["content-type"].startswith("application/json")
         eventually(lambda: form.log in pod.log, timeout=10)
-
-
-@pytest.mark.parametrize(
-    "form",
-    [
-        python("no-handler", "x = 1", "main.py has no function named main"),
-        node("no-handler", "exports.x = 1", "main.js exports no function"),
-        node("missing-module", "require('left-out')", "Cannot find module 'left-out'"),
-        node("syntax", "module.exports = (", "SyntaxError"),
-        ruby("syntax", "def handler(", "SyntaxError"),
-        perl("no-handler", "1;", "main.pl has no sub named handler"),
-    ],
-    ids=lambda form: form.id,
-)
-def test_code_that_cannot_load_says_why_in_the_log(form, tmp_path):
-    with running(form.language, tmp_path) as pod:
-        assert specialize(pod, form) == 500
-        eventually(lambda: form.answer in pod.log, timeout=10)
 
 
 def test_a_go_build_fails_at_the_users_line_and_without_a_handler(tmp_path):

@@ -44,8 +44,9 @@ def running(language, root, port=0):
     with socket.create_server(("127.0.0.1", port)) as free:
         port = free.getsockname()[1]
     command = RUNTIMES[language].server(root, port)
+    env = command.env | {"FISSION_SECRETS_DIR": str(root / "secrets")}
     with (root / "log").open("w") as log:
-        process = subprocess.Popen(command.argv, env=command.env, cwd=command.cwd, stdout=log, stderr=log)
+        process = subprocess.Popen(command.argv, env=env, cwd=command.cwd, stdout=log, stderr=log)
     try:
         with Pod(root, port, process) as pod:
             deadline = time.monotonic() + 120

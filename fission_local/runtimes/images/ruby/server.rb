@@ -71,6 +71,9 @@ module Fission
     def invoke(context)
       result = @handler.arity.positive? ? @handler.call(context) : @handler.call
       result.is_a?(Array) ? result : [200, {}, [result]]
+    rescue StandardError => e
+      context.logger.error("Function failed - #{e.full_message(highlight: false)}")
+      FissionLocal::Http::FAILURE
     end
   end
 end

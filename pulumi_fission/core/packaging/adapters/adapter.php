@@ -1,6 +1,9 @@
 <?php
 // Runs inside Fission's PHP image: exports the variables, loads the handler, and translates each call.
 
+require_once __DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.front.php';
+require_once __DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.failure.php';
+
 function fission_adapter(array $context): void
 {
     FissionAdapter::serve($context);
@@ -12,33 +15,64 @@ final class FissionAdapter
     // These count only beside `statusCode`, so that data with a key of the same name stays data.
     private const LAMBDA_KEYS = ['cookies', 'multiValueHeaders', 'statusDescription'];
     private const PARAMETER_PREFIX = 'x-fission-params-';
+    private const AUTOLOAD = __DIR__ . '/vendor/autoload.php';
+    private const RETRY_SECONDS = 10;
 
     private static ?array $settings = null;
     private static ?ReflectionFunction $handler = null;
-    private static ?Throwable $loadError = null;
+    private static FissionAdapterFront $front;
+    private static ?string $cause = null;
+    private static float $retryAt = INF;
 
     public static function serve(array $context): void
     {
-        self::$settings ??= self::start();
-        self::fillSuperglobals($context['request']);
+        ['request' => $request, 'response' => $response] = $context;
+        $token = $request->getHeaderLine(FissionAdapterFront::PROBE_HEADER);
+        self::fillSuperglobals($request);
+        if (!self::$settings || ($token === '' && hrtime(true) / 1e9 >= self::$retryAt)) {
+            self::$settings ??= self::start();
+            // The file's top level sees these, and must neither read a probe's token nor write into its answer.
+            $request = $request->withoutHeader(FissionAdapterFront::PROBE_HEADER);
+            self::load(['request' => $request, 'response' => new ($response::class)()] + $context);
+        }
+        if ($token !== '') {
+            self::reply($response, self::$front->answerProbe($token, self::$cause), '');
+        } elseif (self::$cause !== null) {
+            $headers = FissionAdapterFront::PLAIN_TEXT;
+            self::reply($response, ['status' => 500, 'headers' => $headers, 'body' => FissionAdapterFailure::NOT_LOADED], '');
+        } else {
+            self::answer($context);
+        }
+    }
+
+    // What this file does as a program of its own: see FissionAdapterFailure::tryApart.
+    public static function tryLoading(): void
+    {
+        self::$settings = self::start();
+        $context = array_fill_keys(['request', 'response', 'logger'], new stdClass());
+        FissionAdapterFailure::reportEnding(fn () => self::loadFiles($context), self::$settings['file']);
+    }
+
+    private static function answer(array $context): void
+    {
         @http_response_code(200);
         $level = ob_get_level();
         ob_start();
         try {
             $result = self::call($context);
+            self::reply($context['response'], $result, self::output($level));
         } catch (Throwable $error) {
             self::log(self::output($level) . $error . "\n");
             self::reply($context['response'], ['status' => 500, 'body' => 'Internal server error'], '');
-            return;
         }
-        self::reply($context['response'], $result, self::output($level));
     }
 
     private static function start(): array
     {
+        $secrets = getenv('FISSION_SECRETS_DIR') ?: '/secrets';
         chdir(__DIR__);
         ini_set('display_errors', 'stderr'); // warnings belong in the log, not in the answer
-        foreach (glob((getenv('FISSION_SECRETS_DIR') ?: '/secrets') . '/*/*/*') ?: [] as $file) {
+        foreach (glob("$secrets/*/*/*") ?: [] as $file) {
             $name = basename($file);
             if (!preg_match('/^[A-Za-z_][A-Za-z0-9_]*$/D', $name)) {
                 continue;
@@ -51,31 +85,57 @@ final class FissionAdapter
             putenv("$name=$value");
             $_ENV[$name] = $_SERVER[$name] = $value;
         }
-        if (is_file(__DIR__ . '/vendor/autoload.php')) {
-            require_once __DIR__ . '/vendor/autoload.php';
+        $settings = json_decode(file_get_contents(__DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.json'), true);
+        self::$front = new FissionAdapterFront($settings, $secrets);
+        return $settings;
+    }
+
+    private static function load(array $context): void
+    {
+        $level = ob_get_level();
+        ob_start();
+        $runsCode = self::$settings['symbol'] || is_file(self::AUTOLOAD);
+        $ending = $runsCode ? FissionAdapterFailure::tryApart(__FILE__) : null;
+        // Once the files have run in the server, to run them again would declare their functions twice, which ends it.
+        self::$retryAt = $ending === null ? INF : hrtime(true) / 1e9 + self::RETRY_SECONDS;
+        try {
+            $ending === null ? self::loadFiles($context) : throw new FissionAdapterLoadError($ending);
+            $cause = null;
+        } catch (Throwable $error) {
+            $cause = FissionAdapterFailure::causeOf($error, self::$settings);
         }
-        return json_decode(file_get_contents(__DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.json'), true);
+        self::log(self::output($level));
+        if ($cause !== null && $cause !== self::$cause) {
+            self::log("The function could not be loaded:\n$cause");
+        }
+        self::$cause = $cause;
+    }
+
+    private static function loadFiles(array $context): void
+    {
+        ['file' => $file, 'symbol' => $symbol] = self::$settings;
+        if (is_file(self::AUTOLOAD)) {
+            (static fn () => require_once self::AUTOLOAD)();
+        }
+        if ($symbol) {
+            self::run(__DIR__ . "/$file", $context);
+            self::$handler = self::find($symbol) ?? throw new FissionAdapterLoadError("$file has no function named $symbol");
+            return;
+        }
+        try {
+            token_get_all(file_get_contents(__DIR__ . "/$file"), TOKEN_PARSE); // A script runs only for a request.
+        } catch (CompileError $error) {
+            throw new FissionAdapterLoadError($error::class . ": {$error->getMessage()} in $file:{$error->getLine()}");
+        }
     }
 
     private static function call(array $context)
     {
-        if (self::$loadError) {
-            throw self::$loadError; // loading again would declare its functions twice, which ends the server
-        }
         if (!self::$handler) {
-            ['file' => $file, 'symbol' => $symbol] = self::$settings;
-            try {
-                $result = self::run(__DIR__ . '/' . $file, $context);
-                self::$handler = self::find($symbol ?: 'handler');
-                if (!self::$handler && $symbol) {
-                    throw new LogicException("$file has no function named $symbol");
-                }
-            } catch (Throwable $error) {
-                self::$loadError = $symbol ? $error : null;
-                throw $error;
-            }
+            $result = self::run(__DIR__ . '/' . self::$settings['file'], $context);
+            self::$handler = self::find('handler'); // A file that the script loads may declare one.
             if (!self::$handler) {
-                return $result === 1 ? null : $result; // a script, which runs for each request
+                return $result === 1 ? null : $result;
             }
             self::log(ob_get_contents());
             ob_clean();
@@ -235,16 +295,15 @@ final class FissionAdapter
         $status = self::status($result) ?? (http_response_code() ?: 200);
         $several = (array) ($result['multiValueHeaders'] ?? []);
         $cookies = array_map('strval', (array) ($result['cookies'] ?? []));
-        if ($status !== 200 || $headers || $several || $cookies) {
-            $changed = $response->withStatus($status);
-            foreach ($result['headers'] ?? [] as $name => $value) {
-                $headers[$name] = $value;
-            }
-            foreach (array_replace($headers, $several) as $name => $value) {
-                $changed = $changed->withHeader((string) $name, array_map('strval', (array) $value));
-            }
-            self::overwrite($response, $cookies ? $changed->withAddedHeader('Set-Cookie', $cookies) : $changed);
+        $changed = $response->withStatus($status);
+        foreach ($result['headers'] ?? [] as $name => $value) {
+            $headers[$name] = $value;
         }
+        foreach (array_replace($headers, $several) as $name => $value) {
+            $changed = $changed->withHeader((string) $name, array_map('strval', (array) $value));
+        }
+        $changed = $changed->withHeader(FissionAdapterFront::REVISION_HEADER, self::$front->revision);
+        self::overwrite($response, $cookies ? $changed->withAddedHeader('Set-Cookie', $cookies) : $changed);
     }
 
     // The server sends the very object that it passed in, and that object is immutable.
@@ -273,4 +332,8 @@ final class FissionAdapter
             file_put_contents('php://stderr', rtrim($text, "\n") . "\n");
         }
     }
+}
+
+if (get_included_files()[0] === __FILE__) {
+    FissionAdapter::tryLoading();
 }

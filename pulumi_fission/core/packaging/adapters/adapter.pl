@@ -5,9 +5,11 @@ package FissionAdapter;
 use strict;
 use warnings;
 
+use Digest::SHA ();
 use Encode ();
 use File::Glob ();
 use JSON::PP ();
+use List::Util ();
 use MIME::Base64 ();
 
 my $SERVER = 'App::Fission::Perl';
@@ -17,6 +19,16 @@ my %LAMBDA_KEYS = map { $_ => 1 } qw(cookies multiValueHeaders statusDescription
 # Taken now, in case the function defines subs of the same names.
 my %DANCER = map { $_ => $SERVER->can($_) } qw(status content_type response_header push_response_header);
 my $JSON = JSON::PP->new->canonical->allow_nonref->convert_blessed;
+my $SECRETS = $ENV{FISSION_SECRETS_DIR} || '/secrets';
+my $PLAIN_TEXT = 'text/plain; charset=utf-8';
+my $NOT_LOADED = 'The function could not be loaded. See its log.';
+my $RETRY_SECONDS = 10;
+my $MAX_CAUSE_BYTES = 16 * 1024;
+
+my ($RECORD, $CODE) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;
+my $SETTINGS = JSON::PP::decode_json($RECORD);
+my @SECRET_FOLDERS = grep { -d } File::Glob::bsd_glob("$SECRETS/*/*");
+my ($handler, $takes_nothing, $cause, $retry_at, $is_loading);
 
 sub slurp {
     my ($path) = @_;
@@ -26,40 +38,100 @@ sub slurp {
 }
 
 sub export_variables {
-    for my $path (File::Glob::bsd_glob(($ENV{FISSION_SECRETS_DIR} || '/secrets') . '/*/*/*')) {
+    for my $path (File::Glob::bsd_glob("$SECRETS/*/*/*")) {
         my ($name) = $path =~ m{/([A-Za-z_][A-Za-z0-9_]*)\z} or next;
         my $value = slurp($path);
         if (defined $value) { $ENV{$name} = $value } else { warn "cannot set the variable $name: $!\n" }
     }
 }
 
-sub load {
-    my ($line, $code) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;
-    my $settings = JSON::PP::decode_json($line);
+sub find_handler {
+    my $code = $CODE;
     $code = Encode::encode('UTF-8', Encode::decode('UTF-16', $code)) if $code =~ /\A(?:\xFF\xFE|\xFE\xFF)/;
     $code =~ s/\A\xEF\xBB\xBF//;
     $code =~ s/\r\n/\n/g;
-    (my $label = $settings->{file}) =~ s/[^ !#-~]/_/g;
+    (my $label = $SETTINGS->{file}) =~ s/[^ !#-~]/_/g;
     my $source = qq{package $SERVER;\n#line 1 "$label"\n$code};    # that package has Dancer2's keywords
 
     # Loaded as a file, and not by eval, so that __DATA__ works and this file's pragmas stay here.
     my $name = 'fission-function.pl';
-    unshift @INC, sub {
+    my $hook = sub {
         return if $_[1] ne $name;
         open my $file, '<', \$source or die $!;
         return $file;
     };
+    unshift @INC, $hook;
     my $last = do $name;
-    die $@ if $@;
+    my $error = $@;
+    @INC = grep { $_ ne $hook } @INC;
+    die $error if $error;
 
-    my $symbol = $settings->{symbol};
+    my $symbol = $SETTINGS->{symbol};
     return $last if !$symbol && ref $last eq 'CODE';
     $symbol ||= 'handler';
     for my $package ($SERVER, $code =~ /^\s*package\s+([\w:]+)/mg) {
         my $handler = $package->can($symbol);
         return $handler if $handler;
     }
-    die "$label has no sub named $symbol" . ($settings->{symbol} ? '' : ', and does not end in a code reference') . "\n";
+    die "$label has no sub named $symbol" . ($SETTINGS->{symbol} ? '' : ', and does not end in a code reference') . "\n";
+}
+
+sub cause_of {
+    my $text = "$_[0]" =~ s/\n?\z/\n/r;
+    $text =~ s/^\t[^\n]* called at \Q${\ __FILE__}\E line .*//ms;    # the adapter's part of a backtrace
+    $text =~ s/ CODE\(0x\w+\)(?= )//g;                                # its hook in @INC
+    utf8::encode($text) if utf8::is_utf8($text);
+    $text = substr $text, -$MAX_CAUSE_BYTES if length $text > $MAX_CAUSE_BYTES;
+    return Encode::encode('UTF-8', Encode::decode('UTF-8', $text, sub {''}));
+}
+
+# To die would fail the specialize call, which Fission then repeats in pod after pod.
+sub load {
+    my $on_sigterm = $SIG{TERM};
+    delete @INC{ grep { !defined $INC{$_} } keys %INC };    # or Perl refuses a module that failed before
+    $is_loading = 1;
+    $handler = eval { find_handler() };
+    my $error = $@;
+    $is_loading = 0;
+    if ($handler) {
+        # A sub with an empty signature dies when it is passed the request.
+        require B::Deparse;
+        $takes_nothing = (eval { B::Deparse->new->coderef2text($handler) } // '') =~ /\A\(\)\s*\{|Too many arguments[^\n]*unless \@_ <= 0/;
+        return undef $cause;
+    }
+    $SIG{TERM} = $on_sigterm // 'DEFAULT' if ($SIG{TERM} // '') ne ($on_sigterm // '');
+    my $found = cause_of($error);
+    print STDERR "The function could not be loaded:\n$found" if $found ne ($cause // '');
+    ($cause, $retry_at) = ($found, time + $RETRY_SECONDS);
+}
+
+sub catch_exit {
+    no warnings qw(once redefine);
+    *CORE::GLOBAL::exit = sub :prototype(;$) {
+        CORE::exit($_[0] // 0) if !$is_loading;
+        die sprintf "exit was called while the code was loading at %s line %d.\n", (caller)[ 1, 2 ];
+    };
+}
+
+# Dancer2 makes a new response for an error, so the header is added where it lists the headers of any.
+sub name_revision {
+    my @files = grep { -f } map {"$_/$SETTINGS->{revision_key}"} @SECRET_FOLDERS;
+    my $revision = (map { (slurp($_) // '') =~ /\A\s*([!-~]+)\s*\z/ } @files)[-1] // $SETTINGS->{revision};
+    my $listed = Dancer2::Core::Response->can('headers_to_array');
+    no warnings qw(once redefine);
+    *Dancer2::Core::Response::headers_to_array = sub {
+        my @others = List::Util::pairgrep { lc $a ne 'x-app-revision' } @{ $listed->(@_) };
+        return [ @others, 'X-App-Revision' => $revision ];
+    };
+}
+
+sub answer_probe {
+    my ($token) = @_;
+    utf8::encode($token);
+    my $is_deployer = unpack('%32C*', Digest::SHA::sha256_hex($token) ^ $SETTINGS->{token_sha256}) == 0;
+    my $report = join(' ', $handler ? 'loaded' : 'failed', sort map { s{.*/}{}r } @SECRET_FOLDERS) . "\n" . ($cause // '');
+    my %headers = ('Content-Type' => $PLAIN_TEXT, 'Cache-Control' => 'no-store');
+    return { status => 226, headers => \%headers, body => $is_deployer ? $report : '' };
 }
 
 sub is_envelope {
@@ -117,11 +189,14 @@ sub reply {
 
 STDOUT->autoflush(1);
 export_variables();
-my $handler = load();
-my $takes_nothing = do {
-    # A sub with an empty signature dies when it is passed the request.
-    require B::Deparse;
-    (eval { B::Deparse->new->coderef2text($handler) } // '') =~ /\A\(\)\s*\{|Too many arguments[^\n]*unless \@_ <= 0/;
-};
+name_revision();
+catch_exit();
+load();
 
-sub { reply(scalar $handler->($takes_nothing ? () : @_)) };
+sub {
+    my $token = $_[0]->header('X-Fission-App-Probe');
+    return reply(answer_probe($token)) if length $token;
+    load() if !$handler && time >= $retry_at;
+    return reply({ status => 500, headers => { 'Content-Type' => $PLAIN_TEXT }, body => $NOT_LOADED }) if !$handler;
+    return reply(scalar $handler->($takes_nothing ? () : @_));
+};

@@ -6,6 +6,9 @@ require 'json'
 
 module FissionAdapter
   ROOT = File.dirname(__FILE__)
+  STEM = File.basename(__FILE__, '.rb').sub(/\A\d+_/, '')
+  SETTINGS = JSON.parse(File.read(File.join(ROOT, "#{STEM}.json")))
+  SECRETS = ENV['FISSION_SECRETS_DIR'].to_s.empty? ? '/secrets' : ENV['FISSION_SECRETS_DIR']
   ENVELOPE_KEYS = %w[body status statusCode headers isBase64Encoded].freeze
   # These count only beside `statusCode`, so that data with a key of the same name stays data.
   LAMBDA_KEYS = %w[cookies multiValueHeaders statusDescription].freeze
@@ -37,21 +40,22 @@ module FissionAdapter
       export_variables
       $LOAD_PATH.unshift(*gem_paths)
       $LOAD_PATH.push(ROOT, File.join(ROOT, 'lib'))
-      stem = File.join(ROOT, File.basename(__FILE__, '.rb').sub(/\A\d+_/, ''))
-      settings = JSON.parse(File.read("#{stem}.json"))
-      settings['application'] ? serve_application(stem, settings) : load_handler(settings)
+      %w[front failure].each { |part| require File.join(ROOT, "#{STEM}_#{part}.rb") }
+      servers = ObjectSpace.each_object(Rack::Builder).to_a # before the user's code makes its own
+      SETTINGS['application'] ? Front.stand_before(servers, load_application) : serve_handler(servers)
       skip_remaining_files
       shut_specialize
-    rescue ScriptError => e
-      raise e.full_message(highlight: false) # the server survives only a StandardError
     end
 
     def call(context)
+      load_handler if Failure.retry?
+      return Failure.call if Failure.cause
+
       name_variables(context.request)
       takes_context = @handler.parameters.any? { |kind, _| %i[req opt rest].include?(kind) }
       reply(takes_context ? @handler.call(context) : @handler.call)
-    rescue ScriptError => e
-      raise e.full_message(highlight: false)
+    rescue ScriptError, SystemStackError => e
+      raise e.full_message(highlight: false) # the server answers only for a StandardError
     end
 
     # Thin sends several lines only for cookies, and drops all but the first of any other header.
@@ -61,21 +65,29 @@ module FissionAdapter
 
     private
 
-    def serve_application(stem, settings)
-      require "#{stem}_rack.rb"
-      RackApplication.start(File.join(ROOT, settings['file']), settings['symbol'])
+    def load_application
+      require File.join(ROOT, "#{STEM}_rack.rb")
+      RackApplication.start(File.join(ROOT, SETTINGS['file']), SETTINGS['symbol'])
     end
 
-    def load_handler(settings)
-      settings['files'].each { |file| require File.join(ROOT, file) }
-      @handler = TOPLEVEL_BINDING.receiver.method(settings['symbol'])
-      @variables = settings['variables'] || []
+    def serve_handler(servers)
+      load_handler
+      Front.stand_before(servers)
+    end
+
+    def load_handler
+      @handler = Failure.attempt do
+        SETTINGS['files'].each { |file| require File.join(ROOT, file) }
+        file, symbol = SETTINGS.values_at('file', 'symbol')
+        main = TOPLEVEL_BINDING.receiver
+        main.respond_to?(symbol, true) ? main.method(symbol) : raise(Failure::Unusable, "#{file} has no method named #{symbol}")
+      end
     end
 
     # The server has the route's variables as bytes, under their names in lower case.
     def name_variables(request)
       found = request.path_parameters.each_value { |value| value.force_encoding('UTF-8') unless value.frozen? }
-      spelled = @variables.to_h { |name| [name, found[name.downcase]] }.compact
+      spelled = SETTINGS.fetch('variables', []).to_h { |name| [name, found[name.downcase]] }.compact
       request.define_singleton_method(:path_parameters) { found.merge(spelled) }
     end
 
@@ -97,10 +109,9 @@ module FissionAdapter
     end
 
     def export_variables
-      root = ENV['FISSION_SECRETS_DIR'].to_s.empty? ? '/secrets' : ENV['FISSION_SECRETS_DIR']
-      Dir.glob('*/*/*', base: root).each do |file|
+      Dir.glob('*/*/*', base: SECRETS).each do |file|
         name = File.basename(file)
-        ENV[name] = File.binread(File.join(root, file)) if name.match?(/\A[A-Za-z_][A-Za-z0-9_]*\z/)
+        ENV[name] = File.binread(File.join(SECRETS, file)) if name.match?(/\A[A-Za-z_][A-Za-z0-9_]*\z/)
       rescue SystemCallError, ArgumentError => e
         warn "cannot set the variable #{name}: #{e.message}"
       end

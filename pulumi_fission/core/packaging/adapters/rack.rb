@@ -38,17 +38,19 @@ module FissionAdapter
     SHUTDOWN_SECONDS = 5
 
     def self.start(file, symbol)
-      outer = ObjectSpace.each_object(Rack::Builder).to_a
       ENV['RACK_ENV'] ||= 'production' # Otherwise Sinatra answers only for localhost, and shows callers its backtraces.
-      prefer_own_gems
-      application = new(symbol.empty? ? Array(Rack::Builder.parse_file(file)).first : constant(file, symbol))
-      outer.each { |builder| builder.define_singleton_method(:call) { |env| application.call(env) } }
+      application = Failure.attempt do
+        prefer_own_gems
+        symbol.empty? ? Array(Rack::Builder.parse_file(file)).first : constant(file, symbol)
+      end
       end_promptly
+      new(application || Failure)
     end
 
     def self.constant(file, symbol)
       require file
-      Object.const_get(symbol)
+      found = Object.const_get(symbol) if Object.const_defined?(symbol)
+      found.respond_to?(:call) ? found : raise(Failure::Unusable, "#{file} has no Rack application named #{symbol}")
     end
 
     def self.prefer_own_gems
@@ -108,7 +110,7 @@ module FissionAdapter
     def answer(env, reply)
       mount = env['SCRIPT_NAME']
       status, headers, body = response_to(env)
-      headers = headers.to_h do |name, value|
+      headers = Front.with_revision(headers).to_h do |name, value|
         [name, name.casecmp?('location') ? beneath(mount, env['HTTP_HOST'], value) : FissionAdapter.header_text(name, value)]
       end
       return stream(env, reply, status, headers, body) unless body.respond_to?(:to_ary)

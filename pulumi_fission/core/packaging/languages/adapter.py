@@ -92,6 +92,7 @@ class Adapter:
         folder, slash, name = path.rpartition("/")
         copy = f"{folder}{slash}{self.stem}_entry{Path(name).suffix}"
         self.add(self._in_archive(copy), contents)
+        self.settings["copy_of"] = path  # for error messages
         return copy
 
     def finish(self, language: str, entrypoint: str) -> Tree:

@@ -1,9 +1,10 @@
 """Go, built as a plugin for Fission's go-env."""
 
+import json
 import re
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text, source_texts
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
 from pulumi_fission.core.packaging.languages.go_source import GoFile
@@ -12,6 +13,19 @@ from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
 
 _EXPORTED = "FissionAdapter"
+_BEFORE_INIT = ' if fissionAdapterCause != "" { return }; defer fissionAdapterRecover();'
+# Naming the handler here turns a missing one into a failed build, and not a function that cannot start.
+_SETTINGS = """package main
+
+const (
+\tfissionAdapterBakedRevision = "{revision}"
+\tfissionAdapterRevisionKey   = "{revision_key}"
+\tfissionAdapterTokenSHA256   = "{token_sha256}"
+\tfissionAdapterPlace         = {place}
+)
+
+func fissionAdapterSymbol() interface{{}} {{ return {symbol} }}
+"""
 _MODULE = "function"
 # A plugin of that module builds, and then cannot be loaded: the server has a package main of its own.
 _MODULE_MAIN = re.compile(r'^[ \t]*+module[ \t]++"?main"?(?!\S)', re.MULTILINE)
@@ -78,17 +92,21 @@ class Go(Language):
         return Build(steps, replaced={"go.mod": deps} if project.file("go.mod") else {})
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        # Naming the handler here turns a missing one into a failed build, and not a function that cannot start.
-        use = f"var _ = {entry.symbol}"
-        if not entry.symbol[0].isupper():
-            use = (
-                f"func {_EXPORTED}(fissionW fissionHTTP.ResponseWriter, fissionR *fissionHTTP.Request) "
-                f"{{ {entry.symbol}(fissionW, fissionR) }}"
+        place = json.dumps(f"{entry.symbol} in {entry.file}", ensure_ascii=False)
+        added = {
+            "settings.go": _numbered(_SETTINGS, adapter.stem).format(
+                **adapter.settings, place=place, symbol=entry.symbol
             )
-        adapter.add(f"{LOADS_FIRST}{adapter.stem}.go", adapter_source("adapter.go") + f"\n{use}\n".encode())
+        }
+        for name in ("variables.go", "front.go", "writer.go", "failure.go"):
+            added[name] = _numbered(adapter_source(f"go/{name}").decode(), adapter.stem)
+        for name, text in added.items():
+            adapter.add(f"{LOADS_FIRST}{adapter.stem}_{name}", text.encode())
         files = {path: GoFile(text) for path, text in source_texts(tree, self._package(tree)).items()}
         declared = {name for file in files.values() for name in file.declared}
         texts = {path: file.completed(declared) for path, file in files.items()}
+        before_init = _numbered(_BEFORE_INIT, adapter.stem)
+        texts |= {path: GoFile(text).with_inits_starting(before_init) for path, text in texts.items() if "init" in text}
         if _MODULE_MAIN.search(self._deps(tree)):
             own = [path for path in tree.paths if path.endswith(".go") and not path.startswith("vendor/")]
             texts = source_texts(tree, own) | texts
@@ -98,4 +116,9 @@ class Go(Language):
                 adapter.replace_when_building(path, text.encode())
 
     def _function_name(self, stem: str, entry: Entry) -> str:
-        return entry.symbol if entry.symbol[0].isupper() else _EXPORTED
+        return _numbered(_EXPORTED, stem)
+
+
+def _numbered(code: str, stem: str) -> str:
+    """With the stem's number in the adapter's names: the user's files may include an earlier adapter."""
+    return re.sub(r"\b[Ff]issionAdapter", lambda name: name[0] + stem.removeprefix(STEM), code)

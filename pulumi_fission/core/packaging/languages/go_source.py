@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from functools import cached_property
+from itertools import pairwise
 
 # Each package, with a declaration that uses it: a local variable may share its name, and Go refuses an unused import.
 _STANDARD = {
@@ -95,6 +96,7 @@ _PACKAGE = re.compile(r"\s*+package\s++(\w++)")
 _IMPORT = re.compile(r'[\s;]*+import\b\s*+(\([^)]*+\)|[\w.]*+\s*+["`][^"`]*+["`])')
 _IMPORT_SPEC = re.compile(r'(?<![\w.])([\w.]*+)[ \t]*+["`]([^"`]*+)["`]')
 _SELECTOR = re.compile(r"(?<!\w)(?<![^.]\.)([a-z]\w*+)\.([A-Z]\w*+)")
+_INIT = re.compile(r"\bfunc\s++init\s*+\(\s*+\)\s*+\{")
 _TOKEN = re.compile(r"\w+|\S|\n")
 
 
@@ -163,6 +165,11 @@ class GoFile:
                 pieces += [self.text[at : spec.start(2)], new]
                 at = spec.start(2) + len(old)
         return "".join(pieces) + self.text[at:]
+
+    def with_inits_starting(self, statements: str) -> str:
+        """With `statements` first in each `func init()`, on the line of its brace."""
+        cuts = [0, *(match.end() for match in _INIT.finditer(self._code)), len(self.text)]
+        return statements.join(self.text[start:end] for start, end in pairwise(cuts))
 
     def completed(self, declared_in_package: Set[str] = frozenset()) -> str:
         """In package main. A file that lacks its package clause or all imports gets the standard ones it uses."""

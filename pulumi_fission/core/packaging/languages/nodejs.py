@@ -32,6 +32,7 @@ _OTHER_FILES = tuple(
     for suffix in JAVASCRIPT + TYPESCRIPT
 )
 _NO_SCRIPT = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
+_FOR_BOTH = ("project.mjs", "front.mjs", "failure.mjs")
 _FOR_A_HANDLER = ("handler.mjs", "event.mjs", "reply.mjs")
 _FOR_AN_APPLICATION = ("application.mjs", "mount.mjs")
 _FOR_A_BUILD = ("build.mjs", "unused.mjs", "typescript.mjs")
@@ -158,7 +159,7 @@ class NodeJs(Language):
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         folder, files = f"{adapter.stem}_nodejs", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
         adapter.add_folder(
-            folder, "nodejs", ["project.mjs", *files, *(_FOR_A_BUILD if "build" in adapter.settings else ())]
+            folder, "nodejs", [*_FOR_BOTH, *files, *(_FOR_A_BUILD if "build" in adapter.settings else ())]
         )
         adapter.add(f"{adapter.stem}.mjs", f'export {{ default }} from "./{folder}/{files[0]}";\n'.encode())
         file = self._loadable_entry(adapter, tree, entry) if entry.file in tree else entry.file

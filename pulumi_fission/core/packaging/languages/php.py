@@ -99,6 +99,8 @@ class Php(Language):
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))
         adapter.add(f"{adapter.stem}.runtime.php", adapter_source("adapter.php"))
+        for name in ("front.php", "failure.php"):
+            adapter.add(f"{adapter.stem}.{name}", adapter_source(name))
         file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
 

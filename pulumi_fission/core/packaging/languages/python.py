@@ -23,7 +23,7 @@ _HANDLERS = ("main", "handler", "lambda_handler")
 _MOST_SEARCHED = 2**18
 _FOR_BOTH = ("__init__.py", "project.py", "probe.py", "failure.py")
 _FOR_A_HANDLER = ("handler.py", "importing.py", "front.py", "event.py", "reply.py")
-_FOR_AN_APPLICATION = ("handover.py", "server.py", "asgi.py", "wsgi.py", "mount.py")
+_FOR_AN_APPLICATION = ("handover.py", "process.py", "server.py", "failed.py", "asgi.py", "wsgi.py", "mount.py")
 _FRAMEWORK = re.compile(r"^(?:from|import) (django|fastapi|starlette|quart|litestar|bottle)\b", re.MULTILINE)
 
 

@@ -106,12 +106,12 @@ class Ruby(Language):
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.rb", adapter_source("adapter.rb"))
-        if entry.is_application:
-            adapter.add(f"{adapter.stem}_rack.rb", adapter_source("rack.rb"))
-            adapter.settings.update(file=self._loadable_entry(adapter, tree, entry), symbol=entry.symbol)
-            return
-        files = [self._loadable_entry(adapter, tree, entry)]
-        adapter.settings.update(files=self._implied_files(tree, entry) + files, symbol=entry.symbol)
+        for name in ("front.rb", "failure.rb", *(["rack.rb"] if entry.is_application else [])):
+            adapter.add(f"{adapter.stem}_{name}", adapter_source(name))
+        file = self._loadable_entry(adapter, tree, entry)
+        adapter.settings.update(file=file, symbol=entry.symbol)
+        if not entry.is_application:
+            adapter.settings.update(files=[*self._implied_files(tree, entry), file])
 
     def _implied_files(self, tree: Tree, entry: Entry) -> list[str]:
         """The files whose names the handler uses without requiring them, each after those that it uses.

@@ -8,6 +8,7 @@ use utf8 ();
 use Dancer2::Core::Request;
 use Encode ();
 use JSON::PP ();
+use List::Util ();
 
 our ($REQUEST, $STATUS, @HEADERS);
 
@@ -81,6 +82,9 @@ sub import {
     *{"${caller}::$_"} = $KEYWORDS{$_} for keys %KEYWORDS;
 }
 
+# As in Dancer2, the headers of every answer pass through here.
+sub Dancer2::Core::Response::headers_to_array { [ map {@$_[ 0, 1 ]} @HEADERS ] }
+
 # Runs a route, and returns its status, header lines and bytes. A reference that it returns is only turned into text.
 sub dispatch {
     (local $REQUEST, my $route) = @_;
@@ -102,7 +106,8 @@ sub dispatch {
     $body = Encode::encode('UTF-8', $body) if $is_text;
     # Only text is encoded. In any other body, a wide character garbles the image's reply.
     return (500, [], 'Wide character in the body') if !utf8::downgrade($body, 1);
-    my @lines = map { "$_->[0]: $_->[1]" =~ s/[\r\n]+/ /gr } grep { lc $_->[0] ne 'content-length' } @HEADERS;
+    my @fields = List::Util::pairs(@{ Dancer2::Core::Response->headers_to_array });
+    my @lines = map { "$_->[0]: $_->[1]" =~ s/[\r\n]+/ /gr } grep { lc $_->[0] ne 'content-length' } @fields;
     return ($STATUS, \@lines, $body);
 }
 

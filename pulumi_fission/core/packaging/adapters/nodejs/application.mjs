@@ -4,8 +4,10 @@ import http from "node:http";
 import Module from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { attempt, cause, LoadError, NOT_LOADED } from "./failure.mjs";
+import { PLAIN_TEXT, standInFront } from "./front.mjs";
 import { mount } from "./mount.mjs";
-import { ENTRY, enter, imageServer, importEntry, logFailure, PROJECT, settings } from "./project.mjs";
+import { ENTRY, enter, imageServer, importEntry, PROJECT, settings } from "./project.mjs";
 
 // Longer than the router keeps an idle connection, so that it never sends on one that is being closed.
 const KEEP_ALIVE_MS = 120_000;
@@ -68,7 +70,7 @@ async function exportedServer(module, mayCallFactory) {
 
 const after = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds).unref());
 
-async function load() {
+async function findServer() {
   const listening = catchListen();
   const module = await runEntry(fs.readFileSync(ENTRY, "utf8"));
   // Code that listens may first connect to its database, and add its routes only then.
@@ -77,8 +79,16 @@ async function load() {
   const found = server ?? (await exportedServer(module, !settings.listens)) ?? (await listenedWithin(LISTEN_MS));
   delete http.Server.prototype.listen;
   if (found) return found;
-  throw new Error(`${settings.file} exports no application, and did not listen${settings.reads_port ? " on PORT" : ""} in ${LISTEN_MS / 1000} s`);
+  throw new LoadError(`${settings.file} exports no application, and did not listen${settings.reads_port ? " on PORT" : ""} in ${LISTEN_MS / 1000} s`);
 }
+
+// Under `node`, an error that nothing catches ends the start. The image's server would only log it.
+function load(fail) {
+  process.on("uncaughtException", fail);
+  return findServer().finally(() => process.off("uncaughtException", fail));
+}
+
+const notLoaded = () => http.createServer((_, response) => response.writeHead(500, { "Content-Type": PLAIN_TEXT }).end(NOT_LOADED));
 
 function takeOver(outer, own) {
   outer.keepAliveTimeout = KEEP_ALIVE_MS;
@@ -106,7 +116,8 @@ const outer = imageServer();
 enter();
 process.env.PORT ||= String(outer.address().port);
 process.env.NODE_ENV ||= "production"; // Otherwise Express shows its callers a stack trace.
-takeOver(outer, await logFailure(load));
+takeOver(outer, (await attempt(load)) ?? notLoaded());
+standInFront(outer, () => cause);
 
 // The image's server wants a function, and has no request left to call it with.
 export default function () {}

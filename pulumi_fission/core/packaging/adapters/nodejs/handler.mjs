@@ -1,17 +1,21 @@
 // Loads a handler into the image's Express server, and translates each call.
 import { keepBodies, makeContext, makeEvent, routeVariables, takesEvent } from "./event.mjs";
-import { enter, imageServer, importEntry, logFailure, settings } from "./project.mjs";
+import { attempt, cause, LoadError, NOT_LOADED } from "./failure.mjs";
+import { PLAIN_TEXT, standInFront } from "./front.mjs";
+import { enter, imageServer, importEntry, settings } from "./project.mjs";
 import { isData, toReply } from "./reply.mjs";
 
-async function load() {
+const RETRY_MS = 10_000;
+
+async function findHandler() {
   const { file, symbol } = settings;
   const module = await importEntry();
   const exported = module.default;
   const named = (name) => [exported?.[name], module[name]];
   const candidates = symbol ? named(symbol) : [exported, ...["handler", "main", "default"].flatMap(named)];
   const found = candidates.find((each) => typeof each === "function");
-  if (!found) throw new Error(`${file} exports no function${symbol ? ` named ${symbol}` : ", handler, main or default"}`);
-  if (found.use && found.listen) throw new Error(`${file} exports a web application. Name it app, to have it served.`);
+  if (!found) throw new LoadError(`${file} exports no function${symbol ? ` named ${symbol}` : ", handler, main or default"}`);
+  if (found.use && found.listen) throw new LoadError(`${file} exports a web application. Name it app, to have it served.`);
   return { handler: found === exported ? found : found.bind(exported), wantsEvent: takesEvent(found) };
 }
 
@@ -34,14 +38,31 @@ async function callWithEvent(context) {
 }
 
 const server = imageServer();
+let handler, call, retryAt;
+
+async function load() {
+  retryAt = Infinity;
+  const found = await attempt(findHandler);
+  retryAt = performance.now() + RETRY_MS;
+  if (!found) return;
+  if (found.wantsEvent) keepBodies(server);
+  handler = found.handler;
+  call = found.wantsEvent ? callWithEvent : handler.length >= 2 ? callOrWait : handler;
+}
+
+function notLoaded() {
+  if (performance.now() >= retryAt) load();
+  return { status: 500, headers: { "Content-Type": PLAIN_TEXT }, body: NOT_LOADED };
+}
+
 enter();
-const { handler, wantsEvent } = await logFailure(load);
-if (wantsEvent) keepBodies(server);
-const call = wantsEvent ? callWithEvent : handler.length >= 2 ? callOrWait : handler;
+await load();
+standInFront(server, () => cause);
 
 // The server passes the context only to a function that declares exactly one parameter.
 export default async function (context, ...peers) {
-  if (peers.length) return handler(context, ...peers); // a WebSocket
+  if (peers.length) return handler ? handler(context, ...peers) : context.close(); // a WebSocket
+  if (!handler) return notLoaded();
   const { request, response } = context;
   let piped = false;
   response.once("pipe", () => (piped = true));

@@ -18,11 +18,13 @@ export function children(folder) {
   }
 }
 
+export const secretFolders = () => children(process.env.FISSION_SECRETS_DIR || "/secrets").flatMap(children);
+
 // Moves to the code's own folder, and exports the keys of the function's Secrets.
 export function enter() {
   process.chdir(PROJECT);
   if (settings.compiled) process.setSourceMapsEnabled(true);
-  for (const file of children(process.env.FISSION_SECRETS_DIR || "/secrets").flatMap(children).flatMap(children)) {
+  for (const file of secretFolders().flatMap(children)) {
     const name = path.basename(file);
     if (!/^[A-Za-z_][A-Za-z0-9_]*$/.test(name)) continue;
     try {
@@ -33,9 +35,12 @@ export function enter() {
   }
 }
 
+let attempts = 0;
+
 export async function importEntry() {
   try {
-    return await import(pathToFileURL(ENTRY).href);
+    // Node.js remembers a failed import by its URL.
+    return await import(pathToFileURL(ENTRY).href + (attempts++ ? `?attempt=${attempts}` : ""));
   } catch (error) {
     // CommonJS beside a package.json that says "type": "module".
     const source = fs.readFileSync(ENTRY, "utf8").replace(/^\uFEFF/, "");
@@ -51,13 +56,3 @@ export async function importEntry() {
 
 // The image's own server. Nothing hands it to the function, so call this before the user's code starts another.
 export const imageServer = () => process._getActiveHandles().find((handle) => handle.listening && handle.setTimeout);
-
-// The server reports every failure to load as a missing module, so the cause is logged here.
-export async function logFailure(load) {
-  try {
-    return await load();
-  } catch (error) {
-    console.error("The function failed to load:", error);
-    throw error;
-  }
-}

@@ -6,11 +6,14 @@ import logging
 import socket
 import sys
 from collections.abc import Awaitable, Callable
+from http import HTTPStatus
 from typing import Any
 
 import uvicorn
 
+from .failure import LoadError, cause_of
 from .mount import beneath, is_from_fetcher, is_https, mount_point, public_host
+from .probe import REVISION_HEADER, answer_probe
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
@@ -19,6 +22,7 @@ Application = Callable[[Message, Any, Send], Awaitable[None]]
 # Longer than the router keeps an idle connection, so that it never sends on one that is being closed.
 KEEP_ALIVE_SECONDS = 120
 SHUTDOWN_SECONDS = 5
+LIFESPAN_FAILED = "The application's lifespan failed"
 
 
 def takes_whole_path(application: Application) -> bool:
@@ -34,11 +38,14 @@ async def respond(application: Application, scope: Message, receive: Any, send: 
         nonlocal is_complete
         if message["type"] == "http.response.body":
             is_complete = not message.get("more_body")
-        elif mount and message.get("status", 200) != 200:
-            message["headers"] = [
-                (name, beneath(mount, value.decode("latin-1")).encode("latin-1") if is_location(name) else value)
-                for name, value in message.get("headers", ())
-            ]
+        elif "headers" in message:  # uvicorn adds the revision
+            headers = [pair for pair in message["headers"] if pair[0].lower() != b"x-app-revision"]
+            if mount and message.get("status", 200) != 200:
+                headers = [
+                    (name, beneath(mount, value.decode("latin-1")).encode("latin-1") if is_location(name) else value)
+                    for name, value in headers
+                ]
+            message["headers"] = headers
         return send(message)
 
     try:
@@ -55,13 +62,45 @@ def is_location(name: bytes) -> bool:
     return name.lower() == b"location"
 
 
-def mounted(application: Application) -> Application:
+async def send_probe_answer(scope: Message, token: bytes, send: Send) -> None:
+    if scope["type"] == "websocket":
+        return await send({"type": "websocket.close"})
+    headers, body = answer_probe(token.decode("latin-1"))
+    encoded = [(name.lower().encode(), value.encode()) for name, value in headers]
+    await send({"type": "http.response.start", "status": HTTPStatus.IM_USED.value, "headers": encoded})
+    return await send({"type": "http.response.body", "body": body})
+
+
+async def run_lifespan(
+    application: Application, scope: Message, receive: Any, send: Send, failures: list[BaseException]
+) -> None:
+    """Adds to `failures` why the start failed. uvicorn would only log that."""
+
+    def send_message(message: Message) -> Awaitable[None]:
+        if message["type"] == "lifespan.startup.failed":
+            # Starlette sends this while it handles the error, whose own traceback says more than the message.
+            failures.append(sys.exc_info()[1] or LoadError(f"{LIFESPAN_FAILED}: {message.get('message', '')}"))
+            message = {"type": message["type"]}  # so that the log has the cause once
+        return send(message)
+
+    try:
+        await application(scope, receive, send_message)
+    except BaseException as error:
+        if not failures and not isinstance(error, SystemExit):
+            raise  # uvicorn takes it to mean that the application has no lifespan.
+        if not failures:
+            await send_message({"type": "lifespan.startup.failed"})
+
+
+def mounted(application: Application, failures: list[BaseException]) -> Application:
     whole_path = takes_whole_path(application)
 
     async def call(scope: Message, receive: Any, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await application(scope, receive, send)
+            return await run_lifespan(application, scope, receive, send, failures)
         headers = dict(scope["headers"])
+        if token := headers.get(b"x-fission-app-probe"):
+            return await send_probe_answer(scope, token, send)
         called = (headers.get(b"x-fission-gateway-path") or headers.get(b"x-fission-full-url", b"")).decode("latin-1")
         if is_from_fetcher(scope.get("method", ""), scope["path"], called):
             await send({"type": "http.response.start", "status": 200})
@@ -83,14 +122,23 @@ def mounted(application: Application) -> Application:
 
 
 def serve(application: Application, listener: socket.socket, started: Callable[[], None]) -> None:
+    failures: list[BaseException] = []
+
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:  # Not if the lifespan failed.
+            try:
+                await super().startup(sockets)
+            except SystemExit:  # Some versions exit when the lifespan fails, and others return.
+                if not failures:
+                    raise
+            if failures:
+                raise LoadError(cause_of(failures[0]))
+            if self.started:
                 started()
 
     config = uvicorn.Config(
-        mounted(application),
+        mounted(application, failures),
+        headers=[REVISION_HEADER],
         access_log=False,
         proxy_headers=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,

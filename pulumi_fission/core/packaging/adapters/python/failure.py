@@ -8,7 +8,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from .project import HERE, PROJECT
+from .project import HERE, PROJECT, SETTINGS
 
 NOT_LOADED = "The function could not be loaded. See its log."
 RETRY_SECONDS = 10
@@ -43,7 +43,7 @@ def cause_of(error: BaseException) -> str:
         report = traceback.TracebackException.from_exception(error)
         drop_loader_frames(report)
         text = "".join(report.format())
-    text = text.replace(f"{PROJECT}{os.sep}", "")
+    text = text.replace(f"{PROJECT}{os.sep}", "").replace(SETTINGS["file"], SETTINGS.get("copy_of", SETTINGS["file"]))
     return text.encode(errors="replace")[-MAX_CAUSE_BYTES:].decode(errors="ignore")
 
 

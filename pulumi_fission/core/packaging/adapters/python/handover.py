@@ -6,7 +6,6 @@ Python afresh, on `server.py`, which keeps the listening socket and answers the 
 
 from __future__ import annotations
 
-import json
 import os
 import socket
 import sys
@@ -14,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from .project import HERE, ROOT
+from .process import become
 
 
 def sockets_on(port: int) -> tuple[int | None, list[int]]:
@@ -24,7 +23,6 @@ def sockets_on(port: int) -> tuple[int | None, list[int]]:
         with suppress(OSError), socket.socket(fileno=descriptor) as found:
             try:
                 if found.family in (socket.AF_INET, socket.AF_INET6) and found.getsockname()[1] == port:
-                    found.set_inheritable(True)
                     try:
                         found.getpeername()
                         connections.append(descriptor)
@@ -43,14 +41,8 @@ def is_listening(unconnected: socket.socket) -> bool:
 
 def hand_over() -> NoReturn:
     listener, callers = sockets_on(int(os.environ.get("RUNTIME_PORT", "8888")))
-    inherited = {
-        "listener": listener,
-        "callers": callers,
-        "packages": [entry for entry in sys.path if entry.endswith("-packages")],
-    }
-    os.chdir(ROOT)
-    # -S leaves the image's packages out, so that server.py can put them after the application's.
-    os.execv(sys.executable, [sys.executable, "-S", "-u", "-m", f"{HERE.name}.server", json.dumps(inherited)])
+    packages = [entry for entry in sys.path if entry.endswith("-packages")]
+    become("server", {"listener": listener, "callers": callers, "packages": packages})
 
 
 hand_over()

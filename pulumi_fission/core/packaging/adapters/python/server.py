@@ -11,10 +11,11 @@ import site
 import socket
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .failure import LoadError, cause_of, is_shutdown, log_cause
+from .process import answer_specialize, become, take_inherited
 from .project import ADAPTER, HASHED, PROJECT, ROOT, SERVERS, SETTINGS, UNHASHED, enter
 
 # After a container restart, the image's server loads again the function that this file names.
@@ -37,11 +38,13 @@ def parameter_count(function: Any) -> int:
 
 def load() -> Any:
     symbol = SETTINGS["symbol"]
-    found = getattr(importlib.import_module(SETTINGS["module"]), symbol)
+    found = getattr(importlib.import_module(SETTINGS["module"]), symbol, None)
+    if found is None:
+        raise LoadError(f"{SETTINGS['file']} has no application named {symbol}")
     if inspect.isfunction(found) and parameter_count(found) == 0:  # a factory
         found = found()
     if not callable(found):
-        raise TypeError(
+        raise LoadError(
             f"{symbol} in {SETTINGS['file']} gives a {type(found).__name__}, not a WSGI or ASGI application"
         )
     return found
@@ -69,22 +72,24 @@ def listening_socket(descriptor: int | None) -> socket.socket:
     return listener
 
 
-def answer(callers: list[socket.socket], status: str) -> None:
-    """Ends the specialize call, once."""
-    while callers:
-        with suppress(OSError), callers.pop() as caller:
-            caller.sendall(f"HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".encode())
+def end(*_: object) -> None:
+    sys.exit()
 
 
 def serve(inherited: dict[str, Any]) -> None:
-    callers = [socket.socket(fileno=descriptor) for descriptor in inherited["callers"]]
     listener = listening_socket(inherited["listener"])
+    has_started = False
+
+    def remember() -> None:
+        state = {"filepath": str(ROOT), "functionName": f"{ADAPTER}.main", "address": listener.getsockname()[:2]}
+        STATE.write_text(json.dumps(state))
 
     def started() -> None:
-        if inherited["listener"] is not None:
-            state = {"filepath": str(ROOT), "functionName": f"{ADAPTER}.main", "address": listener.getsockname()[:2]}
-            STATE.write_text(json.dumps(state))
-        answer(callers, "200 OK")
+        nonlocal has_started
+        has_started = True
+        remember()
+        answer_specialize(inherited["callers"])
+        listener.close()  # The server has its own, and closes that to refuse new callers.
 
     try:
         enter()
@@ -92,12 +97,16 @@ def serve(inherited: dict[str, Any]) -> None:
         application = load()
         allow_any_host_in_new_django_project()
         protocol = importlib.import_module(".asgi" if is_asgi(application) else ".wsgi", __package__)
-        protocol.serve(application, listener, started)
-    except Exception:
-        sys.excepthook(*sys.exc_info())  # Before the answer, after which Fission may delete the pod.
-        sys.exit(1)
+        protocol.serve(application, listener.dup(), started)
+    except BaseException as error:
+        if has_started or is_shutdown(error, end):
+            raise
+        if (cause := cause_of(error)) != inherited.get("cause"):
+            log_cause(cause)
+        remember()
+        # A fresh interpreter has none of the threads and signal handlers that the attempt left behind.
+        become("failed", inherited | {"listener": listener.fileno(), "cause": cause})
     finally:
-        answer(callers, "500 Internal Server Error")
         # Python would wait for ever for a thread that the application left running.
         deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])
         deadline.daemon = True
@@ -105,5 +114,5 @@ def serve(inherited: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # A container's first process has no default action.
-    serve(json.loads(sys.argv.pop()))
+    signal.signal(signal.SIGTERM, end)  # A container's first process has no default action.
+    serve(take_inherited())

@@ -8,14 +8,29 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from wsgiref.util import is_hop_by_hop
 
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
+from waitress.task import ErrorTask
 
 from .mount import beneath, is_from_fetcher, is_https, mount_point, public_host
+from .probe import REVISION_HEADER, STATUS, answer_probe, with_revision
 
 Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
 THREADS = 32
 CONNECTIONS = 1000
+
+
+class OwnAnswer(ErrorTask):
+    """What Waitress answers by itself: to a request that it cannot read, and when the application raises."""
+
+    def execute(self) -> None:
+        self.response_headers.append(REVISION_HEADER)
+        super().execute()
+
+
+class Channel(HTTPChannel):
+    error_task_class = OwnAnswer
 
 
 def answer_head(application: Application, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
@@ -35,9 +50,13 @@ def answer_head(application: Application, environ: dict[str, Any], start_respons
 
 def mounted(application: Application) -> Application:
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if token := environ.get("HTTP_X_FISSION_APP_PROBE"):
+            headers, body = answer_probe(token)
+            start_response(STATUS, with_revision(headers))
+            return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
         called = environ.get("HTTP_X_FISSION_GATEWAY_PATH") or environ.get("HTTP_X_FISSION_FULL_URL", "")
         if is_from_fetcher(environ["REQUEST_METHOD"], environ["PATH_INFO"], called):
-            start_response("200 OK", [("Content-Length", "0")])
+            start_response("200 OK", [("Content-Length", "0"), REVISION_HEADER])
             return []
         if host := public_host(environ.get("HTTP_X_FORWARDED_HOST", ""), environ.get("HTTP_FORWARDED", "")):
             environ["HTTP_HOST"] = host
@@ -52,7 +71,7 @@ def mounted(application: Application) -> Application:
                 for name, value in headers
                 if not is_hop_by_hop(name)
             ]
-            return start_response(status, kept, *error)
+            return start_response(status, with_revision(kept), *error)
 
         is_head = environ["REQUEST_METHOD"] == "HEAD"
         return answer_head(application, environ, start) if is_head else application(environ, start)
@@ -70,5 +89,6 @@ def serve(application: Application, listener: socket.socket, started: Callable[[
         asyncore_use_poll=True,
         clear_untrusted_proxy_headers=False,
     )
+    server.channel_class = Channel  # type: ignore[union-attr]
     started()
     server.run()

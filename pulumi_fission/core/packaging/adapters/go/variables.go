@@ -4,21 +4,21 @@ package main
 // The aliases keep clear of the names that the function declares.
 import (
 	fissionLog "log"
-	fissionHTTP "net/http"
 	fissionOS "os"
 	fissionPath "path/filepath"
 	fissionRegexp "regexp"
 )
 
-var _ fissionHTTP.Handler
+func fissionAdapterSecrets() string {
+	if root := fissionOS.Getenv("FISSION_SECRETS_DIR"); root != "" {
+		return root
+	}
+	return "/secrets"
+}
 
 var _ = func() bool {
-	root := fissionOS.Getenv("FISSION_SECRETS_DIR")
-	if root == "" {
-		root = "/secrets"
-	}
 	valid := fissionRegexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	files, _ := fissionPath.Glob(fissionPath.Join(root, "*", "*", "*"))
+	files, _ := fissionPath.Glob(fissionPath.Join(fissionAdapterSecrets(), "*", "*", "*"))
 	for _, file := range files {
 		name := fissionPath.Base(file)
 		if !valid.MatchString(name) {
