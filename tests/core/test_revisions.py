@@ -12,7 +12,7 @@ async def test_going_back_reuses_what_is_kept_and_destroy_leaves_none(cluster, n
 
     async def release(version, who, **more):
         """The revision's number, and how many Packages and Secrets the App has."""
-        usual = {"language": "python", "route": f"/{namespace}", "deps": "--no-index\n"}
+        usual = {"language": "python", "route": f"/{namespace}"}
         await app.up(fission, **usual, **more, code=CODE.replace("VERSION", version), env_vars=who and {"WHO": who})
         reply = await call(cluster, f"/{namespace}")
         assert (reply.text, reply.headers[REVISION_HEADER]) == (f"{version} {who or '-'}", app.state["revision"])

@@ -133,7 +133,7 @@ async def test_unverified_code_that_cannot_load_tells_callers_nothing_and_keeps_
     (pod,) = cluster.list("Pod", namespace, "functionName=app")
     assert (
         "No module named 'absent'"
-        in cluster.api.get(cluster.url("Pod", namespace, pod["metadata"]["name"]) + "/log").text
+        in cluster.api.get(cluster.url("Pod", namespace, pod["metadata"]["name"]) + "/log?container=app-python").text
     )
 
 

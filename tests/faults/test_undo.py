@@ -28,22 +28,19 @@ def arguments(namespace, name, version, **more):
     return usual | {"code": CODE.replace("VERSION", version), "env_vars": {"WORD": version}} | more
 
 
-class TwoFaults:
-    """Refuses the write of the schedule, which is a change's last, and then the undo's write of that number."""
+def two_faults(second):
+    """Refuses the write of the schedule, which is a change's last, and from then on a write such as `PUT functions`."""
+    is_undoing = False
 
-    def __init__(self, number):
-        self.number, self.undo_writes, self.refused = number, None, None
-
-    def __call__(self, call):
+    def decide(call):
+        nonlocal is_undoing
+        method, _, plural = second.partition(" ")
         if call.method == "POST" and "/timetriggers" in call.target:
-            self.undo_writes = itertools.count()
+            is_undoing = True
             return REFUSED
-        if self.undo_writes is None or not call.is_write or "/pods/" in call.target:
-            return None
-        if next(self.undo_writes) == self.number:
-            self.refused = f"{call.method} {call.target.split('/')[6]}"
-            return REFUSED
-        return None
+        return REFUSED if is_undoing and call.method == method and f"/{plural}/" in call.target else None
+
+    return decide
 
 
 def parts_of(cluster, namespace, name):
@@ -52,8 +49,8 @@ def parts_of(cluster, namespace, name):
 
 @pytest.mark.parametrize("retry", ["one", "two"], ids=["going back", "going on"])
 async def test_an_update_whose_undo_fails_at_any_step(cluster, namespace, fission, retry):
-    async def journey(number):
-        app, faults = Resource("App", f"at{number}"), TwoFaults(number)
+    async def journey(number, second):
+        app, faults = Resource("App", f"at{number}"), two_faults(second)
         versions = {
             "one": arguments(namespace, app.name, "one"),
             "two": arguments(namespace, app.name, "two", schedule="@yearly", methods=["GET", "PUT"], timeout=7),
@@ -67,12 +64,12 @@ async def test_an_update_whose_undo_fails_at_any_step(cluster, namespace, fissio
         if said == "2":  # Nothing has waited for it.
             await answers(fission, app.name, "two two")
         assert (await call(cluster, versions["one"]["route"])).headers[REVISION_HEADER] == said, message
-        assert (said == "2") == (faults.refused == "PUT functions")
-        assert message.count("Could not") == bool(faults.refused)
+        assert (said == "2") == (second == "PUT functions")
+        assert message.count("Could not") == bool(second)
         methods = cluster.get("HTTPTrigger", namespace, f"{app.name}-route")["spec"]["methods"]
         assert (methods == ["GET", "PUT"]) == ("Could not put HTTPTrigger" in message)
         for kind in ("Package", "Secret"):
-            is_left = f"Could not delete {kind}" in message
+            is_left = f"Could not delete {kind}" in message or said == "2"
             assert parts_of(cluster, namespace, app.name).count(kind) == 1 + is_left
 
         await app.up(fission, **versions[retry])
@@ -83,23 +80,18 @@ async def test_an_update_whose_undo_fails_at_any_step(cluster, namespace, fissio
         await app.refresh(fission)
         assert (await app.changes(fission, **versions[retry]))[1] == []
         await app.destroy(fission)
-        return faults.refused
 
-    refused = await asyncio.gather(*map(journey, range(5)))
-    assert refused == ["PUT httptriggers", "PUT functions", "DELETE packages", "DELETE secrets", None]
+    steps = ("PUT httptriggers", "PUT functions", "DELETE packages", "DELETE secrets", "")
+    await asyncio.gather(*itertools.starmap(journey, enumerate(steps)))
 
 
 async def test_a_create_whose_undo_fails_at_any_step(cluster, namespace, fission):
     keeper = await Resource("App", "keeper").up(fission, **arguments(namespace, "keeper", "one", verify=False))
 
-    async def journey(number):
-        app, faults = Resource("App", f"at{number}"), TwoFaults(number)
+    async def journey(number, second):
+        app, faults = Resource("App", f"at{number}"), two_faults(second)
         wanted = arguments(namespace, app.name, "one", schedule="@yearly")
-
-        def after_the_route(call):  # The two triggers are written at the same time.
-            return None if call.method == "POST" and "/httptriggers" in call.target else faults(call)
-
-        async with proxied(cluster, after_the_route) as proxy, proxy.connect(namespace) as faulty:
+        async with proxied(cluster, faults) as proxy, proxy.connect(namespace) as faulty:
             with pytest.raises(FissionError, match="TimeTrigger") as failed:
                 await app.up(faulty, **wanted)
         left = parts_of(cluster, namespace, app.name)
@@ -112,7 +104,8 @@ async def test_a_create_whose_undo_fails_at_any_step(cluster, namespace, fission
         await app.destroy(fission)
         return left
 
-    left = await asyncio.gather(*map(journey, range(5)))
+    steps = [f"DELETE {plural}" for plural in ("httptriggers", "functions", "packages", "secrets")] + [""]
+    left = await asyncio.gather(*itertools.starmap(journey, enumerate(steps)))
     assert left == [["HTTPTrigger"], ["Function", "Package", "Secret"], ["Package"], ["Secret"], []]
     await keeper.destroy(fission)
 

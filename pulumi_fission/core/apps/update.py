@@ -48,6 +48,7 @@ class Update(Transaction):
         self._moment = stored.now()
         self._code: Code | None = None
         self._earlier: Revision | None = None
+        self._written: Json | None = None
         self._old_pods: set[str] | None = None
         self._needs_test = self._had_trial = self._was_switched_back = self._is_back = False
 
@@ -90,6 +91,7 @@ class Update(Transaction):
         app, record = self.app, self._record
         self.on_undo(Step(f"switch Function {app.name} back", self._switch_back))
         function = await self._cluster.mutate(apis.FUNCTION, app.namespace, app.name, change, current=record.function)
+        self._written = function
         self._after = AppRecord(function, *await self._triggers.write(), record.image_language)
 
     async def confirm(self) -> None:
@@ -193,9 +195,9 @@ class Update(Transaction):
         """Also when someone has since changed something else, such as its expiry."""
         if self._is_our_write(live):
             return True
-        if not hasattr(self, "_after") or not _starts_other_pods(self._before.function, self._after.function):
+        if self._written is None or not _starts_other_pods(self._before.function, self._written):
             return False
-        return not _starts_other_pods(self._after.function, live)
+        return not _starts_other_pods(self._written, live)
 
     async def _switch_back(self) -> None:
         app, context, before = self.app, self._context, self._before.function

@@ -21,8 +21,7 @@ _SELECTOR = f"{PHASE}=trial"
 # What would give a trial more than one pod, or callers of its own.
 _LEFT_OUT = ("retainPods", "onceOnly", "provisionedConcurrency", "tool", "versioning")
 _QUOTA_SECONDS = 60.0
-# Kubernetes counts a deleted object against the quota for a moment longer.
-_QUOTA_LAG_SECONDS = 1.0
+_QUOTA_LIMIT = re.compile(r"limited: \S*count/functions\.fission\.io=(\d+)")
 
 
 def is_trial_name(name: str) -> bool:
@@ -49,14 +48,13 @@ def manifest(function: Json, holder: str) -> Json:
 async def create_function(fission: Fission, function: Json, op: Operation) -> Json:
     """Create any Function. If it is trials that fill the quota, wait for them to go."""
     cluster, namespace = fission.cluster, function["metadata"]["namespace"]
-    seen_at = float("-inf")
-    async for waited in op.polls(_QUOTA_SECONDS):
+    async for _ in op.polls(_QUOTA_SECONDS):
         try:
             return await cluster.create(apis.FUNCTION, function)
-        except QuotaExceeded:
-            if await cluster.list(apis.FUNCTION, namespace, _SELECTOR, metadata_only=True):
-                seen_at = waited
-            elif waited - seen_at > _QUOTA_LAG_SECONDS:
+        except QuotaExceeded as error:
+            # Not by looking for trials: Kubernetes counts a deleted one for a moment longer.
+            others = await cluster.list(apis.FUNCTION, namespace, f"{PHASE}!=trial", metadata_only=True)
+            if not (limit := _QUOTA_LIMIT.search(str(error))) or len(others) >= int(limit[1]):
                 raise
     return await cluster.create(apis.FUNCTION, function)
 
