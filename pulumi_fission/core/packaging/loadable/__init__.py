@@ -1,0 +1,20 @@
+"""Refuses code that is sure not to load, by reading its files. Nothing here runs it.
+
+A pod loads the code before it gets traffic, so whatever is in doubt or past a limit passes.
+"""
+
+from pulumi_fission.core.packaging.languages.base import Language
+from pulumi_fission.core.packaging.loadable.other_languages import require_handler
+from pulumi_fission.core.packaging.loadable.python import require_python_loads
+from pulumi_fission.core.packaging.tree import Tree
+
+__all__ = ["require_loadable"]
+
+
+def require_loadable(language: Language, tree: Tree, entrypoint: str | None) -> None:
+    """Raises InvalidInput for a Python syntax error, or a handler or application that is not there. Blocks."""
+    project, entry = language.project(tree), language.entry(tree, entrypoint)
+    if language.name == "python":
+        require_python_loads(language, project, entry)
+    else:
+        require_handler(language, project.files, entry)

@@ -1,0 +1,84 @@
+"""What a Python file imports and binds, as told by one helper process that all checks share.
+
+Python's compiler cannot be interrupted, holds the interpreter lock, prints warnings that no one thread can turn off,
+and takes minutes over some files of a few lines. In a process of its own it can be stopped, and harms nothing.
+"""
+
+import atexit
+import marshal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Import = tuple[int, str, Sequence[str]]
+"""The number of leading dots, the module, and the names that `from` takes from it."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """With no arguments, that of a file of which nothing is known."""
+
+    error: tuple[int, str] | None = None
+    """The line and message with which this Python refuses the file. A newer one may take it."""
+    names: frozenset[str] | None = None
+    """Every name that the module may have. None if its text does not tell."""
+    only_from_package: frozenset[str] = frozenset()
+    """Those that only `from . import name` binds. In an `__init__.py`, they are the package's modules."""
+    definitions: Mapping[str, int] = field(default_factory=dict)
+    attributes_set: frozenset[str] = frozenset()
+    """`main` for `other.main = ...`."""
+    imports: Sequence[Import] = ()
+    """Those that run whenever it loads, in order."""
+    reaches_out: bool = True
+    """Whether it may change other modules, or where they are found."""
+
+    def may_have(self, name: str) -> bool:
+        return self.names is None or name in self.names or name.startswith("__")
+
+
+class Outliner:
+    """Starts the process on first use, and again after it has ended. It ends by itself when this one does."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def outline(self, source: bytes) -> Outline:
+        with self._lock:
+            try:
+                if self._process is None or self._process.poll() is not None:
+                    self.stop()
+                    self._process = _start()
+                assert self._process.stdin and self._process.stdout
+                self._process.stdin.write(marshal.dumps(source))
+                self._process.stdin.flush()
+                return Outline(**marshal.load(self._process.stdout))
+            except (OSError, EOFError, ValueError):
+                self.stop()
+                return Outline()
+            except BaseException:
+                self.stop()  # Its answer would be taken for the next file's.
+                raise
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with suppress(OSError), process:
+                process.kill()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # -I -S: it can import nothing from the user's folder or environment.
+    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("python_outliner.py"))]
+    # Without close_fds there is no fork, which gRPC's threads do not survive on every system.
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, close_fds=False
+    )
+
+
+OUTLINER = Outliner()
+atexit.register(OUTLINER.stop)
