@@ -33,6 +33,12 @@ class CanaryConfig(Resource):
         if self.given("new_function") and self.new_function == self.old_function:
             yield Problem("new_function", "must differ from old_function")
 
+    def warnings(self) -> Iterator[str]:
+        when = "since Fission judges only by status codes"
+        yield from self.no_effect(self.chosen("failure_type"), when, "Leave it out.")
+        if self.in_effect("weight_increment") == 0:
+            yield f"{self.title}: with a weight_increment of 0, no traffic ever moves. Raise it."
+
     def manifest(self, mark: str) -> Json:
         # Up to 1.24 the CRD requires it, and only a pending rollout starts; later it is dropped.
         return super().manifest(mark) | {"status": {"status": "pending"}}

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.documents import Json, at, essence
 from pulumi_fission.core.kinds.fields import Replaces, Spec
 from pulumi_fission.core.kinds.resource import Resource, Resources
 from pulumi_fission.core.kinds.rules import Image, ObjectName, one_of
@@ -67,6 +67,21 @@ class Environment(Resource):
         if self.version == 1 and self.given("builder_image"):
             yield Problem("builder_image", "needs version 2 or 3")
 
+    def warnings(self) -> Iterator[str]:
+        version, poolsize = self.in_effect("version"), self.chosen("poolsize")
+        if self.in_effect("functions_per_container") == "infinite":
+            if self.poolsize != 1:
+                when = 'with functions_per_container="infinite", which keeps one pod'
+                yield from self.no_effect(poolsize, when, "Leave it out.")
+        elif is_known(version) and version < 3:
+            when = "below version 3, where Fission keeps 3 pods"
+            yield from self.no_effect(poolsize, when, "Set version=3 if the image allows it.")
+        if not self.in_effect("builder_image"):
+            names = self.chosen("builder_command", "builder_container", "builder_pod_spec")
+            remedy = "Give a builder_image" + (", and version 2 or 3." if version == 1 else ".")
+            idle = [name for name in names if not _only_names_the_builder(getattr(self, name))]
+            yield from self.no_effect(idle, "without a builder", remedy)
+
     def to_spec(self) -> Json:
         spec = super().to_spec()
         for part, name in (("runtime", self.name), ("builder", "builder")):
@@ -89,3 +104,8 @@ class Environment(Resource):
             seen, written = getattr(self, name), at(old.to_spec(), path) or {}
             if seen and filled_in not in (getattr(old, name) or {}) and seen.get(filled_in) == written.get(filled_in):
                 seen.pop(filled_in, None)
+
+
+def _only_names_the_builder(value: Any) -> bool:
+    """As Fission's CLI writes the container and the pod spec, even with no builder."""
+    return essence(value) in ({"name": "builder"}, {"containers": [{"name": "builder"}]})

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -14,6 +14,8 @@ from pulumi_fission.core.values import UNKNOWN, Problem, is_known
 _STRATEGY = "InvokeStrategy.ExecutionStrategy"
 _CONTAINER_FIELDS = ("image", "port", "command", "args")
 _CONTAINER_PORT = 8888
+_LEAST_SPECIALIZATION_TIMEOUT = 120
+_CLI_TARGET_CPU = 80
 PACKAGE_STAMP = "package.packageref.resourceversion"
 
 
@@ -35,6 +37,9 @@ class Runnable(Resource):
     """How a Function runs and scales; an App says the same."""
 
     api = apis.FUNCTION
+    # The arguments that only `poolmgr` reads, and those that only the other executors' autoscaler does.
+    pool_fields: ClassVar[tuple[str, ...]] = ("concurrency", "requests_per_pod")
+    autoscaler_fields: ClassVar[tuple[str, ...]] = ("target_cpu_percent",)
 
     timeout: Annotated[int, Spec("functionTimeout", absent=0)] = Field(
         60, ge=0, le=2**31 - 1, description="Seconds that a request may take before the router answers 504."
@@ -78,6 +83,35 @@ class Runnable(Resource):
         if scales and (self.max_scale or 0) < max(self.min_scale or 0, 1):
             yield Problem("max_scale", "must be at least 1, and at least min_scale")
 
+    def warnings(self) -> Iterator[str]:
+        executor = self.in_effect("executor")
+        if executor == "poolmgr":
+            scaling = self.chosen("min_scale", "max_scale", *self.autoscaler_fields)
+            yield from self.no_effect(scaling, "under poolmgr", 'Set executor="newdeploy" to scale a Deployment.')
+            remedy = 'Set them on the Environment, or set executor="newdeploy".'
+            yield from self.no_effect(self.chosen("resources"), "under poolmgr", remedy)
+        elif is_known(executor):
+            remedy = "Its pods follow min_scale and max_scale."
+            yield from self.no_effect(self.chosen(*self.pool_fields), "except under poolmgr", remedy)
+            yield from self._fixed_scale_warnings()
+        if executor == "newdeploy" and self.chosen("resources") and self.resources:
+            kinds = {*(self.resources.requests or ()), *(self.resources.limits or ())}
+            if kinds - {"cpu", "memory"}:
+                when = "under newdeploy, apart from cpu and memory"
+                yield from self.no_effect(["resources"], when, "Set the others on the Environment.")
+        if self.chosen("specialization_timeout") and self.specialization_timeout < _LEAST_SPECIALIZATION_TIMEOUT:
+            when = f"below {_LEAST_SPECIALIZATION_TIMEOUT}, which Fission always allows"
+            yield from self.no_effect(["specialization_timeout"], when, "Leave it out.")
+
+    def _fixed_scale_warnings(self) -> Iterator[str]:
+        least, most = self.in_effect("min_scale"), self.in_effect("max_scale")
+        # The autoscaler never goes below one pod.
+        if is_known(least, most) and (most or 0) <= max(least or 0, 1):
+            idle = self.chosen(*self.autoscaler_fields)
+            if self.target_cpu_percent == _CLI_TARGET_CPU:  # Older CLIs wrote it unasked.
+                idle.remove("target_cpu_percent")
+            yield from self.no_effect(idle, "while max_scale leaves no room for another pod", "Raise max_scale.")
+
     def to_spec(self) -> Json:
         return merged(super().to_spec(), {"InvokeStrategy": {"StrategyType": "execution"}})
 
@@ -114,6 +148,8 @@ class Function(Runnable):
     )
     managed_paths = (PACKAGE_STAMP,)
     ready_condition = "Ready"
+    pool_fields = (*Runnable.pool_fields, "retain_pods", "once_only")
+    autoscaler_fields = (*Runnable.autoscaler_fields, "hpa_metrics", "hpa_behavior")
 
     environment: Annotated[Name | None, Spec("environment.name")] = Field(
         None, description="The Environment to run in. A container function has none."
@@ -177,6 +213,21 @@ class Function(Runnable):
             yield from (
                 Problem(name, "is refused under poolmgr; use newdeploy") for name in self.given("env", "env_from")
             )
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        executor = self.in_effect("executor")
+        if executor == "container":
+            code = self.chosen("environment", "package", "entrypoint")
+            yield from self.no_effect(code, "on a container function", "Put the code in its image.")
+        elif is_known(executor):
+            remedy = "Set runtime_pod_spec on the Environment."
+            yield from self.no_effect(self.chosen("pod_spec"), "except on a container function", remedy)
+        if executor == "poolmgr" and self.in_effect("once_only") is True:
+            when = "with once_only, which gives each request a new pod"
+            yield from self.no_effect(self.chosen("requests_per_pod"), when, "Leave one out.")
+        if isinstance(self.streaming, Streaming):
+            yield from self.no_effect(self.chosen("timeout"), "with streaming", "Set its max_duration.")
 
     def to_spec(self) -> Json:
         spec = merged(

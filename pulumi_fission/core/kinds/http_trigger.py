@@ -9,7 +9,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.resource import Resource
-from pulumi_fission.core.kinds.routed import URL_FIELDS, route_config_problems
+from pulumi_fission.core.kinds.routed import URL_FIELDS, exposure_warnings, route_config_problems
 from pulumi_fission.core.kinds.routed import Cors as Cors
 from pulumi_fission.core.kinds.routed import GatewayParent as GatewayParent
 from pulumi_fission.core.kinds.routed import Ingress as Ingress
@@ -77,6 +77,10 @@ class HTTPTrigger(Resource):
         yield from route_config_problems(self.route_config)
 
     def warnings(self) -> Iterator[str]:
+        if self.in_effect("prefix") is None:
+            when = "with an exact path, where the function always sees /"
+            yield from self.no_effect(self.chosen("keep_prefix"), when, "Give a prefix.")
+        yield from exposure_warnings(self.title, *map(self.in_effect, ("host", "ingress", "route_config")))
         # Which Function it calls, and how it is exposed, may be unknown without changing the answer.
         names = ("path", "prefix", "keep_prefix", "methods", "spec_overrides")
         if is_known(values := {name: getattr(self, name) for name in names}):

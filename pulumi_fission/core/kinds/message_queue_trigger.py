@@ -7,6 +7,7 @@ from pydantic import Field
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.kinds.connectors import missing_keys
 from pulumi_fission.core.kinds.fields import Replaces, Spec
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.rules import ObjectName, one_of
@@ -25,6 +26,7 @@ QUEUE_TYPES = {
         "nats-jetstream",
     ),
 }
+_KEDA_FIELDS = ("polling_interval", "cooldown_period", "min_replicas", "max_replicas", "metadata", "secret", "pod_spec")
 
 
 class MessageQueueTrigger(Trigger):
@@ -71,6 +73,27 @@ class MessageQueueTrigger(Trigger):
             yield Problem("queue_type", f"under {self.consumer}, must be one of {', '.join(choices)}")
         if is_known(self.min_replicas, self.max_replicas) and self.max_replicas < self.min_replicas:
             yield Problem("max_replicas", "must be at least min_replicas")
+
+    def warnings(self) -> Iterator[str]:
+        consumer = self.in_effect("consumer")
+        if consumer == "fission":
+            remedy = 'Fission connects as its Helm chart says; set consumer="keda" to choose here.'
+            yield from self.no_effect(self.chosen(*_KEDA_FIELDS), "when Fission itself reads the queue", remedy)
+        elif consumer == "keda":
+            yield from self._connector_warnings()
+
+    def _connector_warnings(self) -> Iterator[str]:
+        if self.in_effect("content_type") == "":
+            yield f"{self.title}: its connector does not start with an empty content_type. Give one."
+        queue_type, metadata = self.in_effect("queue_type"), self.in_effect("metadata") or {}
+        if not (is_known(queue_type) and isinstance(metadata, dict)):
+            return
+        keys = [key for key, value in metadata.items() if value]
+        if missing := missing_keys(queue_type, keys, has_secret=bool(self.in_effect("secret"))):
+            yield (
+                f"{self.title}: KEDA cannot deliver from {queue_type} without {', '.join(missing)}. "
+                f"Add {'them' if missing[1:] else 'it'} to metadata."
+            )
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
         return [

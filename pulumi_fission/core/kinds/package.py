@@ -92,6 +92,10 @@ class Package(HasCode):
         if self.given("build_command") and re.search(r"[;|&`$()<>\n]", self.build_command or ""):
             yield Problem("build_command", "runs without a shell; put the steps in a script, as in `sh build.sh`")
 
+    def warnings(self) -> Iterator[str]:
+        if self.build is False:
+            yield from self.no_effect(self.chosen("build_command"), "with build=False", "Leave one out.")
+
     def remote(self) -> Json | None:
         """The CRD's archive, for code that the cluster fetches from elsewhere."""
         if self.oci is not None:

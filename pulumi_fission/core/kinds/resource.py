@@ -1,7 +1,7 @@
 """What every kind has: a name, labels, annotations and `spec_overrides`, and the way to and from its object."""
 
 import copy
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
@@ -9,11 +9,22 @@ from pydantic import Field
 from pulumi_fission.core import marks
 from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.cluster.apis import Api
-from pulumi_fission.core.documents import Json, carry_changes, drop, equivalent, merged, projected, put, remainder
+from pulumi_fission.core.documents import (
+    Json,
+    at,
+    carry_changes,
+    drop,
+    equivalent,
+    essence,
+    merged,
+    projected,
+    put,
+    remainder,
+)
 from pulumi_fission.core.kinds.fields import Output, Replaces, Spec, is_argument, marker
 from pulumi_fission.core.kinds.rules import LabelValue, MetadataKey, Name, Quantity
-from pulumi_fission.core.kinds.shape import Shape, defaults
-from pulumi_fission.core.values import Problem, Values, is_known
+from pulumi_fission.core.kinds.shape import Shape, defaults, places
+from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 
 class Resources(Shape):
@@ -78,6 +89,27 @@ class Resource(Shape):
     def given(self, *names: str) -> list[str]:
         """Those of the fields that are sure to have a value."""
         return [name for name in names if getattr(self, name) is not None and is_known(getattr(self, name))]
+
+    def chosen(self, *names: str) -> list[str]:
+        """Those of the fields that are sure to be set to something: not the default, a zero or an empty value."""
+        values, usual = self.values(), defaults(type(self))
+        return [
+            name
+            for name in names
+            if is_known(value := values.get(name)) and value != usual.get(name) and essence(value) is not None
+        ]
+
+    def in_effect(self, name: str) -> Any:
+        """The field's value, or UNKNOWN if `spec_overrides` may put another in its place."""
+        place = places(type(self))[name]
+        is_own = is_known(self.spec_overrides) and at(self.spec_overrides, place.path) is None
+        return getattr(self, name) if is_own else UNKNOWN
+
+    def no_effect(self, names: Sequence[str], when: str, remedy: str) -> Iterator[str]:
+        """One warning for all of `names`, if there are any. It quotes no value, since any may be a secret."""
+        if names:
+            subject = f"{', '.join(names[:-1])} and {names[-1]} have" if names[1:] else f"{names[0]} has"
+            yield f"{self.title}: {subject} no effect {when}. {remedy}"
 
     def at_most_one(self, *names: str) -> Iterator[Problem]:
         if len(given := self.given(*names)) > 1:

@@ -8,7 +8,7 @@ from pydantic import Field
 from pulumi_fission.core.kinds.fields import Spec
 from pulumi_fission.core.kinds.rules import Duration, Hostname, Method, Name, ObjectName, one_of
 from pulumi_fission.core.kinds.shape import Shape
-from pulumi_fission.core.values import Problem
+from pulumi_fission.core.values import Problem, is_known
 
 ROUTE_FIELDS = ("host", "ingress", "route_config", "cors")
 URL_FIELDS = ("host", "ingress", "route_config")
@@ -75,3 +75,19 @@ class Cors(Shape):
 def route_config_problems(config: RouteConfig | None) -> Iterator[Problem]:
     if isinstance(config, RouteConfig) and config.provider == "gateway" and not config.gateways:
         yield Problem("route_config", "needs gateways")
+
+
+def exposure_warnings(
+    title: str, host: str | None, ingress: Ingress | None, config: RouteConfig | None
+) -> Iterator[str]:
+    """The parts of `ingress` and `route_config` that do nothing. Any value may be UNKNOWN."""
+    if isinstance(config, RouteConfig):
+        if config.provider == "gateway" and isinstance(ingress, Ingress):
+            yield f"{title}: Fission follows route_config, and ignores ingress beside it. Leave one out."
+        if config.provider == "ingress" and isinstance(config.gateways, list) and config.gateways:
+            yield f'{title}: the gateways of route_config have no effect on an Ingress. Set provider="gateway".'
+        if config.provider == "ingress" and isinstance(config.hostnames, list) and config.hostnames[1:]:
+            yield f"{title}: an Ingress gets only the first of route_config's hostnames. Give each a route of its own."
+    outer = ingress.host if config is None and isinstance(ingress, Ingress) else None
+    if is_known(host, outer) and host and outer and "*" not in outer and outer != host:
+        yield f"{title}: its Ingress is for another host than the one that its route answers for. Make them agree."

@@ -1,12 +1,14 @@
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import Field
 
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.kinds.fields import Spec
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.rules import Name, one_of
+from pulumi_fission.core.values import is_known
 
 
 class KubernetesWatchTrigger(Trigger):
@@ -24,6 +26,11 @@ class KubernetesWatchTrigger(Trigger):
         None,
         description="The namespace to watch. Defaults to the trigger's own, the only one allowed from Fission 1.24.",
     )
+
+    def warnings(self) -> Iterator[str]:
+        if is_known(selector := at(self.spec_overrides, "labelselector")) and selector:
+            when = "since Fission never applies it"
+            yield from self.no_effect(["labelselector in spec_overrides"], when, "Filter in the function.")
 
     def to_spec(self) -> Json:
         return {"namespace": self.namespace} | super().to_spec()

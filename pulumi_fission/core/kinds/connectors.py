@@ -1,0 +1,44 @@
+"""The `metadata` keys that a KEDA trigger needs: for its connector, which reads the queue, and for KEDA's scaler.
+
+Fission hands `metadata` to both unchecked, so a trigger that lacks one is accepted and never delivers a message.
+The lists follow fission/keda-connectors and kedacore/keda.
+"""
+
+from collections.abc import Collection
+
+# Each becomes a variable, as each key of the trigger's Secret does. `a|b` is either.
+_FOR_THE_CONNECTOR = {
+    "kafka": ("bootstrapServers|brokerList", "consumerGroup"),
+    "aws-sqs-queue": ("queueURL", "awsRegion"),
+    "aws-kinesis-stream": ("awsRegion",),
+    "gcp-pubsub": ("subscriptionName", "credentialsFromEnv|GoogleApplicationCredentials"),
+    "stan": ("natsServer", "clusterId"),
+    "rabbitmq": ("host",),
+    "redis": ("address",),
+    "nats-jetstream": ("natsServer",),
+}
+# These must be in `metadata`, as they are spelled here or with `FromEnv` after them.
+_FOR_THE_SCALER = {
+    "kafka": ("bootstrapServers", "consumerGroup"),
+    "aws-sqs-queue": ("queueURL",),
+    "aws-kinesis-stream": ("streamName",),
+    "rabbitmq": ("queueName",),
+    "redis": ("listName",),
+    "nats-jetstream": ("stream", "consumer"),
+}
+
+
+def missing_keys(queue_type: str, keys: Collection[str], has_secret: bool) -> list[str]:
+    """With a Secret, whose keys a preview cannot see, only those that it could not supply."""
+    missing = [key for key in _FOR_THE_SCALER.get(queue_type, ()) if key not in keys and f"{key}FromEnv" not in keys]
+    variables = {_folded(key) for key in keys}
+    for need in () if has_secret else _FOR_THE_CONNECTOR.get(queue_type, ()):
+        choices = need.split("|")
+        if variables.isdisjoint(map(_folded, choices)):
+            missing.append(choices[0])
+    return list(dict.fromkeys(missing))
+
+
+def _folded(key: str) -> str:
+    """`natsServer` and `NATS_SERVER` make the same variable."""
+    return key.replace("_", "").lower()
