@@ -14,6 +14,10 @@ class InvalidInput(FissionError):
     """What was asked for cannot be right, whatever state the cluster is in."""
 
 
+class InvalidSyntax(InvalidInput):
+    """A file of the user's code does not parse."""
+
+
 class TooLarge(InvalidInput):
     """Past a size limit."""
 

@@ -232,6 +232,14 @@ def test_a_full_quota_is_a_clear_refusal_and_listing_costs_the_same(cluster, spi
     assert leftovers(cluster, user.namespace) == before
     assert {"resource": "functions", "used": "3", "hard": "3"} in ok(user.get("/ns/status"))["quota"]
 
+    # New code is still verified aside, and that leaves no place free.
+    broken = user.put("/functions/a/code", json={"code": "import absent\ndef main(): pass\n"})
+    assert refusal(broken) == (422, "load_failed")
+    assert broken.json()["detail"].endswith("Revision 1 is still serving.")
+    assert ok(user.put("/functions/a/code", json={"code": says("new")}))["warnings"] == []
+    reply = user.post("/functions", json={"name": "d", "language": "python", "code": says("d")})
+    assert refusal(reply) == (403, "quota_exceeded")
+
 
 def test_each_operation_and_each_kind_of_call_is_recorded_once(console, user):
     url = create(user, "seen", env_vars={"KEY": "a secret value"})["url"]

@@ -93,6 +93,9 @@ def metric(console, name, **labels):
 
 
 def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, cluster):
+    checked = {"code": "def main():\n    return 'checked'\n", "checks": [{"contains": "checked"}]}
+    ok(user.post("/functions", json={"name": "checked", "language": "python", **checked}))
+    ok(user.put("/functions/checked/code", json=checked | {"code": checked["code"] + "\n"}))
     ticks, events = recording_function(cluster, user, "ticks"), recording_function(cluster, user, "events")
     ok(user.post("/timetriggers", json={"name": "tick", "functionName": "ticks", "cron": "@every 1s"}))
     watch = {"name": "watch", "functionName": "events", "resourceType": "Services", "labelSelector": "app=other"}
@@ -107,6 +110,8 @@ def test_a_cron_and_a_watch_trigger_fire_and_are_counted_from_the_router(user, c
     assert event["x-kubernetes-event-type"] == "ADDED"
     eventually(lambda: calls_of(user, "ticks", "cron") and calls_of(user, "events", "event"))
     assert {each["recorded_by"] for each in ok(user.get("/usage/calls", params={"function": "ticks"}))} == {"router"}
+    counted = {each["function_name"] for each in ok(user.get("/usage/calls", params={"trigger_type": "http"}))}
+    assert counted == set(), "verifying a deploy is not usage"
     ok(user.delete("/timetriggers/tick"))
     ok(user.delete("/kwtriggers/watch"))
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 IMAGE, BUILDER = "ghcr.io/fission/python-env", "ghcr.io/fission/python-builder"
@@ -90,3 +91,12 @@ def offline(env):
         for name in ("http_proxy", "https_proxy", "no_proxy"):
             env[name] = env[name.upper()] = "127.0.0.1,localhost" if name == "no_proxy" else proxy
         yield asked
+
+
+def kill_with_children(process):
+    """As `kill -9` of a CI job does. Pulumi's plugins have process groups of their own."""
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()

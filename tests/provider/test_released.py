@@ -1,7 +1,8 @@
-"""The programs, state and cluster objects of every release still open, show no change, and can be destroyed."""
+"""The programs, state and cluster objects of every release still open, show no change, update in place and can be destroyed."""
 
 import json
 
+import httpx
 import pytest
 
 from tests.provider.helpers import call, everything_in
@@ -20,6 +21,10 @@ def restore(cluster, namespace, text):
     return json.loads(text)
 
 
+def uids(resources):
+    return {name: resource["outputs"].get("uid") for name, resource in resources.items()}
+
+
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
 def test_a_released_stack_opens(path, stack, cluster, namespace):
     record = restore(cluster, namespace, path.read_text())
@@ -29,5 +34,16 @@ def test_a_released_stack_opens(path, stack, cluster, namespace):
 
     stack.preview("--expect-no-changes")
     stack.up("--refresh", "--expect-no-changes")
+
+    before, objects = stack.resources(), everything_in(cluster, namespace)
+    program = record["program"].replace("return 'one'", "return 'two'").replace("return 'app'", "return 'newer'")
+    program = program.replace('"value"', '"other"').replace('"@daily"', '"@weekly"')
+    run = stack.write(program).up()
+    assert run.changes == dict.fromkeys(("package", "timetrigger", "app", "scheduled"), "update")
+    reply = httpx.get(f"{cluster.router_url}/{namespace}/app", timeout=120, trust_env=False)
+    assert (reply.text, reply.headers["X-App-Revision"]) == ("newer", stack.resources()["app"]["outputs"]["revision"])
+    eventually(lambda: call(cluster, f"/{namespace}/plain") == "two")
+    assert uids(stack.resources()) == uids(before)
+    assert everything_in(cluster, namespace).keys() >= objects.keys(), "the old revision is kept"
     stack.destroy()
     assert everything_in(cluster, namespace) == {}

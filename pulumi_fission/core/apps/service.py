@@ -20,7 +20,7 @@ from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers.routes import Routes
-from pulumi_fission.core.errors import InvalidInput, NotFound, Stale
+from pulumi_fission.core.errors import InvalidInput, InvalidSyntax, NotFound, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import URL_FIELDS
@@ -158,9 +158,13 @@ class Apps(AppReader):
     ) -> tuple[App, Code | None]:
         try:
             return await asyncio.to_thread(_checked, changes, base, filename)
-        except InvalidInput:
+        except InvalidInput as error:
             # New code need not keep its handler where the old code had it.
-            if "entrypoint" in changes or not (record.language and base.get("entrypoint")):
+            if (
+                isinstance(error, InvalidSyntax)
+                or "entrypoint" in changes
+                or not (record.language and base.get("entrypoint"))
+            ):
                 raise
         return await asyncio.to_thread(_checked, changes | {"entrypoint": None}, base, filename)
 

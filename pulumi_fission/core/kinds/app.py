@@ -13,7 +13,15 @@ from pulumi_fission.core.kinds.code import HasCode, Source
 from pulumi_fission.core.kinds.fields import Derived, Output, Replaces, Secret
 from pulumi_fission.core.kinds.function import Runnable
 from pulumi_fission.core.kinds.http_trigger import same_methods
-from pulumi_fission.core.kinds.routed import ROUTE_FIELDS, URL_FIELDS, Cors, Ingress, RouteConfig, route_config_problems
+from pulumi_fission.core.kinds.routed import (
+    ROUTE_FIELDS,
+    URL_FIELDS,
+    Cors,
+    Ingress,
+    RouteConfig,
+    exposure_warnings,
+    route_config_problems,
+)
 from pulumi_fission.core.kinds.rules import (
     METHODS,
     Cron,
@@ -26,6 +34,7 @@ from pulumi_fission.core.kinds.rules import (
     route_path,
 )
 from pulumi_fission.core.packaging import Archive, Tree
+from pulumi_fission.core.packaging.loadable import require_loadable
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 LONGEST_NAME = 57  # Leaves room for `-route`.
@@ -194,11 +203,7 @@ class App(Runnable, HasCode):
         if self._asks_to_verify and self.language is None:
             yield f"{self.title}: verify has no effect without a language. Give one, or a smoke_test."
         yield from (f"{self.title}: {warning}" for warning in self._code_warnings)
-        if self.given("ingress", "route_config") == ["ingress", "route_config"]:
-            yield f"{self.title}: Fission follows route_config, and ignores ingress beside it. Leave one out."
-        outer = self.ingress.host if self.ingress and self.given("ingress") else None
-        if self.given("host") and outer and "*" not in outer and outer != self.host:
-            yield f"{self.title}: its Ingress is for {outer}, but its route answers only for {self.host}."
+        yield from exposure_warnings(self.title, self.host, self.ingress, self.route_config)
         yield from self._specialize_warnings()
 
     def _specialize_warnings(self) -> Iterator[str]:
@@ -240,7 +245,8 @@ class App(Runnable, HasCode):
             source = Source.of_tree(packaging.with_included(language.tree_from_code(self.code, self.deps), include))
         if language is None or source.tree is None:
             return source
-        bundle = language.bundle(source.tree, self.entrypoint)  # Refuses what could never run.
+        bundle = language.bundle(source.tree, self.entrypoint)  # Refuses what could never be packaged.
+        require_loadable(language, source.tree, self.entrypoint)
         return replace(source, application=bundle.application, warnings=bundle.warnings)
 
     def derive_from(self, source: Source) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.errors import InvalidInput, InvalidSyntax
 from pulumi_fission.core.packaging.file import shown
 
 _MOST_LISTED = 8
@@ -15,12 +15,12 @@ class SyntaxFault:
     cause: str
 
 
-def syntax_error(file: str, fault: SyntaxFault, entry_file: str) -> InvalidInput:
+def syntax_error(file: str, fault: SyntaxFault, entry_file: str) -> InvalidSyntax:
     """The line itself is not quoted: code may hold a secret."""
     why = "" if file == entry_file else f" It is imported when {shown(entry_file)} loads."
     cause = fault.cause[:300].rstrip(".")
     stop = "" if cause.endswith("?") else "."
-    return InvalidInput(f"{shown(file)} has a syntax error at line {fault.line}: {cause}{stop}{why} Fix that line.")
+    return InvalidSyntax(f"{shown(file)} has a syntax error at line {fault.line}: {cause}{stop}{why} Fix that line.")
 
 
 def missing(file: str, lack: str, found: Mapping[str, int], remedy: str = "Add it") -> InvalidInput:
