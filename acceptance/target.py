@@ -47,12 +47,16 @@ class Target:
 
     def call(self, path):
         """The status and text of a route, signed in to the router if that asks for it."""
+        return self.request(path)[:2]
 
-        async def get():
-            async with self.fission.router.stream_route(path, timeout=PATIENCE) as reply:
-                return reply.status, await reply.text()
+    def request(self, path, **options):
+        """The status, the text and the App's revision."""
 
-        return self.run(get())
+        async def send():
+            async with self.fission.router.stream_route(path, timeout=PATIENCE, **options) as reply:
+                return reply.status, await reply.text(), reply.headers.get("X-App-Revision")
+
+        return self.run(send())
 
     def find(self, api, namespace, name):
         return self.run(self.cluster.find(api, namespace, name))

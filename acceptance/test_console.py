@@ -56,6 +56,13 @@ def test_another_tenant_cannot_see_it(hello, pulumi_user):
     assert pulumi_user.delete("/functions/hello").status_code == 404
 
 
+def test_code_that_cannot_load_is_refused_with_its_cause(user, hello):
+    reply = user.put("/functions/hello/code", json={"code": "import absent\n" + HANDLER})
+    assert (reply.status_code, reply.json()["error"]) == (422, "load_failed")
+    assert "No module named 'absent'" in reply.json()["detail"]
+    assert httpx.get(hello["url"], timeout=PATIENCE).text == "VERSION hi"
+
+
 def test_code_and_variables_change_and_code_rolls_back(user):
     url = create(user, "edited")["url"]
     serves(url, "VERSION -")

@@ -1,14 +1,11 @@
 """A stack's life, through the real Pulumi CLI and a backend of its own. Each test goes on from the one before."""
 
-import os
 import secrets
-import subprocess
-import sys
 
 import pytest
 
-from acceptance.sessions import end_session
-from acceptance.target import PATIENCE, eventually
+from acceptance.project import Project
+from acceptance.target import eventually
 from pulumi_fission.core.cluster import apis
 
 PROGRAM = """import pulumi
@@ -27,55 +24,18 @@ fission.App("app", language="python", source_dir="app", route=f"{prefix}/app", e
 BUILD = 'cp -r "$SRC_PKG" "$DEPLOY_PKG"\n'
 
 
-class Project:
-    def __init__(self, folder, target, namespace):
-        self.folder, self.target, self.namespace = folder / "project", target, namespace
-        (folder / "state").mkdir()
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("PULUMI_")} | {
-            "PULUMI_HOME": str(folder / "home"),
-            "PULUMI_BACKEND_URL": f"file://{folder / 'state'}",
-            "PULUMI_CONFIG_PASSPHRASE": secrets.token_hex(),
-            "PULUMI_PYTHON_CMD": sys.executable,
-            "PULUMI_SKIP_UPDATE_CHECK": "true",
-        }
-        self.write("Pulumi.yaml", f"name: acceptance\nruntime: python\nconfig:\n  fission:namespace: {namespace}\n")
-        self.write("__main__.py", PROGRAM)
-
-    def write(self, path, text):
-        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / path).write_text(text)
-
-    def write_code(self, version, build=BUILD):
-        self.write("built/build.sh", build)
-        self.write("built/main.py", f"def main():\n    return {version!r}\n")
-        self.write("app/main.py", f"import os\ndef main():\n    return '{version} ' + os.environ['WORD']\n")
-        # Too large for a literal, so it goes through the storage service.
-        self.write("app/model.txt", secrets.token_hex(400_000))
-
-    def pulumi(self, *arguments, succeeds=True):
-        command = ["pulumi", *arguments, "--non-interactive", "--color", "never"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        process = subprocess.Popen(command, cwd=self.folder, env=self.env, start_new_session=True, **pipes)
-        try:
-            output, _ = process.communicate(timeout=3 * PATIENCE)
-        finally:
-            # An interrupted plugin would write during the clean-up, and `pulumi import` leaves a language host behind.
-            end_session(process.pid)
-        assert (process.returncode == 0) == succeeds and "Traceback" not in output, output
-        return output
-
-    def serves(self, name, text):
-        def check():
-            assert self.target.call(f"/{self.namespace}/{name}") == (200, text)
-            return True
-
-        eventually(check)
+def write_code(project, version, build=BUILD):
+    project.write("built/build.sh", build)
+    project.write("built/main.py", f"def main():\n    return {version!r}\n")
+    project.write("app/main.py", f"import os\ndef main():\n    return '{version} ' + os.environ['WORD']\n")
+    # Too large for a literal, so it goes through the storage service.
+    project.write("app/model.txt", secrets.token_hex(400_000))
 
 
 @pytest.fixture(scope="module")
 def project(target, pulumi_user, tmp_path_factory):
-    deployed = Project(tmp_path_factory.mktemp("pulumi"), target, pulumi_user.namespace)
-    deployed.write_code("one")
+    deployed = Project(tmp_path_factory.mktemp("pulumi"), target, pulumi_user.namespace, "acceptance", PROGRAM)
+    write_code(deployed, "one")
     deployed.pulumi("stack", "init", "acceptance")
     deployed.pulumi("up", "--yes", "--skip-preview")
     return deployed
@@ -104,7 +64,7 @@ def test_a_failed_build_shows_its_log_and_the_old_code_serves_on(project):
 
 
 def test_new_code_is_served(project):
-    project.write_code("two")
+    write_code(project, "two")
     project.pulumi("up", "--yes", "--skip-preview")
     project.serves("built", "two")
     project.serves("app", "two secret-word")

@@ -1,8 +1,10 @@
-"""Deploy the same functions in six ways, side by side on one local cluster, and print times and ratios.
+"""Deploy the same functions in several ways, side by side on one local cluster, and print times and ratios.
 
     .venv/bin/python benchmarks/deploy.py --crds DIR
 
 Each time is the wall clock of one command, its preview or plan included: first to create, then with nothing changed.
+`apps` has verify=False, which is the work that the others do, and `verified` is the default. `spec` is `fission spec
+apply`, and runs where Fission's CLI is on PATH.
 """
 
 import json
@@ -95,7 +97,12 @@ def _report(count: int, medians: dict[str, tuple[float, ...]]) -> None:
         print(f"Apps / idle plugin: {create:.2f}x to create (goal: at most 1.5), {unchanged:.2f}x unchanged (1.2)")
     if {"apps", "idle", "bare"} <= medians.keys():
         ours, idle, bare = (medians[name][0] for name in ("apps", "idle", "bare"))
-        print(f"To create, bare writes / idle plugin: {bare / idle:.2f}x, Apps / bare writes: {ours / bare:.2f}x")
+        print(f"To create, bare writes / idle plugin: {bare / idle:.2f}x")
+        print(f"To create, Apps / bare writes: {ours / bare:.2f}x (goal: at most 1.15)")
+    for other, words in (("verified", "Verified Apps"), ("spec", "fission spec apply")):
+        if {"apps", other} <= medians.keys():
+            create, unchanged = (theirs / ours for ours, theirs in zip(medians["apps"], medians[other], strict=True))
+            print(f"{words} / Apps: {create:.2f}x to create, {unchanged:.2f}x unchanged")
     if {"apps", "terraform"} <= medians.keys():
         create, unchanged = (theirs / ours for ours, theirs in zip(medians["apps"], medians["terraform"], strict=True))
         print(f"Terraform / Apps: {create:.1f}x to create (goal: at least 15), {unchanged:.1f}x unchanged")

@@ -3,12 +3,14 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from deploy_manifests import IMAGE, environment, function_with_route
 
 from fission_local import tools
@@ -21,7 +23,7 @@ PLUGIN = ["-P", "-m", "pulumi_fission.provider"]
 _APPS = """
 for number in range(COUNT):
     code = f"def main():\\n    return 'function {number}'\\n"
-    fission.App(f"f{number}", language="python", code=code, route=f"/{NAMESPACE}/f{number}")
+    fission.App(f"f{number}", language="python", code=code, route=f"/{NAMESPACE}/f{number}", verify=VERIFY)
 """
 _RESOURCES = f"""
 environment = fission.Environment("python", image="{IMAGE}")
@@ -53,6 +55,10 @@ def apps(job: Job) -> list[str]:
     return _pulumi(job, _APPS, PLUGIN)
 
 
+def verified_apps(job: Job) -> list[str]:
+    return _pulumi(job, _APPS, PLUGIN, verify=True)
+
+
 def idle_plugin(job: Job) -> list[str]:
     return _pulumi(job, _APPS, [str(_HERE / "deploy_idle_plugin.py")])
 
@@ -68,6 +74,12 @@ def plain_resources(job: Job) -> list[str]:
 def kubectl(job: Job) -> list[str]:
     (job.folder / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": _manifests(job)}))
     return ["kubectl", "apply", "-f", "all.json"]
+
+
+def fission_spec(job: Job) -> list[str]:
+    job.run("fission", "spec", "init")
+    (job.folder / "specs" / "all.yaml").write_text(yaml.safe_dump_all(_manifests(job)))
+    return ["fission", "spec", "apply", "--namespace", job.namespace]
 
 
 def terraform(job: Job) -> list[str]:
@@ -87,16 +99,17 @@ def terraform(job: Job) -> list[str]:
 
 TOOLS: dict[str, Callable[[Job], list[str]]] = {
     "apps": apps,
+    "verified": verified_apps,
     "idle": idle_plugin,
     "bare": bare_plugin,
     "resources": plain_resources,
     "kubectl": kubectl,
     "terraform": terraform,
-}
+} | ({"spec": fission_spec} if shutil.which("fission") else {})
 
 
-def _pulumi(job: Job, program: str, plugin: list[str]) -> list[str]:
-    header = f"import pulumi_fission as fission\nCOUNT, NAMESPACE = {job.count}, {job.namespace!r}\n"
+def _pulumi(job: Job, program: str, plugin: list[str], verify: bool = False) -> list[str]:
+    header = f"import pulumi_fission as fission\nCOUNT, NAMESPACE, VERIFY = {job.count}, {job.namespace!r}, {verify}\n"
     (job.folder / "__main__.py").write_text(header + program)
     (job.folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
     launcher = job.folder / "home" / "plugins" / "resource-fission-v0.0.0" / "pulumi-resource-fission"

@@ -236,7 +236,7 @@ def test_a_full_quota_is_a_clear_refusal_and_listing_costs_the_same(cluster, spi
     broken = user.put("/functions/a/code", json={"code": "import absent\ndef main(): pass\n"})
     assert refusal(broken) == (422, "load_failed")
     assert broken.json()["detail"].endswith("Revision 1 is still serving.")
-    assert ok(user.put("/functions/a/code", json={"code": says("new")}))["warnings"] == []
+    assert "warnings" not in ok(user.put("/functions/a/code", json={"code": says("new")}))
     reply = user.post("/functions", json={"name": "d", "language": "python", "code": says("d")})
     assert refusal(reply) == (403, "quota_exceeded")
 

@@ -2,9 +2,12 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 from tests.console.harness import running_console
 from tests.console.samples import create, leftovers, ok, refusal, says, zipped
+from tests.provider.helpers import literal, manifest
+from tests.support import eventually
 
 NEEDS_A_KEY = "import os\nKEY = os.environ['KEY']\ndef main():\n    return KEY\n"
 
@@ -39,7 +42,7 @@ def test_what_cannot_load_is_refused_with_its_cause_and_the_old_code_serves_on(c
 def test_a_syntax_error_does_not_make_it_serve_another_file(user):
     files = {"api.py": "def handle(): return 'api'\n", "main.py": says("main")}
     fields = {"name": "f", "language": "python", "entrypoint": "api.handle", "verify": "false"}
-    ok(user.post("/functions/archive", files={"archive": ("code.zip", zipped(files))}, data=fields))
+    ok(user.post("/functions", files={"archive": ("code.zip", zipped(files))}, data=fields))
     reply = user.put(
         "/functions/f/archive", files={"archive": ("code.zip", zipped(files | {"api.py": "def handle(:"}))}
     )
@@ -56,3 +59,22 @@ def test_the_reaper_spares_code_that_takes_longer_to_load_than_its_grace(cluster
             made = pool.submit(create, user, "made", slow + says("made"), env_vars={"A": "b"})
             ok(user.put("/functions/changed/code", json={"code": slow + says("slow")}))
             assert console.http.get(made.result()["url"]).text == "made"
+
+
+def test_the_reaper_gives_a_build_as_long_as_build_timeout(cluster, users, tmp_path):
+    def start_a_build(name):
+        """No builder ever takes it up."""
+        spec = {"environment": {"name": "none", "namespace": user.namespace}, "source": literal(b"x")}
+        package = manifest("Package", user.namespace, name, spec)
+        package["metadata"]["labels"] = {"pulumi-fission/app": name}
+        cluster.apply(package)
+        cluster.patch("Package", user.namespace, name, {"status": {"buildstatus": "running"}}, "status")
+
+    with running_console(cluster, tmp_path, REAPER_INTERVAL="500ms", SWEEP_GRACE="1s", BUILD_TIMEOUT="5s") as console:
+        ok((user := users(console)).get("/ns/status"))
+        start_a_build("stuck")
+        created = datetime.fromisoformat(
+            cluster.get("Package", user.namespace, "stuck")["metadata"]["creationTimestamp"]
+        )
+        eventually(lambda: not cluster.get("Package", user.namespace, "stuck"))
+        assert datetime.now(UTC) - created >= timedelta(seconds=6)

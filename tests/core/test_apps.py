@@ -38,7 +38,7 @@ async def test_a_failed_smoke_test_or_build_leaves_everything_as_it_was(cluster,
     with pytest.raises(BuildFailed):
         await app.up(fission, **usual, code=GREETS, deps="./no-such-folder")
     # Under another name the code works, so this one fails only once it has been switched to.
-    with pytest.raises(SmokeTestFailed, match="(?s)answered 500.*switched back, and revision 1 is serving again"):
+    with pytest.raises(SmokeTestFailed, match=r"(?s)answered 500.*switched back, and revision 1 is serving again"):
         await app.up(fission, **usual, code=PICKY, methods=["GET", "PUT"], schedule="@yearly", timeout=7)
     assert contents(cluster, namespace) == before
     assert cluster.get("HTTPTrigger", namespace, "greet-route")["spec"]["methods"] == ["GET"]

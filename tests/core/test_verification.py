@@ -117,7 +117,7 @@ async def test_new_variables_are_verified_without_a_call_and_stay_out_of_the_cau
 
 async def test_code_that_ends_its_pod_fails_with_the_pods_log(cluster, namespace, fission):
     code = "import os, time\nprint('the last words', flush=True)\ntime.sleep(0.5)\nos._exit(3)\ndef main(): pass\n"
-    with pytest.raises(LoadFailed, match="(?s)did not start.*the last words.*Nothing was deployed"):
+    with pytest.raises(LoadFailed, match=r"(?s)did not start.*the last words.*Nothing was deployed"):
         await Resource("App", "app").up(fission, language="python", code=code, route="")
     assert contents(cluster, namespace) == []
 
@@ -184,7 +184,7 @@ def main(): return "VERSION"
         usual = {"language": "python", "code": code.replace("VERSION", version), "route": ""}
         await asyncio.gather(*(app.up(fission, **usual) for app in apps))
         assert [app.warnings for app in apps] == [[]] * len(apps)
-        eventually(lambda: len(running_pods(cluster, namespace)) <= pools.MOST_LEFT_WARM + (version == "two") * 2)
+        eventually(lambda: len(running_pods(cluster, namespace)) <= pools.MOST_LEFT_WARM)
 
 
 async def test_with_no_room_for_a_trial_the_change_is_tested_live_and_undone(cluster, namespace, fission):
@@ -193,7 +193,7 @@ async def test_with_no_room_for_a_trial_the_change_is_tested_live_and_undone(clu
     eventually(lambda: cluster.get("ResourceQuota", namespace, "full").get("status", {}).get("used"))
     usual = {"language": "python", "route": f"/{namespace}"}
     app = await Resource("App", "app").up(fission, **usual, code=answering("good"))
-    with pytest.raises(LoadFailed, match="(?s)absent.*revision 1 is serving again"):
+    with pytest.raises(LoadFailed, match=r"(?s)absent.*revision 1 is serving again"):
         await app.up(fission, **usual, code="import absent\ndef main(): pass\n")
     assert "no room for one more Function" in app.warnings[0]
     assert (await call(cluster, f"/{namespace}")).text == "good"

@@ -130,7 +130,7 @@ async def test_a_refused_clean_up_is_a_warning_and_a_refused_delete_can_be_finis
         await app.up(fission, **wanted)
         assert parts_of(cluster, namespace, "app-pkg") + parts_of(cluster, namespace, "app-timer") == ["Package"]
 
-        with pytest.raises(FissionError, match="Could not delete Package.*its Function is still there"):
+        with pytest.raises(FissionError, match=r"Could not delete Package.*its Function is still there"):
             await app.destroy(faulty)
     await app.destroy(fission)
 

@@ -1,4 +1,7 @@
-"""The programs, state and cluster objects of every release still open, show no change, update in place and can be destroyed."""
+"""The state and objects of every release refresh with no change, update in place and can be destroyed.
+
+0.1.0.json is what commit 4524d62 writes.
+"""
 
 import json
 
