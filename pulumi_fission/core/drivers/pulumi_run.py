@@ -7,11 +7,15 @@ what it was asked to check, and the rest of the stack is going, unless the comma
 """
 
 import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+
+from pulumi_fission.core.errors import Unauthenticated, Unreachable
 
 _TARGET_FLAGS = ("--target", "--target-replace", "-t")
 _EXCLUDE_FLAGS = ("--exclude", "-x")
@@ -32,7 +36,7 @@ class PulumiRun:
         """Whether the command acts on this resource of the stack."""
         words = engine_command_line()
         targets = _values_of(_TARGET_FLAGS, words)
-        return (not targets or urn in targets) and urn not in _values_of(_EXCLUDE_FLAGS, words)
+        return (not targets or _matches(urn, targets)) and not _matches(urn, _values_of(_EXCLUDE_FLAGS, words))
 
     @property
     def destroys_everything(self) -> bool:
@@ -44,12 +48,18 @@ class PulumiRun:
 current_run: ContextVar[PulumiRun | None] = ContextVar("current_run", default=None)
 
 
+def may_be_outdated(error: Exception, settings: Mapping[str, object]) -> bool:
+    """Whether `error` may come from settings that were changed after Pulumi stored them for a destroy or a refresh."""
+    is_about_access = isinstance(error, Unauthenticated | Unreachable) and "kubeconfig" in str(error)
+    return is_about_access and bool(settings.get("kubeconfig") or settings.get("context"))
+
+
 @cache
 def engine_command_line() -> tuple[str, ...]:
     """The words of the `pulumi` command that started this process; none where they cannot be read, as on Windows."""
     pid = os.getppid()
     words = _command_line(pid)
-    # With a virtualenv, the dynamic providers' host is started by a shell script that stays in between.
+    # The dynamic providers' host is started by a shell script that stays in between.
     if any(Path(word).name == "pulumi-resource-pulumi-python" for word in words[:2]):
         parent = _parent_of(pid)
         return _command_line(int(parent)) if parent.isdigit() else ()
@@ -57,8 +67,13 @@ def engine_command_line() -> tuple[str, ...]:
 
 
 def _values_of(flags: Sequence[str], words: Sequence[str]) -> set[str]:
-    apart = {value for flag, value in zip(words, words[1:], strict=False) if flag in flags}
+    apart = {value for flag, value in pairwise(words) if flag in flags}
     return apart | {word.partition("=")[2] for word in words if "=" in word and word.partition("=")[0] in flags}
+
+
+def _matches(urn: str, patterns: set[str]) -> bool:
+    """As in Pulumi, `**` stands for anything, and `*` for anything without a colon."""
+    return any(re.fullmatch(re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^:]*"), urn) for each in patterns)
 
 
 def _command_line(pid: int) -> tuple[str, ...]:

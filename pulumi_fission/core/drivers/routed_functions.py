@@ -113,7 +113,7 @@ def _listed(routes: list[Json]) -> str:
 def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> str:
     name, first = function["metadata"]["name"], routes[0]
     weights = _weights(first)
-    cause = f"{title} was not deleted: it still serves {_listed(routes)}, which would answer 404."
+    cause = f"{title} was not deleted: it is still named by {_listed(routes)}, which would answer 404."
     if weights is not None and not weights.get(name):
         cause += " Fission drops a route that names a missing Function, even at weight 0."
     if not _is_of_the_stack(first, function, op):
@@ -124,7 +124,7 @@ def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> s
         return f"{cause} Include the trigger in the command: --target '{marks.holder_of(first)}'"
     if weights is not None:
         return (
-            f"{cause} Take {name} out of the trigger's function_weights, and those out of ignore_changes, which "
-            "keeps the old Functions in the route. A CanaryConfig's moves are not undone without it."
+            f"{cause} Take {name} out of the trigger's function_weights. If ignore_changes lists function_weights, "
+            "remove that: it keeps old Functions in the route, and a canary's moves last without it."
         )
     return f"{cause} Point the trigger at another Function, or remove it from the program too."

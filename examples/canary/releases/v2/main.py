@@ -1,0 +1,2 @@
+def main():
+    return "Hello from v2\n"
