@@ -14,7 +14,8 @@ import pulumi
 from pulumi import dynamic
 from pydantic import ValidationError
 
-from pulumi_fission.core.errors import AlreadyExists, FissionError, InvalidInput, NotFound
+from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run, may_be_outdated
+from pulumi_fission.core.errors import AlreadyExists, FissionError, InvalidInput, NotFound, Unauthenticated
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.fields import Derived, Output, marker
@@ -22,6 +23,7 @@ from pulumi_fission.core.lifecycle import UNKNOWN, Lifecycle, Operation, Values,
 from pulumi_fission.core.scrubbing import scrub, texts_in
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.values import is_known
+from pulumi_fission.dynamic.undo import or_undone
 
 T = TypeVar("T")
 
@@ -30,6 +32,14 @@ IDENTITY = "pulumi_resource"
 CONNECTION = "connection"
 # How Pulumi's protocol marks a secret. The host has no other way to return one.
 _SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
+_STORED_SETTINGS = (
+    "Pulumi used the `fission:` settings that the last `pulumi up` stored with this resource. If you have changed them "
+    "since, run `pulumi up` with the resource in the program, and then this command again."
+)
+
+# The host serves one run, and these are what its checks have shown of the program.
+_this_run = PulumiRun()
+_program_connection: Values = {}
 
 
 class Failed(Exception):
@@ -60,6 +70,8 @@ class Provider(dynamic.ResourceProvider):
             )
             checked = _run(call.lifecycle.check(self._kind, arguments, default_name, to_adopt or old.values))
             call.warn(*checked.warnings)
+            _this_run.keep(self._kind.__name__, f"{checked.inputs.get('namespace')}/{checked.inputs.get('name')}")
+            _program_connection.update(call.connection)
             problems = [(problem.field, problem.reason) for problem in checked.problems]
             problems += [
                 (name, "cannot be secret, since Pulumi stores the ID in plain text. Use `Output.unsecret`.")
@@ -81,6 +93,8 @@ class Provider(dynamic.ResourceProvider):
             replaces = sorted({change.path[0] for change in changes if change.replaces})
             if replaces:
                 keeps_id = call.lifecycle.keeps_id(old.values, call.values)
+                if keeps_id:  # The dependents of a replaced resource are deleted before they are checked.
+                    _this_run.keep(self._kind.__name__, _id)
                 return dynamic.DiffResult(True, replaces, delete_before_replace=keeps_id)
             if self._is_on_another_cluster(_id, old, call):
                 return dynamic.DiffResult(True, [CONNECTION])
@@ -96,14 +110,16 @@ class Provider(dynamic.ResourceProvider):
                     raise self._nothing_to_adopt(adopted)
                 call.warn(*found.warnings)
                 return dynamic.CreateResult(found.id, call.give(found.state))
+            lifecycle, op = call.lifecycle, call.operation()
+            create = functools.partial(lifecycle.create, self._kind, call.values, op)
             try:
-                made = _run(call.lifecycle.create(self._kind, call.values, call.operation()))
+                made = _run(or_undone(lifecycle, self._kind.load(call.values), op, create))
             except AlreadyExists as error:
                 raise AlreadyExists(re.sub(r"pulumi import .* (\S+)$", r'adopt="\1"', str(error))) from None
             return dynamic.CreateResult(made.id, call.give(made.state))
 
     def read(self, id_: str, props: Values) -> dynamic.ReadResult:
-        with _Call(self._kind.__name__, props).reporting() as call:
+        with _Call(self._kind.__name__, props).reporting(is_stored=True) as call:
             found = _run(call.lifecycle.read(self._kind, id_, call.values))
             if found is None:
                 return dynamic.ReadResult("", {})
@@ -113,12 +129,20 @@ class Provider(dynamic.ResourceProvider):
     def update(self, _id: str, _olds: Values, _news: Values) -> dynamic.UpdateResult:
         old = _Call(self._kind.__name__, _olds)
         with _Call(self._kind.__name__, _news, old).reporting() as call:
-            changed = _run(call.lifecycle.update(self._kind, _id, old.values, call.values, call.operation()))
+            lifecycle, op = call.lifecycle, call.operation()
+            update = functools.partial(lifecycle.update, self._kind, _id, old.values, call.values, op)
+            changed = _run(or_undone(lifecycle, self._kind.load(call.values), op, update))
             return dynamic.UpdateResult(call.give(changed.state))
 
     def delete(self, _id: str, _props: Values) -> None:
-        with _Call(self._kind.__name__, _props).reporting() as call:
-            _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
+        with _Call(self._kind.__name__, _props).reporting(is_stored=True) as call:
+            try:
+                _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
+            except Unauthenticated:
+                # No update brings new credentials to a resource that the program has dropped or replaced.
+                if not call.take_the_programs_connection():
+                    raise
+                _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
 
     def _read(self, call: "_Call", id: str) -> Values:
         found = _run(call.lifecycle.read(self._kind, id))
@@ -166,8 +190,18 @@ class _Call:
 
     @property
     def lifecycle(self) -> Lifecycle:
-        with _starting:
-            return _lifecycle(json.dumps(self.connection, sort_keys=True))
+        return _lifecycle_for(self.connection)
+
+    def take_the_programs_connection(self) -> bool:
+        """Switch to the credentials that the program has now, if they are others, and for the same API server."""
+        renewed = self.connection | {key: _program_connection.get(key) for key in ("kubeconfig", "context")}
+        renewed = {key: value for key, value in renewed.items() if value is not None}
+        if not _program_connection or renewed == self.connection:
+            return False
+        before, after = (_run(_lifecycle_for(each).fission.cluster.server()) for each in (self.connection, renewed))
+        if before == after:
+            self.connection = renewed
+        return before == after
 
     def operation(self) -> Operation:
         return Operation(owner=self.identity["urn"], warn=self.warn, ignore=self.ignored)
@@ -191,15 +225,23 @@ class _Call:
             print(f"warning: {self.scrub(message)}", file=sys.stderr, flush=True)  # The engine shows the host's output.
 
     @contextmanager
-    def reporting(self) -> Iterator["_Call"]:
+    def reporting(self, is_stored: bool = False) -> Iterator["_Call"]:
+        """`is_stored` says that the properties come from the state, and not from the program."""
+        current_run.set(_this_run)
         try:
             yield self
         except FissionError as error:
             sys.tracebacklimit = 0  # The host prints an exception's traceback, and by now the run is failing.
-            raise Failed(self.scrub(str(error))) from None
+            is_outdated = is_stored and may_be_outdated(error, self.connection)
+            raise Failed(self.scrub(f"{error} {_STORED_SETTINGS}" if is_outdated else str(error))) from None
 
 
 _starting = threading.Lock()
+
+
+def _lifecycle_for(connection: Values) -> Lifecycle:
+    with _starting:
+        return _lifecycle(json.dumps(connection, sort_keys=True))
 
 
 @functools.cache

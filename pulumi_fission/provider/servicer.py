@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from google.protobuf.empty_pb2 import Empty
 
 from pulumi_fission._sdk.launcher import version
-from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run
+from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run, may_be_outdated
 from pulumi_fission.core.errors import FissionError, Incomplete
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import Lifecycle
@@ -22,6 +22,10 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 
 _CANCELLED = "Cancelled. Run the command again to finish."
+_STORED_SETTINGS = (
+    "Pulumi used the provider's settings that the last `pulumi up` stored. If you have changed them since, store the "
+    "new ones, which deploys nothing, and run this command again: pulumi up --target '**::pulumi:providers:fission::*'"
+)
 
 
 class Provider(provider_pb2_grpc.ResourceProviderServicer):
@@ -31,6 +35,8 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         self._config_secrets = Secrets()
         self._resources = Resources(Lifecycle(Fission()))
         self._run = PulumiRun()
+        self._has_checked_config = False
+        self._stored_settings: dict[str, object] = {}
         self._running: set[asyncio.Future[Any]] = set()
         self._cancelled = False
 
@@ -89,10 +95,13 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         return await self._answer(self._cancellable(self._resources.look_up), request, context)
 
     async def _check_config(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
+        self._has_checked_config = True
         return check_config(request)
 
     async def _configure(self, request: provider_pb2.ConfigureRequest, call: Call) -> provider_pb2.ConfigureResponse:
         settings, self._config_secrets = settings_of(request.args)
+        # Pulumi checks the program's settings first, and takes those of the state as they are.
+        self._stored_settings = {} if self._has_checked_config else dict(settings)
         self._resources = Resources(Lifecycle(Fission(settings)), settings.namespace)
         return provider_pb2.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
 
@@ -139,6 +148,8 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             response = await handler(request, call)
         except Exception as error:
             message = call.scrub(explain(error))
+            if may_be_outdated(error, self._stored_settings):
+                message += f" {_STORED_SETTINGS}"
             await call.reporter.flush()
             await fail(context, message, call.unfinished(error, message) if isinstance(error, Incomplete) else None)
         await call.reporter.flush()
