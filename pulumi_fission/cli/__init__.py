@@ -13,6 +13,7 @@ _COMMANDS = {
     "import": "adopt:import_namespace",
     "install": "install:install",
     "load": "load:load",
+    "prune": "prune:prune",
 }
 
 

@@ -22,6 +22,7 @@ _ESSENTIAL = (apis.ENVIRONMENT, apis.PACKAGE, apis.FUNCTION, apis.HTTP_TRIGGER)
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete")
 _COMPONENTS = ("executor", "router", "buildermgr", "storagesvc", "timer")
 _SUPPORTED = ((1, 22), (1, 27))
+_HOW_TO_PRUNE = "`pulumi-fission prune` deletes the archives that no Package names."
 _COLOURS = {"ok": "green", "unknown": "blue", "warning": "yellow", "failed": "red"}
 
 
@@ -168,8 +169,8 @@ class Doctor:
     async def _pruner(self) -> Finding:
         enabled = await self._installation.pruner_enabled()
         if not enabled:
-            return self._hidden("storagesvc") if enabled is None else ("ok", "Off.")
-        fix = "Set the Helm value `storagesvc.archivePruner.enabled=false`."
+            return self._hidden("storagesvc") if enabled is None else ("ok", f"Off. {_HOW_TO_PRUNE}")
+        fix = f"Set the Helm value `storagesvc.archivePruner.enabled=false`. {_HOW_TO_PRUNE}"
         if self._namespace not in listed_namespaces(await self._installation.variables("storagesvc") or {}):
             return "warning", (
                 f"On, and it does not read the Packages of {self._namespace}: it will delete their stored archives, "

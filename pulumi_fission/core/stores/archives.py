@@ -22,7 +22,8 @@ class Archives:
     def __init__(self, cluster: Cluster, installation: Installation, settings: Settings) -> None:
         self._cluster = cluster
         self.service = StorageService(cluster, installation, settings)
-        self._stores: list[Store] = [S3Store(settings.s3), self.service] if settings.s3 else [self.service]
+        self.s3 = S3Store(settings.s3) if settings.s3 else None
+        self._stores: list[Store] = [self.s3, self.service] if self.s3 else [self.service]
         self._listing = asyncio.Lock()
         self._listed: tuple[str | None, float, Users] = (None, float("-inf"), {})
 

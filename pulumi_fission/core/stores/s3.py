@@ -21,11 +21,13 @@ T = TypeVar("T")
 
 _CHUNK = 256 * 1024
 _AWS_HOST = r"s3(?:[.-][a-z0-9-]+)?\.amazonaws\.com(?:\.cn)?"
+_OWN_KEY = r"(?P<namespace>[a-z0-9-]+)/[a-z0-9][a-z0-9.-]*/[0-9a-f]{32}"
 _NEXT_STEPS = {
     "NoSuchBucket": "Create the bucket, or correct `bucket`.",
     "AccessControlListNotSupported": "The bucket takes no ACLs: use `bucket-policy` as the read access.",
     "AccessDenied": "The credentials need s3:PutObject, s3:GetObject and s3:DeleteObject under the prefix; "
-    "`public-read` also needs s3:PutObjectAcl, and a bucket that does not block public ACLs.",
+    "`public-read` also needs s3:PutObjectAcl, and a bucket that does not block public ACLs. "
+    "Pruning needs s3:ListBucket.",
 }
 
 
@@ -39,9 +41,7 @@ class S3Store:
         bases = [re.escape(base) for base in (settings.public_url, self._endpoint_base()) if base]
         if not settings.endpoint_url:
             bases += [rf"https://{bucket}\.{_AWS_HOST}", rf"https://{_AWS_HOST}/{bucket}"]
-        self._own_url = re.compile(
-            rf"(?:{'|'.join(bases)})/({re.escape(quote(self._prefix))}[a-z0-9-]+/[a-z0-9][a-z0-9.-]*/[0-9a-f]{{32}})"
-        )
+        self._own_url = re.compile(rf"(?:{'|'.join(bases)})/({re.escape(quote(self._prefix))}{_OWN_KEY})")
 
     def key(self, url: str) -> str | None:
         """The object's key, when `put` made the URL. Other objects in the bucket are somebody else's."""
@@ -83,6 +83,18 @@ class S3Store:
             await self._run(
                 f"Archive {key}", lambda client: client.delete_object(Bucket=self._settings.bucket, Key=key)
             )
+
+    async def keys(self, namespace: str | None) -> dict[str, str]:
+        """The keys of the form that `put` makes, each with its namespace."""
+        folder = self._prefix + (f"{namespace}/" if namespace else "")
+
+        def read(client: S3Client) -> list[str]:
+            pages = client.get_paginator("list_objects_v2").paginate(Bucket=self._settings.bucket, Prefix=folder)
+            return [item["Key"] for page in pages for item in page.get("Contents", ())]
+
+        listed = await self._run("The list of archives", read)
+        found = {key: re.fullmatch(_OWN_KEY, key.removeprefix(self._prefix)) for key in listed}
+        return {key: match["namespace"] for key, match in found.items() if match}
 
     async def aclose(self) -> None:
         if self._client:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TypeVar
@@ -22,7 +23,10 @@ from pulumi_fission.core.signing import EMPTY_BODY, Signer
 
 T = TypeVar("T")
 
+# In place of a namespace: sign with the master key, which reaches every archive.
+EVERY_NAMESPACE = ""
 _PATH = "/v1/archive"
+_KEY = re.compile(r"(?:^|/)(?:_tenant_/(?P<namespace>[a-z0-9-]+)/)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")
 _CHUNK = 256 * 1024
 _PAUSES = (0.2, 1.0, 3.0)
 _CONCURRENT_UPLOADS = 4  # The service holds each signed upload in memory.
@@ -164,11 +168,14 @@ class StorageService:
         async def read(signer: Signer | None) -> set[str]:
             if not (signer and signer.namespace):
                 return set()
-            async with self._request("GET", _PATH, signer) as response:
-                await _expect_success(response, subject)
-                return {key for key in json.loads(await response.read()) or [] if f"_tenant_/{namespace}/" in key}
+            return {key for key in await self._list(subject, signer) if namespace_in(key) == namespace}
 
         return await self._retried(subject, namespace, read)
+
+    async def all_keys(self) -> set[str]:
+        """The archives of every namespace, and of none."""
+        subject = "The archives of all namespaces"
+        return await self._retried(subject, EVERY_NAMESPACE, lambda signer: self._list(subject, signer))
 
     async def check(self, namespace: str) -> str:
         """Reach the service and get past its authentication, storing nothing. Says how, in words."""
@@ -182,6 +189,15 @@ class StorageService:
         if self._session:
             await self._session.close()
         await self._address.aclose()
+
+    async def _list(self, subject: str, signer: Signer | None) -> set[str]:
+        """Only keys of the form that Fission makes: a service backed by S3 also lists others' objects."""
+        async with self._request("GET", _PATH, signer) as response:
+            await _expect_success(response, subject)
+            try:
+                return {key for key in json.loads(await response.read()) or [] if _KEY.search(key)}
+            except (ValueError, TypeError):  # It answers 200 with no body when its backend fails.
+                raise _Passing("It answered with no list.") from None
 
     async def _retried(self, subject: str, namespace: str, attempt: Callable[[Signer | None], Awaitable[T]]) -> T:
         for pause in (*_PAUSES, None):
@@ -220,6 +236,11 @@ class StorageService:
 
     async def _candidates(self, namespace: str) -> AsyncIterator[Signer | None]:
         installation = self._installation
+        if namespace == EVERY_NAMESPACE:
+            if master := await installation.master_secret():
+                yield Signer.derive(master, "storagesvc")
+            yield None
+            return
         # Static tenancy copies the master into each namespace; the other modes put the namespace's own key there.
         master = await installation.master_secret() or await installation.secret(namespace, MASTER_SECRET, "secret")
         if master:
@@ -250,6 +271,12 @@ class StorageService:
             ) as response,
         ):
             yield response
+
+
+def namespace_in(key: str) -> str | None:
+    """The namespace that an archive was signed for, from Fission 1.27."""
+    found = _KEY.search(key)
+    return found["namespace"] if found else None
 
 
 def _target(key: str) -> str:
