@@ -51,6 +51,16 @@ FAILURES = [
     ),
     case(
         "nodejs",
+        "app-prints-and-exits",
+        {
+            "server.js": "Promise.reject(new Error('no database')).then(() => require('http').createServer().listen(1))"
+            ".catch((error) => { console.error(error); process.exit(1) })"
+        },
+        "exit(1)",
+        "Error: no database",
+    ),
+    case(
+        "nodejs",
         "app-never-listens",
         {"server.js": "const start = () => require('http').createServer().listen(1)"},
         "server.js exports no application, and did not listen",

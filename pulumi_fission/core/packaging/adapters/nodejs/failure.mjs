@@ -41,10 +41,12 @@ const { exit } = process;
 const end = () => exit.call(process);
 // Set until the code has loaded: what a failed attempt left running must not end the process either.
 let interrupt;
+// `start().catch(...)` usually prints the real cause, and then exits.
+let printed;
 
 process.exit = function (...code) {
   if (!interrupt) return exit.apply(process, code);
-  const error = new Error(`process.exit(${code}) was called while the code was loading`);
+  const error = new Error(`process.exit(${code}) was called while the code was loading`, printed && { cause: printed });
   interrupt(error);
   throw error;
 };
@@ -54,6 +56,12 @@ export let cause;
 
 // Gives what `load` gives, or nothing if it fails. `load` may also fail by calling its argument.
 export async function attempt(load) {
+  const print = console.error;
+  const printAndKeep = (...values) => {
+    printed = values.find((value) => value instanceof Error) ?? printed;
+    print.apply(console, values);
+  };
+  [console.error, printed] = [printAndKeep, undefined];
   try {
     const loaded = await new Promise((resolve, reject) => load((interrupt = reject)).then(resolve, reject));
     process.off("SIGTERM", end);
@@ -65,5 +73,7 @@ export async function attempt(load) {
     cause = found;
     process.off("SIGTERM", end).prependListener("SIGTERM", end); // The code may have added a listener that does not exit.
     return undefined;
+  } finally {
+    if (console.error === printAndKeep) console.error = print;
   }
 }

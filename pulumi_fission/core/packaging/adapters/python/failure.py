@@ -8,7 +8,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from .project import HERE, PROJECT, SETTINGS
+from .project import HASHED, HERE, PROJECT, SERVERS, SETTINGS, UNHASHED
 
 NOT_LOADED = "The function could not be loaded. See its log."
 RETRY_SECONDS = 10
@@ -43,7 +43,9 @@ def cause_of(error: BaseException) -> str:
         report = traceback.TracebackException.from_exception(error)
         drop_loader_frames(report)
         text = "".join(report.format())
-    text = text.replace(f"{PROJECT}{os.sep}", "").replace(SETTINGS["file"], SETTINGS.get("copy_of", SETTINGS["file"]))
+    for folder in (HASHED, UNHASHED, SERVERS, PROJECT):
+        text = text.replace(f"{folder}{os.sep}", "")
+    text = text.replace(SETTINGS["file"], SETTINGS.get("copy_of", SETTINGS["file"]))
     return text.encode(errors="replace")[-MAX_CAUSE_BYTES:].decode(errors="ignore")
 
 

@@ -25,7 +25,7 @@ class OwnAnswer(ErrorTask):
     """What Waitress answers by itself: to a request that it cannot read, and when the application raises."""
 
     def execute(self) -> None:
-        self.response_headers.append(REVISION_HEADER)
+        self.response_headers = [*self.response_headers, REVISION_HEADER]
         super().execute()
 
 
