@@ -141,9 +141,11 @@ class ConsoleSettings(SignInSettings, TenantSettings):
     )
     reaper_interval: Duration = _spelled("5m", description="How often expired functions and leftovers are removed.")
     sweep_grace: Duration = _spelled(
-        "2m", description="How long an unfinished create may show no sign of life before it is swept away."
+        "2m", description="How long an unfinished change may show no sign of life before it is swept away."
     )
-    build_timeout: Duration = _spelled("10m", description="How long a create or update waits for its build.")
+    build_timeout: Duration = _spelled(
+        "10m", description="How long a create or update may take, with its build and its checks."
+    )
     api_rate_limit: RateLimit = _spelled(
         "3000/1m", description="API requests for each tenant, on each replica; or `off`."
     )

@@ -2,13 +2,12 @@
 
 import hashlib
 import os
-import subprocess
 import tempfile
 import unicodedata
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
+from pulumi_fission.core.drivers.pulumi_run import engine_command_line
 from pulumi_fission.core.scrubbing import texts_in
 from pulumi_fission.core.values import Values
 
@@ -20,7 +19,7 @@ _FLAGS_WITH_A_VALUE = {"-C", "--cwd", "-s", "--stack", "-m", "--message", "--col
 
 def printable(inputs: Values, title: str, warn: Callable[[str], object]) -> Values:
     """The inputs without code that `pulumi import` would print wrongly, and the next `up` would then deploy."""
-    if _command(_engine_command_line()[1:]) not in ("import", None):
+    if _command(engine_command_line()[1:]) not in ("import", None):
         return inputs
     garbled = {name for name, value in inputs.items() if any(map(_is_misprinted, texts_in(value)))}
     for name in sorted(garbled - _INLINE_CODE):
@@ -42,7 +41,7 @@ def _is_misprinted(text: str) -> bool:
 
 
 def is_previewed(urn: str) -> bool:
-    words = _engine_command_line()[1:]
+    words = engine_command_line()[1:]
     command = _command(words)
     if command in _COMMANDS_THAT_ONLY_PREVIEW or _is_on("preview-only", words):
         return True
@@ -66,7 +65,7 @@ def _is_on(flag: str, words: tuple[str, ...]) -> bool:
 
 def _asked_for_the_first_time(urn: str) -> bool:
     """One `pulumi` process starts a plugin for its preview and another for the real run, so the first leaves a note."""
-    key = hashlib.sha256(repr((os.getppid(), _engine_command_line(), urn)).encode()).hexdigest()[:32]
+    key = hashlib.sha256(repr((os.getppid(), engine_command_line(), urn)).encode()).hexdigest()[:32]
     note = Path(tempfile.gettempdir(), f"pulumi-fission-previewed-{key}")
     try:
         note.unlink()
@@ -77,17 +76,3 @@ def _asked_for_the_first_time(urn: str) -> bool:
             return False
         return True
     return False
-
-
-@cache
-def _engine_command_line() -> tuple[str, ...]:
-    parent = str(os.getppid())
-    try:
-        return tuple(os.fsdecode(Path("/proc", parent, "cmdline").read_bytes()).split("\0"))
-    except OSError:
-        pass
-    try:
-        listed = subprocess.run(["ps", "-ww", "-o", "args=", "-p", parent], capture_output=True, timeout=5, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return ()
-    return tuple(os.fsdecode(listed.stdout).split())
