@@ -156,6 +156,9 @@ class Footprint(ExitStack):
 
     def _is_gone(self, namespace):
         if self._target.find(apis.NAMESPACE, None, namespace):
+            # Fission's pods sleep through their whole grace period, which is six minutes by default.
+            for pod in self._target.list(apis.POD, namespace):
+                self._run(self._cluster.delete(apis.POD, namespace, pod["metadata"]["name"], grace_seconds=1))
             return False
         try:
             self._run(self._cluster.delete(apis.FISSION_TENANT, None, namespace))

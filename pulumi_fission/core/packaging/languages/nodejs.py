@@ -1,13 +1,12 @@
 """Node.js, on Fission's node-env."""
 
-import json
 import posixpath
 import re
 from typing import Any
 
+from pulumi_fission.core import go_console
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
-from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.languages import nodejs_applications as applications
 from pulumi_fission.core.packaging.languages.adapter import Adapter
 from pulumi_fission.core.packaging.languages.base import (
@@ -36,10 +35,6 @@ _FOR_BOTH = ("project.mjs", "front.mjs", "failure.mjs")
 _FOR_A_HANDLER = ("handler.mjs", "event.mjs", "reply.mjs")
 _FOR_AN_APPLICATION = ("application.mjs", "mount.mjs")
 _FOR_A_BUILD = ("build.mjs", "unused.mjs", "typescript.mjs")
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_WRAPPER_CALL = re.compile(
-    rf"""new Function\(\s*+['"]module['"]\s*+,\s*+(?:['"]\w++['"]\s*+,\s*+){{1,8}}({_STRING}|[\w$]++)\s*+\)"""
-)
 
 
 class NodeJs(Language):
@@ -71,13 +66,9 @@ class NodeJs(Language):
 
     def unbundle(self, archive: Archive) -> Tree:
         tree = super().unbundle(archive)
-        code = _wrapped_code(tree) if archive.is_zip and self.bundled_entrypoint(archive) is None else None
-        if code is None:
+        if not archive.is_zip or self.bundled_entrypoint(archive) is not None or tree.size > MAX_SOURCE_SIZE:
             return tree
-        files = {**tree.files, self.main_file: File.of(code)}
-        if re.fullmatch(r'\s*\{\s*"type"\s*:\s*"module"\s*\}\s*', self._deps(tree)):
-            del files["package.json"]  # it was there for the wrapper
-        return Tree(files)
+        return go_console.unwrapped_nodejs(tree)
 
     def local_paths(self, project: Project) -> list[LocalPath]:
         return Packages(project).paths()
@@ -171,17 +162,3 @@ class NodeJs(Language):
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return stem
-
-
-def _wrapped_code(tree: Tree) -> bytes | None:
-    """The code that the Go console's `main.js` hands to `new Function("module", "exports", ...)` as a JSON string."""
-    if "main.js" not in tree or not set(tree.paths) <= {"main.js", "package.json"} or tree.size > MAX_SOURCE_SIZE:
-        return None
-    wrapper = source_text(tree, "main.js")
-    call = _WRAPPER_CALL.search(wrapper)
-    if call and not call[1].startswith('"'):
-        call = re.search(rf"\b(?:const|let|var)\s++{re.escape(call[1])}\s*+=\s*+({_STRING})[ \t]*[;\n]", wrapper)
-    try:
-        return str(json.loads(call[1])).encode() if call else None
-    except ValueError:
-        return None
