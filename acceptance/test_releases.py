@@ -16,7 +16,11 @@ import pulumi_fission as fission
 
 route = f"/{pulumi.Config('fission').require('namespace')}/shop"
 order = {"path": "/orders", "body": '{"item": "tea"}', "status": 201, "contains": "tea"}
-fission.App("shop", language="python", source_dir="shop", route=route, env_vars={"CURRENCY": "WORD"}, checks=[order])
+# A replaced pod counts against the quota for its whole grace period.
+python = fission.Environment("shop", image="ghcr.io/fission/python-env", builder_image="ghcr.io/fission/python-builder",
+    poolsize=2, termination_grace_period=10)
+fission.App("shop", language="python", environment=python.name, source_dir="shop", route=route, requests_per_pod=1000,
+    env_vars={"CURRENCY": "WORD"}, checks=[order])
 """
 SHOP = """import os
 from fastapi import FastAPI
@@ -69,8 +73,8 @@ class Shop(Project):
 
 
 @pytest.fixture(scope="module")
-def shop(target, pulumi_user, tmp_path_factory):
-    project = Shop(tmp_path_factory.mktemp("releases"), target, pulumi_user.namespace, "releases", PROGRAM)
+def shop(target, user, tmp_path_factory):
+    project = Shop(tmp_path_factory.mktemp("releases"), target, user.namespace, "releases", PROGRAM)
     project.write("shop/requirements.txt", "fastapi\n")
     project.pulumi("stack", "init", "acceptance")
     return project

@@ -105,8 +105,11 @@ class Verifier:
             await asyncio.sleep(self._policy.settle_seconds)
         probe = Probe(self._fission, app, after, op)
         try:
-            if switch.old_pods != set() or has_deployment(after.function):
+            if has_deployment(after.function):
                 return await probe.until_serving(_ANSWERS_IN_A_ROW)
+            # One answer: under poolmgr a second call, so soon after the first, can take another pod.
+            if switch.old_pods != set():
+                return await probe.until_serving(1)
             async with self._pools.turn(after):
                 await probe.until_serving(1)
                 await self._pools.give_back(after, may_have_callers=True)
