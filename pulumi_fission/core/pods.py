@@ -29,6 +29,12 @@ def has_started(pod: Json) -> bool:
     return pod.get("status", {}).get("phase") not in (None, "Pending")
 
 
+def is_ready(pod: Json) -> bool:
+    conditions = at(pod, "status.conditions") or []
+    is_going = at(pod, "metadata.deletionTimestamp")
+    return not is_going and any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
 def restarts_of(pod: Json) -> int:
     return sum(each.get("restartCount", 0) for each in at(pod, "status.containerStatuses") or [])
 

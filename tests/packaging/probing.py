@@ -13,6 +13,7 @@ NOT_LOADED = "The function could not be loaded. See its log."
 def probe(pod, token=STAMP.token):
     reply = pod.get("/", headers={PROBE_HEADER: token})
     assert reply.status_code == PROBE_STATUS, pod.log
+    assert "close" in reply.headers.get("Connection", "") or reply.http_version == "HTTP/1.0"
     assert reply.headers["cache-control"] == "no-store"
     assert reply.headers["content-type"].lower() == "text/plain; charset=utf-8"
     return reply

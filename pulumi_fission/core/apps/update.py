@@ -20,7 +20,6 @@ from pulumi_fission.core.errors import Conflict, NotFound, Stale
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
 from pulumi_fission.core.operation import Operation
-from pulumi_fission.core.pods import FunctionPods
 
 # The parts of a Function's spec that decide whether its code can start.
 _POD_PATHS = (
@@ -78,7 +77,7 @@ class Update(Transaction):
             self.on_undo(context.removal.step_to_delete_trials(app, self.op.owner))
             self._had_trial = await context.verifier.test_in_trial(app, changed, self.op)
         if verifies:
-            self._old_pods = await FunctionPods(context.fission, function).names()
+            self._old_pods = await context.verifier.before_switch(function, changed, self.op)
 
     async def commit(self) -> None:
         def change(function: Json) -> None:

@@ -11,7 +11,8 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.pods import FunctionPods
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.pods import FunctionPods, is_ready
 
 MOST_AT_ONCE = 8
 """In one Environment."""
@@ -19,6 +20,7 @@ MOST_LEFT_WARM = 2
 """In one namespace."""
 # About how long a pool needs to replace a pod that was taken from it.
 _REFILL_SECONDS = 3.0
+_LONGEST_REFILL_SECONDS = 10.0
 _DEFAULT_POOL_SIZE = 3
 _DEFAULT_IDLE_SECONDS = 120
 _DEFAULT_TIMEOUT = 60
@@ -59,6 +61,16 @@ class Pools:
             pool.users -= 1
             if not pool.users:
                 del self._pools[key]
+
+    async def wait_for_refill(self, record: AppRecord, wanted: int, op: Operation) -> None:
+        """After a trial, and before a switch that will have callers take `wanted` pods from the pool."""
+        environment = at(record.function, "spec.environment.name") or ""
+        wanted = min(wanted, await self._size(record.namespace, environment))
+        namespace = await self._fission.installation.pod_namespace(record.namespace)
+        selector = f"environmentName={environment},managed=true"
+        async for _ in op.polls(_LONGEST_REFILL_SECONDS, longest_pause=0.25):
+            if sum(map(is_ready, await self._fission.cluster.list(apis.POD, namespace, selector))) >= wanted:
+                return
 
     async def give_back(self, record: AppRecord, *, may_have_callers: bool) -> None:
         """Delete the pod that only a probe has started, unless it is one of few. An edit's next call is then warm."""

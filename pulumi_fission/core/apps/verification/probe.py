@@ -12,15 +12,18 @@ from dataclasses import dataclass
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import evidence
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import LoadFailed, TimedOut, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.operation import Operation, together
 from pulumi_fission.core.packaging import PROBE_HEADER, PROBE_STATUS
 from pulumi_fission.core.pods import FunctionPods
 from pulumi_fission.core.router import Reply
 
 _LONGEST_PAUSE = 0.25
+_ROUNDS = 5
+_AT_ONCE = 8
 _MOST_BYTES = 1 << 20
 # A first start may fail by itself, while Fission has not yet seen the Environment or the Package.
 _FAILING_SECONDS = 10.0
@@ -58,12 +61,17 @@ class Probe:
             reason = await pods.until_failing()
             raise await self._failure(f"its pod keeps ending while it loads{reason and f' ({reason})'}", pods)
 
-        await _first_of(asyncio.create_task(self._poll(1, pods, has_failed)), asyncio.create_task(watch_pods()))
+        await _first_of(asyncio.create_task(self._poll(1, 1, pods, has_failed)), asyncio.create_task(watch_pods()))
 
-    async def until_serving(self, times: int) -> None:
-        """Until it has answered `times` in a row, or somebody else has changed the Function."""
+    async def until_serving(self) -> None:
+        """Until it is the revision that answers, or somebody else has changed the Function.
+
+        A pool's pod is asked once, since a second call so soon can take another pod. To a Deployment the router keeps
+        connections, on which old pods answer until they end. Each probe closes one, so it gets rounds of them.
+        """
         pods = FunctionPods(self.fission, self.record.function)
-        polling = asyncio.create_task(self._poll(times, pods, asyncio.Event()))
+        rounds, at_once = (_ROUNDS, _AT_ONCE) if has_deployment(self.record.function) else (1, 1)
+        polling = asyncio.create_task(self._poll(rounds, at_once, pods, asyncio.Event()))
         await _first_of(polling, asyncio.create_task(self._until_superseded()))
 
     async def _until_superseded(self) -> None:
@@ -76,20 +84,23 @@ class Probe:
             if (now.current.package, now.secret) != (record.current.package, record.secret):
                 return
 
-    async def _poll(self, times: int, pods: FunctionPods, has_failed: asyncio.Event) -> None:
+    async def _poll(self, rounds: int, at_once: int, pods: FunctionPods, has_failed: asyncio.Event) -> None:
         allowed, answered, failing_since, outcome = patience(self.app), 0, None, "gave no answer"
         async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
             try:
-                reply = await self._send(min(allowed - waited, self.op.remaining))
+                seconds = min(allowed - waited, self.op.remaining)
+                replies: list[Reply] = await together(*(self._send(seconds) for _ in range(at_once)))
             except TimedOut:
                 break
             except Unreachable as error:
                 if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _UNREACHABLE_SECONDS:
                     raise NoAnswer(str(error)) from None
                 continue
-            answered = answered + 1 if await self._is_expected(reply) else 0
-            if answered == times:
+            unexpected = [reply for reply in replies if not await self._is_expected(reply)]
+            answered = 0 if unexpected else answered + 1
+            if answered == rounds:
                 return
+            reply = (unexpected or replies)[0]
             if reply.status == PROBE_STATUS:
                 failing_since, outcome = None, "is not the one that answers"
                 continue

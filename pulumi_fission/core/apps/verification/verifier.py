@@ -23,7 +23,7 @@ from pulumi_fission.core.pods import FunctionPods
 
 _REACH_SECONDS = 15.0
 _ROUTE_SECONDS = 5.0
-_ANSWERS_IN_A_ROW = 3
+_FINALIZER_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Verifier:
         self._policy = policy
         self._pools = Pools(fission)
         self._reaching = asyncio.Lock()
-        self._unreachable_until = float("-inf")
+        self._unreachable_until = self._no_finalizers_until = float("-inf")
 
     async def can_verify(self, app: App, revision: Revision, op: Operation) -> bool:
         """Whether the revision is to be probed. Only an adapter can answer in place of the handler."""
@@ -94,6 +94,14 @@ class Verifier:
         if with_checks:
             await requests.checks()
 
+    async def before_switch(self, live: Json, changed: Json, op: Operation) -> set[str] | None:
+        """Gives the Function's pods, once the pool that a trial has drawn on can replace them."""
+        pods = FunctionPods(self._fission, live)
+        if (names := await pods.names()) and not has_deployment(changed):
+            await self._pools.wait_for_refill(AppRecord(changed), len(names), op)
+            return await pods.names()
+        return names
+
     async def wait_for_switch(self, app: App, switch: Switch, op: Operation) -> None:
         """Until the new revision answers. Fission does not report that, so without a probe this only pauses."""
         after = switch.after
@@ -105,13 +113,10 @@ class Verifier:
             await asyncio.sleep(self._policy.settle_seconds)
         probe = Probe(self._fission, app, after, op)
         try:
-            if has_deployment(after.function):
-                return await probe.until_serving(_ANSWERS_IN_A_ROW)
-            # One answer: under poolmgr a second call, so soon after the first, can take another pod.
-            if switch.old_pods != set():
-                return await probe.until_serving(1)
+            if switch.old_pods != set() or has_deployment(after.function):
+                return await probe.until_serving()
             async with self._pools.turn(after):
-                await probe.until_serving(1)
+                await probe.until_serving()
                 await self._pools.give_back(after, may_have_callers=True)
         except NoAnswer as error:
             self._give_up(str(error), op)
@@ -134,9 +139,22 @@ class Verifier:
         op.progress("loading the code in a pod")
         try:
             if time.monotonic() >= self._unreachable_until:
+                await self._wait_for_finalizer(record, op)
                 await Probe(self._fission, app, record, op).until_loaded()
         except NoAnswer as error:
             self._give_up(str(error), op)
+
+    async def _wait_for_finalizer(self, record: AppRecord, op: Operation) -> None:
+        """From 1.25 Fission adds one to a new Function, which counts as an edit and ends any pod that it has."""
+        adds_one = await self._fission.installation.has_status_subresource(apis.PACKAGE)
+        if not adds_one or time.monotonic() < self._no_finalizers_until:
+            return
+        async for _ in op.polls(_FINALIZER_SECONDS, longest_pause=0.25):
+            live = await self._fission.cluster.find(apis.FUNCTION, record.namespace, record.name)
+            if live is None or live["metadata"].get("finalizers"):
+                await asyncio.sleep(0.05)  # For Fission to act on its own write.
+                return
+        self._no_finalizers_until = time.monotonic() + 300  # The chart can turn them off.
 
     async def _create_trial(self, app: App, function: Json, op: Operation) -> Json | None:
         manifest = trials.manifest(function, op.owner)

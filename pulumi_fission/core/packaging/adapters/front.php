@@ -30,7 +30,8 @@ final class FissionAdapterFront
         $report = implode(' ', [$cause === null ? 'loaded' : 'failed', ...$this->secretNames]) . "\n$cause";
         return [
             'status' => self::PROBE_STATUS,
-            'headers' => self::PLAIN_TEXT + ['Cache-Control' => 'no-store'],
+            // Closing makes the router let go of a pod that is being replaced.
+            'headers' => self::PLAIN_TEXT + ['Cache-Control' => 'no-store', 'Connection' => 'close'],
             'body' => hash_equals($this->settings['token_sha256'], hash('sha256', $token)) ? $report : '',
         ];
     }

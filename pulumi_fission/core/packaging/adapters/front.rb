@@ -41,7 +41,8 @@ module FissionAdapter
 
       def answer_probe(token)
         report = "#{[Failure.cause ? 'failed' : 'loaded', *@secret_names].join(' ')}\n#{Failure.cause}"
-        plain_text(PROBE_STATUS, deployer?(token) ? report : '', 'Cache-Control' => 'no-store')
+        # Closing makes the router let go of a pod that is being replaced.
+        plain_text(PROBE_STATUS, deployer?(token) ? report : '', 'Cache-Control' => 'no-store', 'Connection' => 'close')
       end
 
       def deployer?(token)

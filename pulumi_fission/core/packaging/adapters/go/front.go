@@ -35,6 +35,7 @@ func FissionAdapter(inner fissionHTTP.ResponseWriter, r *fissionHTTP.Request) {
 	handler := fissionAdapterLoad()
 	if token := r.Header.Get("X-Fission-App-Probe"); token != "" {
 		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Connection", "close") // so that the router lets go of a pod that is being replaced
 		fissionAdapterSend(w, fissionHTTP.StatusIMUsed, fissionAdapterReport(token))
 		return
 	}

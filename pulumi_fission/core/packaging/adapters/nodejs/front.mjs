@@ -42,7 +42,8 @@ async function answerProbe(token, response, cause) {
   const isDeployer = given.length === wanted.length && timingSafeEqual(given, wanted);
   const body = isDeployer ? `${[cause === undefined ? "loaded" : "failed", ...secretNames].join(" ")}\n${cause ?? ""}` : "";
   const headers = { "Content-Type": PLAIN_TEXT, "Content-Length": Buffer.byteLength(body), "Cache-Control": "no-store" };
-  response.writeHead(PROBE_STATUS, headers).end(body);
+  // Closing makes the router let go of a pod that is being replaced.
+  response.writeHead(PROBE_STATUS, { ...headers, Connection: "close" }).end(body);
 }
 
 // `cause()` says why the code is not loaded, if it is not.

@@ -38,4 +38,6 @@ def answer_probe(token: str, cause: str | None = None) -> tuple[Headers, bytes]:
     if hmac.compare_digest(hashlib.sha256(token.encode(errors="replace")).hexdigest(), SETTINGS["token_sha256"]):
         first_line = " ".join(["loaded" if cause is None else "failed", *SECRET_NAMES])
         body = f"{first_line}\n{cause or ''}".encode(errors="replace")
-    return [("Content-Type", PLAIN_TEXT), ("Content-Length", str(len(body))), ("Cache-Control", "no-store")], body
+    # Closing takes one of the router's kept connections away from a pod that is being replaced.
+    fixed = [("Content-Type", PLAIN_TEXT), ("Cache-Control", "no-store"), ("Connection", "close")]
+    return [*fixed, ("Content-Length", str(len(body)))], body

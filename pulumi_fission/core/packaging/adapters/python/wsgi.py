@@ -52,8 +52,11 @@ def mounted(application: Application) -> Application:
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if token := environ.get("HTTP_X_FISSION_APP_PROBE"):
             headers, body = answer_probe(token)
-            start_response(STATUS, with_revision(headers))
-            return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+            # Waitress refuses `Connection`, but closes after an answer of unknown length.
+            is_head = environ["REQUEST_METHOD"] == "HEAD"
+            left_out = ("Connection",) if is_head else ("Connection", "Content-Length")
+            start_response(STATUS, with_revision([pair for pair in headers if pair[0] not in left_out]))
+            return [] if is_head else iter([body])
         called = environ.get("HTTP_X_FISSION_GATEWAY_PATH") or environ.get("HTTP_X_FISSION_FULL_URL", "")
         if is_from_fetcher(environ["REQUEST_METHOD"], environ["PATH_INFO"], called):
             start_response("200 OK", [("Content-Length", "0"), REVISION_HEADER])
