@@ -30,7 +30,7 @@ KINDS = ("httptriggers", "functions", "packages", "environments")
 
 @click.command(help=__doc__)
 @click.option("--functions", default=100, show_default=True)
-@click.option("--rounds", default=3, show_default=True, help="The median is shown. Terraform runs once.")
+@click.option("--rounds", default=3, show_default=True, help="The median is shown. Terraform and spec run once.")
 @click.option("--tool", "chosen", multiple=True, type=click.Choice(list(TOOLS)), help="Only these. Default: all.")
 @click.option("--growth/--no-growth", default=True, help="Also measure the plugin's CPU time at 10 times the size.")
 @click.option("--crds", type=click.Path(exists=True, resolve_path=True), help="Fission's own CRDs, as users have them.")
@@ -41,7 +41,7 @@ def main(functions: int, rounds: int, chosen: tuple[str, ...], growth: bool, crd
         samples: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen or TOOLS}
         for turn in range(rounds):
             for name, found in samples.items():
-                if name != "terraform" or turn == 0:
+                if name not in ("terraform", "spec") or turn == 0:
                     found.append(_time(name, env, functions))
                     print(f"{name}: {found[-1][0]:.1f} s, then {found[-1][1]:.1f} s", file=sys.stderr)
         _report(
@@ -99,6 +99,9 @@ def _report(count: int, medians: dict[str, tuple[float, ...]]) -> None:
         ours, idle, bare = (medians[name][0] for name in ("apps", "idle", "bare"))
         print(f"To create, bare writes / idle plugin: {bare / idle:.2f}x")
         print(f"To create, Apps / bare writes: {ours / bare:.2f}x (goal: at most 1.15)")
+    if {"checked", "bare"} <= medians.keys():
+        ratio = medians["checked"][0] / medians["bare"][0]
+        print(f"To create, bare writes with an App's checks and state / bare writes: {ratio:.2f}x")
     for other, words in (("verified", "Verified Apps"), ("spec", "fission spec apply")):
         if {"apps", other} <= medians.keys():
             create, unchanged = (theirs / ours for ours, theirs in zip(medians["apps"], medians[other], strict=True))

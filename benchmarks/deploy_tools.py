@@ -67,6 +67,10 @@ def bare_plugin(job: Job) -> list[str]:
     return _pulumi(job, _APPS, [str(_HERE / "deploy_bare_plugin.py")])
 
 
+def checked_plugin(job: Job) -> list[str]:
+    return _pulumi(job, _APPS, [str(_HERE / "deploy_checked_plugin.py")])
+
+
 def plain_resources(job: Job) -> list[str]:
     return _pulumi(job, _RESOURCES, PLUGIN)
 
@@ -102,6 +106,7 @@ TOOLS: dict[str, Callable[[Job], list[str]]] = {
     "verified": verified_apps,
     "idle": idle_plugin,
     "bare": bare_plugin,
+    "checked": checked_plugin,
     "resources": plain_resources,
     "kubectl": kubectl,
     "terraform": terraform,

@@ -1,7 +1,8 @@
 """Markers that sit in a field's `Annotated[...]`. Schema, diff and CRD mapping are all derived from them."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from pydantic.fields import FieldInfo
 
@@ -41,7 +42,12 @@ class Derived:
 
 
 def marker(field: FieldInfo, kind: type[Marker]) -> Marker | None:
-    return next((item for item in field.metadata if isinstance(item, kind)), None)
+    return cast("Marker | None", _markers(field).get(kind))
+
+
+@cache
+def _markers(field: FieldInfo) -> dict[type, object]:
+    return {type(item): item for item in field.metadata}
 
 
 def is_argument(field: FieldInfo) -> bool:
