@@ -22,7 +22,9 @@ async def _create(self: Lifecycle, kind: Kind, inputs: Values, op: Operation) ->
     namespace, name = inputs["namespace"], inputs["name"]
     manifests = deploy_manifests.function_with_route(namespace, name, inputs["code"])
     cluster = self.fission.cluster
-    await asyncio.gather(*(cluster.request("POST", _APIS[each["kind"]].path(namespace), body=each) for each in manifests))
+    await asyncio.gather(
+        *(cluster.request("POST", _APIS[each["kind"]].path(namespace), body=each) for each in manifests)
+    )
     return Result(f"{namespace}/{name}", inputs, inputs | dict.fromkeys(_OUTPUTS, op.owner[:40]))
 
 
