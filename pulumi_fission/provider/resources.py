@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 
-from pulumi_fission.core.errors import AlreadyExists, FissionError, Incomplete, NotFound
+from pulumi_fission.core.errors import AlreadyExists, FissionError, Incomplete, NotFound, TimedOut
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
 from pulumi_fission.core.marks import holder_in
@@ -143,12 +143,13 @@ class Resources:
             unsaved = UnsavedUpdate(call.urn, old, old_secrets)
             was_pending = unsaved.is_pending()
             if was_pending and (seen := await self._lifecycle.read(call.kind, request.id, old)):
-                old = seen.state
+                # With no digest, code counts as not yet tested and published.
+                old = {name: value for name, value in seen.state.items() if name != "source_digest"}
             unsaved.begin()
             try:
                 state = (await self._lifecycle.update(call.kind, request.id, old, inputs, operation)).state
-            except FissionError:
-                if not was_pending:  # It was undone, or Pulumi is told what is left.
+            except FissionError as error:
+                if not (was_pending or isinstance(error, TimedOut)):  # It was undone, or Pulumi is told what is left.
                     unsaved.forget()
                 raise
             unsaved.end(state)

@@ -233,9 +233,11 @@ def test_a_full_quota_is_a_clear_refusal_and_listing_costs_the_same(cluster, spi
     assert {"resource": "functions", "used": "3", "hard": "3"} in ok(user.get("/ns/status"))["quota"]
 
     # New code is still verified aside, and that leaves no place free.
-    broken = user.put("/functions/a/code", json={"code": "import absent\ndef main(): pass\n"})
-    assert refusal(broken) == (422, "load_failed")
-    assert broken.json()["detail"].endswith("Revision 1 is still serving.")
+    broken = {"code": "import absent\ndef main(): pass\n"}
+    with ThreadPoolExecutor() as pool:
+        for reply in pool.map(lambda name: user.put(f"/functions/{name}/code", json=broken), "ab"):
+            assert refusal(reply) == (422, "load_failed")
+            assert reply.json()["detail"].endswith("Revision 1 is still serving.")
     assert "warnings" not in ok(user.put("/functions/a/code", json={"code": says("new")}))
     reply = user.post("/functions", json={"name": "d", "language": "python", "code": says("d")})
     assert refusal(reply) == (403, "quota_exceeded")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.console.harness import running_console
 from tests.console.samples import create, leftovers, ok, refusal, says, zipped
-from tests.provider.helpers import literal, manifest
+from tests.provider.helpers import BUILDER, IMAGE, hold_builders, literal, manifest
 from tests.support import eventually
 
 NEEDS_A_KEY = "import os\nKEY = os.environ['KEY']\ndef main():\n    return KEY\n"
@@ -39,6 +39,18 @@ def test_what_cannot_load_is_refused_with_its_cause_and_the_old_code_serves_on(c
     assert "KEY" not in reply.text
 
 
+def test_a_delete_during_verification_ends_it_at_once(cluster, user):
+    create(user, "f")
+    with ThreadPoolExecutor() as pool:
+        slow = {"code": "import time\ntime.sleep(1)\n" + says("slow")}
+        change = pool.submit(user.put, "/functions/f/code", json=slow)
+        eventually(lambda: cluster.list("Function", user.namespace, "pulumi-fission/phase=trial"))
+        ok(user.delete("/functions/f"))
+        assert refusal(change.result()) in ((409, "conflict"), (404, "not_found"))
+    broken = {"name": "g", "language": "python", "code": "import absent\n" + says("x")}
+    assert refusal(user.post("/functions", json=broken)) == (422, "load_failed")
+
+
 def test_a_syntax_error_does_not_make_it_serve_another_file(user):
     files = {"api.py": "def handle(): return 'api'\n", "main.py": says("main")}
     fields = {"name": "f", "language": "python", "entrypoint": "api.handle", "verify": "false"}
@@ -64,11 +76,13 @@ def test_the_reaper_spares_code_that_takes_longer_to_load_than_its_grace(cluster
 def test_the_reaper_gives_a_build_as_long_as_build_timeout(cluster, users, tmp_path):
     def start_a_build(name):
         """No builder ever takes it up."""
-        spec = {"environment": {"name": "none", "namespace": user.namespace}, "source": literal(b"x")}
+        hold_builders(cluster, user.namespace)
+        pool = {"version": 3, "poolsize": 0, "runtime": {"image": IMAGE}, "builder": {"image": BUILDER}}
+        cluster.apply(manifest("Environment", user.namespace, "held", pool))
+        spec = {"environment": {"name": "held", "namespace": user.namespace}, "source": literal(b"x")}
         package = manifest("Package", user.namespace, name, spec)
         package["metadata"]["labels"] = {"pulumi-fission/app": name}
         cluster.apply(package)
-        cluster.patch("Package", user.namespace, name, {"status": {"buildstatus": "running"}}, "status")
 
     with running_console(cluster, tmp_path, REAPER_INTERVAL="500ms", SWEEP_GRACE="1s", BUILD_TIMEOUT="5s") as console:
         ok((user := users(console)).get("/ns/status"))

@@ -114,7 +114,7 @@ async def test_an_open_app_is_updated_or_warned_of(language, version, ignore, is
     assert [remedy in warning for warning in warnings] == ([True] if remedy else [])
 
 
-TRIGGER, BARE = POST | {"function": "f"}, {"environment": "own", "code": "x"}
+TRIGGER, BARE = POST | {"function": "f"}, {"environment": "own", "code": "main = print"}
 PHP = {"language": "php", "code": MINE["php"]}
 
 

@@ -26,7 +26,7 @@ LANGUAGES = {
         "module.exports = () => 'good';",
         ("\nmodule.exports = () => {;)", r"main.js:2.*SyntaxError"),
         ("require('absent');\nmodule.exports = () => 1;", "Cannot find module 'absent'"),
-        ("module.exports = {};", "main.js exports no function"),
+        ("module.exports = {};", "main.js.? exports no"),
     ),
     "ruby": (
         "def handler = 'good'\n",
@@ -152,6 +152,27 @@ async def test_checks_run_once_before_the_switch_and_a_failure_shows_the_answer_
     with pytest.raises(SmokeTestFailed, match="without 'total'"):
         await app.up(fission, **usual, code=ORDERS.replace("STATUS", "201"), checks=[order | {"contains": "total"}])
     assert (contents(cluster, namespace), cluster.get("Function", namespace, "shop")["spec"]) == (before, written)
+
+
+async def test_a_check_fills_the_routes_variables_and_may_expect_an_error(namespace, fission):
+    code = "def main(event):\n    return 'user ' + event['pathParameters']['userId'], 503\n"
+    check = {"path": f"/{namespace}/caf%C3%A9/7", "status": 503, "contains": "user café"}
+    app = Resource("App", "users")
+    await app.up(
+        fission, language="python", code=code, route=f"/{namespace}/{{userId}}/{{n:[0-9]{{1,3}}}}", checks=[check]
+    )
+    assert app.state["revision"] == "1"
+
+
+async def test_a_create_that_was_killed_before_it_was_verified_is_verified_by_the_next(cluster, namespace, fission):
+    usual = {"language": "python", "code": "import absent\ndef main(): pass\n"}
+    await Resource("App", "app").up(fission, **usual, route="", verify=False)
+    again = Resource("App", "app")
+    for _ in ("with no state", "with unfinished state"):
+        with pytest.raises(FissionError, match=r"(?s)absent.*no trigger leads to it"):
+            await again.up(fission, **usual, route=f"/{namespace}")
+    await again.destroy(fission)
+    assert contents(cluster, namespace) == []
 
 
 async def test_without_the_router_a_run_warns_once_and_deploys(cluster, namespace):

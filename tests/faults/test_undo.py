@@ -151,3 +151,25 @@ async def test_an_undo_switches_back_although_someone_has_changed_the_function_s
     assert (await call(cluster, f"/{namespace}/app")).text == "one one"
     assert cluster.get("Function", namespace, "app")["metadata"]["annotations"]["note"] == "theirs"
     await app.destroy(fission)
+
+
+async def test_an_undo_that_outlasts_the_timeout_still_says_what_is_serving(cluster, namespace, fission, monkeypatch):
+    app = await Resource("App", "app").up(fission, **arguments(namespace, "app", "one"))
+    faults, timeouts, start_timeout = two_faults("PUT functions"), [], asyncio.timeout
+
+    def remember(seconds):
+        timeouts.append(start_timeout(seconds))
+        return timeouts[-1]
+
+    def run_out_of_time(call):
+        if (fault := faults(call)) and call.method == "PUT":
+            timeouts[0].reschedule(0)  # The operation's own is the first.
+        return fault
+
+    async with proxied(cluster, run_out_of_time) as proxy, proxy.connect(namespace) as faulty:
+        monkeypatch.setattr(asyncio, "timeout", remember)
+        with pytest.raises(FissionError, match="revision 2 is serving, with the change"):
+            await app.up(faulty, **arguments(namespace, "app", "two", schedule="@yearly"))
+    await app.up(fission, **arguments(namespace, "app", "one"))
+    assert (await call(cluster, f"/{namespace}/app")).text == "one one"
+    await app.destroy(fission)

@@ -14,7 +14,7 @@ def test_the_preview_warns_where_no_adapter_can_shut_the_paths(stack):
         env = fission.Environment("own", image="ghcr.io/fission/python-env")
         post = {"methods": ["POST"]}
         fission.App("bare", environment=env.name, code="x", match_prefix=True, **post)
-        fission.App("adapted", language="python", code="x", match_prefix=True, **post)
+        fission.App("adapted", language="python", code="main = print", match_prefix=True, **post)
         fission.HTTPTrigger("trimmed", function="f", prefix="/a", **post)
         fission.HTTPTrigger("kept", function="f", prefix="/b", keep_prefix=True, **post)
         dynamic.HTTPTrigger("dynamic", function="f", prefix="/c", **post)

@@ -145,7 +145,7 @@ def test_an_empty_kubeconfig_does_not_fall_back_to_the_current_cluster():
     ],
 )
 def test_an_import_counts_as_previewed_by_the_command_line(command, answers, monkeypatch, tmp_path):
-    monkeypatch.setattr(imports, "_engine_command_line", lambda: tuple(command.split()))
+    monkeypatch.setattr(imports, "engine_command_line", lambda: tuple(command.split()))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     assert [imports.is_previewed("urn") for _ in answers] == answers
     assert not list(tmp_path.iterdir())

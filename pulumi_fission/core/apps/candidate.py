@@ -150,7 +150,7 @@ class Candidates:
         return version > 0 and (
             (app.needs_specialize_shut and version < specialize.FIRST_SAFE_ADAPTER)
             or app.outgrows(version)
-            or (has_new_variables and app.verify and version < packaging.FIRST_PROBE_ADAPTER)
+            or (has_new_variables and version < packaging.FIRST_PROBE_ADAPTER)
             or bool(route and route not in (self._old.route, current.route))  # Its variables have other names.
         )
 

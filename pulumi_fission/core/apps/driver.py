@@ -19,7 +19,15 @@ from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.drivers.urls import url_of
-from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, StorageError, Unreachable, if_permitted
+from pulumi_fission.core.errors import (
+    FissionError,
+    Incomplete,
+    InvalidInput,
+    NotFound,
+    StorageError,
+    Unreachable,
+    if_permitted,
+)
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
@@ -47,15 +55,22 @@ class AppDriver(Driver[App]):
         seen = describe(record)
         seen.labels = seen.annotations = seen.spec_overrides = None
         update = self._apps.change(record, seen, resource, op, mark=marks.new_mark(op.owner))
-        return await self._state(resource, await update.run(code), op)
+        try:
+            return await self._state(resource, await update.run(code, resumes=True), op)
+        except Incomplete:
+            raise
+        except FissionError as error:  # Pulumi must know of it, or a destroy would leave it behind.
+            state = resource.model_copy(update={"owner": marks.mark_of(record.function), "source_digest": None})
+            raise Incomplete(str(error), resource.id, state.values()) from error
 
     async def update(self, old: App, new: App, op: Operation) -> App:
         record = await self._apps.find(new.namespace, new.name)
         if record is None or record.phase == "deleting":
             return await self.create(new, op)
         require_ours(old, record.function, op)
-        if old.source_digest is None:  # An earlier run may have left part of its change.
-            old = (await self._observe(record, old)).resource
+        if resumes := old.source_digest is None:  # An earlier run may have left part of its change.
+            seen = (await self._observe(record, old.model_copy(update={"archive_digest": None}))).resource
+            old = seen.model_copy(update={"language": old.language, "entrypoint": old.entrypoint})
         warn_if_stranded(record.function, old, new, op)
         if marks.holder_of(record.function) is None:
             await self._mark(record, old.owner or marks.new_mark(op.owner))
@@ -63,7 +78,7 @@ class AppDriver(Driver[App]):
         if old.env_secret and old.env_secret != new.env_secret:
             await self._hand_over_secret(record)
         code = None if new.ignores_code(old, op.ignore) else await _code_of(new)
-        state = await self._state(new, await self._apps.change(record, old, new, op).run(code), op)
+        state = await self._state(new, await self._apps.change(record, old, new, op).run(code, resumes=resumes), op)
         if state.package_name == old.package_name:
             state.archive_digest = state.archive_digest or old.archive_digest
             state.source_digest = state.source_digest or old.source_digest
@@ -83,7 +98,14 @@ class AppDriver(Driver[App]):
 
     async def read(self, namespace: str, name: str, old: App | None) -> Seen[App] | None:
         record = await self._apps.find(namespace, name)
-        return None if record is None or record.phase == "deleting" else await self._observe(record, old)
+        if record is None or record.phase == "deleting":
+            return None
+        seen = await self._observe(record, old)
+        if old and record.owned_by_pulumi and (unused := await self._apps.removal.unused_parts(record, record)):
+            names = ", ".join(f"{api.kind} {part['metadata']['name']}" for api, part in unused)
+            seen.warnings.append(f"{record.title}: an earlier run left {names}. The next deploy removes that.")
+            seen.resource.source_digest = None
+        return seen
 
     async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[App] | None:
         record = await self._apps.find(namespace, name)
@@ -181,10 +203,6 @@ class AppDriver(Driver[App]):
             apis.ENVIRONMENT, record.namespace, record.current.environment
         ):
             seen.warnings.append(f"{record.title}: its Environment is gone. The next deploy of it makes that again.")
-            app.source_digest = None
-        elif record.owned_by_pulumi and (unused := await self._apps.removal.unused_parts(record, record)):
-            names = ", ".join(f"{api.kind} {part['metadata']['name']}" for api, part in unused)
-            seen.warnings.append(f"{record.title}: a run that was stopped left {names}. The next deploy removes that.")
             app.source_digest = None
         if old.env_vars and record.secret and not old.env_secret:
             app.env_vars, app.env_secret = await self._apps.variables(record), None

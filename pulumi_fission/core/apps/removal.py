@@ -45,7 +45,9 @@ class Removal:
         if not await self._rules.begin_delete(record, still):
             return False
         again = "Delete it again to finish."
-        await self._delete_each(triggers, f"Revision {record.current.number} is still serving. {again}")
+        await self._delete_each(
+            triggers, f"Revision {record.current.number} still answers the triggers that are left. {again}"
+        )
         parts = await self._parts(record, record, set())
         await self._delete_each(parts, f"The App's own triggers are gone, and its Function is still there. {again}")
         await self._remove_function(record.function, op)

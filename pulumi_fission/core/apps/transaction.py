@@ -11,12 +11,12 @@ A failure in the first three undoes them. Every undo step is tried, and the erro
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 from pulumi_fission.core.errors import FissionError, Incomplete, NotFound, TimedOut, Unreachable
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.operation import Operation
 
 STEP_SECONDS = 60.0
 # For the steps after one that found the cluster away, so that a long list does not take minutes.
@@ -96,7 +96,12 @@ class Transaction(ABC):
                 await self.confirm()
         except BaseException as error:
             if self._undo:
-                await uninterrupted(self._roll_back(error))
+                # A timeout or Ctrl-C from here on changes nothing: the outcome of the undo is the one to report.
+                rolling_back = asyncio.create_task(self._roll_back(error))
+                while not rolling_back.done():
+                    with suppress(asyncio.CancelledError):
+                        await asyncio.wait([rolling_back])
+                rolling_back.result()
             raise
         await self._clean_up()
 

@@ -49,11 +49,16 @@ class Update(Transaction):
         self._earlier: Revision | None = None
         self._written: Json | None = None
         self._old_pods: set[str] | None = None
-        self._needs_test = self._had_trial = self._was_switched_back = self._is_back = False
+        self._resumes = self._needs_test = self._had_trial = self._was_switched_back = self._is_back = False
 
-    async def run(self, code: Code | None = None, revision: Revision | None = None) -> AppRecord:
-        """Deploy `code`, go back to `revision`, or keep the code unless the arguments call for a new Package."""
-        self._code, self._earlier = code, revision
+    async def run(
+        self, code: Code | None = None, revision: Revision | None = None, *, resumes: bool = False
+    ) -> AppRecord:
+        """Deploy `code`, go back to `revision`, or keep the code unless the arguments call for a new Package.
+
+        With `resumes`, an earlier run was cut short, so what the Function has now may never have been tested.
+        """
+        self._code, self._earlier, self._resumes = code, revision, resumes
         await self.apply()
         return self._after
 
@@ -67,7 +72,7 @@ class Update(Transaction):
         )
         await self.held.enter_async_context(context.rules.working_on(self._candidate.package))
         changed = self._changed(function)
-        has_new_pods = _starts_other_pods(function, changed)
+        has_new_pods = self._resumes or _starts_other_pods(function, changed)
         verifies = has_new_pods and await context.verifier.can_verify(app, AppRecord(changed).current, self.op)
         if verifies:
             self._require_rollout(changed)
@@ -100,6 +105,8 @@ class Update(Transaction):
             await context.verifier.wait_for_route(app, after, self.op)
         if _starts_other_pods(self._before.function, after.function):
             await context.verifier.wait_for_switch(app, Switch(self._before, after, self._old_pods), self.op)
+        elif self._resumes:  # Its pods may well be the right ones already.
+            await context.verifier.wait_for_switch(app, Switch(self._before, after), self.op)
         await context.verifier.test_live(
             app, after.function, self.op, with_checks=not self._had_trial and self._needs_test
         )
@@ -121,6 +128,8 @@ class Update(Transaction):
             return f"The change could not be undone: revision {number} is serving, with the change."
         if _starts_other_pods(self._before.function, live):
             return f"Revision {number} is serving, as someone else has changed the App in the meantime."
+        if self._resumes and not (self._record.route or self._record.schedule):
+            return f"Revision {number} is still deployed, and no trigger leads to it."
         if not self._was_switched_back:
             return f"Revision {number} is still serving."
         if not self._is_back:

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
+from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.operation import Operation
@@ -18,9 +19,9 @@ MOST_AT_ONCE = 8
 """In one Environment."""
 MOST_LEFT_WARM = 2
 """In one namespace."""
-# About how long a pool needs to replace a pod that was taken from it.
-_REFILL_SECONDS = 3.0
-_LONGEST_REFILL_SECONDS = 10.0
+# By then a slow load has long taken its pod, so the next may start beside it.
+_START_SECONDS = 3.0
+_REFILL_SECONDS = 10.0
 _DEFAULT_POOL_SIZE = 3
 _DEFAULT_IDLE_SECONDS = 120
 _DEFAULT_TIMEOUT = 60
@@ -31,6 +32,13 @@ class _Pool:
     starting: asyncio.Semaphore
     running: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_AT_ONCE))
     users: int = 0
+    starts: int = 0
+    """How many hold `starting`."""
+    was_drawn_on: bool = False
+
+    def end_start(self) -> None:
+        self.starts -= 1
+        self.starting.release()
 
 
 class Pools:
@@ -40,8 +48,8 @@ class Pools:
         self._warm_until: dict[tuple[str, str], float] = {}
 
     @asynccontextmanager
-    async def turn(self, record: AppRecord) -> AsyncIterator[None]:
-        """Leave to start one pod for the Function. One pod of a pool stays free for real callers."""
+    async def turn(self, record: AppRecord, op: Operation) -> AsyncIterator[None]:
+        """Leave to start one pod for the Function. Of a pool of two or more, one stays free for real callers."""
         key = record.namespace, at(record.function, "spec.environment.name") or ""
         if key not in self._pools:
             size = await self._size(*key)
@@ -50,37 +58,47 @@ class Pools:
         pool.users += 1
         try:
             async with pool.running:
-                await pool.starting.acquire()
-                refill = asyncio.create_task(asyncio.sleep(_REFILL_SECONDS))
-                refill.add_done_callback(lambda _: pool.starting.release())
+                starting = await self._start(pool, record, op)
+                timer = asyncio.get_running_loop().call_later(_START_SECONDS, starting.close)
                 try:
                     yield
                 finally:
-                    refill.cancel()
+                    timer.cancel()
+                    starting.close()
         finally:
             pool.users -= 1
             if not pool.users:
                 del self._pools[key]
 
+    async def _start(self, pool: _Pool, record: AppRecord, op: Operation) -> ExitStack:
+        """Waits until the pool has a pod to spare. Closing the result lets the next one start."""
+        await pool.starting.acquire()
+        with ExitStack() as held:
+            pool.starts += 1
+            held.callback(pool.end_start)
+            was_drawn_on, pool.was_drawn_on = pool.was_drawn_on, True
+            if was_drawn_on and not has_deployment(record.function):
+                await if_permitted(self.wait_for_refill(record, pool.starts + 1, op))
+            return held.pop_all()
+
     async def wait_for_refill(self, record: AppRecord, wanted: int, op: Operation) -> None:
-        """After a trial, and before a switch that will have callers take `wanted` pods from the pool."""
+        """Until the Function's pool has `wanted` warm pods, or is full. A pool that stays short is no error."""
         environment = at(record.function, "spec.environment.name") or ""
         wanted = min(wanted, await self._size(record.namespace, environment))
         namespace = await self._fission.installation.pod_namespace(record.namespace)
         selector = f"environmentName={environment},managed=true"
-        async for _ in op.polls(_LONGEST_REFILL_SECONDS, longest_pause=0.25):
+        async for _ in op.polls(_REFILL_SECONDS, longest_pause=0.25):
             if sum(map(is_ready, await self._fission.cluster.list(apis.POD, namespace, selector))) >= wanted:
                 return
 
-    async def give_back(self, record: AppRecord, *, may_have_callers: bool) -> None:
+    async def give_back(self, record: AppRecord) -> None:
         """Delete the pod that only a probe has started, unless it is one of few. An edit's next call is then warm."""
         now, key = time.monotonic(), (record.namespace, record.name)
         self._warm_until = {each: until for each, until in self._warm_until.items() if until > now and each != key}
         if sum(namespace == record.namespace for namespace, _ in self._warm_until) < MOST_LEFT_WARM:
             self._warm_until[key] = now + (at(record.function, "spec.idletimeout") or _DEFAULT_IDLE_SECONDS)
         else:  # A request that has just arrived gets all of its time.
-            grace = (record.timeout or _DEFAULT_TIMEOUT) if may_have_callers else 1
-            await FunctionPods(self._fission, record.function).delete(grace)
+            await FunctionPods(self._fission, record.function).delete(record.timeout or _DEFAULT_TIMEOUT)
 
     async def _size(self, namespace: str, name: str) -> int:
         environment = await if_permitted(self._fission.cluster.find(apis.ENVIRONMENT, namespace, name))

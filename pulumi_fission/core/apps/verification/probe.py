@@ -13,7 +13,7 @@ from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import evidence
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.drivers.functions import has_deployment
-from pulumi_fission.core.errors import LoadFailed, TimedOut, Unreachable
+from pulumi_fission.core.errors import Conflict, LoadFailed, TimedOut, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.operation import Operation, together
@@ -86,6 +86,7 @@ class Probe:
 
     async def _poll(self, rounds: int, at_once: int, pods: FunctionPods, has_failed: asyncio.Event) -> None:
         allowed, answered, failing_since, outcome = patience(self.app), 0, None, "gave no answer"
+        began = time.monotonic()
         async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
             try:
                 seconds = min(allowed - waited, self.op.remaining)
@@ -110,14 +111,26 @@ class Probe:
                 has_failed.set()
                 if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _FAILING_SECONDS:
                     raise await self._failure(f"it {outcome}", pods)
-            elif waited > _UNKNOWN_SECONDS and reply.status in (401, 403, 404):
-                raise NoAnswer(f"It answers {reply.status} to calls by name.")
-        seconds = min(allowed, self.op.allowed)
+            elif reply.status in (401, 403, 404) and waited > _QUICK_LOAD_SECONDS:
+                await self._require_function()
+                if waited > _UNKNOWN_SECONDS:
+                    raise NoAnswer(f"It answers {reply.status} to calls by name.")
+        seconds = time.monotonic() - began
+        if self.op.remaining <= 0:
+            raise TimedOut(
+                f"{self.app.title}: not done after {self.op.allowed:.0f} s, the last {seconds:.0f} of them waiting "
+                f"for revision {self.record.current.number} to answer. Check that its pod starts, or raise the timeout."
+            )
         raise await self._failure(
             f"after {seconds:.0f} s it {outcome}. Either loading hangs, or no pod starts: check the image, the pool "
             f"and the quota with `kubectl get pods -n {self.record.namespace}`",
             pods,
         )
+
+    async def _require_function(self) -> None:
+        live = await self.fission.cluster.find(apis.FUNCTION, self.record.namespace, self.record.name)
+        if live is None or AppRecord(live).phase == "deleting":
+            raise Conflict(f"{self.app.title} was deleted while its code was being verified.")
 
     async def _send(self, seconds: float) -> Reply:
         record = self.record

@@ -1,9 +1,11 @@
 """An App's `smoke_test` and `checks`: requests that reach its handler, and the answers that they must get."""
 
 import json
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import evidence
@@ -19,6 +21,7 @@ from pulumi_fission.core.router import Reply
 # The router may not know a new function yet, and a first start may fail by itself.
 _UNKNOWN_SECONDS = 15.0
 _FAILED_SECONDS = 3.0
+_VARIABLE = re.compile(r"\{(\w+)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 _ROUTERS_404 = b"404 page not found\n"
 
 
@@ -52,11 +55,12 @@ class Requests:
             except TimedOut:
                 outcome = "gave no answer in time"
                 break
-            if (complaint := _complaint(check, reply)) is None and not self._is_routers_own(reply):
+            if (complaint := _complaint(check, reply)) is None and not _missed_the_code(reply):
                 return
             body = await evidence.shown(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
             outcome = f"answered {reply.status}{complaint or ''}: {evidence.one_line(body)}"
-            allowed = _UNKNOWN_SECONDS if self._is_routers_own(reply) else _FAILED_SECONDS * is_repeatable
+            may_be_starting = _missed_the_code(reply) or (is_repeatable and reply.status in (502, 503))
+            allowed = _UNKNOWN_SECONDS if may_be_starting else _FAILED_SECONDS * is_repeatable
             if time.monotonic() - began >= allowed:
                 break
         log = await evidence.shown(
@@ -65,18 +69,14 @@ class Requests:
         message = f"{self.app.title}: {request} {outcome}. {evidence.next_step(self.op)}"
         raise SmokeTestFailed(f"{message} The function's log follows.\n{log}" if log else message)
 
-    def _is_routers_own(self, reply: Reply) -> bool:
-        """Whether the request never reached the code."""
-        if REVISION_HEADER in reply.headers:
-            return False
-        is_unspecialized = reply.status in (429, 502, 503) or reply.headers.get("X-Fission-Component") == "executor"
-        return is_unspecialized or (reply.status == 404 and reply.body == _ROUTERS_404)
-
     async def _send(self, method: str, check: Check) -> Reply:
         app = self.app
         path, _, query = check.path.partition("?")
         # The function sees what the router would leave of its own route.
-        if app.route and (path == app.route or (app.match_prefix and path.startswith(app.route.rstrip("/") + "/"))):
+        variables = _route_variables(app.route, path) if app.route and "{" in app.route else None
+        if variables:
+            path = ""
+        elif app.route and (path == app.route or (app.match_prefix and path.startswith(app.route.rstrip("/") + "/"))):
             path = path.removeprefix(app.route.rstrip("/"))
         return await self.fission.router.invoke(
             app.namespace,
@@ -84,7 +84,8 @@ class Requests:
             method=method,
             subpath=path,
             query=query,
-            headers=self._headers(check),
+            headers=self._headers(check)
+            | {f"X-Fission-Params-{name}": value for name, value in (variables or {}).items()},
             body=(check.body or "").encode(errors="replace"),
             timeout=max(min(self.op.remaining, (app.timeout or 60) + app.specialization_timeout), 1),
         )
@@ -112,3 +113,21 @@ def _complaint(check: Check, reply: Reply) -> str | None:
     if check.contains and check.contains not in reply.body.decode(errors="replace"):
         return f", without {check.contains!r}"
     return None
+
+
+def _missed_the_code(reply: Reply) -> bool:
+    """Whether it is sure that the router answered by itself."""
+    is_unknown = (reply.status, reply.body) == (404, _ROUTERS_404) and REVISION_HEADER not in reply.headers
+    return is_unknown or reply.headers.get("X-Fission-Component") == "executor"
+
+
+def _route_variables(route: str, path: str) -> dict[str, str] | None:
+    """What the router would take from `path` for a route such as `/users/{id}`. None if that does not match."""
+    parts = _VARIABLE.split(route)
+    texts, names, patterns = parts[::3], parts[1::3], parts[2::3]
+    groups = [f"(?P<v{number}>{pattern or '[^/]+'})" for number, pattern in enumerate(patterns)]
+    try:
+        found = re.fullmatch("".join(map(str.__add__, map(re.escape, texts), [*groups, ""])), unquote(path))
+    except re.error:  # Go's syntax is not all Python's.
+        return None
+    return found and {name: found[f"v{number}"] for number, name in enumerate(names)}

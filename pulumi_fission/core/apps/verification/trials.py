@@ -20,7 +20,7 @@ _NAME = re.compile(r".+-trial-[0-9a-f]{8}")
 _SELECTOR = f"{PHASE}=trial"
 # What would give a trial more than one pod, or callers of its own.
 _LEFT_OUT = ("retainPods", "onceOnly", "provisionedConcurrency", "tool", "versioning")
-_QUOTA_SECONDS = 60.0
+QUOTA_SECONDS = 60.0
 _QUOTA_LIMIT = re.compile(r"limited: \S*count/functions\.fission\.io=(\d+)")
 
 
@@ -48,7 +48,7 @@ def manifest(function: Json, holder: str) -> Json:
 async def create_function(fission: Fission, function: Json, op: Operation) -> Json:
     """Create any Function. If it is trials that fill the quota, wait for them to go."""
     cluster, namespace = fission.cluster, function["metadata"]["namespace"]
-    async for _ in op.polls(_QUOTA_SECONDS):
+    async for _ in op.polls(QUOTA_SECONDS):
         try:
             return await cluster.create(apis.FUNCTION, function)
         except QuotaExceeded as error:
@@ -57,6 +57,10 @@ async def create_function(fission: Fission, function: Json, op: Operation) -> Js
             if not (limit := _QUOTA_LIMIT.search(str(error))) or len(others) >= int(limit[1]):
                 raise
     return await cluster.create(apis.FUNCTION, function)
+
+
+async def any_in(fission: Fission, namespace: str) -> bool:
+    return bool(await fission.cluster.list(apis.FUNCTION, namespace, _SELECTOR, metadata_only=True))
 
 
 async def delete_with_pods(fission: Fission, function: Json) -> None:

@@ -42,40 +42,41 @@ class Verifier:
         self._policy = policy
         self._pools = Pools(fission)
         self._reaching = asyncio.Lock()
-        self._unreachable_until = self._no_finalizers_until = float("-inf")
+        self._unreachable_until: dict[str | None, float] = {}
+        self._no_finalizers_until = float("-inf")
 
     async def can_verify(self, app: App, revision: Revision, op: Operation) -> bool:
         """Whether the revision is to be probed. Only an adapter can answer in place of the handler."""
         if not (app.verify and revision.token):
             return False
         async with self._reaching:
-            if time.monotonic() >= self._unreachable_until:
+            if self._is_reachable(app):
                 try:
                     async with asyncio.timeout(_REACH_SECONDS):
                         await self._fission.router.check(by_name=True)
                 except (FissionError, TimeoutError) as error:
-                    self._give_up(str(error) or f"It gave no answer in {_REACH_SECONDS:.0f} s.", op)
-        if time.monotonic() < self._unreachable_until and op.advise:
+                    self._give_up(None, str(error) or f"It gave no answer in {_REACH_SECONDS:.0f} s.", op)
+        if not self._is_reachable(app) and op.advise:
             op.advise(f"{app.title} was not verified, because Fission's router cannot be reached.")
-        return time.monotonic() >= self._unreachable_until
+        return self._is_reachable(app)
 
     async def test_new_function(self, app: App, function: Json, op: Operation) -> None:
         """No trigger leads to it yet, so it can be loaded itself. Checks still get a pod of their own."""
         record = AppRecord(function)
         had_trial = bool(app.checks) and await self.test_in_trial(app, function, op)
         if await self.can_verify(app, record.current, op):
-            async with self._pools.turn(record):
+            async with self._pools.turn(record, op):
                 await self._load(app, record, op)
                 await self.test_live(app, function, op, with_checks=not had_trial)
                 if not has_deployment(function):
-                    await self._pools.give_back(record, may_have_callers=False)
+                    await FunctionPods(self._fission, function).delete(grace_seconds=1)
         else:
             await self.test_live(app, function, op, with_checks=not had_trial)
 
     async def test_in_trial(self, app: App, function: Json, op: Operation) -> bool:
         """Test a Function's next spec under another name. False if the quota has no room for that."""
         verifies = await self.can_verify(app, AppRecord(function).current, op)
-        async with self._pools.turn(AppRecord(function)):
+        async with self._pools.turn(AppRecord(function), op):
             trial = await self._create_trial(app, function, op)
             if trial is None:
                 return False
@@ -115,11 +116,11 @@ class Verifier:
         try:
             if switch.old_pods != set() or has_deployment(after.function):
                 return await probe.until_serving()
-            async with self._pools.turn(after):
+            async with self._pools.turn(after, op):
                 await probe.until_serving()
-                await self._pools.give_back(after, may_have_callers=True)
+                await self._pools.give_back(after)
         except NoAnswer as error:
-            self._give_up(str(error), op)
+            self._give_up(app.namespace, str(error), op)
 
     async def wait_for_route(self, app: App, record: AppRecord, op: Operation) -> None:
         """Before 1.24 Fission does not report a route. A method that no route can take gets 405 once it is known."""
@@ -138,11 +139,11 @@ class Verifier:
     async def _load(self, app: App, record: AppRecord, op: Operation) -> None:
         op.progress("loading the code in a pod")
         try:
-            if time.monotonic() >= self._unreachable_until:
+            if self._is_reachable(app):
                 await self._wait_for_finalizer(record, op)
                 await Probe(self._fission, app, record, op).until_loaded()
         except NoAnswer as error:
-            self._give_up(str(error), op)
+            self._give_up(app.namespace, str(error), op)
 
     async def _wait_for_finalizer(self, record: AppRecord, op: Operation) -> None:
         """From 1.25 Fission adds one to a new Function, which counts as an edit and ends any pod that it has."""
@@ -158,12 +159,15 @@ class Verifier:
 
     async def _create_trial(self, app: App, function: Json, op: Operation) -> Json | None:
         manifest = trials.manifest(function, op.owner)
-        with suppress(QuotaExceeded):
-            return await trials.create_function(self._fission, manifest, op)
-        if self._policy.make_room and await self._policy.make_room(app.namespace):
-            async for _ in op.polls(2):
-                with suppress(QuotaExceeded):
-                    return await self._fission.cluster.create(apis.FUNCTION, manifest)
+        make_room = self._policy.make_room
+        async for _ in op.polls(trials.QUOTA_SECONDS):
+            with suppress(QuotaExceeded):
+                return await trials.create_function(self._fission, manifest, op)
+            # Another trial has the room that was made, or this one gets it now.
+            if not (
+                make_room and (await trials.any_in(self._fission, app.namespace) or await make_room(app.namespace))
+            ):
+                break
         (op.advise or op.warn)(
             f"{app.title}: the namespace's quota has no room for one more Function, so the change is tested only once "
             "it is live, and undone if it fails. Raise the quota by one."
@@ -190,9 +194,13 @@ class Verifier:
             f"`kubectl get events -n {app.namespace}`; a Deployment cannot be updated once its labels have changed."
         )
 
-    def _give_up(self, cause: str, op: Operation) -> None:
-        if time.monotonic() >= self._unreachable_until:
-            self._unreachable_until = time.monotonic() + self._policy.router_retry_seconds
+    def _is_reachable(self, app: App) -> bool:
+        return all(time.monotonic() >= self._unreachable_until.get(key, 0) for key in (None, app.namespace))
+
+    def _give_up(self, namespace: str | None, cause: str, op: Operation) -> None:
+        """What a call to a function shows holds for its namespace alone, so that no tenant affects another."""
+        if time.monotonic() >= self._unreachable_until.get(namespace, 0):
+            self._unreachable_until[namespace] = time.monotonic() + self._policy.router_retry_seconds
             op.warn(
                 "Fission's router cannot be reached, so new code is deployed without being verified, and old code may "
                 f"answer for a moment after. {cause} To go without this warning, set verify=False."

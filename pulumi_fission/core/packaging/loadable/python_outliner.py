@@ -75,6 +75,8 @@ def outline(source: bytes) -> dict[str, object]:
         compile(module, "", "exec", dont_inherit=True)
     except SyntaxError as error:
         return {"error": (error.lineno or 0, error.msg)}
+    except ValueError as error:  # Null bytes, before Python 3.11.4.
+        return {"error": (0, str(error))}
     from_package = top_level_names([node for node in module.body if is_from_package(node)])
     names = top_level_names([node for node in module.body if not is_from_package(node)])
     words, attributes_set = set(), set()
