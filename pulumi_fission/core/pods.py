@@ -5,9 +5,11 @@ from contextlib import aclosing, suppress
 
 from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.errors import FissionError, Forbidden
+from pulumi_fission.core.errors import FissionError, Forbidden, if_permitted
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.marks import labels_of
 
+_GENERATION = "fission.io/function-generation"
 _LOG_LINES = 40
 _LOG_BYTES = 16 * 1024
 # One or two may end for another reason, such as a change to their Environment.
@@ -54,12 +56,22 @@ class FunctionPods:
         except Forbidden:
             return None
 
-    async def delete(self, grace_seconds: int) -> None:
+    async def outdated(self, known: set[str]) -> set[str]:
+        """Those of the `known` that are still there, and those that Fission 1.27 labels with an earlier generation."""
+        newest, names = self._function["metadata"].get("generation", 0), set()
+        for pod in await if_permitted(self._list(metadata_only=True)) or []:
+            name, generation = pod["metadata"]["name"], labels_of(pod).get(_GENERATION, "")
+            if name in known or (generation.isdecimal() and int(generation) < newest):
+                names.add(name)
+        return names
+
+    async def delete(self, grace_seconds: int | None, only: set[str] | None = None) -> None:
         """Where that fails, Fission lets them go once they have been idle."""
         with suppress(FissionError):
             for pod in await self._list(metadata_only=True):
                 namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
-                await self._fission.cluster.delete(POD, namespace, name, grace_seconds=grace_seconds)
+                if only is None or name in only:
+                    await self._fission.cluster.delete(POD, namespace, name, grace_seconds=grace_seconds)
 
     async def log(self) -> str:
         """The end of the fullest log, of the pods that run now and those that `until_failing` saw."""

@@ -220,6 +220,15 @@ async def test_with_no_room_for_a_trial_the_change_is_tested_live_and_undone(clu
     assert (await call(cluster, f"/{namespace}")).text == "good"
 
 
+async def test_an_old_pod_that_fission_leaves_running_is_ended(cluster, namespace, fission):
+    app = await Resource("App", "app").up(fission, language="python", code=answering("one"), route="")
+    metadata = {"name": "old", "namespace": namespace, "labels": {"functionUid": app.state["uid"]}}
+    spec = {"containers": [{"name": "code", "image": "any"}]}
+    cluster.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    await app.up(fission, language="python", code=answering("two"), route="")
+    assert cluster.get("Pod", namespace, "old") is None
+
+
 async def test_a_deployment_is_verified_and_one_that_fission_could_not_update_is_refused(cluster, namespace, fission):
     usual = {"language": "python", "route": f"/{namespace}", "executor": "newdeploy"}
     app = Resource("App", "app")

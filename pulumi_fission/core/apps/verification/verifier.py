@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.record import AppRecord, Revision
@@ -11,11 +10,12 @@ from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.apps.verification.pools import Pools
 from pulumi_fission.core.apps.verification.probe import NoAnswer, Probe, patience
 from pulumi_fission.core.apps.verification.requests import Requests
+from pulumi_fission.core.apps.verification.switch import Switch
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.drivers.functions import has_deployment
-from pulumi_fission.core.errors import FissionError, QuotaExceeded, TimedOut
+from pulumi_fission.core.errors import FissionError, QuotaExceeded
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.operation import Operation, uninterrupted
@@ -24,16 +24,6 @@ from pulumi_fission.core.pods import FunctionPods
 _REACH_SECONDS = 15.0
 _ROUTE_SECONDS = 5.0
 _FINALIZER_SECONDS = 5.0
-
-
-@dataclass(frozen=True)
-class Switch:
-    """A write that made a Function serve other code or variables."""
-
-    before: AppRecord
-    after: AppRecord
-    old_pods: set[str] | None = None
-    """Its pods just before, if they are known."""
 
 
 class Verifier:
@@ -107,18 +97,21 @@ class Verifier:
         """Until the new revision answers. Fission does not report that, so without a probe this only pauses."""
         after = switch.after
         if not await self.can_verify(app, after.current, op):
-            return await asyncio.sleep(self._policy.settle_seconds)
+            await asyncio.sleep(self._policy.settle_seconds)
+            return
         op.progress(f"waiting for revision {after.current.number} to answer")
-        has_waited = await self._wait_for_old_pods(app, switch, op)
+        has_waited = await switch.wait_for_old_pods(self._fission, patience(app), op)
         if not (has_waited or switch.before.current.token):  # The old code would take a probe for a call.
             await asyncio.sleep(self._policy.settle_seconds)
         probe = Probe(self._fission, app, after, op)
         try:
-            if switch.old_pods != set() or has_deployment(after.function):
-                return await probe.until_serving()
-            async with self._pools.turn(after, op):
+            if switch.old_pods == set() and not has_deployment(after.function):
+                async with self._pools.turn(after, op):
+                    await probe.until_serving()
+                    await self._pools.give_back(after)
+            else:
                 await probe.until_serving()
-                await self._pools.give_back(after)
+                await switch.wait_for_old_pods(self._fission, patience(app), op)  # One may have been starting.
         except NoAnswer as error:
             self._give_up(app.namespace, str(error), op)
 
@@ -173,26 +166,6 @@ class Verifier:
             "it is live, and undone if it fails. Raise the quota by one."
         )
         return None
-
-    async def _wait_for_old_pods(self, app: App, switch: Switch, op: Operation) -> bool:
-        """Where Fission ends them, they get requests until it has. False if there was nothing to wait for."""
-        function, left = switch.after.function, switch.old_pods
-        # Up to 1.24 a pool's old pods only stop getting calls. The Package's status arrived with the change.
-        ends_them = await self._fission.installation.has_status_subresource(apis.PACKAGE)
-        if not left or not (has_deployment(switch.before.function) or ends_them):
-            return False
-        pods, moved_at = FunctionPods(self._fission, function), 0.0
-        async for waited in op.polls(longest_pause=0.25):
-            if not (remaining := left & (await pods.names() or set())):
-                return True
-            if remaining != left:
-                left, moved_at = remaining, waited
-            elif waited - moved_at > patience(app):
-                break
-        raise TimedOut(
-            f"{app.title}: Fission has not replaced its old pods, such as {min(left)}. See why with "
-            f"`kubectl get events -n {app.namespace}`; a Deployment cannot be updated once its labels have changed."
-        )
 
     def _is_reachable(self, app: App) -> bool:
         return all(time.monotonic() >= self._unreachable_until.get(key, 0) for key in (None, app.namespace))
