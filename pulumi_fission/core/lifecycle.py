@@ -54,6 +54,7 @@ class Lifecycle:
         given = {"name": default_name, "namespace": self.fission.settings.namespace} | given
         resource, problems = checks.check(kind, given, existing=existing)
         if not problems and isinstance(resource, HasCode):
+            resource.note_deployed(existing or {})
             reads_disk = resource.source_dir or resource.archive or given.get("include")
             problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)
             resource.infer(given)

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from pulumi_fission.core.values import Values
@@ -25,7 +26,11 @@ class UnsavedUpdate:
         home = Path(os.environ.get("PULUMI_HOME") or os.path.expanduser("~/.pulumi"))  # noqa: PTH111
         self._file = home / "fission" / "updates" / _digest([urn, state.get("uid")])
         self._hidden = {path[0] for path in secrets.paths}
-        self._began_from = self._digest_of(state)
+        self._state = state
+
+    @cached_property
+    def _began_from(self) -> str:
+        return self._digest_of(self._state)
 
     def is_pending(self) -> bool:
         with suppress(OSError):

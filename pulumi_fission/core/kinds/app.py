@@ -246,7 +246,8 @@ class App(Runnable, HasCode):
         if language is None or source.tree is None:
             return source
         bundle = language.bundle(source.tree, self.entrypoint)  # Refuses what could never be packaged.
-        require_loadable(language, source.tree, self.entrypoint)
+        if source.digest != self._deployed_digest:
+            require_loadable(language, source.tree, self.entrypoint)
         return replace(source, application=bundle.application, warnings=bundle.warnings)
 
     def derive_from(self, source: Source) -> None:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.fields import Derived, Output
 from pulumi_fission.core.kinds.resource import Resource
 from pulumi_fission.core.packaging import Archive, Tree
-from pulumi_fission.core.values import UNKNOWN, is_known
+from pulumi_fission.core.values import UNKNOWN, Values, is_known
 
 # Past this, a preview says that the code changed but not where: the list is stored in state twice.
 _MOST_FILES_LISTED = 2000
@@ -80,6 +80,7 @@ class HasCode(Resource):
     code_fields: ClassVar[tuple[str, ...]] = ("source_dir", "code", "archive")
     digest_fields: ClassVar[tuple[str, ...]] = ()
     derived_fields: ClassVar[tuple[str, ...]] = ("source_digest", "files")
+    _deployed_digest: str | None = PrivateAttr(None)
 
     source_dir: str | None = Field(
         None, min_length=1, description="A folder of code. Clutter and `.fissionignore` patterns are left out."
@@ -93,6 +94,11 @@ class HasCode(Resource):
     def source(self) -> Source | None:
         """Blocks. None when no code is given, which keeps the code that the cluster has."""
         raise NotImplementedError
+
+    def note_deployed(self, existing: Values) -> None:
+        """Code that is deployed as it stands need not be examined again."""
+        if all(existing.get(name) == getattr(self, name) for name in self.digest_fields):
+            self._deployed_digest = existing.get("source_digest")
 
     def derive(self) -> None:
         values = self.values()
