@@ -117,8 +117,12 @@ class Launcher:
                 if warm and is_ready(pod) and key_of(pod) not in self._claimed:
                     self._claimed.add(key_of(pod))
                     patch = {"metadata": {"labels": labels, "ownerReferences": None}}
-                    if taken := await self._context.kube.patch("Pod", pod, patch):
-                        return taken
+                    try:
+                        if taken := await self._context.kube.patch("Pod", pod, patch):
+                            return taken
+                    except BaseException:
+                        self._claimed.discard(key_of(pod))  # It is still warm, and may be the pool's only one.
+                        raise
             await wait_for_event(change, 5)
 
     async def _specialize(self, instance: Instance, function: Json, env: Json, runtime: runtimes.Runtime) -> None:

@@ -100,7 +100,8 @@ class Editor:
     def _send(self, method, path, was_done=None, **options):
         first = self.user.request(method, path, **options)
         if not first.is_success:
-            assert first.status_code in (502, 503, 504), first.text
+            # Without the API server Fission can start no pod either.
+            assert first.status_code in (502, 503, 504) or "it got no pod" in first.text, first.text
             assert self.is_back.wait(300)
             second = self.user.request(method, path, **options)
             assert second.is_success or second.status_code == was_done, f"{first.text}, then {second.text}"
