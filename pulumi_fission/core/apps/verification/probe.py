@@ -128,9 +128,11 @@ class Probe:
         )
 
     async def _require_function(self) -> None:
-        live = await self.fission.cluster.find(apis.FUNCTION, self.record.namespace, self.record.name)
-        if live is None or AppRecord(live).phase == "deleting":
-            raise Conflict(f"{self.app.title} was deleted while its code was being verified.")
+        """A trial outlives its App for a moment, without its Package."""
+        for name in {self.app.name, self.record.name}:
+            live = await self.fission.cluster.find(apis.FUNCTION, self.record.namespace, name)
+            if live is None or AppRecord(live).phase == "deleting":
+                raise Conflict(f"{self.app.title} was deleted while its code was being verified.")
 
     async def _send(self, seconds: float) -> Reply:
         record = self.record
@@ -153,6 +155,7 @@ class Probe:
         return True
 
     async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
+        await self._require_function()
         log = await evidence.shown(self.fission, self.record, await pods.log())
         message = f"{self.app.title}: revision {self.record.current.number} did not start: {what}."
         return LoadFailed(f"{message} Its log follows.\n{log}" if log else message, log)
