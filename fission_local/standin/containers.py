@@ -31,6 +31,8 @@ class Log:
     def __init__(self) -> None:
         self.lines: deque[Line] = deque(maxlen=_KEPT_LINES)
         self._followers: set[asyncio.Queue[Line | None]] = set()
+        self.has_writer = False
+        self._is_closed = False
 
     def write(self, text: bytes) -> None:
         line = (time.time(), text)
@@ -39,8 +41,16 @@ class Log:
             follower.put_nowait(line)
 
     def close(self) -> None:
-        for follower in self._followers:
-            follower.put_nowait(None)
+        """The pod is gone. As with a real kubelet, those who follow its log get the rest of what its process prints."""
+        self._is_closed = True
+        if not self.has_writer:
+            for follower in self._followers:
+                follower.put_nowait(None)
+
+    def end_writing(self) -> None:
+        self.has_writer = False
+        if self._is_closed:
+            self.close()
 
     def text(self, tail: int | None = None) -> str:
         lines = list(self.lines)[-tail:] if tail else self.lines
@@ -50,7 +60,7 @@ class Log:
         queue: asyncio.Queue[Line | None] = asyncio.Queue()
         for line in list(self.lines)[0 if tail is None else max(len(self.lines) - tail, 0) :]:
             queue.put_nowait(line)
-        if follow:
+        if follow and (self.has_writer or not self._is_closed):
             self._followers.add(queue)
         else:
             queue.put_nowait(None)
@@ -91,6 +101,7 @@ class Container:
         finally:
             os.close(writing)
         container = cls(process, processes, log)
+        log.has_writer = True
         processes.record(f"{RECORD_PREFIX}{process.pid}", process.pid)
         cls.running.add(container)
         reader = asyncio.StreamReader()
@@ -121,6 +132,7 @@ class Container:
         self.running.discard(self)
         self._processes.forget(f"{RECORD_PREFIX}{self._process.pid}")
         await asyncio.wait([copying], timeout=2)
+        self._log.end_writing()
         self.ended.set()
 
     async def _copy(self, output: asyncio.StreamReader) -> None:

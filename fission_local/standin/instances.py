@@ -108,6 +108,9 @@ class Launcher:
         if pod_specs.pool_size(environment) == 0:
             raise SpecializationError(f"Environment {'/'.join(key_of(environment))} has a poolsize of 0")
         labels = pod_specs.function_labels(function) | {"managed": "false"}
+        annotations = {"functionResourceVersion": function["metadata"]["resourceVersion"]}
+        if self._context.config.modern:
+            labels["fission.io/function-generation"] = str(function["metadata"]["generation"])
         while True:
             change = self._kubelet.next_change(namespace)
             for pod in self._context.informers["Pod"].within(namespace):
@@ -116,7 +119,7 @@ class Launcher:
                 )
                 if warm and is_ready(pod) and key_of(pod) not in self._claimed:
                     self._claimed.add(key_of(pod))
-                    patch = {"metadata": {"labels": labels, "ownerReferences": None}}
+                    patch = {"metadata": {"labels": labels, "annotations": annotations, "ownerReferences": None}}
                     try:
                         if taken := await self._context.kube.patch("Pod", pod, patch):
                             return taken

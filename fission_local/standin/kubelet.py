@@ -131,11 +131,13 @@ class Kubelet:
         tail = int(query["tailLines"]) if "tailLines" in query else None
         response = web.StreamResponse(headers={"Content-Type": "text/plain"})
         await response.prepare(request)
+        starts_line = True
         async with aclosing(log.read(tail, query.get("follow") == "true")) as lines:
             async for written, text in lines:
+                is_stamped, starts_line = starts_line and query.get("timestamps") == "true", text.endswith(b"\n")
                 if written < since:
                     continue
-                if query.get("timestamps") == "true":
+                if is_stamped:
                     text = datetime.fromtimestamp(written, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z ").encode() + text
                 await response.write(text[:room])
                 if (room := room - len(text)) <= 0:

@@ -1,5 +1,7 @@
 """The Deployments and Pods that Fission makes, with its labels and resources, so that quotas and selectors apply."""
 
+import json
+
 from fission_local.config import NODE_NAME, Json
 from fission_local.kube import manifest
 from fission_local.standin.context import dig, owned_by
@@ -77,7 +79,9 @@ def dedicated_pod(function: Json, environment: Json | None) -> Json:
         container["resources"] = _resources(container["resources"], dig(function, "spec.resources", {}))
         container["env"] += dig(function, "spec.env", [])
         container["envFrom"] += dig(function, "spec.envFrom", [])
-        containers = [container, _fetcher(environment, "runtime")]
+        fetch = {"package": dig(function, "spec.package.packageref"), "secretList": dig(function, "spec.secrets")}
+        command = ["/fetcher", "-specialize-on-startup", "-specialize-request", json.dumps({"FetchReq": fetch})]
+        containers = [container, _fetcher(environment, "runtime") | {"command": command}]
     labels |= function_labels(function)
     pod = manifest("Pod", metadata["namespace"], "", labels, spec=_pod_spec("fission-fetcher", *containers))
     pod["metadata"]["generateName"] = f"{kind}-{metadata['name'][:40]}-"

@@ -9,7 +9,7 @@ from pulumi_fission.core.errors import FissionError, Forbidden, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.marks import labels_of
 
-_GENERATION = "fission.io/function-generation"
+GENERATION = "fission.io/function-generation"
 _LOG_LINES = 40
 _LOG_BYTES = 16 * 1024
 # One or two may end for another reason, such as a change to their Environment.
@@ -60,7 +60,7 @@ class FunctionPods:
         """Those of the `known` that are still there, and those that Fission 1.27 labels with an earlier generation."""
         newest, names = self._function["metadata"].get("generation", 0), set()
         for pod in await if_permitted(self._list(metadata_only=True)) or []:
-            name, generation = pod["metadata"]["name"], labels_of(pod).get(_GENERATION, "")
+            name, generation = pod["metadata"]["name"], labels_of(pod).get(GENERATION, "")
             if name in known or (generation.isdecimal() and int(generation) < newest):
                 names.add(name)
         return names

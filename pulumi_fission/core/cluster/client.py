@@ -5,6 +5,7 @@ import copy
 import json
 import random
 from collections.abc import AsyncGenerator, Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import aiohttp
@@ -19,7 +20,7 @@ Objects = list[Json]
 PAGE_SIZE = 500
 _CONFLICT_ATTEMPTS = 12
 _WATCH_SECONDS = 300
-_QUIET_LOG_SECONDS = 3600
+_QUIET_LOG_SECONDS = 300
 _WRITE = {"fieldValidation": "Strict", "fieldManager": "pulumi-fission"}
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json"
 
@@ -235,10 +236,17 @@ class Cluster:
         follow: bool = False,
         tail: int | None = None,
         timestamps: bool = False,
+        since: datetime | None = None,
+        previous: bool = False,
     ) -> AsyncGenerator[bytes]:
+        """`since` counts in whole seconds. `previous` asks for the container's run before this one."""
         params = {"container": container, "follow": str(follow).lower(), "timestamps": str(timestamps).lower()}
         if tail is not None:
             params["tailLines"] = str(tail)
+        if since is not None:
+            params["sinceTime"] = since.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+        if previous:
+            params["previous"] = "true"
         timeout = _QUIET_LOG_SECONDS if follow else CALL_SECONDS
         call = Call("GET", POD.path(namespace, pod, "log"), POD.describe(namespace, pod), params, timeout=timeout)
         async with self._transport.stream(call) as response:
