@@ -7,13 +7,10 @@ Each time is the wall clock of one command, its preview or plan included: first 
 apply`, and runs where Fission's CLI is on PATH.
 """
 
-import json
 import os
-import secrets
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,8 +20,8 @@ from pathlib import Path
 import click
 import psutil
 from deploy_tools import PLUGIN, TOOLS, Job, apps
+from local_cluster import local_cluster, new_namespace, wait_until_quiet
 
-FISSION_LOCAL = Path(sysconfig.get_path("scripts"), "fission-local")
 KINDS = ("httptriggers", "functions", "packages", "environments")
 
 
@@ -37,7 +34,7 @@ KINDS = ("httptriggers", "functions", "packages", "environments")
 @click.option("--cluster", type=click.Path(exists=True), help="A running local cluster's folder. Default: a new one.")
 def main(functions: int, rounds: int, chosen: tuple[str, ...], growth: bool, crds: str, cluster: str) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed plugin is not compiled at every start.
-    with _cluster(cluster, crds) as env:
+    with local_cluster(cluster, crds) as env:
         samples: dict[str, list[tuple[float, float]]] = {name: [] for name in chosen or TOOLS}
         for turn in range(rounds):
             for name, found in samples.items():
@@ -59,7 +56,7 @@ def _time(name: str, env: dict[str, str], count: int) -> tuple[float, float]:
         command = TOOLS[name](job)
         seconds = []
         for _ in range(2):
-            _wait_until_quiet()
+            wait_until_quiet()
             began = time.perf_counter()
             job.run(*command)
             seconds.append(time.perf_counter() - began)
@@ -118,42 +115,15 @@ def _verify(job: Job) -> None:
             sys.exit(f"Expected {job.count} {kind} in {job.namespace}, and found {made}.")
 
 
-def _wait_until_quiet() -> None:
-    """So that the cluster's work on one run is not charged to the next."""
-    for _ in range(10):
-        if psutil.cpu_percent(interval=0.5) < 15:
-            return
-
-
 @contextmanager
 def _job(env: dict[str, str], count: int) -> Iterator[Job]:
     with tempfile.TemporaryDirectory() as folder:
-        job = Job(Path(folder), dict(env), f"bench-{secrets.token_hex(3)}", count)
-        job.run("kubectl", "create", "namespace", job.namespace)
-        job.run("kubectl", "label", "namespace", job.namespace, "fission.io/enabled=true")
-        job.run("kubectl", "wait", "--for=create", "--timeout=60s", f"fissiontenant/{job.namespace}")
-        job.run("kubectl", "wait", "--for=condition=Ready", "--timeout=60s", f"fissiontenant/{job.namespace}")
+        job = Job(Path(folder), dict(env), new_namespace(env), count)
         try:
             yield job
         finally:
             for kind in KINDS:
                 job.run("kubectl", "delete", "--raw", f"/apis/fission.io/v1/namespaces/{job.namespace}/{kind}")
-
-
-@contextmanager
-def _cluster(running: str | None, crds: str | None) -> Iterator[dict[str, str]]:
-    def local(*arguments: str) -> str:
-        command = [str(FISSION_LOCAL), *arguments, "--dir", running or folder]
-        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=1800).stdout
-
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            if not running:
-                local("up", *(["--crds", crds] if crds else []))
-            yield os.environ | json.loads(local("env", "--json"))
-        finally:
-            if not running:
-                local("down")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pulumi_fission.core.errors import FissionError
 
 # Each is imported when it is run, so that no command waits for another's libraries.
 _COMMANDS = {
+    "dev": "dev:dev",
     "doctor": "doctor:doctor",
     "import": "adopt:import_namespace",
     "install": "install:install",

@@ -25,6 +25,8 @@ class Operation:
     ignore: Collection[str] = ()
     # Takes the warnings about an App's code, for a front end where its author is not the one who reads `warn`.
     advise: Callable[[str], object] | None = None
+    # Is awaited when a change to an App has passed its tests and is about to go live. What it raises undoes the change.
+    before_commit: Callable[[], Awaitable[None]] | None = None
     started: float = field(default_factory=time.monotonic, init=False)
 
     @property
@@ -35,9 +37,11 @@ class Operation:
     def remaining(self) -> float:
         return self.started + self.allowed - time.monotonic()
 
-    async def polls(self, at_most: float = float("inf"), longest_pause: float = 1.0) -> AsyncIterator[float]:
+    async def polls(
+        self, at_most: float = float("inf"), longest_pause: float = 1.0, first_pause: float = 0.1
+    ) -> AsyncIterator[float]:
         """Yields the seconds waited, at once and then ever less often, until the time is up."""
-        began, pause = time.monotonic(), 0.1
+        began, pause = time.monotonic(), first_pause
         while True:
             yield time.monotonic() - began
             left = min(self.remaining, began + at_most - time.monotonic())

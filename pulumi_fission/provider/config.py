@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from google.protobuf.struct_pb2 import Struct
 from pydantic import ValidationError
 
+from pulumi_fission.core.cluster import consent
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import UNKNOWN
@@ -51,6 +52,20 @@ def settings_of(config: Struct) -> tuple[Settings, Secrets]:
     if settings.kubeconfig and "\n" not in settings.kubeconfig.strip() and "{" not in settings.kubeconfig:
         secrets.texts.discard(settings.kubeconfig)  # a path, which errors need to name
     return settings, secrets
+
+
+async def require_consent(config: Struct) -> None:
+    """Under `pulumi-fission dev`, stop before any resource of a provider whose cluster has not been agreed to."""
+    values = decode(config, SETTINGS, Secrets())
+    if not consent.is_required() or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
+        return
+    try:
+        async with Fission(Settings(kubeconfig=values.get("kubeconfig"), context=values.get("context"))) as fission:
+            await fission.cluster.server()
+    except consent.NotAgreed:
+        raise
+    except FissionError:
+        pass  # The first call that needs the cluster says what is wrong.
 
 
 class ConfigDiffer:

@@ -16,7 +16,7 @@ from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import Object, object_shape
 from pulumi_fission.provider.tokens import LOOK_UPS, kind_of, known, name_of
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
-from pulumi_fission.provider.values import decode, encode, path_keys, property_path
+from pulumi_fission.provider.values import decode, encode, property_path, whole_fields
 
 # Where Pulumi's providers list the inputs that they, not the program, chose.
 _DEFAULTS = "__defaults"
@@ -62,9 +62,8 @@ class Call:
         )
 
     def ignored_fields(self, ignore_changes: Iterable[str]) -> tuple[str, ...]:
-        """The fields that are ignored whole. For a path into one, the engine has put the old value in the inputs."""
-        whole = {keys[0] for keys in map(path_keys, ignore_changes) if keys and set(keys[1:]) <= {"*"}}
-        return tuple(each.name for each in self.shape.by_name.values() if whole & {"*", each.pulumi_name})
+        """For a path into a field, the engine has put the old value in the inputs."""
+        return whole_fields(ignore_changes, self.shape)
 
     def unfinished(self, error: Incomplete, message: str) -> provider_pb2.ErrorResourceInitFailed:
         # The state may be partly old and partly new, so the secrets of both apply.

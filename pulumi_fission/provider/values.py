@@ -63,6 +63,12 @@ def path_keys(path: str) -> list[str]:
     return [quoted.replace(r"\"", '"') or index or plain for quoted, index, plain in found]
 
 
+def whole_fields(paths: Iterable[str], shape: Object) -> tuple[str, ...]:
+    """The fields that Pulumi's property paths cover whole."""
+    whole = {keys[0] for keys in map(path_keys, paths) if keys and set(keys[1:]) <= {"*"}}
+    return tuple(each.name for each in shape.by_name.values() if whole & {"*", each.pulumi_name})
+
+
 def _decode(value: Value, shape: Shape, path: Path, secrets: Secrets) -> Any:
     match value.WhichOneof("kind"):
         case "string_value":

@@ -138,7 +138,7 @@ class Stack:
 
     def start(self, *args):
         """The command as a running process, in a process group of its own."""
-        self._initialize()
+        self.initialize()
         return subprocess.Popen(
             ["pulumi", *map(str, args), "--stack", self.name, "--non-interactive", "--color", "never"],
             cwd=self.dir,
@@ -150,7 +150,7 @@ class Stack:
             start_new_session=True,
         )
 
-    def _initialize(self):
+    def initialize(self):
         """Leaves what `pulumi stack init` and `pulumi config set` would, without the second that each of them takes."""
         (self.dir / f"Pulumi.{self.name}.yaml").write_text(json.dumps({"encryptionsalt": _SALT, "config": self.config}))
         if not self._state_file.exists():
@@ -169,7 +169,7 @@ class Stack:
         return json.loads(self._state_file.read_text())["checkpoint"].get("latest", {})
 
     def restore(self, deployment):
-        self._initialize()
+        self.initialize()
         stored = json.loads(self._state_file.read_text())
         stored["checkpoint"]["latest"] = deployment
         self._state_file.write_text(json.dumps(stored))

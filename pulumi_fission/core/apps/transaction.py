@@ -92,6 +92,8 @@ class Transaction(ABC):
         try:
             async with self.held:
                 await self.prepare()
+                if self.op.before_commit:
+                    await self.op.before_commit()
                 await self.commit()
                 await self.confirm()
         except BaseException as error:

@@ -13,6 +13,7 @@ from typing import Any
 
 import aiohttp
 
+from pulumi_fission.core.cluster import consent
 from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
 from pulumi_fission.core.cluster.failures import refusal
 from pulumi_fission.core.errors import AlreadyExists, FissionError, NotInstalled, Unauthenticated, Unreachable
@@ -81,6 +82,7 @@ class Transport:
             raise Unauthenticated(
                 f"The kubeconfig's credential plugin hung for {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
             ) from None
+        consent.require(loaded.server)
         if self._credentials and self._credentials.tls_identity == loaded.tls_identity:
             loaded = replace(loaded, tls=self._credentials.tls)  # Connections are pooled by TLS context.
         self._credentials = loaded

@@ -5,6 +5,7 @@ import io
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 
 from pulumi_fission.core.errors import InvalidInput
 
@@ -17,10 +18,13 @@ _MAX_DEPTH = 100
 class File:
     """Contents that are read when they are needed, a chunk at a time."""
 
-    def __init__(self, size: int, chunks: Callable[[], Iterator[bytes]], *, executable: bool = False) -> None:
+    def __init__(
+        self, size: int, chunks: Callable[[], Iterator[bytes]], *, executable: bool = False, on_disk: Path | None = None
+    ) -> None:
         self.size = size
         self.chunks = chunks
         self.executable = executable
+        self.on_disk = on_disk
 
     @classmethod
     def of(cls, data: bytes, *, executable: bool = False) -> "File":

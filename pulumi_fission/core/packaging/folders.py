@@ -48,7 +48,7 @@ def read_file(path: Path) -> File:
 
 
 def _file(path: Path, status: os.stat_result) -> File:
-    return File(status.st_size, partial(_chunks, path), executable=bool(status.st_mode & stat.S_IXUSR))
+    return File(status.st_size, partial(_chunks, path), executable=bool(status.st_mode & stat.S_IXUSR), on_disk=path)
 
 
 def _unreadable(path: object, error: OSError) -> InvalidInput:

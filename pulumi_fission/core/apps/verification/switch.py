@@ -27,7 +27,7 @@ class Switch:
         if not self.old_pods or (is_pooled and not await fission.installation.has_status_subresource(apis.PACKAGE)):
             return False
         pods, left, moved_at = FunctionPods(fission, self.after.function), self.old_pods, 0.0
-        async for waited in op.polls(longest_pause=0.25):
+        async for waited in op.polls(longest_pause=0.25, first_pause=0.02):
             if not (remaining := await pods.outdated(left)):
                 return True
             if is_pooled and waited > _STRAGGLER_SECONDS:

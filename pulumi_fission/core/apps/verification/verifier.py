@@ -143,7 +143,7 @@ class Verifier:
         adds_one = await self._fission.installation.has_status_subresource(apis.PACKAGE)
         if not adds_one or time.monotonic() < self._no_finalizers_until:
             return
-        async for _ in op.polls(_FINALIZER_SECONDS, longest_pause=0.25):
+        async for _ in op.polls(_FINALIZER_SECONDS, longest_pause=0.25, first_pause=0.02):
             live = await self._fission.cluster.find(apis.FUNCTION, record.namespace, record.name)
             if live is None or live["metadata"].get("finalizers"):
                 await asyncio.sleep(0.05)  # For Fission to act on its own write.

@@ -1,0 +1,154 @@
+"""Running `pulumi up` and `pulumi refresh` through Pulumi's Automation API."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pulumi import automation
+
+from pulumi_fission.cli.stack import Project, PulumiFailed
+from pulumi_fission.core.cluster import consent
+
+OnLine = Callable[[str], object]
+
+_LONGEST_RUN_SECONDS = 2 * 3600
+_READ_EVERY_SECONDS = 0.05
+
+
+class RunFailed(PulumiFailed):
+    """A run of the engine ended with an error. `output` is what it printed."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output
+
+
+class Engine:
+    """Pulumi's engine for one stack. Its methods block, apart from `cancel`."""
+
+    def __init__(self, project: Project, stack_name: str, on_line: OnLine, agreed: set[str] | None) -> None:
+        self.stack_name = stack_name
+        self.agreed = agreed
+        """The clusters beyond loopback that the program may reach. None for any."""
+        self._on_line = on_line
+        with _reported("version"):
+            self._command = _Command()
+        self._workspace = _Workspace(work_dir=str(project.folder), pulumi_command=self._command)
+        self._stack = _Stack.select(stack_name, self._workspace)
+
+    def create_stack(self) -> None:
+        with _reported("stack init"):
+            self._workspace.create_stack(self.stack_name)
+
+    def select_stack(self) -> None:
+        with _reported("stack select"):
+            automation.LocalWorkspace.select_stack(self._workspace, self.stack_name)
+
+    def up(self) -> None:
+        self._workspace.env_vars = {} if self.agreed is None else {consent.VARIABLE: " ".join(self.agreed)}
+        with _reported("up", was_shown=True):
+            self._stack.up(on_output=self._on_line, color="never", show_secrets=False)
+
+    def refresh(self, urns: list[str]) -> None:
+        with _reported("refresh", was_shown=True):
+            self._stack.refresh(target=urns, on_output=self._on_line, color="never", show_secrets=False)
+
+    def cancel(self) -> None:
+        """As Ctrl-C does: the first lets Pulumi end its steps, and the second stops it at once."""
+        self._command.interrupt()
+
+
+@contextmanager
+def _reported(command: str, *, was_shown: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except _Ended as ended:
+        cause = "" if was_shown else f" {ended.output.strip().removeprefix('error: ')}"
+        raise RunFailed(f"`pulumi {command}` failed.{cause}", ended.output) from None
+    except (automation.InvalidVersionError, subprocess.CalledProcessError) as error:
+        raise PulumiFailed(f"`pulumi {command}` failed. {error}") from None
+
+
+class _Ended(Exception):
+    def __init__(self, output: str) -> None:
+        self.output = output
+
+
+class _Workspace(automation.LocalWorkspace):
+    def select_stack(self, stack_name: str) -> None:
+        """Every command names its stack, and `--stack` must not change which one the user has selected."""
+
+
+class _Stack(automation.Stack):
+    def outputs(self) -> automation.OutputMap:
+        """`up` has printed them, and would run two more commands to read them."""
+        return {}
+
+
+class _Command(automation.PulumiCommand):
+    """Starts Pulumi so that it outlives a `dev` that is killed, and still saves its state and releases its lock.
+
+    For that it gets a session of its own, and writes to files: a pipe with no reader would end it.
+    """
+
+    _process: subprocess.Popen[bytes] | None = None
+
+    def run(
+        self,
+        args: list[str],
+        cwd: str,
+        additional_env: Mapping[str, str],
+        on_output: OnLine | None = None,
+        on_error: OnLine | None = None,
+    ) -> automation.CommandResult:
+        with tempfile.TemporaryDirectory(prefix="pulumi-fission-dev-") as folder:
+            output, errors = Path(folder, "output"), Path(folder, "errors")
+            with output.open("ab") as stdout, (output if on_output else errors).open("ab") as stderr:
+                self._process = process = subprocess.Popen(
+                    [self.command, "--non-interactive", *args],
+                    cwd=cwd,
+                    env=os.environ | dict(additional_env) | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            self._wait(process, output, on_output or (lambda line: None))
+            printed, complained = (
+                path.read_text("utf-8", "replace") if path.exists() else "" for path in (output, errors)
+            )
+        if process.returncode:
+            raise _Ended(printed + complained)
+        return automation.CommandResult(printed, complained, 0)
+
+    def interrupt(self) -> None:
+        if self._process is not None:
+            self._process.send_signal(signal.SIGINT)
+
+    def _wait(self, process: subprocess.Popen[bytes], output: Path, on_line: OnLine) -> None:
+        deadline, unfinished, was_interrupted = time.monotonic() + _LONGEST_RUN_SECONDS, b"", False
+        with output.open("rb") as stream:
+            while True:
+                try:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_READ_EVERY_SECONDS)
+                    has_ended = process.returncode is not None
+                    *lines, unfinished = (unfinished + stream.read() + b"\n" * has_ended).split(b"\n")
+                    for line in lines:
+                        on_line(line.decode(errors="replace"))
+                    if has_ended:
+                        break
+                    if time.monotonic() > deadline:
+                        deadline += 300
+                        on_line(f"This has taken over {_LONGEST_RUN_SECONDS // 3600} hours, and is cancelled.")
+                        self.interrupt()
+                except KeyboardInterrupt:
+                    was_interrupted = True
+                    self.interrupt()
+        if was_interrupted:
+            raise KeyboardInterrupt

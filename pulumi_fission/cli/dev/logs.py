@@ -1,0 +1,39 @@
+"""Shows the logs of the stack's Apps while `dev` runs."""
+
+import asyncio
+from contextlib import aclosing
+from datetime import UTC, datetime
+
+from pulumi_fission.cli.dev.screen import AppView
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.errors import FissionError
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.logs import FunctionLogs
+
+
+class AppLogs:
+    """An App's log is followed across runs of Pulumi, so that no line is lost or shown twice."""
+
+    def __init__(self) -> None:
+        self._following: dict[tuple[AppView, Fission], asyncio.Task[None]] = {}
+
+    def follow_only(self, functions: dict[tuple[AppView, Fission], Json]) -> None:
+        for key in self._following.keys() - functions.keys():
+            self._following.pop(key).cancel()
+        for key, function in functions.items():
+            if key not in self._following or self._following[key].done():
+                self._following[key] = asyncio.create_task(_follow(*key, function))
+
+    async def aclose(self) -> None:
+        tasks = list(self._following.values())
+        self.follow_only({})
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _follow(view: AppView, fission: Fission, function: Json) -> None:
+    try:
+        async with aclosing(FunctionLogs(fission, function, warn=view.warn).follow(datetime.now(UTC))) as lines:
+            async for line in lines:
+                view.log(line.text)
+    except FissionError as error:
+        view.warn(f"Its log cannot be shown. {error}")

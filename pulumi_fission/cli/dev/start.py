@@ -1,0 +1,109 @@
+"""The start of `dev`: it chooses the stack, names its clusters, asks about them, and deploys for the first time."""
+
+import asyncio
+import difflib
+import os
+import signal
+from collections.abc import Iterable
+
+import click
+
+from pulumi_fission.cli.dev.engine import Engine, RunFailed
+from pulumi_fission.cli.dev.program import Program
+from pulumi_fission.cli.dev.screen import Screen
+from pulumi_fission.cli.dev.session import STOP_SIGNALS, Session
+from pulumi_fission.cli.stack import Project, PulumiFailed, Stack
+from pulumi_fission.core.cluster import consent
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.settings import Settings
+
+_DEFAULT_STACK = "dev"
+
+
+def run(stack_name: str | None, *, asks: bool) -> None:
+    project = Project.find()
+    if project is None:
+        raise NotFound("There is no Pulumi.yaml in this folder or above it. Make a project with `pulumi-fission new`.")
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    os.chdir(project.program_folder)  # As for the plugin, so that a relative path means the same.
+
+    screen = Screen()
+    names, selected = project.stack_names()
+    name = _choose_stack(project, stack_name, names, selected)
+    engine = Engine(project, name, screen.pulumi_line, agreed=set() if asks else None)
+    if _short(name) not in map(_short, names):
+        engine.create_stack()
+    elif selected is None:
+        engine.select_stack()
+
+    screen.say(f"Stack:   {name}, of {project.file}")
+    _name_clusters(project.stack(name), engine, screen)
+    program = Program(project)
+    _deploy(program, engine, screen)
+    asyncio.run(Session(project, program, engine, screen).run())
+
+
+def _choose_stack(project: Project, wanted: str | None, names: list[str], selected: str | None) -> str:
+    """A stack that does not exist is made only where that cannot be a mistyped name."""
+    name = wanted or selected or _DEFAULT_STACK
+    has_config = any((project.folder / f"Pulumi.{_short(name)}.{ending}").exists() for ending in ("yaml", "yml"))
+    if not names or _short(name) in map(_short, names) or (wanted and has_config):
+        return name
+    if not wanted:
+        raise InvalidInput(f"No stack is selected. Choose one with --stack: {', '.join(names)}.")
+    close = difflib.get_close_matches(name, names, 1)
+    advice = f"Did you mean {close[0]}?" if close else f"It has {', '.join(names)}."
+    raise NotFound(f"The project has no stack {name}. {advice} To make one, run `pulumi stack init`.")
+
+
+def _short(stack_name: str) -> str:
+    """Without its organization and project."""
+    return stack_name.rpartition("/")[2]
+
+
+def _name_clusters(stack: Stack, engine: Engine, screen: Screen) -> None:
+    in_use = dict.fromkeys(resource.settings for resource in stack.resources)
+    servers = []
+    for settings in in_use or [stack.settings]:
+        try:
+            servers.append(asyncio.run(_server_of(settings)))
+        except FissionError as error:  # The program may bring a kubeconfig of its own.
+            screen.say(f"Cluster: not known yet. {error}")
+            continue
+        context = f" (context {settings.context})" if settings.context else ""
+        screen.say(f"Cluster: {servers[-1]}{context}, namespace {settings.namespace}")
+    _ask(servers, engine)
+
+
+async def _server_of(settings: Settings) -> str:
+    async with Fission(settings) as fission:
+        return await fission.cluster.server()
+
+
+def _ask(servers: Iterable[str], engine: Engine) -> None:
+    for server in servers:
+        if engine.agreed is None or server in engine.agreed or consent.is_loopback(server):
+            continue
+        try:
+            agrees = click.confirm(f"{server} is not on this machine. Deploy to it at every save?", err=True)
+        except click.Abort:
+            agrees = False
+        if not agrees:
+            raise consent.NotAgreed(f"Nothing was changed at {server}. To deploy there without being asked, use --yes.")
+        engine.agreed.add(server)
+
+
+def _deploy(program: Program, engine: Engine, screen: Screen) -> None:
+    while True:
+        try:
+            with program.deploying():
+                return engine.up()
+        except RunFailed as failure:
+            refused = [each for each in consent.refused_in(failure.output) if each not in (engine.agreed or ())]
+            if not refused:
+                raise PulumiFailed(f"{failure} Fix what it says, and run `pulumi-fission dev` again.") from None
+        for server in refused:
+            screen.say(f"Cluster: {server}, named by the program")
+        _ask(refused, engine)
