@@ -211,7 +211,8 @@ class Session:
         is_all_deployed = all([await app.is_as_on_disk() for app in self._apps])
         if is_all_deployed and not self._has_up_failed and not await self._program_changes():
             with suppress(RunFailed):
-                return await self._in_engine(self._engine.up)
+                await self._in_engine(self._engine.up)
+                return
         try:
             await self._in_engine(lambda: self._engine.refresh(behind))
         except RunFailed as failure:
