@@ -9,6 +9,7 @@ the save, and the route is called every 20 ms until it gives the new answer. The
 
 import os
 import secrets
+import shlex
 import signal
 import statistics
 import subprocess
@@ -30,7 +31,7 @@ from pulumi_fission.core import packaging
 
 TOOLS = ("dev", "up", "up-f", *(["spec"] if which("fission") else []))
 _UP = ("pulumi", "up", "--yes", "--non-interactive")
-_SECONDS = 600
+_SECONDS = 300
 
 
 class Deployed:
@@ -150,6 +151,11 @@ def _with_spec(deployed: Deployed) -> Iterator[None]:
     create("httptrigger", "--function", name, "--url", deployed.route)
     try:
         job.run(*deployed.command, "--wait")
+        if project.is_built and "packages/status" in job.run("kubectl", "get", "--raw", "/apis/fission.io/v1"):
+            # There, applying new source drops the built archive and starts no build (fission/fission#3553).
+            rebuild = ["kubectl", "patch", f"packages.fission.io/{name}", "-n", job.namespace, "--subresource=status"]
+            rebuild += ["--type=merge", '--patch={"status": {"buildstatus": "pending"}}']
+            deployed.command = ("sh", "-c", f"{shlex.join(deployed.command)} && {shlex.join(rebuild)}")
         yield
     finally:
         job.run("fission", "spec", "destroy", "--namespace", job.namespace)

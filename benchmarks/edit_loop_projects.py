@@ -32,7 +32,8 @@ app.get("/", (_request, response) => response.send(answer));
     files["src/index.ts"] = application + "app.listen(3000);\n"
     manifest = json.loads(files["package.json"])
     compile_it = "esbuild src/handler.ts --bundle --packages=external --format=cjs --platform=node --outfile=handler.js"
-    manifest |= {"type": "commonjs", "scripts": {"postinstall": compile_it}}
+    # Fission refuses an archive with links.
+    manifest |= {"type": "commonjs", "scripts": {"postinstall": f"{compile_it} && rm -r node_modules/.bin"}}
     spec_files = {
         "package.json": json.dumps(manifest),
         "src/handler.ts": application + "module.exports = async () => ({ status: 200, body: answer });\n",
