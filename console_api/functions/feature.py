@@ -22,7 +22,7 @@ router.include_router(inventory.router)
 @asynccontextmanager
 async def lifespan(services: Services) -> AsyncIterator[None]:
     services.provide(ArchiveWork(services.settings))
-    services.provide(LogReader(services.fission.cluster))
+    services.provide(LogReader(services.fission))
     services.provide(Apps(services.fission, console_policy(services.settings, services.fission.cluster)))
     async with running(every(services.settings.reaper_interval, lambda: reap(services), "Reaping")):
         yield

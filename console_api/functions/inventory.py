@@ -16,6 +16,7 @@ from console_api.services import SharedServices
 from console_api.tenants import CurrentTenant
 from pulumi_fission.core import packaging
 from pulumi_fission.core.apps import AppRecord
+from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster.apis import ENVIRONMENT, FUNCTION, HTTP_TRIGGER, PACKAGE
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
@@ -63,7 +64,7 @@ async def list_packages(tenant: CurrentTenant, services: SharedServices) -> list
             namespace=tenant.namespace,
             environment=at(package, "spec.environment.name") or "",
             status=builds.status_of(package) or "pending",
-            build_log=views.build_log(package),
+            build_log=build_log(package),
             functions=users.get(name, []),
             created_at=package["metadata"]["creationTimestamp"],
         )

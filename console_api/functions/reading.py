@@ -10,6 +10,7 @@ from console_api.services import Services
 from console_api.tenants import Tenant
 from pulumi_fission.core.apps import AppRecord, Apps, Revision
 from pulumi_fission.core.apps.record import APP
+from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster.apis import PACKAGE
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput, NotFound
@@ -90,7 +91,7 @@ class FunctionReader:
             state="running" if builds.status_of(package) == "running" else "pending",
             package=package["metadata"]["name"],
             started_at=package["metadata"]["creationTimestamp"],
-            log=views.build_log(package),
+            log=build_log(package),
         )
 
     async def _source(self, record: AppRecord, item: Revision) -> responses.Source:

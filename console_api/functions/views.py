@@ -11,8 +11,8 @@ from console_api.gateway.route import Route, trigger_path
 from console_api.gateway.table import RouteTable
 from pulumi_fission.core import marks, packaging
 from pulumi_fission.core.apps import AppRecord, Revision
+from pulumi_fission.core.apps.status import build_log, state_of
 from pulumi_fission.core.documents import at
-from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import Source, as_text
 from pulumi_fission.core.kinds.routed import Cors
@@ -32,10 +32,6 @@ def url_of(base: str, route: Route) -> str:
     return gateway_url(base, trigger_path(route.namespace, route.route))
 
 
-def build_log(package: Json) -> str:
-    return str(package.get("status", {}).get("buildlog", "")).replace("\\n", "\n")
-
-
 def expiry(record: AppRecord) -> str | None:
     return record.expires_at.isoformat().replace("+00:00", "Z") if record.expires_at else None
 
@@ -52,10 +48,8 @@ def created(record: AppRecord, route: Route, base: str) -> responses.CreatedFunc
 
 
 def summary(record: AppRecord, base: str, routes: RouteTable, package: Json | None = None) -> responses.FunctionSummary:
-    """`package` matters only for code that something else deployed: an App never serves one that is not built."""
     route, current = Route.of(record.route) if record.route else None, record.current
-    status = builds.status_of(package) if package else "none"
-    is_building = record.phase == "creating" or status not in (*builds.SERVING, "failed")
+    state = state_of(record, package)
     return responses.FunctionSummary(
         name=record.name,
         namespace=record.namespace,
@@ -64,8 +58,8 @@ def summary(record: AppRecord, base: str, routes: RouteTable, package: Json | No
         package=current.package,
         entrypoint=_entrypoint(record),
         timeout=record.timeout,
-        state="failed" if status == "failed" else "building" if is_building else "ready",
-        message=build_log(package)[-2000:] if package and status == "failed" else "",
+        state=state,
+        message=build_log(package)[-2000:] if package and state == "failed" else "",
         route=route.route if route else None,
         methods=record.methods,
         match_prefix=bool(route and route.is_prefix),

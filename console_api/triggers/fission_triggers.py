@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from console_api.triggers import models
 from console_api.triggers.store import TriggerStore
 from pulumi_fission.core import cron, marks
+from pulumi_fission.core.apps.status import reported_readiness
 from pulumi_fission.core.cluster.client import Json
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.resource import Trigger
@@ -84,12 +85,7 @@ class _FissionTriggers(TriggerStore, Generic[Kind, View]):
 
     def _view(self, obj: Json) -> View:
         trigger = self.model.observe(obj)
-        conditions = (obj.get("status") or {}).get("conditions") or ()
-        reported = next((each for each in conditions if each["type"] == self.model.ready_condition), None)
-        ready = None
-        if reported and reported.get("observedGeneration") in (None, obj["metadata"]["generation"]):
-            ready = reported["status"] == "True"
-        message = reported.get("message") or reported.get("reason") if reported and ready is False else None
+        ready, message = reported_readiness(obj, self.model.ready_condition)
         common = {"name": trigger.name, "function_name": trigger.function or "", "ready": ready, "message": message}
         return self._describe(trigger, obj, self._common(obj) | common)
 
@@ -108,10 +104,7 @@ class TimeTriggers(_FissionTriggers[TimeTrigger, models.TimeTrigger]):
         except ValueError as error:  # Another tool wrote it.
             next_runs, common = [], common | {"ready": False, "message": f"cron: {error}."}
         else:
-            if "@every" in text:
-                created = datetime.fromisoformat(common["created_at"])
-                now -= (now - created) % (schedule.next_runs(created, 1)[0] - created)
-            next_runs = schedule.next_runs(now, NEXT_RUNS)
+            next_runs = schedule.upcoming(datetime.fromisoformat(common["created_at"]), now, NEXT_RUNS)
         return models.TimeTrigger(
             **common, cron=text, method=trigger.method, subpath=trigger.subpath, next_runs=next_runs
         )

@@ -1,21 +1,33 @@
 """The `pulumi-fission` command."""
 
 import importlib
+import io
+import os
+import sys
 from typing import Any
 
 import click
 
+from pulumi_fission.cli import terminal
 from pulumi_fission.core.errors import FissionError
 
-# Each is imported when it is run, so that no command waits for another's libraries.
+# `--help` imports every one of these modules, so they import nothing slow until their command runs.
 _COMMANDS = {
     "dev": "dev:dev",
-    "doctor": "doctor:doctor",
-    "import": "adopt:import_namespace",
+    "status": "commands.apps:status",
+    "logs": "commands.apps:logs",
+    "invoke": "commands.apps:invoke",
+    "revisions": "commands.apps:revisions",
+    "rollback": "commands.apps:rollback",
+    "doctor": "commands.cluster:doctor",
+    "import": "commands.cluster:import_namespace",
+    "load": "commands.cluster:load",
+    "prune": "commands.cluster:prune",
     "install": "install:install",
-    "load": "load:load",
-    "prune": "prune:prune",
+    "completion": "commands.completion:completion",
 }
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 class _Commands(click.Group):
@@ -29,14 +41,38 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{terminal.suggestion(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except FissionError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(terminal.printable(str(error))) from None
+        except KeyboardInterrupt:
+            raise SystemExit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more at exit.
+            raise SystemExit(_PIPE_CLOSED) from None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="pulumi-fission")
-def main() -> None:
-    """Ship functions to Fission with Pulumi."""
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Ship functions to Fission with Pulumi.
+
+    \b
+    Examples:
+      pulumi-fission status
+      pulumi-fission logs shop --follow
+      pulumi-fission rollback --help
+    """
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        ctx.color = False
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "surrogateescape":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A log may have characters that the locale lacks.

@@ -5,37 +5,30 @@ import shlex
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from pulumi_fission.cli.options import cluster_options
+from pulumi_fission.cli import terminal
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.export import Project, export_project
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
 
 
-@click.command("import")
-@click.argument("namespace")
-@click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path), help="A new or empty folder.")
-@click.option("--take-over", is_flag=True, help="Also adopt objects that another Pulumi stack manages.")
-@cluster_options
-def import_namespace(settings: Settings, namespace: str, out: Path, take_over: bool) -> None:
-    """Write a Pulumi project that adopts a namespace.
-
-    Only reads from the cluster. The objects become the project's at its first `pulumi up`.
-    """
+def write_project(settings: Settings, namespace: str, out: Path, take_over: bool) -> None:
     try:
         if out.exists() and not (out.is_dir() and all(entry.name == ".git" for entry in out.iterdir())):
             raise InvalidInput(
                 f"{out} exists and is not an empty folder. Choose another --out; nothing is overwritten."
             )
-        project = asyncio.run(_export(settings, namespace, take_over))
+        with terminal.progress(f"Listing the objects of namespace {namespace}") as say:
+            project = asyncio.run(_export(settings, namespace, take_over, say))
         for line in project.left_out:
-            click.echo(f"Left out: {line}", err=True)
+            terminal.note(f"Left out: {line}")
         for line in project.warnings:
-            click.echo(f"Warning: {line}", err=True)
+            terminal.warn(line)
         if not project.adopted:
             raise NotFound(f"Namespace {namespace} has no Fission object to adopt. Check its name, and the context.")
         _write(project, out)
@@ -47,14 +40,14 @@ def import_namespace(settings: Settings, namespace: str, out: Path, take_over: b
     click.echo(f"  cd {shlex.quote(str(out))}\n  pulumi stack init dev\n  pulumi up")
 
 
-async def _export(settings: Settings, namespace: str, take_over: bool) -> Project:
+async def _export(settings: Settings, namespace: str, take_over: bool, say: Callable[[str], object]) -> Project:
     async with Fission(settings) as fission:
         # So that `pulumi up` goes where this went. A kubeconfig's path is this machine's, and stays out.
         config = {"context": settings.context, "routerUrl": settings.router_url, "storageUrl": settings.storage_url}
         if fission.settings.system_namespace != Settings().system_namespace:
             config["systemNamespace"] = fission.settings.system_namespace
         given = {key: value for key, value in config.items() if value}
-        return await export_project(fission, namespace, take_over=take_over, config=given)
+        return await export_project(fission, namespace, take_over=take_over, config=given, progress=say)
 
 
 def _write(project: Project, out: Path) -> None:

@@ -1,13 +1,12 @@
 """`pulumi-fission doctor`: what stands between these credentials and a working function."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Literal, NamedTuple
 
 import click
 
-from pulumi_fission.cli.options import cluster_options
+from pulumi_fission.cli import terminal
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import FissionError, Forbidden
 from pulumi_fission.core.fission import Fission
@@ -193,28 +192,25 @@ async def _run(name: str, check: Callable[[], Awaitable[Finding]]) -> Result:
         return Result(name, "failed", str(error))
 
 
-async def _report(settings: Settings, namespace: str, as_json: bool) -> bool:
-    results = []
-    async with Fission(settings) as fission:
-        async for result in Doctor(fission, namespace).examine():
-            results.append(result)
-            if not as_json:
-                status = click.style(f"{result.status:<8}", fg=_COLOURS[result.status])
-                click.echo(f"{status} {result.check:<12} {result.detail}")
+def report(settings: Settings, namespace: str, as_json: bool) -> bool:
+    """Prints the results. False if a check failed."""
+    results = asyncio.run(_examine(settings, namespace, as_json))
     healthy = all(result.status != "failed" for result in results)
     if as_json:
-        click.echo(json.dumps({"ok": healthy, "checks": [result._asdict() for result in results]}, indent=2))
+        terminal.print_json({"ok": healthy, "checks": [result._asdict() for result in results]})
     return healthy
 
 
-@click.command()
-@click.option("-n", "--namespace", default="default", show_default=True, help="The namespace you deploy to.")
-@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-@cluster_options
-def doctor(settings: Settings, namespace: str, as_json: bool) -> None:
-    """Check that a cluster is ready for functions.
-
-    Changes nothing. Exits with 1 when a check fails.
-    """
-    if not asyncio.run(_report(settings, namespace, as_json)):
-        raise SystemExit(1)
+async def _examine(settings: Settings, namespace: str, as_json: bool) -> list[Result]:
+    results: list[Result] = []
+    async with Fission(settings) as fission:
+        checks = Doctor(fission, namespace).examine()
+        while True:
+            with terminal.progress(f"Checking the cluster ({len(results)} done)", in_logs=False):
+                result = await anext(checks, None)
+            if result is None:
+                return results
+            results.append(result)
+            if not as_json:
+                status = click.style(f"{result.status:<8}", fg=_COLOURS[result.status])
+                click.echo(f"{status} {result.check:<12} {terminal.printable(result.detail)}")

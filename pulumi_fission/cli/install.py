@@ -2,12 +2,20 @@
 
 import click
 
-from pulumi_fission._sdk import launcher
-
 
 @click.command()
 def install() -> None:
-    """Register the plugin with Pulumi, so that it is found without an activated virtualenv or a download."""
+    """Register the plugin with Pulumi.
+
+    It is then found without an activated virtualenv or a download.
+
+    \b
+    Examples:
+      pulumi-fission install
+      PULUMI_HOME=/opt/pulumi pulumi-fission install
+    """
+    from pulumi_fission._sdk import launcher
+
     try:
         path = launcher.install()
     except OSError as error:

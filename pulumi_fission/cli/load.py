@@ -2,9 +2,7 @@
 
 import asyncio
 import functools
-import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import aiohttp
 import click
@@ -13,18 +11,17 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from yarl import URL
 
+from pulumi_fission.cli import terminal
 from pulumi_fission.cli.measure import Measurement, Send, attempt, measure
-from pulumi_fission.cli.options import cluster_options
 from pulumi_fission.core.errors import Unreachable
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.router.requests import forwardable, method_name
 from pulumi_fission.core.settings import Settings
 
 _COLUMNS = ("route", "requests", "req/s", "p50 ms", "p95 ms", "p99 ms", "errors")
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     routes: list[str]
     requests: int
     concurrency: int
@@ -35,53 +32,18 @@ class _Plan:
     body: bytes
 
 
-@click.command()
-@click.argument("targets", nargs=-1, required=True, metavar="[URL] ROUTE...")
-@click.option("-n", "--requests", type=click.IntRange(1), default=100, show_default=True, help="For each route.")
-@click.option("-c", "--concurrency", type=click.IntRange(1), default=10, show_default=True, help="Requests at a time.")
-@click.option("-X", "--method", help="The HTTP method.  [default: GET, or POST with --data]")
-@click.option("-d", "--data", help="The request body, or @FILE.")
-@click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header; may be repeated.")
-@click.option("--warmup", type=click.IntRange(0), default=1, show_default=True, help="Unmeasured first requests.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86400, min_open=True),
-    default=60,
-    show_default=True,
-    help="Seconds a request.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-@cluster_options
-def load(
-    settings: Settings,
-    targets: tuple[str, ...],
-    requests: int,
-    concurrency: int,
-    method: str | None,
-    data: str | None,
-    headers: tuple[str, ...],
-    warmup: int,
-    timeout: float,
-    as_json: bool,
-) -> None:
-    """Load-test routes, one after the other.
-
-    Give whole URLs, a URL and then paths under it, or only paths, which go to the cluster's router. Exits with 1
-    when any request fails or is answered with 400 or above.
-    """
-    verb = method_name(method or ("GET" if data is None else "POST"))
-    plan = _Plan(_routes(targets), requests, concurrency, warmup, timeout, verb, _headers(headers), _body(data))
+def run(settings: Settings, plan: Plan, as_json: bool) -> bool:
+    """Prints the results. False if a request failed."""
     results = asyncio.run(_run(settings, plan))
     errors = sum(result.errors for result in results)
     if as_json:
-        click.echo(json.dumps({"errors": errors, "routes": [asdict(result) for result in results]}, indent=2))
+        terminal.print_json({"errors": errors, "routes": [asdict(result) for result in results]})
     else:
-        click.echo(_table(results))
-    if errors:
-        raise SystemExit(1)
+        click.echo(terminal.printable(_table(results)))
+    return not errors
 
 
-def _routes(targets: tuple[str, ...]) -> list[str]:
+def routes_of(targets: tuple[str, ...]) -> list[str]:
     routes: list[str] = []
     base = ""
     for target, following in zip(targets, (*targets[1:], ""), strict=True):
@@ -106,24 +68,7 @@ def _url(text: str) -> str:
     return text
 
 
-def _headers(lines: tuple[str, ...]) -> CIMultiDict[str]:
-    if any(":" not in line for line in lines):
-        raise click.UsageError("Write a header as 'Name: value'.")
-    pairs = [(name.strip(), value.strip()) for name, _, value in (line.partition(":") for line in lines)]
-    forwardable(pairs)  # Refuses what HTTP cannot carry.
-    return CIMultiDict(pairs)
-
-
-def _body(data: str | None) -> bytes:
-    if not (data and data.startswith("@")):
-        return (data or "").encode(errors="surrogateescape")
-    try:
-        return Path(data[1:]).read_bytes()
-    except OSError as error:
-        raise click.UsageError(f"Cannot read {data[1:]}: {error.strerror}.") from None
-
-
-async def _run(settings: Settings, plan: _Plan) -> list[Measurement]:
+async def _run(settings: Settings, plan: Plan) -> list[Measurement]:
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     session = aiohttp.ClientSession(
@@ -144,7 +89,7 @@ async def _run(settings: Settings, plan: _Plan) -> list[Measurement]:
     return results
 
 
-async def _sender(route: str, plan: _Plan, session: aiohttp.ClientSession, fission: Fission) -> Send:
+async def _sender(route: str, plan: Plan, session: aiohttp.ClientSession, fission: Fission) -> Send:
     if not route.startswith("/"):
         return lambda: session.request(
             plan.method, route, headers=plan.headers, data=plan.body or None, allow_redirects=False

@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 
 import click
 from pydantic import ValidationError
 
-from pulumi_fission.cli.options import cluster_options
+from pulumi_fission.cli import terminal
 from pulumi_fission.core.drivers.pruning import DEFAULT_WAIT, Pruner, Report
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.rules import dns_label
@@ -15,41 +16,26 @@ from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.stores.s3_settings import S3Settings
 
 
-@click.command()
-@click.argument("namespace", required=False)
-@click.option("--dry-run", is_flag=True, help="List the archives, and delete none.")
-@click.option(
-    "--wait",
-    type=click.FloatRange(min=1),
-    default=DEFAULT_WAIT,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time that a deploy gets to name its upload.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-@click.option("--s3-bucket", metavar="NAME", help="Also prune this bucket. No other cluster may use the same prefix.")
-@click.option("--s3-prefix", metavar="FOLDER", help="The folder in the bucket.  [default: fission-packages]")
-@click.option("--s3-region", metavar="NAME", help="The bucket's region.  [default: the AWS configuration's]")
-@click.option("--s3-endpoint-url", metavar="URL", help="An S3-compatible server.")
-@click.option("--s3-profile", metavar="NAME", help="The AWS profile.  [default: the AWS credential chain]")
-@cluster_options
-def prune(
-    settings: Settings, namespace: str | None, dry_run: bool, wait: float, as_json: bool, **s3: str | None
-) -> None:
-    """Delete stored archives that no Package names.
-
-    With no NAMESPACE it covers the whole cluster. Exits with 1 when an archive could not be deleted.
-    """
+def run(
+    settings: Settings,
+    namespace: str | None,
+    s3: dict[str, str | None],
+    *,
+    dry_run: bool,
+    wait: float | None,
+    as_json: bool,
+) -> bool:
+    """Prints the results. False if an archive could not be deleted."""
     if namespace is not None:  # An empty shell variable must not mean the whole cluster.
         try:
             dns_label(63)(namespace)
         except ValueError as error:
             raise click.BadParameter(str(error), param_hint="NAMESPACE") from None
     settings = settings.model_copy(update={"s3": _s3_settings(s3)})
-    report = asyncio.run(_prune(settings, namespace, dry_run, wait))
-    click.echo(_as_json(report, dry_run) if as_json else _as_text(report, dry_run))
-    if report.failed:
-        raise SystemExit(1)
+    with terminal.progress("Listing archives and Packages") as say:
+        report = asyncio.run(_prune(settings, namespace, dry_run, wait or DEFAULT_WAIT, say))
+    click.echo(_as_json(report, dry_run) if as_json else terminal.printable(_as_text(report, dry_run)))
+    return not report.failed
 
 
 def _s3_settings(options: dict[str, str | None]) -> S3Settings | None:
@@ -62,11 +48,14 @@ def _s3_settings(options: dict[str, str | None]) -> S3Settings | None:
         raise click.BadParameter(first["msg"], param_hint=f"--s3-{first['loc'][0]}".replace("_", "-")) from None
 
 
-async def _prune(settings: Settings, namespace: str | None, dry_run: bool, wait: float) -> Report:
+async def _prune(
+    settings: Settings, namespace: str | None, dry_run: bool, wait: float, say: Callable[[str], object]
+) -> Report:
     async with Fission(settings) as fission:
         pruner = Pruner(fission, namespace)
-        report = await pruner.survey(wait, lambda message: click.echo(message, err=True))
-        if not dry_run:
+        report = await pruner.survey(wait, say)
+        if report.unused and not dry_run:
+            say(f"Deleting {len(report.unused)} of them")
             await pruner.delete(report)
         return report
 

@@ -30,6 +30,10 @@ class PulumiFailed(FissionError):
     """The `pulumi` command is missing, or has ended with an error."""
 
 
+class NoStack(PulumiFailed):
+    """No stack is selected, or Pulumi is not installed."""
+
+
 @dataclass(frozen=True)
 class StackResource:
     """A Fission resource as Pulumi last stored it, with its secrets decrypted. `secrets` scrubs a text of them."""
@@ -137,14 +141,15 @@ class Project:
                 check=False,
             )
         except FileNotFoundError:
-            raise PulumiFailed(
+            raise NoStack(
                 'The pulumi command is not on PATH. Install Pulumi, or run eval "$(fission-local env)".'
             ) from None
         except subprocess.TimeoutExpired:
             raise TimedOut(f"`pulumi {' '.join(arguments)}` gave no answer in {_SECONDS} s.") from None
         if done.returncode:
             cause = done.stderr.strip().removeprefix("error: ")
-            raise PulumiFailed(f"Pulumi could not read the stack of {self.file}: {cause}")
+            failure = NoStack if "no stack selected" in cause else PulumiFailed
+            raise failure(f"Pulumi could not read the stack of {self.file}: {cause}")
         return done.stdout
 
 

@@ -39,6 +39,10 @@ class Schedule(ABC):
             runs.append(moment := run)
         return runs
 
+    def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:
+        """The next runs of a trigger that the timer took up at `began`."""
+        return self.next_runs(now, count)
+
     @abstractmethod
     def _next(self, after: datetime) -> datetime | None: ...
 
@@ -46,6 +50,9 @@ class Schedule(ABC):
 @dataclass(frozen=True)
 class _Interval(Schedule):
     every: timedelta
+
+    def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:
+        return self.next_runs(now - (now - began) % self.every, count)
 
     def _next(self, after: datetime) -> datetime:
         return after + self.every

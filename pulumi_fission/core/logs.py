@@ -220,8 +220,7 @@ class _Following:
             self._news.clear()
             await self._news.wait()
         first_arrival = min(log.waiting[0][2] for log in self._with_lines)
-        if (early := first_arrival + _SORTING_SECONDS - time.monotonic()) > 0:
-            await asyncio.sleep(early)
+        await asyncio.sleep(first_arrival + _SORTING_SECONDS - time.monotonic())  # Even if past, others get a turn.
         log = min(self._with_lines, key=lambda log: (log.waiting[0][0], log.waiting[0][2]))
         if len(log.waiting) == 1:
             self._with_lines.remove(log)

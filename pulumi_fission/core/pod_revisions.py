@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from pulumi_fission.core.apps.record import REVISIONS, AppRecord
+from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.marks import annotations_of, labels_of
 from pulumi_fission.core.pods import GENERATION
@@ -22,7 +22,7 @@ class PodRevisions:
 
     def learn(self, function: Json) -> None:
         record, metadata = AppRecord(function), function["metadata"]
-        if REVISIONS not in record.annotations:
+        if not record.has_revisions:
             return
         for key, version in ((GENERATION, "generation"), (_RESOURCE_VERSION, "resourceVersion")):
             self._by_version[metadata["uid"], key, str(metadata.get(version))] = record.current.number

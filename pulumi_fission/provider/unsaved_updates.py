@@ -32,6 +32,12 @@ class UnsavedUpdate:
     def _began_from(self) -> str:
         return self._digest_of(self._state)
 
+    def is_noted(self) -> bool:
+        """As `is_pending`, for a reader that must change nothing."""
+        with suppress(OSError):
+            return self._file.read_text() == self._began_from
+        return False
+
     def is_pending(self) -> bool:
         with suppress(OSError):
             if self._file.read_text() == self._began_from:

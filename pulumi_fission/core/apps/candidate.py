@@ -75,7 +75,9 @@ class Candidates:
 
     async def _has_new_variables(self) -> bool:
         app, old, secret = self._app, self._old, self._record.secret
-        if (app.env_vars, app.env_secret) == (old.env_vars, old.env_secret) and (secret or not app.env_vars):
+        # After a rollback the App has another revision's variables, which `old` does not show.
+        is_as_stored = old.revision in (None, str(self._record.current.number)) and (secret or not app.env_vars)
+        if (app.env_vars, app.env_secret) == (old.env_vars, old.env_secret) and is_as_stored:
             return False
         await self._parts.require_secret(app)
         return not await self._holds_variables(secret)

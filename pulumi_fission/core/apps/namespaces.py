@@ -61,7 +61,7 @@ class SharedNamespace:
 
     def may_delete_unused(self, name: str, before: AppRecord) -> bool:
         """Whether a part that the App does not use may go, after a change from `before`."""
-        return True
+        return self._policy.deletes_leftovers
 
     def takes_over(self, environment: Json) -> bool:
         """Whether an Environment that was not made for Apps goes with its last user all the same."""

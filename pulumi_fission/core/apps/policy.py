@@ -14,6 +14,8 @@ class Policy:
     kept_revisions: int | None = None
     # The front end has the namespace to itself and sweeps it. It chooses between the classes of namespaces.py.
     owns_namespace: bool = False
+    # Whether a change also deletes parts that it did not drop itself. They may be those of a deploy in progress.
+    deletes_leftovers: bool = True
     # How long the sweep lets unfinished work show no sign of life.
     sweep_grace: float = 120.0
     # Asked to let one more Function into a namespace whose quota is full, for a trial. Says whether it did.

@@ -59,9 +59,7 @@ class AppReader:
     async def list(self, namespace: str) -> Records:
         """Every Function as an App, in four lists however many there are."""
         kinds = (apis.FUNCTION, apis.HTTP_TRIGGER, apis.TIME_TRIGGER, apis.ENVIRONMENT)
-        functions, routes, schedules, environments = await together(
-            *(self.fission.cluster.list(api, namespace, paged=False) for api in kinds)
-        )
+        functions, routes, schedules, environments = await together(*(self._all(api, namespace) for api in kinds))
         routes_of, schedules_of = _by_function(routes), _by_function(schedules)
         environment_named = {environment["metadata"]["name"]: environment for environment in environments}
         return [
@@ -74,6 +72,10 @@ class AppReader:
             for bare in map(AppRecord, functions)
             if bare.phase != "trial"
         ]
+
+    async def _all(self, api: apis.Api, namespace: str) -> Objects:
+        listing = self.fission.cluster.list(api, namespace, paged=False)
+        return await (if_permitted(listing) if api == apis.TIME_TRIGGER else listing) or []
 
     async def package(self, record: AppRecord, revision: Revision | None = None) -> Json | None:
         name = (revision or record.current).package

@@ -13,6 +13,7 @@ from typing import Literal
 from pulumi_fission.core import go_console, marks
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.drivers.routes import path_of
+from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.kinds.http_trigger import methods_of
 
 APP = f"{marks.PREFIX}app"  # A label on every part.
@@ -197,6 +198,17 @@ class AppRecord:
         serving = at(self.function, "spec.package.packageref.name") or ""
         same_code = [revision for revision in self.revisions if revision.package == serving]
         return next((revision for revision in same_code if revision.secret == self.secret), same_code[0])
+
+    @property
+    def has_revisions(self) -> bool:
+        """False for a Function that was never deployed as an App."""
+        return REVISIONS in self.annotations
+
+    def revision(self, number: int) -> Revision:
+        if found := next((item for item in self.revisions if item.number == number), None):
+            return found
+        known = ", ".join(str(item.number) for item in self.revisions)
+        raise NotFound(f"{self.title} has no revision {number}. It has {known}.")
 
     @property
     def revisions_with_secrets(self) -> list[Revision]:

@@ -20,7 +20,7 @@ from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers.routes import Routes
-from pulumi_fission.core.errors import InvalidInput, InvalidSyntax, NotFound, Stale
+from pulumi_fission.core.errors import InvalidInput, InvalidSyntax, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import URL_FIELDS
@@ -102,13 +102,10 @@ class Apps(AppReader):
         return await self.change(record, old, app, op, expected=expected).run(code)
 
     async def rollback(
-        self, record: AppRecord, number: int, op: Operation, *, expected: str | None = None
+        self, record: AppRecord, number: int, op: Operation, *, expected: str | None = None, tests: Values | None = None
     ) -> AppRecord:
-        revision = next((item for item in record.revisions if item.number == number), None)
-        if revision is None:
-            known = ", ".join(str(item.number) for item in record.revisions)
-            raise NotFound(f"{record.title} has no revision {number}. It has {known}.")
-        app = describe(record)
+        """`tests` has arguments that the cluster does not hold: `verify`, `smoke_test` and `checks`."""
+        revision, app = record.revision(number), App.load(describe(record).values() | (tests or {}))
         return await self.change(record, app, app, op, expected=expected).run(revision=revision)
 
     async def clone(self, record: AppRecord, changes: Values, op: Operation) -> AppRecord:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import yaml
@@ -60,6 +60,7 @@ async def export_project(
     apps_only: bool = False,
     take_over: bool = False,
     config: Mapping[str, str] | None = None,
+    progress: Callable[[str], object] = lambda _: None,
 ) -> Project:
     """Only reads.
 
@@ -70,6 +71,7 @@ async def export_project(
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
         raise InvalidInput(f"{namespace[:100]!r} is not the name of a namespace. `kubectl get namespaces` lists them.")
     selection = await select(fission, namespace, apps_only=apps_only, take_over=take_over)
+    progress(f"Reading {len(selection.chosen)} objects and their code")
     export = _Export(fission, selection)
     found = await together(*(export.entry(candidate) for candidate in selection.chosen))
     entries = sorted(filter(None, found), key=lambda entry: (list(SUFFIXES).index(entry.kind), entry.name))

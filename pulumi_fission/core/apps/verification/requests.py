@@ -1,16 +1,13 @@
 """An App's `smoke_test` and `checks`: requests that reach its handler, and the answers that they must get."""
 
-import json
-import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import evidence
 from pulumi_fission.core.errors import SmokeTestFailed, TimedOut
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.invocation import Request
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.app_check import Check
 from pulumi_fission.core.operation import Operation
@@ -21,7 +18,6 @@ from pulumi_fission.core.router import Reply
 # The router may not know a new function yet, and a first start may fail by itself.
 _UNKNOWN_SECONDS = 15.0
 _FAILED_SECONDS = 3.0
-_VARIABLE = re.compile(r"\{(\w+)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 _ROUTERS_404 = b"404 page not found\n"
 
 
@@ -44,14 +40,14 @@ class Requests:
             await self._run(f"check {number},", check, is_repeatable=False)
 
     async def _run(self, name: str, check: Check, *, is_repeatable: bool) -> None:
-        methods = self.app.methods
-        method = check.method or ("POST" if check.body is not None else "GET" if "GET" in methods else methods[0])
-        request = f"{name} {method} {check.path}{'' if is_repeatable else ','}"
+        sent = None if check.body is None else check.body.encode(errors="replace")
+        call = Request.to_app(self.app, check.method, check.path, check.headers or {}, sent)
+        request = f"{name} {call.method} {check.path}{'' if is_repeatable else ','}"
         self.op.progress(request.rstrip(","))
         outcome, began = "", time.monotonic()
         async for _ in self.op.polls():
             try:
-                reply = await self._send(method, check)
+                reply = await self._send(call)
             except TimedOut:
                 outcome = "gave no answer in time"
                 break
@@ -69,39 +65,18 @@ class Requests:
         message = f"{self.app.title}: {request} {outcome}. {evidence.next_step(self.op)}"
         raise SmokeTestFailed(f"{message} The function's log follows.\n{log}" if log else message)
 
-    async def _send(self, method: str, check: Check) -> Reply:
-        app = self.app
-        path, _, query = check.path.partition("?")
-        # The function sees what the router would leave of its own route.
-        variables = _route_variables(app.route, path) if app.route and "{" in app.route else None
-        if variables:
-            path = ""
-        elif app.route and (path == app.route or (app.match_prefix and path.startswith(app.route.rstrip("/") + "/"))):
-            path = path.removeprefix(app.route.rstrip("/"))
+    async def _send(self, call: Request) -> Reply:
+        app, (path, _, query) = self.app, call.path.partition("?")
         return await self.fission.router.invoke(
             app.namespace,
             self.record.name,
-            method=method,
+            method=call.method,
             subpath=path,
             query=query,
-            headers=self._headers(check)
-            | {f"X-Fission-Params-{name}": value for name, value in (variables or {}).items()},
-            body=(check.body or "").encode(errors="replace"),
+            headers=call.headers,
+            body=call.body,
             timeout=max(min(self.op.remaining, (app.timeout or 60) + app.specialization_timeout), 1),
         )
-
-    def _headers(self, check: Check) -> dict[str, str]:
-        app, given = self.app, {name.lower(): value for name, value in (check.headers or {}).items()}
-        # An application may answer only for its own host.
-        hostnames = (app.route_config and app.route_config.hostnames) or [""]
-        host = given.pop("host", None) or app.host or (app.ingress and app.ingress.host) or hostnames[0]
-        headers = {"x-forwarded-host": host} if host and "*" not in host else {}
-        if check.body is not None:
-            headers["content-type"] = "text/plain; charset=utf-8"
-            with suppress(ValueError, RecursionError):
-                json.loads(check.body)
-                headers["content-type"] = "application/json"
-        return headers | given
 
 
 def _complaint(check: Check, reply: Reply) -> str | None:
@@ -119,15 +94,3 @@ def _missed_the_code(reply: Reply) -> bool:
     """Whether it is sure that the router answered by itself."""
     is_unknown = (reply.status, reply.body) == (404, _ROUTERS_404) and REVISION_HEADER not in reply.headers
     return is_unknown or reply.headers.get("X-Fission-Component") == "executor"
-
-
-def _route_variables(route: str, path: str) -> dict[str, str] | None:
-    """What the router would take from `path` for a route such as `/users/{id}`. None if that does not match."""
-    parts = _VARIABLE.split(route)
-    texts, names, patterns = parts[::3], parts[1::3], parts[2::3]
-    groups = [f"(?P<v{number}>{pattern or '[^/]+'})" for number, pattern in enumerate(patterns)]
-    try:
-        found = re.fullmatch("".join(map(str.__add__, map(re.escape, texts), [*groups, ""])), unquote(path))
-    except re.error:  # Go's syntax is not all Python's.
-        return None
-    return found and {name: found[f"v{number}"] for number, name in enumerate(names)}

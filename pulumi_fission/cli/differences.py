@@ -1,0 +1,129 @@
+"""How the cluster and the files on disk differ from what a stack has stored, by the provider's own diff."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pulumi_fission.cli.stack import StackResource
+from pulumi_fission.cli.target import Scope
+from pulumi_fission.core.changes import Change
+from pulumi_fission.core.errors import FissionError
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.kinds.code import HasCode
+from pulumi_fission.core.lifecycle import Lifecycle
+from pulumi_fission.core.values import Values
+from pulumi_fission.provider.shapes import object_shape
+from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
+from pulumi_fission.provider.values import path_keys, property_path
+
+_CODE = {*HasCode.code_fields, *HasCode.derived_fields, "deps", "include", "application"}
+PLAIN_UP = (
+    "`pulumi up` does not look at the cluster: it leaves this as it is, unless the program has other code or arguments "
+    "for it than the stack."
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """It names arguments and never gives their values, since any may be a secret. The program itself is not run."""
+
+    urn: str
+    exists: bool
+    differs: bool
+    """Whether the cluster holds something other than the stack does."""
+    revision: int | None
+    """The stack's."""
+    changed: list[str]
+    """What `pulumi up --refresh` would put back."""
+    files_changed: bool
+    """Whether the code on disk is no longer the stack's."""
+    unfinished: bool
+    """Whether its last update has left something for a plain `pulumi up` to do."""
+    always_refreshes: bool
+    """Whether the project makes every `pulumi up` refresh."""
+
+    @property
+    def summary(self) -> str:
+        if not self.exists:
+            return "missing from the cluster"
+        return f"differs in {', '.join(self.changed) or 'revision'}" if self.differs else "same"
+
+
+async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Comparison:
+    lifecycle, state = Lifecycle(fission), resource.state
+    seen, files_changed = await asyncio.gather(
+        lifecycle.read(resource.kind, resource.id, state),
+        asyncio.to_thread(_files_changed, resource, scope.program_folder),
+    )
+    changed = _updates(lifecycle, resource, seen.state) if seen else []
+    is_other = seen is None or state.get("revision") not in (None, seen.state.get("revision"))
+    is_pending = UnsavedUpdate(resource.urn, state, resource.secrets).is_noted()
+    return Comparison(
+        urn=resource.urn,
+        exists=seen is not None,
+        differs=is_other or bool(changed),
+        revision=int(state["revision"]) if state.get("revision") else None,
+        changed=changed,
+        files_changed=files_changed,
+        unfinished=is_pending or bool(_updates(lifecycle, resource, state)),
+        always_refreshes=scope.always_refreshes,
+    )
+
+
+def next_up(comparison: Comparison) -> list[str]:
+    """What Pulumi will do about a difference, in sentences."""
+    stored = f"revision {comparison.revision}" if comparison.revision else "what the stack has"
+    if comparison.files_changed:
+        return ["Its files have changed since the stack's last update, so the next `pulumi up` deploys them."]
+    if comparison.unfinished:
+        return ["Its last update is unfinished, so the next `pulumi up` deploys what the program says."]
+    if not comparison.differs:
+        return []
+    effect = f"puts back the {' and '.join(comparison.changed)} of {stored}" if comparison.changed else "leaves it too"
+    effect = effect if comparison.exists else "makes it again"
+    if comparison.always_refreshes:
+        return [
+            f"Pulumi.yaml has `refresh: always`. If the program is unchanged, the next `pulumi up` {effect.removesuffix(' too')}."
+        ]
+    return [PLAIN_UP, f"If the program is unchanged, `pulumi up --refresh` {effect}."]
+
+
+def _updates(lifecycle: Lifecycle, resource: StackResource, state: Values) -> list[str]:
+    """The arguments for which Pulumi would update that state, given the inputs of the stack's last update."""
+    kind, ignored = resource.kind, _ignored_fields(resource)
+    changes = kind.load(resource.inputs).changes_from(kind.load(state), ignored)
+    changes += lifecycle.repairs(kind, state, resource.inputs, ignored, lambda _: None)
+    names = (change.path[0] for change in changes if not _is_ignored(resource, change))
+    return sorted({"code" if name in _CODE else name for name in names})
+
+
+def _ignored_fields(resource: StackResource) -> list[str]:
+    return [name for name in resource.kind.model_fields if _is_ignored(resource, Change((name,), "update"))]
+
+
+def _is_ignored(resource: StackResource, change: Change) -> bool:
+    keys = path_keys(property_path(change.path, object_shape(resource.kind)))
+    return any(
+        set(ignored[len(keys) :]) <= {"*"} and all(a in ("*", b) for a, b in zip(ignored, keys, strict=False))
+        for ignored in map(path_keys, resource.ignore_changes)
+    )
+
+
+def _files_changed(resource: StackResource, program_folder: Path) -> bool:
+    def located(path: str) -> str:
+        return str(program_folder / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+    inputs = resource.inputs
+    paths: Values = {name: located(inputs[name]) for name in ("source_dir", "archive") if inputs.get(name)}
+    if inputs.get("include"):
+        paths["include"] = {name: located(path) for name, path in inputs["include"].items()}
+    now, stored = resource.kind.load(inputs | paths), resource.kind.load(inputs)
+    if not (paths and isinstance(now, HasCode) and isinstance(stored, HasCode)):
+        return False
+    now.note_deployed(inputs)
+    try:
+        now.derive()
+    except FissionError:  # It could be deployed then, and cannot now.
+        return True
+    return now.has_new_code(stored, _ignored_fields(resource))

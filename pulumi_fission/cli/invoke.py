@@ -1,0 +1,95 @@
+"""`pulumi-fission invoke`."""
+
+import asyncio
+import codecs
+import sys
+from dataclasses import dataclass
+
+import aiohttp
+import click
+from multidict import CIMultiDict
+
+from pulumi_fission.cli import terminal
+from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.target import Scope, Target
+from pulumi_fission.core import invocation
+from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.documents import at
+from pulumi_fission.core.errors import TimedOut
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.packaging import REVISION_HEADER
+from pulumi_fission.core.router.client import MAX_BODY
+from pulumi_fission.core.router.requests import forwardable
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str | None
+    path: str
+    headers: CIMultiDict[str]
+    body: bytes | None
+    timeout: float | None
+
+
+def call_app(where: Where, app: str, call: Call, *, include: bool, as_json: bool) -> int:
+    """Prints the answer, and gives its status."""
+    if call.path.lower().startswith(("http://", "https://")):
+        raise click.BadParameter("is a URL. Give only its path, such as /orders.", param_hint="PATH")
+    return asyncio.run(_call(Scope.read(where, acts=True).target(app), call, include, as_json))
+
+
+async def _call(target: Target, call: Call, include: bool, as_json: bool) -> int:
+    async with Fission(target.settings) as fission:
+        record = await target.record(fission)
+        app = describe(record)
+        if at(record.route, "spec.keepPrefix"):
+            app.route = ""
+        path = call.path if call.path.startswith(("/", "?")) or not call.path else f"/{call.path}"
+        request = invocation.Request.to_app(app, call.method, path, call.headers, call.body)
+        timeout = call.timeout or (app.timeout or 60) + app.specialization_timeout
+        await _warn_of_unsent(fission, call.headers)
+        if as_json:
+            answer = await invocation.invoke(fission, record.function, request, timeout=timeout, most_bytes=MAX_BODY)
+            if answer.timed_out:
+                raise TimedOut(answer.text)
+            if include:
+                _print_head(answer.status, list(answer.headers.items()))
+            revision = CIMultiDict(answer.headers).get(REVISION_HEADER, "")
+            terminal.print_json(answer.summary() | {"revision": int(revision) if revision.isdecimal() else None})
+            return answer.status
+        async with request.open(fission, record.function, timeout) as response:
+            if include:
+                _print_head(response.status, invocation.header_lines(response))
+            await (_print_text if sys.stdout.isatty() else _print_bytes)(response)
+    if response.status >= 400 and not include:
+        terminal.note(f"{record.namespace}/{record.name} answered {response.status}.")
+    return response.status
+
+
+async def _warn_of_unsent(fission: Fission, headers: CIMultiDict[str]) -> None:
+    sent = forwardable(headers)
+    for name in headers:
+        if name not in sent and name.lower() != "host":
+            terminal.warn(f"The header {name} is not sent: it belongs to the connection with Fission's router.")
+    if "authorization" in sent and await fission.router.check(by_name=True) == "with a bearer token":
+        terminal.warn("The header Authorization is not sent: the login of Fission's router uses it.")
+
+
+def _print_head(status: int, headers: list[tuple[str, str]]) -> None:
+    terminal.note("\n".join([f"HTTP {status}", *(f"{name}: {value}" for name, value in headers), ""]))
+
+
+async def _print_bytes(response: aiohttp.ClientResponse) -> None:
+    async for chunk in response.content.iter_any():
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.buffer.flush()
+
+
+async def _print_text(response: aiohttp.ClientResponse) -> None:
+    decoder, last = codecs.getincrementaldecoder("utf-8")(errors="backslashreplace"), "\n"
+    async for chunk in response.content.iter_any():
+        text = terminal.printable(decoder.decode(chunk))
+        click.echo(text, nl=False)
+        last = text or last
+    rest = decoder.decode(b"", final=True)
+    click.echo(rest, nl=not (rest or last).endswith("\n"))

@@ -1,0 +1,109 @@
+"""`pulumi-fission logs`."""
+
+import asyncio
+import os
+import stat
+import sys
+import zlib
+from contextlib import aclosing, suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import click
+
+from pulumi_fission.cli import terminal
+from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.target import Scope, Target
+from pulumi_fission.core.apps.status import build_log, build_status, last_built
+from pulumi_fission.core.durations import parse_duration
+from pulumi_fission.core.errors import NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.logs import FunctionLogs, LogLine
+
+_POD_COLOURS = ("cyan", "magenta", "blue", "green", "yellow")
+
+
+def moment_of(since: str) -> datetime:
+    """A duration back from now, or a time, which is local unless it says otherwise."""
+    with suppress(ValueError):
+        return datetime.now(UTC) - parse_duration(since)
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(since.strip().upper()).astimezone(UTC)
+    hint = "is neither a duration such as 10m or 1h30m, nor a time such as 2026-01-31T09:00."
+    raise click.BadParameter(f"{since[:64]!r} {hint}", param_hint="--since")
+
+
+def show_logs(where: Where, app: str, since: datetime | None, tail: int | None, *, follow: bool, as_json: bool) -> None:
+    asyncio.run(_show(Scope.read(where).target(app), since, tail, follow, as_json))
+
+
+def show_build_log(where: Where, app: str, as_json: bool) -> None:
+    asyncio.run(_show_build(Scope.read(where).target(app), as_json))
+
+
+async def _show(target: Target, since: datetime | None, tail: int | None, follow: bool, as_json: bool) -> None:
+    async with Fission(target.settings) as fission:
+        record = await target.record(fission)
+        logs = FunctionLogs(fission, record.function, warn=terminal.warn)
+        if not (pods := await logs.pods()):
+            then = "Waiting for one." if follow else "Fission deletes an idle pod, and its log with it."
+            terminal.note(f"{record.namespace}/{record.name} has no pod. {then}")
+        if not follow:
+            for line in await logs.read(since, tail=tail, pods=pods):
+                _print(line, as_json)
+            return
+        following = asyncio.create_task(_follow(logs, since, tail, as_json))
+        await asyncio.wait([following, _reader_gone()], return_when=asyncio.FIRST_COMPLETED)
+        if following.cancel():
+            await asyncio.wait([following])
+            raise BrokenPipeError
+        following.result()
+
+
+async def _follow(logs: FunctionLogs, since: datetime | None, tail: int | None, as_json: bool) -> None:
+    async with aclosing(logs.follow(since, tail=tail)) as lines:
+        async for line in lines:
+            _print(line, as_json)
+
+
+def _reader_gone() -> asyncio.Future[None]:
+    """Ends `logs --follow | grep -m1 ...` at once, and not only at the next line."""
+    loop, output = asyncio.get_running_loop(), sys.stdout.fileno()
+    gone: asyncio.Future[None] = loop.create_future()
+
+    def closed() -> None:
+        loop.remove_reader(output)
+        gone.set_result(None)
+
+    if stat.S_ISFIFO(os.fstat(output).st_mode):  # The writing end of a pipe is readable only once it is broken.
+        loop.add_reader(output, closed)
+    return gone
+
+
+def _print(line: LogLine, as_json: bool) -> None:
+    if as_json:
+        terminal.print_json(asdict(line), indent=None)
+        return
+    time = click.style(line.time.astimezone().replace(tzinfo=None).isoformat(" ", "milliseconds"), dim=True)
+    source = f"r{line.revision} " * bool(line.revision) + line.pod.rpartition("-")[2]
+    colour = _POD_COLOURS[zlib.crc32(line.pod.encode()) % len(_POD_COLOURS)]
+    text = terminal.printable(line.text.removesuffix("\r"))
+    click.echo(f"{time} {click.style(f'[{source}]', fg=colour)} {text}")
+
+
+async def _show_build(target: Target, as_json: bool) -> None:
+    async with Fission(target.settings) as fission:
+        record = await target.record(fission)
+        package = await last_built(fission, record)
+    if package is None:
+        raise NotFound(f"{record.namespace}/{record.name} has no Package, and so no build.")
+    build, log = build_status(package), build_log(package)
+    log = target.resource.secrets.scrub(log) if target.resource else log
+    if as_json:
+        terminal.print_json(asdict(build) | {"log": log})
+    elif log.strip():
+        click.echo(terminal.printable(log).rstrip("\n"))
+    elif build.status == "none":
+        terminal.note(f"Package {build.package} needed no build.")
+    else:
+        terminal.note(f"The build of Package {build.package} has no log. Its status is {build.status}.")

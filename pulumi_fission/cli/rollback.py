@@ -1,0 +1,98 @@
+"""`pulumi-fission rollback`."""
+
+import asyncio
+import signal
+from dataclasses import dataclass
+
+import click
+
+from pulumi_fission.cli import terminal
+from pulumi_fission.cli.differences import PLAIN_UP, compare, next_up
+from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.target import Scope, Target
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps import AppRecord
+from pulumi_fission.core.apps.rollback import holder_for, require_revisions, revision_before, roll_back
+from pulumi_fission.core.errors import Conflict, FissionError, SmokeTestFailed
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+
+_WITHOUT_THE_STACK = (PLAIN_UP, "`pulumi up --refresh` deploys the code and variables that the program gives.")
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    before: AppRecord
+    after: AppRecord
+    next_up: list[str]
+
+
+def switch_back(
+    where: Where, app: str, number: int | None, *, skip_checks: bool, timeout: float | None, as_json: bool
+) -> None:
+    target = Scope.read(where, acts=True).target(app)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So that it too undoes the change.
+    try:
+        outcome = asyncio.run(_switch(target, number, skip_checks, timeout))
+    except FissionError as error:
+        hint = "\nIf the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
+        error.args = (_scrubbed(target, str(error)) + hint,)
+        raise
+    after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
+    if as_json:
+        facts = {"namespace": after.namespace, "name": after.name, "revision": now, "previous_revision": was}
+        terminal.print_json(facts | {"owner": marks.holder_of(after.function), "next_up": outcome.next_up})
+        return
+    switched = "was serving already, so nothing has changed" if now == was else f"is serving, in place of {was}"
+    lines = [f"{after.title}: revision {now} {switched}.", *outcome.next_up]
+    if not after.owned_by_pulumi and now != was:
+        lines.append("It belongs to the console, so its variables stay as they are, and no `pulumi up` changes it.")
+    click.echo(terminal.printable("\n".join(lines)))
+
+
+async def _switch(target: Target, number: int | None, skip_checks: bool, timeout: float | None) -> _Outcome:
+    resource = target.resource
+    async with Fission(target.settings) as fission:
+        before = after = await target.record(fission)
+        require_revisions(before)
+        if resource and not marks.same_stack(
+            marks.holder_of(before.function), marks.holder_in(resource.state.get("owner"))
+        ):
+            raise Conflict(
+                f"{before.title} at {await fission.cluster.server()} is not the stack's: it "
+                f"{marks.describe_holder(before.function)}. Check the context, or add --no-stack."
+            )
+        revision = revision_before(before) if number is None else before.revision(number)
+        if revision != before.current:
+            names = ("verify",) if skip_checks else ("verify", "smoke_test", "checks")
+            tests = {name: resource.inputs.get(name) for name in names} if resource else {}
+            if before.owned_by_pulumi and not (resource or skip_checks):
+                terminal.note("Its stack was not read, so its smoke_test and checks, if it has any, are not run.")
+            with terminal.progress(f"Switching {before.title} to revision {revision.number}") as say:
+                op = Operation(
+                    holder_for(before),
+                    timeout or (resource.update_timeout if resource else None),
+                    progress=lambda message: say(_scrubbed(target, message)),
+                    warn=lambda message: terminal.warn(_scrubbed(target, message)),
+                )
+                after = await roll_back(fission, before, revision, op, tests)
+        return _Outcome(before, after, await _next_up(fission, target, after))
+
+
+async def _next_up(fission: Fission, target: Target, record: AppRecord) -> list[str]:
+    if not record.owned_by_pulumi:
+        return []
+    if target.resource is None:
+        return [f"It {marks.describe_holder(record.function)}, whose stack is not changed.", *_WITHOUT_THE_STACK]
+    try:
+        comparison = await compare(fission, target.resource, target.scope)
+    except FissionError as error:  # The switch has taken effect, so it must not be reported as failed.
+        terminal.warn(_scrubbed(target, f"The App could not be compared with the stack. {error}"))
+        return list(_WITHOUT_THE_STACK)
+    if comparison.differs:
+        return [f"The stack still has revision {comparison.revision}.", *next_up(comparison)]
+    return next_up(comparison) or ["The stack has that revision too, so an unchanged program leaves it serving."]
+
+
+def _scrubbed(target: Target, message: str) -> str:
+    return target.resource.secrets.scrub(message) if target.resource else message

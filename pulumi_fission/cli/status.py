@@ -1,0 +1,218 @@
+"""`pulumi-fission status`."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+import click
+
+from pulumi_fission.cli import terminal
+from pulumi_fission.cli.differences import Comparison, compare, next_up
+from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.stack import StackResource
+from pulumi_fission.cli.target import Scope, Target
+from pulumi_fission.cli.terminal import printable, relative
+from pulumi_fission.core import marks
+from pulumi_fission.core.apps.reader import AppReader
+from pulumi_fission.core.apps.status import AppStatus, PodStatus, TriggerStatus, statuses
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import together
+from pulumi_fission.core.settings import Settings
+
+_COLOURS = {"ready": "green", "same": "green", "succeeded": "green", "failed": "red", "no package": "red"}
+
+
+@dataclass
+class _Overview:
+    apps: list[tuple[AppStatus, Comparison | None]] = field(default_factory=list)
+    others: list[tuple[StackResource, Comparison]] = field(default_factory=list)
+    """The stack's resources that are not among `apps`."""
+
+
+def show_one(where: Where, app: str, as_json: bool) -> None:
+    target = Scope.read(where).target(app)
+    with terminal.progress("Reading the cluster", in_logs=False):
+        overview = asyncio.run(_one(target))
+    if as_json:
+        terminal.print_json(_app_json(target.scope, *overview.apps[0]) | {"resources": _others_json(overview)})
+    else:
+        click.echo("\n".join([*_details(target.scope, *overview.apps[0]), *_others(overview)]))
+
+
+def show_all(where: Where, as_json: bool) -> None:
+    scope = Scope.read(where)
+    with terminal.progress("Reading the cluster", in_logs=False):
+        overview = asyncio.run(_all(scope))
+    if as_json:
+        apps = [_app_json(scope, *each) for each in overview.apps]
+        terminal.print_json(
+            {"stack": scope.stack and scope.stack.name, "apps": apps, "resources": _others_json(overview)}
+        )
+    elif lines := [*_listing(scope, overview), *_others(overview)]:
+        click.echo("\n".join(lines))
+    else:
+        terminal.note(f"Namespace {scope.settings().namespace} has no App or Function.")
+
+
+async def _one(target: Target) -> _Overview:
+    scope, resource = target.scope, target.resource
+    async with Fission(target.settings) as fission:
+        record = await target.record(fission)
+        [status] = await statuses(fission, [record])
+        # A plain Function's code and triggers are resources of their own.
+        parts = {("Package", record.current.package), *((each.kind, each.name) for each in status.triggers)}
+        others = [
+            each
+            for each in scope.resources
+            if (each.kind.__name__, each.state["name"]) in parts
+            and scope.settings(each.state["namespace"], each) == target.settings
+        ]
+        own = await compare(fission, resource, scope) if resource else None
+        compared = await together(*(compare(fission, each, scope) for each in others))
+    return _Overview([(status, own)], list(zip(others, compared, strict=True)))
+
+
+async def _all(scope: Scope) -> _Overview:
+    """The stack's Functions, wherever they are. With a namespace, or no such Function, those of the namespace."""
+    whole = None if scope.functions and scope.where.namespace is None else scope.settings()
+    places: dict[Settings, list[StackResource]] = {whole: []} if whole else {}
+    for each in scope.resources:
+        if scope.where.namespace is None or each.state["namespace"] == scope.settings().namespace:
+            places.setdefault(scope.settings(each.state["namespace"], each), []).append(each)
+    overview = _Overview()
+    for settings, resources in places.items():
+        async with Fission(settings) as fission:
+            compared = await together(*(compare(fission, each, scope) for each in resources))
+            pairs = list(zip(resources, compared, strict=True))
+            own = {each.state["name"]: comparison for each, comparison in pairs if each in scope.functions}
+            records = await AppReader(fission).list(settings.namespace) if own or settings == whole else []
+            found = await statuses(fission, [each for each in records if settings == whole or each.name in own])
+        names = {status.name for status in found}
+        overview.apps += [(status, own.get(status.name)) for status in found]
+        overview.others += [
+            pair for pair in pairs if not (pair[0] in scope.functions and pair[0].state["name"] in names)
+        ]
+    return overview
+
+
+def _app_json(scope: Scope, status: AppStatus, comparison: Comparison | None) -> Json:
+    stack = {"name": scope.stack.name} | _comparison_json(comparison) if scope.stack and comparison else None
+    return asdict(status) | {"stack": stack}
+
+
+def _others_json(overview: _Overview) -> list[Json]:
+    return [{"kind": each.kind.__name__, "id": each.id} | _comparison_json(of) for each, of in overview.others]
+
+
+def _comparison_json(comparison: Comparison) -> Json:
+    return asdict(comparison) | {"next_up": next_up(comparison)}
+
+
+def _listing(scope: Scope, overview: _Overview) -> list[str]:
+    if not overview.apps:
+        return []
+    has_several = len({status.namespace for status, _ in overview.apps}) > 1
+    rows = [["NAME", "STATE", "REVISION", "PODS", "UPDATED", "NEXT RUN", "URL", "STACK"]]
+    for status, comparison in overview.apps:
+        next_run = min((each.next_run for each in status.triggers if each.next_run), default=None)
+        rows.append(
+            [
+                f"{status.namespace}/{status.name}" if has_several else status.name,
+                _coloured(status.state),
+                str(status.revision or "-"),
+                "?" if status.pods is None else str(sum(pod.state == "ready" for pod in status.pods)),
+                relative(status.updated_at),
+                relative(next_run) if next_run else "-",
+                printable(status.url or "-"),
+                _verdict(comparison) if comparison else "not in it",
+            ]
+        )
+    return [terminal.table([row if scope.stack else row[:-1] for row in rows])]
+
+
+def _details(scope: Scope, status: AppStatus, comparison: Comparison | None) -> list[str]:
+    build = status.build
+    built = build and (
+        "none needed" if build.status == "none" else f"{_coloured(printable(build.status))} {relative(build.at)}"
+    )
+    facts = {
+        "State": [_coloured(status.state)],
+        "Revision": [str(status.revision)] if status.revision else [],
+        "Updated": [relative(status.updated_at)],
+        "Expires": [relative(status.expires_at)] if status.expires_at else [],
+        "URL": [printable(status.url)] if status.url else [],
+        "Runs in": [printable(f"Environment {status.environment}")] if status.environment else [],
+        "Pods": _pods(status.pods),
+        "Triggers": _rows([_trigger(each) for each in status.triggers]) or ["none"],
+        "Last build": [f"{built} (Package {build.package})"] if build else [],
+        "Stack": _stack(scope, status, comparison),
+    }
+    rows = [("" if number else f"  {name}", line) for name, lines in facts.items() for number, line in enumerate(lines)]
+    title = click.style(f"{status.kind} {status.namespace}/{status.name}", bold=True)
+    return [title, terminal.table(rows, has_heading=False)]
+
+
+def _pods(pods: list[PodStatus] | None) -> list[str]:
+    if pods is None:
+        return ["these credentials may not list them"]
+    rows = [
+        (
+            pod.name,
+            _coloured(printable(pod.state)),
+            f"revision {pod.revision}" if pod.revision else "",
+            f"{pod.restarts} restart{'s' * (pod.restarts > 1)}" if pod.restarts else "",
+        )
+        for pod in pods
+    ]
+    return _rows(rows) or ["none; the next call starts one"]
+
+
+def _trigger(trigger: TriggerStatus) -> tuple[str, str]:
+    on = printable(trigger.on)
+    if trigger.next_run:
+        on += f", next at {trigger.next_run.astimezone():%Y-%m-%d %H:%M:%S %Z} ({relative(trigger.next_run)})"
+    if trigger.problem:
+        on += "  " + click.style(printable(trigger.problem), fg="red")
+    return f"{trigger.kind} {trigger.name}", on
+
+
+def _stack(scope: Scope, status: AppStatus, comparison: Comparison | None) -> list[str]:
+    if scope.stack and comparison:
+        has = f" (the stack has revision {comparison.revision})" if comparison.revision != status.revision else ""
+        return [
+            f"{printable(scope.stack.name)}: {_verdict(comparison)}{has * bool(comparison.revision)}",
+            *next_up(comparison),
+        ]
+    if status.owner is None:
+        return ["none manages it"]
+    if status.owner.startswith(marks.CONSOLE):
+        return ["none; it belongs to the console"]
+    return [printable(f"not compared; it belongs to {status.owner}")]
+
+
+def _others(overview: _Overview) -> list[str]:
+    """Those that are as the stack has them are only counted."""
+    lines = [
+        f"{each.kind.__name__} {each.id}: {_verdict(comparison)}"
+        for each, comparison in overview.others
+        if comparison.differs or comparison.files_changed or comparison.unfinished
+    ]
+    same = Counter(each.kind.__name__ for each, of in overview.others if not next_up(of))
+    if same:
+        lines.append("As in the stack: " + ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in same.items()))
+    return ["", *lines] if lines and overview.apps else lines
+
+
+def _verdict(comparison: Comparison) -> str:
+    also = ", files changed" * comparison.files_changed + ", update unfinished" * comparison.unfinished
+    return _coloured(comparison.summary + also)
+
+
+def _rows(rows: Sequence[Sequence[str]]) -> list[str]:
+    return terminal.table(rows, has_heading=False).split("\n") if rows else []
+
+
+def _coloured(word: str) -> str:
+    return click.style(word, fg=_COLOURS.get(word, "yellow"))

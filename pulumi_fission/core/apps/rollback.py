@@ -1,0 +1,76 @@
+"""Switching an App back from outside the front end that owns it, by that front end's rules."""
+
+from pulumi_fission.core import marks, specialize
+from pulumi_fission.core.apps.parts import route_with_variables
+from pulumi_fission.core.apps.policy import Policy
+from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.apps.record import AppRecord, Revision
+from pulumi_fission.core.apps.service import Apps
+from pulumi_fission.core.apps.verification import evidence
+from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.errors import Conflict, FissionError, Forbidden, Incomplete, InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.values import Values
+
+
+def require_revisions(record: AppRecord) -> None:
+    if not record.has_revisions:
+        raise InvalidInput(
+            f"Function {record.namespace}/{record.name} was not deployed as an App, so it keeps no revisions."
+        )
+
+
+def revision_before(record: AppRecord) -> Revision:
+    """The newest that is older than the one that serves."""
+    earlier = [item for item in record.revisions if item.number < record.current.number]
+    if not earlier:
+        later = ", ".join(str(item.number) for item in record.revisions if item != record.current)
+        others = f"Name one of its later ones: {later}." if later else "It has no other."
+        raise NotFound(f"{record.title} keeps no revision before {record.current.number}, which is serving. {others}")
+    return max(earlier, key=lambda item: item.number)
+
+
+def holder_for(record: AppRecord) -> str:
+    """In whose name to work, so that the App's owner removes a trial that a killed rollback leaves."""
+    holder = marks.holder_of(record.function)
+    if holder is None:
+        raise Conflict(f"{record.title} has lost the mark of its owner. Deploy it again, which puts that back.")
+    return holder if record.owned_by_pulumi else marks.console_holder()
+
+
+async def roll_back(fission: Fission, record: AppRecord, revision: Revision, op: Operation, tests: Values) -> AppRecord:
+    """Drops no revision and keeps the owner's mark. `tests` has the App's `verify`, `smoke_test` and `checks`."""
+    if record.owned_by_pulumi:
+        await _require_fit(fission, record, revision, op)
+    policy = Policy(len(record.revisions), owns_namespace=not record.owned_by_pulumi, deletes_leftovers=False)
+    try:
+        return await Apps(fission, policy).rollback(record, revision.number, op, expected=record.etag, tests=tests)
+    except Incomplete as error:  # Nobody stores its state, so a plain `pulumi up` would not finish it.
+        raise Conflict(str(error).rpartition("\n")[0] + "\nRun pulumi up --refresh to make it whole.") from None
+    except FissionError as error:
+        error.args = (str(error).replace(evidence.next_step(op), f"Revision {revision.number} cannot serve."),)
+        raise
+
+
+async def _require_fit(fission: Fission, record: AppRecord, revision: Revision, op: Operation) -> None:
+    """The triggers stay as they are, and a revision may be older than they are."""
+    app, named = describe(record), f"{record.title}: revision {revision.number}"
+    app.language = revision.language or app.language
+    was_shut = record.current.adapter_version >= specialize.FIRST_SAFE_ADAPTER
+    if app.needs_specialize_shut and was_shut and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
+        raise Conflict(
+            f"{named} would let any caller of {app.route} load other code into its pods. "
+            "Put its code back in the program, and run pulumi up."
+        )
+    if revision.secret:
+        try:
+            await fission.cluster.get(apis.SECRET, record.namespace, revision.secret)
+        except NotFound:
+            raise NotFound(f"{named} needs Secret {revision.secret}, which is gone. Choose another.") from None
+        except Forbidden:
+            pass  # The trial shows it.
+    elif record.secret:
+        op.warn(f"{named} has no variables on record, so it runs without those of revision {record.current.number}.")
+    if record.current.route and route_with_variables(app) != revision.route:
+        op.warn(f"{named} was packaged for another route, so it may not get the variables of {app.route}.")
