@@ -3,7 +3,7 @@
 import asyncio
 import codecs
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import aiohttp
 import click
@@ -14,8 +14,10 @@ from pulumi_fission.cli.options import Where
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core import invocation
 from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.apps.status import any_route
+from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
-from pulumi_fission.core.errors import TimedOut
+from pulumi_fission.core.errors import TimedOut, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.packaging import REVISION_HEADER
 from pulumi_fission.core.router.client import MAX_BODY
@@ -41,6 +43,8 @@ def call_app(where: Where, app: str, call: Call, *, include: bool, as_json: bool
 async def _call(target: Target, call: Call, include: bool, as_json: bool) -> int:
     async with Fission(target.settings) as fission:
         record = await target.record(fission)
+        routes = None if record.route else await if_permitted(fission.cluster.list(apis.HTTP_TRIGGER, record.namespace))
+        record = replace(record, route=any_route(record, routes or []))
         app = describe(record)
         if at(record.route, "spec.keepPrefix"):
             app.route = ""

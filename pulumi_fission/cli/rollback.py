@@ -31,13 +31,16 @@ def switch_back(
     where: Where, app: str, number: int | None, *, skip_checks: bool, timeout: float | None, as_json: bool
 ) -> None:
     target = Scope.read(where, acts=True).target(app)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So that it too undoes the change.
+    # So that SIGTERM undoes the change, as Ctrl-C does.
+    usual = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         outcome = asyncio.run(_switch(target, number, skip_checks, timeout))
     except FissionError as error:
         hint = "\nIf the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
         error.args = (_scrubbed(target, str(error)) + hint,)
         raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
     if as_json:
         facts = {"namespace": after.namespace, "name": after.name, "revision": now, "previous_revision": was}

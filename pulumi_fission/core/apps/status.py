@@ -92,6 +92,11 @@ def reported_readiness(trigger: Json, condition: str | None) -> tuple[bool | Non
     return (True, None) if reported["status"] == "True" else (False, reported.get("message") or reported.get("reason"))
 
 
+def any_route(record: AppRecord, routes: list[Json]) -> Json | None:
+    """Its own HTTPTrigger, or else one of `routes` that another resource has pointed at it."""
+    return record.route or next((each for each in routes if calls(each, record.name)), None)
+
+
 async def last_built(fission: Fission, record: AppRecord) -> Json | None:
     """A Package of the App that is being built, or else the one that serves."""
     serving, own = await _packages(fission, record)
@@ -115,7 +120,8 @@ async def statuses(fission: Fission, records: list[AppRecord]) -> list[AppStatus
 async def _status(
     fission: Fission, record: AppRecord, pods: list[Json] | None, triggers: list[tuple[apis.Api, Json]]
 ) -> AppStatus:
-    (serving, own), url = await together(_packages(fission, record), url_of(fission, record.route))
+    route = any_route(record, [each for api, each in triggers if api == apis.HTTP_TRIGGER])
+    (serving, own), url = await together(_packages(fission, record), url_of(fission, route))
     state: str = "deleting" if record.phase == "deleting" else state_of(record, serving)
     if state == "ready" and record.current.package and serving is None:
         state = "no package"
