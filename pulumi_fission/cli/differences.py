@@ -15,7 +15,7 @@ from pulumi_fission.core.lifecycle import Lifecycle
 from pulumi_fission.core.values import Values
 from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
-from pulumi_fission.provider.values import path_keys, property_path
+from pulumi_fission.provider.values import path_keys, property_path, whole_fields
 
 _CODE = {*HasCode.code_fields, *HasCode.derived_fields, "deps", "include", "application"}
 PLAIN_UP = (
@@ -80,12 +80,10 @@ def next_up(comparison: Comparison) -> list[str]:
         return ["Its last update is unfinished, so the next `pulumi up` deploys what the program says."]
     if not comparison.differs:
         return []
-    effect = f"puts back the {' and '.join(comparison.changed)} of {stored}" if comparison.changed else "leaves it too"
+    effect = f"puts back the {' and '.join(comparison.changed)} of {stored}" if comparison.changed else "leaves it so"
     effect = effect if comparison.exists else "makes it again"
     if comparison.always_refreshes:
-        return [
-            f"Pulumi.yaml has `refresh: always`. If the program is unchanged, the next `pulumi up` {effect.removesuffix(' too')}."
-        ]
+        return [f"Pulumi.yaml has `refresh: always`. If the program is unchanged, the next `pulumi up` {effect}."]
     return [PLAIN_UP, f"If the program is unchanged, `pulumi up --refresh` {effect}."]
 
 
@@ -98,16 +96,14 @@ def _updates(lifecycle: Lifecycle, resource: StackResource, state: Values) -> li
     return sorted({"code" if name in _CODE else name for name in names})
 
 
-def _ignored_fields(resource: StackResource) -> list[str]:
-    return [name for name in resource.kind.model_fields if _is_ignored(resource, Change((name,), "update"))]
+def _ignored_fields(resource: StackResource) -> tuple[str, ...]:
+    return whole_fields(resource.ignore_changes, object_shape(resource.kind))
 
 
 def _is_ignored(resource: StackResource, change: Change) -> bool:
+    """By a path into an argument, which is the engine's to apply."""
     keys = path_keys(property_path(change.path, object_shape(resource.kind)))
-    return any(
-        set(ignored[len(keys) :]) <= {"*"} and all(a in ("*", b) for a, b in zip(ignored, keys, strict=False))
-        for ignored in map(path_keys, resource.ignore_changes)
-    )
+    return any(keys[: len(ignored)] == ignored for ignored in map(path_keys, resource.ignore_changes))
 
 
 def _files_changed(resource: StackResource, program_folder: Path) -> bool:

@@ -54,7 +54,7 @@ class Shell:
     def on_terminal(self, *arguments):
         """The bytes that a terminal gets."""
         ours, theirs = pty.openpty()
-        with self.start(*arguments, stdout=theirs, stderr=theirs), open(ours, "rb", buffering=0) as screen:
+        with self.start(*arguments, stdout=theirs, stderr=theirs), os.fdopen(ours, "rb", buffering=0) as screen:
             os.close(theirs)
             shown = b""
             with suppress(OSError):

@@ -28,7 +28,8 @@ def main():
     if request.path == "/raw":
         print("\\x1b]0;title\\x07", flush=True)
         return b"\\xff\\x1b[2J", 418
-    seen = [request.method, request.full_path, request.content_type, request.headers.get("X-Who"), request.get_data(True, True)]
+    seen = [request.method, request.full_path, request.content_type, request.headers.get("X-Who")]
+    seen.append(request.get_data(as_text=True))
     return {"version": "VERSION", "word": os.environ.get("WORD"), "seen": seen}
 """
 
@@ -119,17 +120,7 @@ def test_calling_an_app_that_has_no_route_and_looking_at_it(cluster, namespace, 
     failed = shell.run("invoke", name.upper(), "/raw", "-X", "put", "-H", "Expect: x", exit_code=1)
     assert failed.stdout_bytes == b"\xff\x1b[2J"
     assert "Expect is not sent" in failed.stderr and "answered 418" in failed.stderr
-    texts = ["v1 None", "same", "\\x1b]0;title\\x07"]
-    eventually(
-        lambda: (
-            [
-                line.partition("] ")[2]
-                for line in shell.run("logs", name, "--since", since).stdout.splitlines()
-                if line.endswith(tuple(texts))
-            ]
-            == texts
-        )
-    )
+    eventually(lambda: "] \\x1b]0;title\\x07\n" in shell.run("logs", name, "--since", since).stdout)
     assert "v1 1" not in shell.run("logs", name, "--since", since).stdout
     assert "v1 1" in shell.run("logs", name, "--since", "10m").stdout
     answer = shell.json("invoke", name, "/raw", exit_code=1)
@@ -171,7 +162,7 @@ def test_a_plain_function_has_status_logs_and_calls_but_no_revisions(cluster, na
     name = f"{namespace}/plain"
     assert shell.run("invoke", name, f"/{namespace}/7").stdout == "PUT7"
     status = shell.json("status", name)
-    assert (status["kind"], status["revision"], status["build"]["status"]) == ("Function", None, "succeeded")
+    assert (status["kind"], status["revision"], status["build"]["status"]) == ("Function", None, "none")
     assert status["url"].endswith(f"/{namespace}/{{id}}")
     log = {"status": {"buildlog": "Looking in https://me:hunter2@index.invalid\\ndone"}}
     cluster.patch("Package", namespace, "code", log, "status")

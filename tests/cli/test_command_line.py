@@ -79,7 +79,7 @@ def test_no_change_goes_to_another_cluster_when_the_stack_cannot_be_read(shell, 
 
 def test_control_characters_are_spelled_out():
     given = "\x1b[1;31mred\x1b[0m\tgrün\r\n\x1b]0;title\x07\r\x9b\u202e"
-    assert terminal.harmless(given) == "red\tgrün\n\\x1b]0;title\\x07\\r\\x9b\\u202e"
+    assert terminal.printable(given) == "red\tgrün\n\\x1b]0;title\\x07\\r\\x9b\\u202e"
 
 
 def test_shells_complete_commands(shell):

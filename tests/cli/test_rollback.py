@@ -37,13 +37,19 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     refused = shell.run("rollback", "shop", "--stack", "dev", exit_code=1).stderr
     assert "check 1" in refused and "--skip-checks" in refused and "-word" not in refused
     assert answer() == "v2 second-word"
-    refresh = "`pulumi up --refresh` puts back the code and env_vars of revision 2."
+    refresh = "If the program is unchanged, `pulumi up --refresh` puts back the code and env_vars of revision 2."
     done = shell.json("rollback", "shop", "--stack", "dev", "--skip-checks")
     assert done["next_up"] == ["The stack still has revision 2.", PLAIN_UP, refresh]
     assert answer() == "v1 first-word"
     assert (contents(cluster, namespace), mark_of(cluster.get("Function", namespace, "shop"))) == (parts, mark)
     shown = shell.run("status", "shop", "--stack", "dev").stdout
     assert "dev: differs in code, env_vars (the stack has revision 2)" in shown and refresh in shown
+
+    plain = (stack.dir / "Pulumi.yaml").read_text()
+    stack.write(files={"Pulumi.yaml": plain + "options: {refresh: always}\n"})
+    assert "the next `pulumi up` puts back the code" in shell.run("status", "shop", "--stack", "dev").stdout
+    assert stack.preview().changes == {"shop": "update"}
+    stack.write(files={"Pulumi.yaml": plain})
 
     assert stack.up().changes == {}
     assert answer() == "v1 first-word"
