@@ -29,22 +29,26 @@ class Comparison:
     """It names arguments and never gives their values, since any may be a secret. The program itself is not run."""
 
     urn: str
-    exists: bool
-    differs: bool
-    """Whether the cluster holds something other than the stack does."""
     revision: int | None
     """The stack's."""
-    changed: list[str]
+    problem: str | None = None
+    """Why there is no comparison. The fields below then say nothing."""
+    exists: bool = True
+    differs: bool = False
+    """Whether the cluster holds something other than the stack does."""
+    changed: tuple[str, ...] = ()
     """What `pulumi up --refresh` would put back."""
-    files_changed: bool
+    files_changed: bool = False
     """Whether the code on disk is no longer the stack's."""
-    unfinished: bool
+    unfinished: bool = False
     """Whether its last update has left something for a plain `pulumi up` to do."""
-    always_refreshes: bool
+    always_refreshes: bool = False
     """Whether the project makes every `pulumi up` refresh."""
 
     @property
     def summary(self) -> str:
+        if self.problem:
+            return "not compared"
         if not self.exists:
             return "missing from the cluster"
         return f"differs in {', '.join(self.changed) or 'revision'}" if self.differs else "same"
@@ -52,10 +56,13 @@ class Comparison:
 
 async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Comparison:
     lifecycle, state = Lifecycle(fission), resource.state
-    seen, files_changed = await asyncio.gather(
-        lifecycle.read(resource.kind, resource.id, state),
-        asyncio.to_thread(_files_changed, resource, scope.program_folder),
-    )
+    revision = int(state["revision"]) if state.get("revision") else None
+    try:
+        seen = await lifecycle.read(resource.kind, resource.id, state)
+    except FissionError as error:  # Such as a Role that may look at everything but Secrets.
+        return Comparison(resource.urn, revision, resource.secrets.scrub(str(error)))
+    if seen and state.get("uid") not in (None, seen.state.get("uid")):
+        return Comparison(resource.urn, revision, "It is not the object that the stack made. Check the context.")
     changed = _updates(lifecycle, resource, seen.state) if seen else []
     is_other = seen is None or state.get("revision") not in (None, seen.state.get("revision"))
     is_pending = UnsavedUpdate(resource.urn, state, resource.secrets).is_noted()
@@ -63,9 +70,9 @@ async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Co
         urn=resource.urn,
         exists=seen is not None,
         differs=is_other or bool(changed),
-        revision=int(state["revision"]) if state.get("revision") else None,
-        changed=changed,
-        files_changed=files_changed,
+        revision=revision,
+        changed=tuple(changed),
+        files_changed=await asyncio.to_thread(_files_changed, resource, scope.program_folder),
         unfinished=is_pending or bool(_updates(lifecycle, resource, state)),
         always_refreshes=scope.always_refreshes,
     )
@@ -74,6 +81,8 @@ async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Co
 def next_up(comparison: Comparison) -> list[str]:
     """What Pulumi will do about a difference, in sentences."""
     stored = f"revision {comparison.revision}" if comparison.revision else "what the stack has"
+    if comparison.problem:
+        return [comparison.problem]
     if comparison.files_changed:
         return ["Its files have changed since the stack's last update, so the next `pulumi up` deploys them."]
     if comparison.unfinished:

@@ -87,10 +87,9 @@ async def _next_up(fission: Fission, target: Target, record: AppRecord) -> list[
         return []
     if target.resource is None:
         return [f"It {marks.describe_holder(record.function)}, whose stack is not changed.", *_WITHOUT_THE_STACK]
-    try:
-        comparison = await compare(fission, target.resource, target.scope)
-    except FissionError as error:  # The switch has taken effect, so it must not be reported as failed.
-        terminal.warn(_scrubbed(target, f"The App could not be compared with the stack. {error}"))
+    comparison = await compare(fission, target.resource, target.scope)
+    if comparison.problem:
+        terminal.warn(f"The App could not be compared with the stack. {comparison.problem}")
         return list(_WITHOUT_THE_STACK)
     if comparison.differs:
         return [f"The stack still has revision {comparison.revision}.", *next_up(comparison)]

@@ -183,7 +183,7 @@ def _stack(scope: Scope, status: AppStatus, comparison: Comparison | None) -> li
         has = f" (the stack has revision {comparison.revision})" if comparison.revision != status.revision else ""
         return [
             f"{printable(scope.stack.name)}: {_verdict(comparison)}{has * bool(comparison.revision)}",
-            *next_up(comparison),
+            *map(printable, next_up(comparison)),
         ]
     if status.owner is None:
         return ["none manages it"]
@@ -197,7 +197,7 @@ def _others(overview: _Overview) -> list[str]:
     lines = [
         f"{each.kind.__name__} {each.id}: {_verdict(comparison)}"
         for each, comparison in overview.others
-        if comparison.differs or comparison.files_changed or comparison.unfinished
+        if next_up(comparison)
     ]
     same = Counter(each.kind.__name__ for each, of in overview.others if not next_up(of))
     if same:

@@ -58,7 +58,7 @@ def import_namespace(settings: Settings, namespace: str, out: Path, take_over: b
 @click.option("-n", "--requests", type=click.IntRange(1), default=100, show_default=True, help="For each route.")
 @click.option("-c", "--concurrency", type=click.IntRange(1), default=10, show_default=True, help="Requests at a time.")
 @click.option("-X", "--method", help="The HTTP method.  [default: GET, or POST with --data]")
-@click.option("-d", "--data", help="The request body, or @FILE.")
+@click.option("-d", "--data", help="The request body, @FILE, or @- for standard input.")
 @click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header; may be repeated.")
 @click.option("--warmup", type=click.IntRange(0), default=1, show_default=True, help="Unmeasured first requests.")
 @click.option(
