@@ -23,7 +23,7 @@ def write_project(settings: Settings, namespace: str, out: Path, take_over: bool
             raise InvalidInput(
                 f"{out} exists and is not an empty folder. Choose another --out; nothing is overwritten."
             )
-        with terminal.progress(f"Listing the objects of namespace {namespace}") as say:
+        with terminal.progress(f"Listing the objects of namespace {namespace}", in_logs=False) as say:
             project = asyncio.run(_export(settings, namespace, take_over, say))
         for line in project.left_out:
             terminal.note(f"Left out: {line}")
