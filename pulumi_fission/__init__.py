@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pulumi_fission._sdk import outputs as outputs
     from pulumi_fission._sdk.exports import *  # noqa: F403
 else:
     from importlib import import_module
@@ -10,6 +11,8 @@ else:
     def __getattr__(name: str) -> object:
         if name == "dynamic":
             return import_module(f"{__name__}.dynamic")
+        if name == "outputs":  # where other Pulumi SDKs keep the types of nested outputs
+            return import_module(f"{__name__}._sdk.outputs")
         # Python asks here before it imports a submodule, and that must not load the SDK.
         if name[:1].isupper() or name.startswith("get_") or name == "__all__":
             exports = import_module(f"{__name__}._sdk.exports")

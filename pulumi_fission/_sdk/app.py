@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -12,9 +12,104 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import inputs, outputs, runtime
 
 
+@runtime.resource_arguments(
+    ingress=inputs.IngressArgs,
+    route_config=inputs.RouteConfigArgs,
+    cors=inputs.CorsArgs,
+    checks=Sequence[inputs.CheckArgs],
+    resources=inputs.ResourcesArgs,
+)
+class AppArgs:
+    """The arguments of `App`, as one object."""
+
+    language: Input[str] | None = None
+    """`python`, `nodejs`, `go`, `php`, `ruby` or `perl`. Adds an adapter beside the code, and runs it in an
+    Environment that the namespace's Apps share.
+    """
+    environment: Input[str] | None = None
+    """An Environment of your own. Without `language`, the code ships with no adapter."""
+    deps: Input[str] | None = None
+    """With `code`: the text of its `requirements.txt`, `package.json` or such."""
+    include: Input[Mapping[str, Input[str | os.PathLike[str]]]] | None = None
+    """More to ship: each path in the archive, and its folder or file, from the program's folder."""
+    entrypoint: Input[str] | None = None
+    """The handler, or an application such as `shop.main:app`. With `language` it is found by itself."""
+    route: Input[str] | None = None
+    """The path on the router. Defaults to `/<name>`, unless there is a `schedule`. Empty for none."""
+    match_prefix: Input[bool] | None = None
+    """Also serve every path beneath `route`. The default for an application."""
+    methods: Input[Sequence[Input[str]]] | None = None
+    """The HTTP methods that `route` accepts; `*` is every one. Defaults to `GET` for a handler, and to `*` for an
+    application.
+    """
+    host: Input[str] | None = None
+    """Serve the route only for this `Host` header."""
+    ingress: Input[inputs.IngressArgs | inputs.IngressArgsDict] | None = None
+    """Have Fission make an Ingress for the route."""
+    route_config: Input[inputs.RouteConfigArgs | inputs.RouteConfigArgsDict] | None = None
+    """Expose the route through the Gateway API."""
+    cors: Input[inputs.CorsArgs | inputs.CorsArgsDict] | None = None
+    """Allow calls to the route from other origins."""
+    schedule: Input[str] | None = None
+    """Also call the function on this cron schedule."""
+    env_vars: Input[Mapping[str, Input[str]]] | None = None
+    """Variables for the handler, kept in a Secret."""
+    env_secret: Input[str] | None = None
+    """An existing Secret whose keys are the handler's variables."""
+    expires_at: Input[str] | None = None
+    """When the console's reaper deletes the App (RFC 3339)."""
+    verify: Input[bool] | None = None
+    """Load new code and variables in a pod before they get traffic, and wait until they answer. Needs a
+    `language`. Defaults to `true`.
+    """
+    smoke_test: Input[str] | None = None
+    """A path to call before and after each switch. Unless it answers below 400, the deploy fails."""
+    checks: Input[Sequence[Input[inputs.CheckArgs | inputs.CheckArgsDict]]] | None = None
+    """Requests that new code must answer correctly before it gets traffic."""
+    keep_revisions: Input[int] | None = None
+    """How many revisions are kept with their variables, the serving one included. Defaults to `3`."""
+    source_dir: Input[str | os.PathLike[str]] | None = None
+    """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+    code: Input[str] | None = None
+    """The text of a single source file."""
+    archive: Input[str | os.PathLike[str]] | None = None
+    """The path of a zip or jar."""
+    timeout: Input[int] | None = None
+    """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+    executor: Input[str] | None = None
+    """`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`. Defaults to `poolmgr`."""
+    min_scale: Input[int] | None = None
+    """The fewest pods, except under `poolmgr`. Defaults to 1."""
+    max_scale: Input[int] | None = None
+    """The most pods, except under `poolmgr`. Defaults to `min_scale`, and at least 1."""
+    target_cpu_percent: Input[int] | None = None
+    """The CPU use at which pods are added, except under `poolmgr`."""
+    specialization_timeout: Input[int] | None = None
+    """Seconds that a cold start may take. Defaults to `120`."""
+    idle_timeout: Input[int] | None = None
+    """Seconds without a request after which a pod is let go. Defaults to `120`."""
+    concurrency: Input[int] | None = None
+    """The most pods, under `poolmgr`. Defaults to `500`."""
+    requests_per_pod: Input[int] | None = None
+    """How many requests one pod serves at a time, under `poolmgr`. Defaults to `1`."""
+    resources: Input[inputs.ResourcesArgs | inputs.ResourcesArgsDict] | None = None
+    """Each pod's CPU and memory. Under `poolmgr` the Environment's apply instead."""
+    name: Input[str] | None = None
+    """The Function's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class App(runtime.Resource):
     """From code to a URL in one resource: a Package, a Function and its triggers, all or nothing."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -58,8 +153,17 @@ class App(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: AppArgs | None = None, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """From code to a URL in one resource: a Package, a Function and its triggers, all or nothing.
+
+        Give the arguments as keywords, or as one `AppArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -112,16 +216,9 @@ class App(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(AppArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(
-        __init__,
-        ingress=inputs.IngressArgs,
-        route_config=inputs.RouteConfigArgs,
-        cors=inputs.CorsArgs,
-        checks=Sequence[inputs.CheckArgs],
-        resources=inputs.ResourcesArgs,
-    )
+    _arguments = AppArgs
 
     _token = "fission:index:App"
     _outputs = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,40 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import runtime
 
 
+@runtime.resource_arguments()
+class CanaryConfigArgs:
+    """The arguments of `CanaryConfig`, as one object."""
+
+    trigger: Input[str]
+    """The HTTPTrigger with the weights."""
+    new_function: Input[str]
+    """The Function to move to."""
+    old_function: Input[str]
+    """The Function to move from."""
+    weight_increment: Input[int] | None = None
+    """The share of the traffic that moves at each step. Defaults to `20`."""
+    interval: Input[str] | None = None
+    """The time between steps. Defaults to `2m`."""
+    failure_threshold: Input[int] | None = None
+    """The percentage of failed calls above which the rollout is undone. Defaults to `10`."""
+    failure_type: Input[str] | None = None
+    """What counts as a failure. Defaults to `status-code`."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class CanaryConfig(runtime.Resource):
     """Shifts a weighted route's traffic to a new Function, and back if it fails. Fission needs Prometheus for it."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -31,9 +62,18 @@ class CanaryConfig(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: CanaryConfigArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Shifts a weighted route's traffic to a new Function, and back if it fails. Fission needs Prometheus for
         it.
+
+        Give the arguments as keywords, or as one `CanaryConfigArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -52,9 +92,9 @@ class CanaryConfig(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(CanaryConfigArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__)
+    _arguments = CanaryConfigArgs
 
     _token = "fission:index:CanaryConfig"
     _outputs = (

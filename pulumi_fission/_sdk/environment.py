@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,56 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import inputs, outputs, runtime
 
 
+@runtime.resource_arguments(resources=inputs.ResourcesArgs)
+class EnvironmentArgs:
+    """The arguments of `Environment`, as one object."""
+
+    image: Input[str]
+    """The runtime image."""
+    version: Input[int] | None = None
+    """The interface that the image speaks. Version 1 takes a single file, and no builder. Defaults to `3`."""
+    poolsize: Input[int] | None = None
+    """How many pods are kept warm. Below version 3, Fission always keeps 3. Defaults to `3`."""
+    builder_image: Input[str] | None = None
+    """The image that builds source Packages."""
+    builder_command: Input[str] | None = None
+    """The build command of Packages that name none. Defaults to `build` when there is a builder."""
+    resources: Input[inputs.ResourcesArgs | inputs.ResourcesArgsDict] | None = None
+    """Each pod's CPU and memory."""
+    termination_grace_period: Input[int] | None = None
+    """Seconds that a pod is given to finish its requests. Defaults to `360`."""
+    keep_archive: Input[bool] | None = None
+    """Hand archives to the runtime without unpacking them, as a JVM needs."""
+    image_pull_secret: Input[str] | None = None
+    """The Secret with which to pull the images."""
+    allow_external_network: Input[bool] | None = None
+    """Under Istio, let functions reach addresses outside the mesh."""
+    functions_per_container: Input[str] | None = None
+    """`single`, or `infinite` for a runtime that loads many functions."""
+    runtime_container: Input[Mapping[str, Any]] | None = None
+    """A Kubernetes container, merged over the runtime's. Its `name` defaults to the Environment's."""
+    runtime_pod_spec: Input[Mapping[str, Any]] | None = None
+    """A Kubernetes pod spec, merged over the runtime's."""
+    builder_container: Input[Mapping[str, Any]] | None = None
+    """A Kubernetes container, merged over the builder's. Its `name` defaults to `builder`."""
+    builder_pod_spec: Input[Mapping[str, Any]] | None = None
+    """A Kubernetes pod spec, merged over the builder's."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class Environment(runtime.Resource):
     """A language's runtime image, its builder, and the pool of warm pods that functions start in."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -39,8 +86,17 @@ class Environment(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: EnvironmentArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """A language's runtime image, its builder, and the pool of warm pods that functions start in.
+
+        Give the arguments as keywords, or as one `EnvironmentArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -70,9 +126,9 @@ class Environment(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(EnvironmentArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__, resources=inputs.ResourcesArgs)
+    _arguments = EnvironmentArgs
 
     _token = "fission:index:Environment"
     _outputs = (

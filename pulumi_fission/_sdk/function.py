@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,80 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import inputs, outputs, runtime
 
 
+@runtime.resource_arguments(streaming=inputs.StreamingArgs, resources=inputs.ResourcesArgs)
+class FunctionArgs:
+    """The arguments of `Function`, as one object."""
+
+    environment: Input[str] | None = None
+    """The Environment to run in. A container function has none."""
+    package: Input[str] | None = None
+    """The Package that holds the code. The Function follows its changes by itself."""
+    entrypoint: Input[str] | None = None
+    """The handler, as the Environment spells it: `main.main` in Python, `Handler` in Go."""
+    secrets: Input[Sequence[Input[str]]] | None = None
+    """Secrets, given as files under `/secrets/<namespace>/<name>`."""
+    config_maps: Input[Sequence[Input[str]]] | None = None
+    """ConfigMaps, given as files under `/configs/<namespace>/<name>`."""
+    retain_pods: Input[int] | None = None
+    """How many idle pods are kept, under `poolmgr`."""
+    once_only: Input[bool] | None = None
+    """Give each request a new pod, under `poolmgr`."""
+    hpa_metrics: Input[Sequence[Input[Mapping[str, Any]]]] | None = None
+    """The autoscaler's metrics, as Kubernetes spells them."""
+    hpa_behavior: Input[Mapping[str, Any]] | None = None
+    """The autoscaler's behaviour, as Kubernetes spells it."""
+    streaming: Input[inputs.StreamingArgs | inputs.StreamingArgsDict] | None = None
+    """Stream the responses."""
+    image: Input[str] | None = None
+    """Run this image as a container function."""
+    port: Input[int] | None = None
+    """The port that `image` serves on. Defaults to 8888."""
+    command: Input[Sequence[Input[str]]] | None = None
+    """The command of `image`."""
+    args: Input[Sequence[Input[str]]] | None = None
+    """The arguments of `image`."""
+    pod_spec: Input[Mapping[str, Any]] | None = None
+    """A container function's Kubernetes pod spec. The other executors ignore it."""
+    env: Input[Sequence[Input[Mapping[str, Any]]]] | None = None
+    """Kubernetes variables, where the cluster's Fission has them; not under `poolmgr`."""
+    env_from: Input[Sequence[Input[Mapping[str, Any]]]] | None = None
+    """Kubernetes variable sources, where the cluster's Fission has them; not under `poolmgr`."""
+    timeout: Input[int] | None = None
+    """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+    executor: Input[str] | None = None
+    """`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`. Defaults to `poolmgr`."""
+    min_scale: Input[int] | None = None
+    """The fewest pods, except under `poolmgr`. Defaults to 1."""
+    max_scale: Input[int] | None = None
+    """The most pods, except under `poolmgr`. Defaults to `min_scale`, and at least 1."""
+    target_cpu_percent: Input[int] | None = None
+    """The CPU use at which pods are added, except under `poolmgr`."""
+    specialization_timeout: Input[int] | None = None
+    """Seconds that a cold start may take. Defaults to `120`."""
+    idle_timeout: Input[int] | None = None
+    """Seconds without a request after which a pod is let go. Defaults to `120`."""
+    concurrency: Input[int] | None = None
+    """The most pods, under `poolmgr`. Defaults to `500`."""
+    requests_per_pod: Input[int] | None = None
+    """How many requests one pod serves at a time, under `poolmgr`. Defaults to `1`."""
+    resources: Input[inputs.ResourcesArgs | inputs.ResourcesArgsDict] | None = None
+    """Each pod's CPU and memory. Under `poolmgr` the Environment's apply instead."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class Function(runtime.Resource):
     """Code from a Package that runs in an Environment, or a container of its own."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -51,8 +122,17 @@ class Function(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: FunctionArgs | None = None, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Code from a Package that runs in an Environment, or a container of its own.
+
+        Give the arguments as keywords, or as one `FunctionArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -91,9 +171,9 @@ class Function(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(FunctionArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__, streaming=inputs.StreamingArgs, resources=inputs.ResourcesArgs)
+    _arguments = FunctionArgs
 
     _token = "fission:index:Function"
     _outputs = (

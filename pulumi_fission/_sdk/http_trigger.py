@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,46 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import inputs, outputs, runtime
 
 
+@runtime.resource_arguments(ingress=inputs.IngressArgs, route_config=inputs.RouteConfigArgs, cors=inputs.CorsArgs)
+class HTTPTriggerArgs:
+    """The arguments of `HTTPTrigger`, as one object."""
+
+    function: Input[str] | None = None
+    """The Function to call."""
+    function_weights: Input[Mapping[str, Input[int]]] | None = None
+    """Functions and their shares of the traffic, adding up to 100. A CanaryConfig may move them."""
+    path: Input[str] | None = None
+    """The exact path, which may hold variables: `/users/{id}`."""
+    prefix: Input[str] | None = None
+    """A path, and everything beneath it."""
+    keep_prefix: Input[bool] | None = None
+    """Let the function see the prefix."""
+    methods: Input[Sequence[Input[str]]] | None = None
+    """The HTTP methods to accept. `*` is every one. Defaults to `["GET"]`."""
+    host: Input[str] | None = None
+    """Match only this `Host` header."""
+    ingress: Input[inputs.IngressArgs | inputs.IngressArgsDict] | None = None
+    """Have Fission make an Ingress."""
+    route_config: Input[inputs.RouteConfigArgs | inputs.RouteConfigArgsDict] | None = None
+    """Expose the route through the Gateway API."""
+    cors: Input[inputs.CorsArgs | inputs.CorsArgsDict] | None = None
+    """Allow calls from other origins."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class HTTPTrigger(runtime.Resource):
     """A route on Fission's router. Routes are shared by the whole cluster, across namespaces."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -34,8 +71,17 @@ class HTTPTrigger(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: HTTPTriggerArgs | None = None, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """A route on Fission's router. Routes are shared by the whole cluster, across namespaces.
+
+        Give the arguments as keywords, or as one `HTTPTriggerArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -57,11 +103,9 @@ class HTTPTrigger(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(HTTPTriggerArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(
-        __init__, ingress=inputs.IngressArgs, route_config=inputs.RouteConfigArgs, cors=inputs.CorsArgs
-    )
+    _arguments = HTTPTriggerArgs
 
     _token = "fission:index:HTTPTrigger"
     _outputs = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,32 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import runtime
 
 
+@runtime.resource_arguments()
+class KubernetesWatchTriggerArgs:
+    """The arguments of `KubernetesWatchTrigger`, as one object."""
+
+    function: Input[str]
+    """The Function to call."""
+    resource_type: Input[str] | None = None
+    """`pod`, `service`, `replicationcontroller` or `job`. Defaults to `pod`."""
+    watch_namespace: Input[str] | None = None
+    """The namespace to watch. Defaults to the trigger's own, the only one allowed from Fission 1.24."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class KubernetesWatchTrigger(runtime.Resource):
     """Calls a Function when Kubernetes objects change. Fission cannot filter them by label; the function must."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -27,8 +50,17 @@ class KubernetesWatchTrigger(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: KubernetesWatchTriggerArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Calls a Function when Kubernetes objects change. Fission cannot filter them by label; the function must.
+
+        Give the arguments as keywords, or as one `KubernetesWatchTriggerArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -43,9 +75,9 @@ class KubernetesWatchTrigger(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(KubernetesWatchTriggerArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__)
+    _arguments = KubernetesWatchTriggerArgs
 
     _token = "fission:index:KubernetesWatchTrigger"
     _outputs = (

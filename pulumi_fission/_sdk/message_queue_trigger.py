@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,58 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import runtime
 
 
+@runtime.resource_arguments()
+class MessageQueueTriggerArgs:
+    """The arguments of `MessageQueueTrigger`, as one object."""
+
+    topic: Input[str]
+    """The topic or queue to read."""
+    function: Input[str]
+    """The Function to call."""
+    queue_type: Input[str] | None = None
+    """Under `keda`, one of `kafka`, `aws-sqs-queue`, `aws-kinesis-stream`, `gcp-pubsub`, `stan`, `rabbitmq`,
+    `redis`, `nats-jetstream`. Defaults to `kafka`.
+    """
+    consumer: Input[str] | None = None
+    """Who reads the queue: a `keda` connector, or `fission` itself. Defaults to `keda`."""
+    response_topic: Input[str] | None = None
+    """Where answers are sent."""
+    error_topic: Input[str] | None = None
+    """Where failures are sent."""
+    max_retries: Input[int] | None = None
+    """How often a message is tried again."""
+    content_type: Input[str] | None = None
+    """The `Content-Type` of each call. Defaults to `application/json`."""
+    polling_interval: Input[int] | None = None
+    """Seconds between KEDA's looks at the queue. Defaults to `30`."""
+    cooldown_period: Input[int] | None = None
+    """Seconds without messages before KEDA scales down. Defaults to `300`."""
+    min_replicas: Input[int] | None = None
+    """The fewest connectors."""
+    max_replicas: Input[int] | None = None
+    """The most connectors. Defaults to `100`."""
+    metadata: Input[Mapping[str, Input[str]]] | None = None
+    """The KEDA scaler's settings. Adding or removing a key replaces the trigger."""
+    secret: Input[str] | None = None
+    """The name of the Secret that holds the queue's credentials."""
+    pod_spec: Input[Mapping[str, Any]] | None = None
+    """A Kubernetes pod spec, merged over the connector's."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class MessageQueueTrigger(runtime.Resource):
     """Calls a Function with each message of a queue or topic."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -39,8 +88,17 @@ class MessageQueueTrigger(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: MessageQueueTriggerArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Calls a Function with each message of a queue or topic.
+
+        Give the arguments as keywords, or as one `MessageQueueTriggerArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -67,9 +125,9 @@ class MessageQueueTrigger(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(MessageQueueTriggerArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__)
+    _arguments = MessageQueueTriggerArgs
 
     _token = "fission:index:MessageQueueTrigger"
     _outputs = (

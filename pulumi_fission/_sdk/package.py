@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -12,9 +12,48 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import inputs, outputs, runtime
 
 
+@runtime.resource_arguments(oci=inputs.OciImageArgs)
+class PackageArgs:
+    """The arguments of `Package`, as one object."""
+
+    environment: Input[str]
+    """The Environment that runs the code."""
+    file_name: Input[str] | None = None
+    """Ship `code` in a zip under this name, instead of as a bare file."""
+    url: Input[str] | None = None
+    """An archive that Fission downloads at every cold start, so the address must not expire."""
+    checksum: Input[str] | None = None
+    """The SHA-256 of `url`'s content."""
+    oci: Input[inputs.OciImageArgs | inputs.OciImageArgsDict] | None = None
+    """An OCI image that holds the code."""
+    build_command: Input[str] | None = None
+    """Builds the code with this command instead of the Environment's. It runs without a shell."""
+    build: Input[bool] | None = None
+    """Whether to build. By default, with a `build_command`, or when the Environment has a builder and the code is
+    Go or has a list of dependencies.
+    """
+    source_dir: Input[str | os.PathLike[str]] | None = None
+    """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+    code: Input[str] | None = None
+    """The text of a single source file."""
+    archive: Input[str | os.PathLike[str]] | None = None
+    """The path of a zip or jar."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class Package(runtime.Resource):
     """Code for an Environment, shipped as it is or built from source. Its Functions follow every change."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -35,8 +74,15 @@ class Package(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(self, resource_name: str, args: PackageArgs, opts: pulumi.ResourceOptions | None = None) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Code for an Environment, shipped as it is or built from source. Its Functions follow every change.
+
+        Give the arguments as keywords, or as one `PackageArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -59,9 +105,9 @@ class Package(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(PackageArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__, oci=inputs.OciImageArgs)
+    _arguments = PackageArgs
 
     _token = "fission:index:Package"
     _outputs = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input
@@ -10,9 +11,34 @@ from pulumi import Input
 from pulumi_fission._sdk import inputs, runtime
 
 
+@runtime.resource_arguments(s3=inputs.S3SettingsArgs)
+class ProviderArgs:
+    """The arguments of `Provider`, as one object."""
+
+    kubeconfig: Input[str | os.PathLike[str]] | None = None
+    """A kubeconfig's path or contents. Defaults to `KUBECONFIG`, `~/.kube/config`, then the pod's own."""
+    context: Input[str] | None = None
+    """The kubeconfig context. Defaults to the current one."""
+    namespace: Input[str] | None = None
+    """The namespace of resources that name none. Defaults to `default`."""
+    system_namespace: Input[str] | None = None
+    """Where Fission is installed. Defaults to `FISSION_SYSTEM_NAMESPACE`, then `fission`."""
+    router_url: Input[str] | None = None
+    """The router's public address, used in `url` outputs. Defaults to `FISSION_ROUTER_URL`."""
+    router_internal_url: Input[str] | None = None
+    """The router's internal listener. Defaults to `FISSION_ROUTER_INTERNAL_URL`, then a port-forward."""
+    storage_url: Input[str] | None = None
+    """The storage service's address. Defaults to `FISSION_STORAGESVC_URL`, then a port-forward."""
+    s3: Input[inputs.S3SettingsArgs | inputs.S3SettingsArgsDict] | None = None
+    """Keep large archives in S3 instead of the storage service."""
+    router_token_path: Input[str] | None = None
+    """A file whose contents go to the router as a bearer token."""
+
+
 class Provider(runtime.ProviderResource):
     """One Fission installation, and how to reach it."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -27,8 +53,17 @@ class Provider(runtime.ProviderResource):
         storage_url: Input[str] | None = None,
         s3: Input[inputs.S3SettingsArgs | inputs.S3SettingsArgsDict] | None = None,
         router_token_path: Input[str] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: ProviderArgs | None = None, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """One Fission installation, and how to reach it.
+
+        Give the arguments as keywords, or as one `ProviderArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -46,6 +81,6 @@ class Provider(runtime.ProviderResource):
         :param s3: Keep large archives in S3 instead of the storage service.
         :param router_token_path: A file whose contents go to the router as a bearer token.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(ProviderArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__, s3=inputs.S3SettingsArgs)
+    _arguments = ProviderArgs

@@ -50,11 +50,50 @@ def result_type(cls: type[T]) -> type[T]:
     return pulumi.output_type(_with_properties(cls))
 
 
-def arguments_of(initializer: Callable[..., None], **nested: Any) -> type:
-    """The input type of a resource's keyword arguments, from which Pulumi translates `ignore_changes` and the like."""
-    parameters = inspect.signature(initializer).parameters.values()
-    names = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
-    return argument_type(**nested)(type("Arguments", (), {"__annotations__": dict.fromkeys(names, Any)}))
+@dataclass_transform(kw_only_default=True)
+def resource_arguments(**nested: Any) -> Callable[[type[T]], type[T]]:
+    """As `argument_type`, for all of a resource's arguments. A field with no default is required."""
+
+    def decorate(cls: type[T]) -> type[T]:
+        names = list(inspect.get_annotations(cls))
+        required = [name for name in names if not hasattr(cls, name)]
+        # Pulumi wants the required ones first.
+        cls.__annotations__ = {name: nested.get(name, Any) for name in [*required, *names]}
+        _with_properties(cls)
+        for name in required:
+            setattr(cls, name, pulumi.property(camel_case(name)))
+        pulumi.input_type(cls)
+        cls.__init__.__qualname__ = cls.__name__  # for the TypeError about a missing or unknown argument
+        return cls
+
+    return decorate
+
+
+def options_and_arguments(
+    arguments_type: type, positional: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[pulumi.ResourceOptions | None, Mapping[str, Any]]:
+    """Read what follows a resource's name, which is `opts, **arguments` or `args, opts`."""
+    name = arguments_type.__name__
+    usage = f"{name.removesuffix('Args')} takes (resource_name, opts, **arguments) or (resource_name, {name}, opts)"
+    given, keywords = list(positional), dict(keywords)
+    args = None
+    if given and (isinstance(given[0], arguments_type) or len(given) > 1):
+        args = given.pop(0)
+    # Function has an argument of its own named `args`.
+    elif isinstance(keywords.get("args"), arguments_type) or not hasattr(arguments_type, "args"):
+        args = keywords.pop("args", None)
+    if (opts := keywords.pop("opts", None)) is not None:
+        given = [*(each for each in given if each is not None), opts]
+    opts = given.pop() if given else None
+
+    if given:
+        raise TypeError(f"{usage}, but got too many arguments.")
+    for value, expected in ((args, arguments_type), (opts, pulumi.ResourceOptions)):
+        if value is not None and not isinstance(value, expected):
+            raise TypeError(f"{usage}, but got a {type(value).__name__}.")
+    if args is not None and keywords:
+        raise TypeError(f"{usage}, but got both {name} and {', '.join(keywords)}.")
+    return opts, vars(arguments_type(**keywords) if args is None else args)
 
 
 class Resource(pulumi.CustomResource):
@@ -84,7 +123,7 @@ class ProviderResource(pulumi.ProviderResource):
 
     def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:
         properties = self._arguments(
-            **{name: with_text_paths(given[name]) for name in inspect.get_annotations(self._arguments)}
+            **{name: with_text_paths(given.get(name)) for name in inspect.get_annotations(self._arguments)}
         )
         super().__init__("fission", resource_name, properties, _prepare(opts or pulumi.ResourceOptions()))
 

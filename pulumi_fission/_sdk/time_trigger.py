@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -11,9 +11,34 @@ from pulumi import Input, Output
 from pulumi_fission._sdk import runtime
 
 
+@runtime.resource_arguments()
+class TimeTriggerArgs:
+    """The arguments of `TimeTrigger`, as one object."""
+
+    cron: Input[str]
+    """Five cron fields, or six with seconds first, or a descriptor such as `@hourly` or `@every 1m`."""
+    function: Input[str]
+    """The Function to call."""
+    method: Input[str] | None = None
+    """The HTTP method of each call. Defaults to `POST`."""
+    subpath: Input[str] | None = None
+    """The path that the function sees. Defaults to `/`."""
+    name: Input[str] | None = None
+    """The object's name. Defaults to the resource's name."""
+    namespace: Input[str] | None = None
+    """The namespace. Defaults to the provider's."""
+    labels: Input[Mapping[str, Input[str]]] | None = None
+    """Labels. Those that others add are kept."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations. Those that others add are kept."""
+    spec_overrides: Input[Mapping[str, Any]] | None = None
+    """Merged over the object's `spec`, in the CRD's own spelling, for fields with no argument."""
+
+
 class TimeTrigger(runtime.Resource):
     """Calls a Function on a schedule."""
 
+    @overload
     def __init__(
         self,
         resource_name: str,
@@ -28,8 +53,17 @@ class TimeTrigger(runtime.Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         annotations: Input[Mapping[str, Input[str]]] | None = None,
         spec_overrides: Input[Mapping[str, Any]] | None = None,
-    ) -> None:
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self, resource_name: str, args: TimeTriggerArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
         """Calls a Function on a schedule.
+
+        Give the arguments as keywords, or as one `TimeTriggerArgs` before `opts`.
 
         :param resource_name: The resource's name in the Pulumi program.
         :param opts: Pulumi's resource options.
@@ -45,9 +79,9 @@ class TimeTrigger(runtime.Resource):
         :param spec_overrides: Merged over the object's `spec`, in the CRD's own spelling, for fields with no
             argument.
         """
-        self._register(resource_name, opts, locals())
+        self._register(resource_name, *runtime.options_and_arguments(TimeTriggerArgs, positional, keywords))
 
-    _arguments = runtime.arguments_of(__init__)
+    _arguments = TimeTriggerArgs
 
     _token = "fission:index:TimeTrigger"
     _outputs = (

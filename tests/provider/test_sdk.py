@@ -1,5 +1,6 @@
 """The generated SDK and reference, and the schema behind them."""
 
+import inspect
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 
 import pulumi_fission as fission
 from pulumi_fission.provider.codegen import ROOT, generated_files
-from pulumi_fission.provider.codegen.names import snake_case
+from pulumi_fission.provider.codegen.names import member, snake_case
 from pulumi_fission.provider.schema import package_schema
 from pulumi_fission.provider.shapes import camel_case
 from tests.provider.helpers import SCRIPTS
@@ -93,3 +94,78 @@ check()
     assert sent == {"keepPrefix": True, "routeConfig": {"gateways": gateways, "annotations": {"tls_secret": "key"}}}
     assert section == "y"
     assert not list(tmp_path.iterdir())
+
+
+def test_arguments_as_one_object_send_what_keywords_send(tmp_path):
+    source = """
+import asyncio, json, pathlib, pulumi, pulumi_fission as fission
+
+sent = {}
+
+class Mocks(pulumi.runtime.Mocks):
+    def new_resource(self, args):
+        sent[args.name] = args.inputs
+        return "default/it", args.inputs
+    def call(self, args):
+        raise NotImplementedError
+
+asyncio.set_event_loop(asyncio.new_event_loop())
+pulumi.runtime.set_mocks(Mocks())
+
+@pulumi.runtime.test
+def check():
+    given = {"source_dir": pathlib.Path("src"), "cors": fission.CorsArgs(max_age="1m"), "env_vars": {"a_b": "c"}}
+    args, opts = fission.AppArgs(**given), pulumi.ResourceOptions(protect=True)
+    protected = [
+        fission.App("keywords", opts, **given),
+        fission.App("positional", args, opts),
+        fission.App("mixed", args, opts=opts),
+        fission.App(resource_name="named", args=args, opts=opts),
+        fission.App("no-args", None, opts),
+    ]
+    assert all(app._protect for app in protected)
+    args.source_dir = "changed"
+    fission.App("changed", args)
+    fission.Function("own-args", args=["-v"])
+    fission.Function("both-args", args=fission.FunctionArgs(args=["-v"]))
+    fission.Provider("provider", fission.ProviderArgs(router_url="http://router"))
+    return protected[1].cors.apply(lambda cors: sent.update(typed=isinstance(cors, fission.outputs.Cors)))
+
+check()
+print(json.dumps(sent))
+"""
+    sent = json.loads(python(source, PULUMI_HOME=str(tmp_path), PATH=""))
+    inputs = {"sourceDir": "src", "cors": {"maxAge": "1m"}, "envVars": {"a_b": "c"}}
+    assert sent == {
+        **dict.fromkeys(("keywords", "positional", "mixed", "named"), inputs),
+        "no-args": {},
+        "changed": inputs | {"sourceDir": "changed"},
+        **{name: {"args": ["-v"]} for name in ("own-args", "both-args")},
+        "provider": {"routerUrl": "http://router"},
+        "typed": True,
+    }
+
+
+def test_each_resource_has_a_class_with_all_of_its_arguments():
+    schema = package_schema()
+    for token, spec in (schema["resources"] | {"Provider": schema["provider"]}).items():
+        parameters = inspect.signature(getattr(fission, f"{member(token)}Args")).parameters
+        assert set(map(camel_case, parameters)) == set(spec["inputProperties"])
+        required = {camel_case(name) for name, each in parameters.items() if each.default is each.empty}
+        assert required == set(spec.get("requiredInputs", ()))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fission.App("a", fission.AppArgs(), route="/a"), "got both AppArgs and route"),
+        (lambda: fission.App("a", fission.PackageArgs(environment="e")), "AppArgs, opts.*got a PackageArgs"),
+        (lambda: fission.App("a", args={"route": "/a"}), "got a dict"),
+        (lambda: fission.App("a", fission.AppArgs(), None, None), "too many"),
+        (lambda: fission.App("a", rout="/a"), "unexpected keyword argument 'rout'"),
+        (lambda: fission.TimeTrigger("a", function="f"), "missing 1 required keyword-only argument: 'cron'"),
+    ],
+)
+def test_no_argument_is_ignored(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, overload
 
 import pulumi
 from pulumi import Input, Output
@@ -32,11 +32,15 @@ def sdk_modules(schema: Json) -> dict[str, str]:
             f"{name}{suffix}": write(name, spec) for name, spec in types.items() for suffix, write in _INPUT_FORMS
         },
         "outputs": {name: _result_class(name, spec, prefix="") for name, spec in types.items()},
-        "provider": {"Provider": _provider(schema["provider"])},
+        "provider": {
+            "ProviderArgs": _resource_arguments("Provider", schema["provider"]),
+            "Provider": _provider(schema["provider"]),
+        },
         "look_ups": {name: text for token, spec in schema["functions"].items() for name, text in _look_up(token, spec)},
     }
     for token, spec in schema["resources"].items():
-        exported[snake_case(member(token))] = {member(token): _resource(token, spec)}
+        name = member(token)
+        exported[snake_case(name)] = {f"{name}Args": _resource_arguments(name, spec), name: _resource(token, spec)}
 
     modules = {
         module: f'"""{NOTICE}"""\n{_EAGER_IMPORTS if module == "inputs" else _IMPORTS}\n'
@@ -65,30 +69,50 @@ def _resource(token: str, spec: Json) -> str:
     return f"""class {member(token)}(runtime.Resource):
 {_docstring(spec["description"], 4)}
 
-{_initializer(spec)}
+{_initializer(member(token), spec)}
     _token = "{token}"
     _outputs = {names!r}
 {"".join(getters)}"""
 
 
 def _provider(spec: Json) -> str:
-    return f"class Provider(runtime.ProviderResource):\n{_docstring(spec['description'], 4)}\n\n{_initializer(spec)}"
+    heading = f"class Provider(runtime.ProviderResource):\n{_docstring(spec['description'], 4)}"
+    return f"{heading}\n\n{_initializer('Provider', spec)}"
 
 
-def _initializer(spec: Json) -> str:
+def _resource_arguments(name: str, spec: Json) -> str:
+    properties, required = spec["inputProperties"], spec.get("requiredInputs", ())
+
+    def field(key: str, each: Json) -> str:
+        return _parameter(key, _argument_type(key, each), key in required)
+
+    described = {"description": f"The arguments of `{name}`, as one object.", "properties": properties}
+    decorator = f"@runtime.resource_arguments({', '.join(_nested(properties, 'inputs.'))})"
+    return f"{decorator}\n{_class(f'{name}Args', described, field)}"
+
+
+def _initializer(resource: str, spec: Json) -> str:
     properties, required = spec["inputProperties"], spec.get("requiredInputs", ())
     parameters = [_parameter(name, _argument_type(name, each), name in required) for name, each in properties.items()]
     explained = {
         "resource_name": "The resource's name in the Pulumi program.",
         "opts": "Pulumi's resource options.",
     } | {snake_case(name): each["description"] for name, each in properties.items()}
-    return f"""    def __init__(
+    as_object = f"args: {resource}Args" + ("" if required else " | None = None")
+    description = f"{spec['description']}\n\nGive the arguments as keywords, or as one `{resource}Args` before `opts`."
+    return f"""    @overload
+    def __init__(
         self, resource_name: str, opts: pulumi.ResourceOptions | None = None, *, {", ".join(parameters)},
-    ) -> None:
-{_docstring(spec["description"], 8, explained)}
-        self._register(resource_name, opts, locals())
+    ) -> None: ...
 
-    _arguments = runtime.arguments_of({", ".join(["__init__", *_nested(properties, "inputs.")])})
+    @overload
+    def __init__(self, resource_name: str, {as_object}, opts: pulumi.ResourceOptions | None = None) -> None: ...
+
+    def __init__(self, resource_name: str, *positional: Any, **keywords: Any) -> None:
+{_docstring(description, 8, explained)}
+        self._register(resource_name, *runtime.options_and_arguments({resource}Args, positional, keywords))
+
+    _arguments = {resource}Args
 """
 
 
