@@ -13,6 +13,7 @@ from pulumi_fission.core.errors import FissionError
 
 # `--help` imports every one of these modules, so they import nothing slow until their command runs.
 _COMMANDS = {
+    "new": "new:new",
     "dev": "dev:dev",
     "status": "commands.apps:status",
     "logs": "commands.apps:logs",

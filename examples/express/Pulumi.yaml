@@ -1,0 +1,3 @@
+name: hello-express
+description: A small Express application
+runtime: python

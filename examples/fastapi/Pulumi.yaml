@@ -1,0 +1,3 @@
+name: hello-fastapi
+description: A small FastAPI application
+runtime: python

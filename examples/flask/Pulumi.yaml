@@ -1,0 +1,3 @@
+name: hello-flask
+description: A small Flask application
+runtime: python
