@@ -1,4 +1,4 @@
-"""Each Python example, deployed as it stands and called."""
+"""The examples, deployed as they stand and called. tests/installed deploys those that are templates of `new`."""
 
 import ast
 import json
@@ -60,12 +60,6 @@ def test_dynamic_providers(deploy):
     assert call(deploy("dynamic-providers")["url"]).text == "Hello from a dynamic provider\n"
 
 
-def test_six_languages(deploy):
-    titles = {"python": "Python", "nodejs": "Node.js", "go": "Go", "php": "PHP", "ruby": "Ruby", "perl": "Perl"}
-    replies = {language: call(url).text for language, url in deploy("six-languages").items()}
-    assert replies == {language: f"Hello from {title}\n" for language, title in titles.items()}
-
-
 def test_a_fastapi_service_with_a_lock_and_a_shared_library(deploy):
     url = deploy("fastapi-monorepo")["url"]
     assert call(f"{url}/prices/tea").json() == {"cents": 300}
@@ -73,13 +67,6 @@ def test_a_fastapi_service_with_a_lock_and_a_shared_library(deploy):
     assert "url: '/shop/openapi.json'" in call(f"{url}/docs").text
     described = call(f"{url}/openapi.json").json()
     assert (described["servers"], described["info"]["version"]) == ([{"url": "/shop"}], "1.0.0")
-
-
-def test_a_new_django_project(deploy):
-    url = deploy("django")["url"]
-    assert "The install worked successfully!" in call(url).text
-    with httpx.Client(headers={"Host": "shop.example.com"}, trust_env=False, timeout=60) as cluster_caller:
-        assert cluster_caller.get(f"{url}/admin/").headers["location"] == "/mysite/admin/login/?next=/mysite/admin/"
 
 
 def test_the_django_example_is_what_startproject_writes(tmp_path):
@@ -92,11 +79,3 @@ def test_the_django_example_is_what_startproject_writes(tmp_path):
 
     subprocess.run([sys.executable, "-m", "django", "startproject", "mysite", tmp_path], check=True, timeout=120)
     assert code_in(ROOT / "examples/django/site") == code_in(tmp_path)
-
-
-def test_an_express_service_in_typescript(deploy):
-    url = deploy("typescript-express")["url"]
-    assert call(f"{url}/healthz").text == "ok"
-    made = httpx.post(f"{url}/notes", json={"text": "é"}, trust_env=False)
-    assert (made.status_code, made.headers["location"]) == (201, "/memo/notes/0")
-    assert call(f"{url}/notes/0").json() == {"id": 0, "text": "é"}

@@ -9,8 +9,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -20,6 +22,7 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from acceptance.sessions import end_session
+from pulumi_fission.cli.templates import TEMPLATES
 from tests.console.samples import ok, says, serves
 from tests.support import eventually
 
@@ -51,11 +54,10 @@ def outside_env():
     return env | {"PATH": os.pathsep.join(folders)}
 
 
-def install(folder, requirement):
+def install(folder, *requirements):
     uv, options = find_uv_bin(), {"cwd": folder.parent, "env": outside_env()}
     run(uv, "venv", "--python", sys.executable, folder, **options)
-    # Pulumi asks pip what is installed.
-    run(uv, "pip", "install", "--python", folder, "-c", LOCK, "-b", LOCK, requirement, "pip", **options)
+    run(uv, "pip", "install", "--python", folder, "-c", LOCK, "-b", LOCK, *requirements, **options)
     return folder
 
 
@@ -95,7 +97,8 @@ def sources(repository, wheel):
 
 @pytest.fixture(scope="module")
 def provider(outside, sources):
-    return install(outside / "provider", f"pulumi-fission @ {sources[0]}")
+    # Pulumi asks pip what is installed.
+    return install(outside / "provider", f"pulumi-fission @ {sources[0]}", "pip")
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +118,23 @@ def shell(outside, everything):
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(repository, wheel, outside):
-    tracked = run("git", "--git-dir", repository, "ls-tree", "-r", "--name-only", "HEAD", *PACKAGES, cwd=outside)
+    tracked = run(
+        "git", "--git-dir", repository, "ls-tree", "-r", "--name-only", "HEAD", *PACKAGES, "examples", cwd=outside
+    )
+    tracked = re.sub(r"(?m)^examples/", "pulumi_fission/_examples/", tracked)
     bundle = {path.relative_to(ROOT).as_posix() for path in (ROOT / UI / "dist").rglob("*") if path.is_file()}
     with zipfile.ZipFile(wheel) as archive:
         held = [name for name in archive.namelist() if ".dist-info/" not in name]
     assert sorted(held) == sorted({name for name in tracked.splitlines() if not name.startswith(UI)} | bundle)
     assert f"{UI}dist/index.html" in held
     assert not [name for name in held if re.search(r"__pycache__|node_modules|/\.|\.(pyc|map|db|log|orig)$", name)]
+
+
+def test_the_sdist_holds_the_templates(outside):
+    run(sys.executable, "-m", "hatchling", "build", "--target", "sdist", "--directory", outside, cwd=ROOT)
+    with tarfile.open(next(outside.glob("*.tar.gz"))) as archive:
+        held = {name.partition("/")[2] for name in archive.getnames()}
+    assert {f"examples/{each.code}/{each.main_file}" for each in TEMPLATES.values()} <= held
 
 
 def test_the_wheel_and_the_git_url_install_the_same_files(provider, everything):
@@ -140,11 +153,52 @@ def test_the_provider_alone_installs_no_dependency_of_the_extras(provider, outsi
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     theirs = {canonicalize_name(Requirement(line).name) for lines in extras.values() for line in lines}
     found = {canonicalize_name(path.name.partition("-")[0]) for path in site_packages(provider).glob("*.dist-info")}
-    assert "pulumi" in found and not found & theirs
+    assert "pulumi" in found and found & theirs == {"pip"}
     for command, extra in (("fission-console", "console"), ("fission-local", "local")):
         arguments = [provider / "bin" / command, "serve" if extra == "console" else "env"]
         done = subprocess.run(arguments, cwd=outside, env=outside_env(), capture_output=True, text=True, timeout=120)
         assert f"pulumi-fission[{extra}]" in done.stderr and "Traceback" not in done.stderr, done.stderr
+
+
+@pytest.fixture(scope="module")
+def new_projects(shell, outside):
+    """Each template's URL, as a future. They are deployed side by side, and into one namespace."""
+
+    def deploy(template):
+        project = outside / f"My {template}"
+        run("pulumi-fission", "new", project, "--template", template, cwd=outside, env=shell)
+        options = {"cwd": project, "env": shell}
+        run("pulumi", "stack", "init", "dev", **options)
+        run("pulumi", "up", "--yes", "--skip-preview", **options)
+        return run("pulumi", "stack", "output", "url", **options).strip()
+
+    with ThreadPoolExecutor(4) as pool:
+        yield {template: pool.submit(deploy, template) for template in TEMPLATES}
+
+
+def get(url, **options):
+    return httpx.get(url, timeout=200, trust_env=False, **options)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_each_template_deploys_and_answers(new_projects, template):
+    url = new_projects[template].result()
+    assert url.endswith(f"/my-{template}")
+    greeting = {"django": "the install worked successfully!", "nodejs": "hello from node.js"}
+    assert greeting.get(template, f"hello from {template}") in get(url).raise_for_status().text.lower()
+
+
+def test_the_frameworks_templates_serve_the_paths_beneath_their_route(new_projects):
+    for template in ("fastapi", "flask", "express"):
+        assert get(f"{new_projects[template].result()}/greet/Ada").json() == {"message": "Hello, Ada"}
+
+    admin = get(f"{new_projects['django'].result()}/admin/", headers={"Host": "shop.example.com"})
+    assert admin.headers["location"] == "/my-django/admin/login/?next=/my-django/admin/"
+
+    url = new_projects["typescript"].result()
+    made = httpx.post(f"{url}/notes", json={"text": "é"}, timeout=200, trust_env=False)
+    assert (made.status_code, made.headers["location"]) == (201, "/my-typescript/notes/0")
+    assert get(f"{url}/notes/0").json() == {"id": 0, "text": "é"}
 
 
 def test_the_console_serves_its_ui_and_a_function(shell):
