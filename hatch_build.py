@@ -1,6 +1,7 @@
 """Builds the console's web UI, as a hook of the package's build and as a command.
 
 python hatch_build.py build         bundle the UI into console_api/web/dist, unless that is fresh
+python hatch_build.py build-if-node the same, if a Node on PATH can do it; needs only the standard library
 python hatch_build.py check         generate the API's types, then type-check, lint and unit-test
 python hatch_build.py format        apply the formatter and the linter's safe fixes
 python hatch_build.py npm ARGS...   run npm in console_api/web
@@ -19,26 +20,31 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hatchling.builders.hooks.plugin.interface import BuildHookInterface
-
 ROOT = Path(__file__).resolve().parent
 WEB = ROOT / "console_api" / "web"
 BUNDLE = WEB / "dist"
 MODULES = WEB / "node_modules"
 API_TYPES = WEB / "src" / "api" / "schema.d.ts"
 STEP_TIMEOUT = 900
+_NO_EXTRA_REQUESTS = ("--no-audit", "--no-fund", "--no-update-notifier")
 
 
 class UiBuildError(Exception):
     """A step failed. The message is meant for the user."""
 
 
-class UiBuildHook(BuildHookInterface[Any]):
-    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        build()
-        # An editable install serves the bundle from the checkout.
-        if version != "editable":
-            build_data["force_include"][str(BUNDLE)] = BUNDLE.relative_to(ROOT).as_posix()
+def get_build_hook() -> type:
+    """Hatch calls this. The commands run where it is not installed."""
+    from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+    class UiBuildHook(BuildHookInterface[Any]):
+        def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+            build()
+            # An editable install serves the bundle from the checkout.
+            if version != "editable":
+                build_data["force_include"][str(BUNDLE)] = BUNDLE.relative_to(ROOT).as_posix()
+
+    return UiBuildHook
 
 
 def build() -> None:
@@ -70,7 +76,7 @@ def install_modules(*, dev: bool) -> None:
     with _exclusive():
         if _holds(stamp, f"{digest} dev") or (not dev and _holds(stamp, digest)):
             return
-        npm("ci", "--include=dev" if dev else "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund")
+        npm("ci", "--include=dev" if dev else "--omit=dev", "--ignore-scripts", *_NO_EXTRA_REQUESTS)
         stamp.write_text(f"{digest} dev" if dev else digest)
 
 
@@ -81,14 +87,17 @@ def npm(*arguments: str) -> None:
 
 @cache
 def _path_with_node() -> str:
-    if shutil.which("npm") and _node_runs_vite():
+    if _node_runs_vite():
         return os.environ["PATH"]
     # By path: the package is not installed while it is being built.
     tools = runpy.run_path(str(ROOT / "fission_local" / "tools.py"))
     return str(tools["path_with"]([tools["install"](["nodejs=22"])]))
 
 
+@cache
 def _node_runs_vite() -> bool:
+    if not shutil.which("npm"):
+        return False
     try:
         printed = subprocess.run(["node", "--version"], capture_output=True, text=True, timeout=60, check=True).stdout
     except (OSError, subprocess.SubprocessError):
@@ -138,6 +147,9 @@ def main(arguments: list[str]) -> None:
     match arguments:
         case ["build"]:
             build()
+        case ["build-if-node"]:
+            if _node_runs_vite():
+                build()
         case ["check"]:
             check()
         case ["format"]:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from fission_local.errors import LocalError
 
 try:
     from fission_local import cluster
+    from fission_local.programs import scripts_folder
     from fission_local.tools import ToolError
 except ModuleNotFoundError as missing:
     raise SystemExit(f"Error: {missing}. Install the local cluster: pip install 'pulumi-fission[local]'") from None
@@ -76,7 +78,11 @@ def up(folder: Folder, console: bool, **choices: Any) -> None:
     click.echo(f"  Router:  {config.url('router')}")
     if console:
         click.echo(f"  Console: {config.url('console')}/console/")
-    click.echo(f'  To use it: eval "$(fission-local env --dir {shlex.quote(str(folder.root))})"')
+    # Its path, where the virtualenv is not active.
+    program = "fission-local" if shutil.which("fission-local") else str(scripts_folder() / "fission-local")
+    source = click.get_current_context().get_parameter_source("folder")
+    chosen = [] if source is click.core.ParameterSource.DEFAULT else ["--dir", str(folder.root)]
+    click.echo(f'  To use it: eval "$({shlex.join([program, "env", *chosen])})"')
 
 
 @main.command()

@@ -7,7 +7,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from pathlib import Path
 CHANNEL = "conda-forge"
 INSTALL_TIMEOUT = 1800
 _COMPLETE = ".complete"
+# Downloads run side by side, and only one of them can draw bars on the terminal.
+_TERMINAL = threading.Lock()
 
 
 class ToolError(Exception):
@@ -28,11 +31,11 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fission-local"
 
 
-def ensure(programs: Sequence[str], packages: Sequence[str]) -> list[Path]:
+def ensure(programs: Sequence[str], packages: Sequence[str], without: Collection[str] = ()) -> list[Path]:
     """Folders to put in front of PATH so that it has every program; none when it has them already."""
     if all(shutil.which(program) for program in programs):
         return []
-    folder = install(packages)
+    folder = install(packages, without)
     search_path = path_with([folder])
     if missing := [program for program in programs if not shutil.which(program, path=search_path)]:
         raise ToolError(
@@ -42,17 +45,20 @@ def ensure(programs: Sequence[str], packages: Sequence[str]) -> list[Path]:
     return [folder]
 
 
-def install(packages: Sequence[str]) -> Path:
-    """The bin folder of an environment with these conda-forge packages, made on the first call."""
+def install(packages: Sequence[str], without: Collection[str] = ()) -> Path:
+    """The bin folder of an environment with these conda-forge packages, made on the first call.
+
+    :param without: Dependencies that the programs do not use. They are left out, with what only they need.
+    """
     specs = sorted(set(packages))
     prefix = cache_dir() / "tools" / _folder_name(specs)
     try:
         with once(prefix) as needed:
             if needed:
-                print(f"Installing {', '.join(specs)} from {CHANNEL} (first use only)...", file=sys.stderr, flush=True)
+                _say(f"Installing {', '.join(specs)} from {CHANNEL} (first use only)...")
                 # A thread of its own, because the caller's may already run an event loop.
                 with ThreadPoolExecutor(1) as pool:
-                    pool.submit(lambda: asyncio.run(_download(specs, prefix))).result()
+                    pool.submit(lambda: asyncio.run(_download(specs, without, prefix))).result()
     except Exception as error:  # py-rattler's errors have no common base
         raise ToolError(
             f"Could not install {', '.join(specs)} from {CHANNEL} into {prefix}: {str(error) or 'timed out'}\n"
@@ -89,22 +95,50 @@ def once(folder: Path) -> Iterator[bool]:
 
 
 def _folder_name(specs: Sequence[str]) -> str:
-    first_package = re.split(r"[^\w-]", specs[0])[0]
-    return f"{first_package}-{hashlib.sha256(repr(list(specs)).encode()).hexdigest()[:10]}"
+    return f"{_package_name(specs[0])}-{hashlib.sha256(repr(list(specs)).encode()).hexdigest()[:10]}"
 
 
-async def _download(specs: Sequence[str], prefix: Path) -> None:
+def _package_name(spec: str) -> str:
+    return re.split(r"[^\w.-]", spec)[0]
+
+
+def _say(line: str) -> None:
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)  # one write, so that threads' lines stay whole
+
+
+@contextmanager
+def _may_draw_bars() -> Iterator[bool]:
+    allowed = sys.stderr.isatty() and _TERMINAL.acquire(blocking=False)
+    try:
+        yield allowed
+    finally:
+        if allowed:
+            _TERMINAL.release()
+
+
+def _reachable(specs: Sequence[str], dependencies: dict[str, list[str]]) -> set[str]:
+    found: set[str] = set()
+    waiting = list(specs)
+    while waiting:
+        name = _package_name(waiting.pop())
+        if name in dependencies and name not in found:
+            found.add(name)
+            waiting += dependencies[name]
+    return found
+
+
+async def _download(specs: Sequence[str], without: Collection[str], prefix: Path) -> None:
     import rattler  # slow to import, and needed on first use only
 
     cache = cache_dir()
-    bars = sys.stderr.isatty()
     async with asyncio.timeout(INSTALL_TIMEOUT):
-        records = await rattler.solve(
-            [CHANNEL],
-            specs,
-            gateway=rattler.Gateway(cache_dir=cache / "repodata", show_progress=bars),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        mebibytes = sum(record.size or 0 for record in records) / 2**20
-        print(f"  {len(records)} packages, up to {mebibytes:.0f} MiB to download", file=sys.stderr, flush=True)
-        await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=bars)
+        with _may_draw_bars() as bars:
+            gateway = rattler.Gateway(cache_dir=cache / "repodata", show_progress=bars)
+            virtual = rattler.VirtualPackage.detect()
+            solved = await rattler.solve([CHANNEL], specs, gateway=gateway, virtual_packages=virtual)
+            by_name = {record.name.normalized: record for record in solved if record.name.normalized not in without}
+            needed = _reachable(specs, {name: record.depends for name, record in by_name.items()})
+            records = [record for name, record in by_name.items() if name in needed or not without]
+            mebibytes = sum(record.size or 0 for record in records) / 2**20
+            _say(f"  {', '.join(specs)}: up to {mebibytes:.0f} MiB to download")
+            await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=bars)

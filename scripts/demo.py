@@ -1,69 +1,89 @@
 """`make demo`: start the local cluster, deploy examples/hello-python with Pulumi, and call the function."""
 
-import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-import sysconfig
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
 
+from fission_local import cluster
+from fission_local.config import Folder
+from fission_local.errors import LocalError
+from fission_local.tools import ToolError
 from pulumi_fission._sdk import launcher
 
 ROOT = Path(__file__).resolve().parents[1]
-FISSION_LOCAL = Path(sysconfig.get_path("scripts"), "fission-local")
 STACK = "demo"
-COMMAND_SECONDS = 1800  # the first start downloads the cluster's programs
+COMMAND_SECONDS = 1800  # the UI's first build downloads its packages
 ANSWER_SECONDS = 60
 
 
 def main() -> None:
-    heading("Starting the local cluster")
-    run(FISSION_LOCAL, "up", "--console")
-    os.environ.update(json.loads(run(FISSION_LOCAL, "env", "--json", capture=True)))
+    chosen = os.environ.get("FISSION_LOCAL_DIR")
+    folder = Folder(Path(chosen or Folder.default()).expanduser().resolve())
 
-    heading("Deploying examples/hello-python")
-    launcher.install()
-    os.environ["PULUMI_IGNORE_AMBIENT_PLUGINS"] = "true"  # or Pulumi warns that it found the plugin on PATH
-    run("pulumi", "stack", "select", STACK, "--create", "--non-interactive")
-    run("pulumi", "up", "--yes")
-    url = run("pulumi", "stack", "output", "url", capture=True).strip()
+    with ThreadPoolExecutor() as pool:
+        building = pool.submit(run, sys.executable, "-m", "hatch_build", "build")
+        print("Starting the local cluster...", flush=True)
+        cluster.up(folder, {}, with_console=False)
+        os.environ.update(cluster.environment(folder))
 
-    heading(f"Calling {url}")
-    print(call(url).strip())
+        print("Deploying examples/hello-python, and starting the console...", flush=True)
+        deploying = pool.submit(deploy)
+        config = cluster.up(folder, {}, with_console=True)
+        url, changes = deploying.result()
+        building.result()
+    answer = call(url).strip()
 
-    heading("What to try next")
-    folder = f" --dir {shlex.quote(chosen)}" if (chosen := os.environ.get("FISSION_LOCAL_DIR")) else ""
+    option = f" --dir {shlex.quote(str(folder.root))}" if chosen else ""
     print(
-        f"""Point your shell at the cluster:
-    eval "$(.venv/bin/fission-local env{folder})"
-Edit examples/hello-python/src/main.py, then:
-    pulumi up
-    curl {url}
-Open the console:
-    {os.environ["FISSION_CONSOLE_URL"]}/console/
-Remove the function with `pulumi destroy`, and stop the cluster with `make down`."""
+        f"""
+  Resources  {changes}
+  URL        {url}
+  Answer     {answer}
+  Console    {config.url("console")}/console/
+
+Next, start a project of your own. `dev` deploys it each time you save, and `make down` stops the cluster.
+  eval "$(.venv/bin/fission-local env{option})"
+  pulumi-fission new ../hello --template fastapi && cd ../hello && pulumi-fission dev"""
     )
 
 
-def heading(text: str) -> None:
-    print(f"\n==> {text}", flush=True)
+def deploy() -> tuple[str, str]:
+    """The function's URL, and a count of what changed."""
+    launcher.install()
+    pulumi("stack", "select", STACK, "--create")
+    summary = pulumi("up", "--yes", "--skip-preview").rpartition("Resources:")[2]
+    changes = re.findall(r"\d+ (?:created|updated|replaced|deleted|unchanged)", summary)
+    return pulumi("stack", "output", "url").strip(), ", ".join(changes)
 
 
-def run(*command: str | Path, capture: bool = False) -> str:
-    shown = shlex.join([Path(command[0]).name, *map(str, command[1:])])
+def pulumi(*arguments: str) -> str:
+    return run("pulumi", *arguments, "--non-interactive", "--color", "never")
+
+
+def run(*command: str) -> str:
+    """Returns the command's output, which is shown only if it fails."""
+    shown = shlex.join([Path(command[0]).name, *command[1:]])
     try:
         done = subprocess.run(
-            command, cwd=ROOT, stdout=subprocess.PIPE if capture else None, text=True, timeout=COMMAND_SECONDS
+            command,
+            cwd=ROOT,
+            env=os.environ | {"PULUMI_IGNORE_AMBIENT_PLUGINS": "true"},  # or Pulumi warns of the plugin on PATH
+            capture_output=True,
+            text=True,
+            timeout=COMMAND_SECONDS,
         )
     except subprocess.TimeoutExpired:
         sys.exit(f"`{shown}` did not finish in {COMMAND_SECONDS // 60} minutes. Run `make down`, then try again.")
     if done.returncode:
-        sys.exit(f"`{shown}` failed; its message is above. Fix that and run `make demo` again.")
-    return done.stdout or ""
+        sys.exit(f"{done.stdout}{done.stderr}`{shown}` failed. Fix what it names above, and run `make demo` again.")
+    return done.stdout
 
 
 def call(url: str) -> str:
@@ -84,5 +104,7 @@ def call(url: str) -> str:
 if __name__ == "__main__":
     try:
         main()
+    except (LocalError, ToolError) as failure:
+        sys.exit(str(failure))
     except KeyboardInterrupt:
         sys.exit("\nInterrupted. `make demo` carries on from here, and `make down` stops the cluster.")

@@ -83,6 +83,12 @@ def test_a_package_without_the_program_is_an_error():
         tools.ensure(["no-such-program"], ["bzip2"])
 
 
+def test_a_dependency_can_be_left_out_with_what_only_it_needs(tmp_path, monkeypatch):
+    monkeypatch.setenv("FISSION_LOCAL_CACHE", str(tmp_path))
+    prefix = tools.install(["bzip2"], without=["libgcc"]).parent
+    assert [path.name.partition("-")[0] for path in prefix.glob("conda-meta/*.json")] == ["bzip2"]
+
+
 def test_an_unusable_cache_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("FISSION_LOCAL_CACHE", str(tmp_path / "file"))
