@@ -57,7 +57,7 @@ def new(folder: Path, template: str, name: str | None) -> None:
         click.echo(f"  cd {shlex.quote(f'./{folder}' if str(folder).startswith('-') else str(folder))}")
     local = _command("fission-local")
     click.echo(f'  {local} up && eval "$({local} env)"')
-    click.echo("  pulumi-fission dev")
+    click.echo(f"  {_command('pulumi-fission')} dev")
     click.echo("To deploy to the cluster in your kubeconfig, leave out the fission-local line.")
 
 

@@ -66,7 +66,7 @@ def test_the_default_is_python_and_the_next_commands_end_the_output():
         "app",
     ]
     assert Path("my shop/app/main.py").exists()
-    assert re.search(r"  cd 'my shop'\n  \S*fission-local up && eval .*\n  pulumi-fission dev\n", output)
+    assert re.search(r"  cd 'my shop'\n  \S*fission-local up && eval .*\n  \S*pulumi-fission dev\n", output)
 
 
 @pytest.mark.parametrize(

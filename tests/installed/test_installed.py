@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -160,6 +161,22 @@ def test_the_provider_alone_installs_no_dependency_of_the_extras(provider, outsi
         assert f"pulumi-fission[{extra}]" in done.stderr and "Traceback" not in done.stderr, done.stderr
 
 
+def url_from_dev(cwd, env):
+    """Runs `dev` until it is ready and stops it, in a project with no stack and a Pulumi with no plugin."""
+    log = cwd.with_suffix(".log")
+    env = env | {"PULUMI_HOME": str(cwd.with_suffix(".home"))}
+    with log.open("w") as output:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        dev = subprocess.Popen(["pulumi-fission", "dev"], cwd=cwd, env=env, start_new_session=True, **streams)
+    try:
+        eventually(lambda: "Watching" in log.read_text() or dev.poll() is not None, 400)
+        dev.send_signal(signal.SIGINT)
+        assert dev.wait(120) == 0, log.read_text()
+    finally:
+        end_session(dev.pid)
+    return re.search(r"(http://\S+)\nWatching", log.read_text())[1]
+
+
 @pytest.fixture(scope="module")
 def new_projects(shell, outside):
     """Each template's URL, as a future. They are deployed side by side, and into one namespace."""
@@ -168,6 +185,8 @@ def new_projects(shell, outside):
         project = outside / f"My {template}"
         run("pulumi-fission", "new", project, "--template", template, cwd=outside, env=shell)
         options = {"cwd": project, "env": shell}
+        if template == "python":
+            return url_from_dev(**options)
         run("pulumi", "stack", "init", "dev", **options)
         run("pulumi", "up", "--yes", "--skip-preview", **options)
         return run("pulumi", "stack", "output", "url", **options).strip()
