@@ -1,6 +1,5 @@
 """`pulumi-fission new`: a project to start from, made of one of the examples."""
 
-import difflib
 import shlex
 import shutil
 import sysconfig
@@ -8,13 +7,14 @@ from pathlib import Path
 
 import click
 
+from pulumi_fission.cli import terminal
 from pulumi_fission.cli.templates import TEMPLATES
 
 
 def _known_template(_context: click.Context, _option: click.Parameter, given: str) -> str:
     if given.lower() in TEMPLATES:
         return given.lower()
-    advice = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(given.lower(), TEMPLATES, n=1))
+    advice = terminal.suggestion(given.lower(), TEMPLATES)
     raise click.BadParameter(f"there is no template {given!r}.{advice} The templates are {', '.join(TEMPLATES)}.")
 
 
