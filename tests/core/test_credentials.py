@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -33,6 +35,15 @@ def test_a_file_in_any_usual_encoding(tmp_path, encoding, dump):
 @pytest.mark.parametrize("dump", [yaml.safe_dump, json.dumps, lambda value: json.dumps(value, indent="\t")])
 def test_contents_instead_of_a_path(dump):
     assert load_credentials("\ufeff" + dump(kubeconfig()), None).server == "https://127.0.0.1:1"
+
+
+def test_no_key_is_left_in_the_temporary_folder(cluster, tmp_path, monkeypatch):
+    assert "client-key-data" in cluster.kubeconfig.read_text()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with ThreadPoolExecutor(4) as pool:
+        loaded = list(pool.map(load_credentials, [str(cluster.kubeconfig)] * 20, [None] * 20))
+    assert len({each.tls_identity for each in loaded}) == 1
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_several_files_merge_as_kubectl_merges_them(tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pulumi_fission.core.cluster.key_files import key_folder
 from pulumi_fission.core.errors import Unauthenticated, Unreachable
 
 _RELOAD_SECONDS = 300
@@ -37,23 +38,23 @@ def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials
     source = kubeconfig or os.environ.get("KUBECONFIG") or _home_kubeconfig()
     try:
         if source:
-            expiry = _load_kubeconfig(source, context, configuration)
+            with key_folder() as folder:
+                expiry = _load_kubeconfig(source, context, configuration, folder)
+                tls, identity = _tls_context(configuration), _tls_identity(configuration)
         elif "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(configuration, try_refresh_token=False)
-            expiry = None
+            expiry, tls, identity = None, _tls_context(configuration), _tls_identity(configuration)
         else:
             raise Unreachable(f"No cluster is configured. {_HOW_TO_CONFIGURE}")
-        tls = _tls_context(configuration)
     except (config.ConfigException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = str(error) if isinstance(error, config.ConfigException | OSError) else "it is malformed"
         raise Unreachable(f"Cannot use the kubeconfig: {cause.rstrip('.')}. {_HOW_TO_CONFIGURE}") from None
     token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
-    certificate = Path(configuration.cert_file).read_bytes() if configuration.cert_file else None
     return Credentials(
         server=configuration.host.rstrip("/"),
         authorization=token.strip() if token else None,
         tls=tls,
-        tls_identity=(certificate, configuration.ssl_ca_cert, configuration.verify_ssl),
+        tls_identity=identity,
         server_name=configuration.tls_server_name,
         proxy=_proxy(configuration),
         reload_at=max(expiry - 30, time.time() + 5) if expiry else time.time() + _RELOAD_SECONDS,
@@ -65,7 +66,7 @@ def _home_kubeconfig() -> str | None:
     return str(path) if path.is_file() else None
 
 
-def _load_kubeconfig(source: str, context: str | None, configuration: Any) -> float | None:
+def _load_kubeconfig(source: str, context: str | None, configuration: Any, folder: str) -> float | None:
     from kubernetes.config import kube_config
 
     merged = _merged(_documents(source))
@@ -74,7 +75,7 @@ def _load_kubeconfig(source: str, context: str | None, configuration: Any) -> fl
     if context not in known:
         cause = f"has no context {context!r}" if context else "has no current context"
         raise Unreachable(f"The kubeconfig {cause}. Set `context` to one of: {', '.join(known) or '(it has none)'}.")
-    loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
+    loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None, temp_file_path=folder)
 
     # The client logs a failed exec plugin and carries on unsigned, which would read as a missing permission.
     failures = _ExecFailures()
@@ -168,6 +169,11 @@ def _tls_context(configuration: Any) -> ssl.SSLContext:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
     return tls
+
+
+def _tls_identity(configuration: Any) -> tuple[object, ...]:
+    paths = (configuration.cert_file, configuration.ssl_ca_cert)
+    return *(path and Path(path).read_bytes() for path in paths), configuration.verify_ssl
 
 
 def _proxy(configuration: Any) -> str | None:
