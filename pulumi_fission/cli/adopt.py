@@ -2,15 +2,13 @@
 
 import asyncio
 import shlex
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from pulumi_fission.cli import terminal
+from pulumi_fission.cli import new_project, terminal
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.export import Project, export_project
 from pulumi_fission.core.fission import Fission
@@ -31,7 +29,7 @@ def write_project(settings: Settings, namespace: str, out: Path, take_over: bool
             terminal.warn(line)
         if not project.adopted:
             raise NotFound(f"Namespace {namespace} has no Fission object to adopt. Check its name, and the context.")
-        _write(project, out)
+        new_project.write(project.files, out)
     except OSError as error:
         raise InvalidInput(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     counts = Counter(kind for kind, _ in project.adopted)
@@ -48,18 +46,3 @@ async def _export(settings: Settings, namespace: str, take_over: bool, say: Call
             config["systemNamespace"] = fission.settings.system_namespace
         given = {key: value for key, value in config.items() if value}
         return await export_project(fission, namespace, take_over=take_over, config=given, progress=say)
-
-
-def _write(project: Project, out: Path) -> None:
-    """Written aside and then moved, so that a failure leaves no half of a project."""
-    is_new = not out.exists()
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(dir=out) as staging:
-            project.files.write_to(staging)
-            for entry in Path(staging).iterdir():
-                entry.rename(out / entry.name)
-    except BaseException:
-        if is_new:
-            shutil.rmtree(out, ignore_errors=True)
-        raise
