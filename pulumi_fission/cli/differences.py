@@ -1,7 +1,6 @@
 """How the cluster and the files on disk differ from what a stack has stored, by the provider's own diff."""
 
 import asyncio
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -116,15 +115,10 @@ def _is_ignored(resource: StackResource, change: Change) -> bool:
 
 
 def _files_changed(resource: StackResource, program_folder: Path) -> bool:
-    def located(path: str) -> str:
-        return str(program_folder / os.path.expanduser(path))  # noqa: PTH111 (never raises)
-
     inputs = resource.inputs
-    paths: Values = {name: located(inputs[name]) for name in ("source_dir", "archive") if inputs.get(name)}
-    if inputs.get("include"):
-        paths["include"] = {name: located(path) for name, path in inputs["include"].items()}
-    now, stored = resource.kind.load(inputs | paths), resource.kind.load(inputs)
-    if not (paths and isinstance(now, HasCode) and isinstance(stored, HasCode)):
+    now, stored = resource.kind.load(resource.with_paths_from(program_folder).inputs), resource.kind.load(inputs)
+    is_on_disk = any(inputs.get(name) for name in ("source_dir", "archive", "include"))
+    if not (is_on_disk and isinstance(now, HasCode) and isinstance(stored, HasCode)):
         return False
     now.note_deployed(inputs)
     try:

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,18 @@ class StackResource:
     ignore_changes: tuple[str, ...] = ()
     update_timeout: float | None = None
 
+    def with_paths_from(self, program_folder: Path) -> "StackResource":
+        """With the paths in its inputs made absolute."""
+
+        def located(path: str) -> str:
+            return str(program_folder / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+        inputs = self.inputs
+        paths: Values = {name: located(inputs[name]) for name in ("source_dir", "archive") if inputs.get(name)}
+        if inputs.get("include"):
+            paths["include"] = {name: located(path) for name, path in inputs["include"].items()}
+        return replace(self, inputs=inputs | paths)
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -63,6 +75,8 @@ class Project:
     """A folder with a Pulumi.yaml."""
 
     file: Path
+    outlives_ctrl_c: bool = False
+    """Whether a terminal's Ctrl-C leaves a read of the stack running."""
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project | None":
@@ -76,10 +90,15 @@ class Project:
         return self.file.parent
 
     @property
+    def main(self) -> Path:
+        """The program's folder or file."""
+        return (self.folder / str(self.document().get("main") or "")).resolve()
+
+    @property
     def program_folder(self) -> Path:
         """Where the program and the plugin run, and so where the paths in arguments start."""
-        main = (self.folder / str(self.document().get("main") or "")).resolve()
-        return main if main.is_dir() else main.parent
+        main = self.main
+        return main.parent if main.is_file() else main
 
     def document(self) -> Json:
         try:
@@ -139,6 +158,7 @@ class Project:
                 errors="replace",
                 timeout=_SECONDS,
                 check=False,
+                start_new_session=self.outlives_ctrl_c,
             )
         except FileNotFoundError:
             raise NoStack(

@@ -57,7 +57,7 @@ def settings_of(config: Struct) -> tuple[Settings, Secrets]:
 async def require_consent(config: Struct) -> None:
     """Under `pulumi-fission dev`, stop before any resource of a provider whose cluster has not been agreed to."""
     values = decode(config, SETTINGS, Secrets())
-    if not consent.is_required() or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
+    if consent.agreed() is None or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
         return
     try:
         async with Fission(Settings(kubeconfig=values.get("kubeconfig"), context=values.get("context"))) as fission:

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import shutil
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -110,7 +111,9 @@ def test_the_program_goes_through_pulumi_and_ctrl_c_records_the_last_good_code(s
         dev.until("revision 2 is serving")
 
         stack.write(files={"settings.py": "VARIABLES = {"})
-        assert "SyntaxError" in dev.until("Running pulumi up: settings.py changed.*?Save to try again.*?Watching")
+        assert "SyntaxError" in dev.until(
+            "Running pulumi up: settings.py changed.*?Save the program to try again.*?Watching"
+        )
         stack.write(files={"settings.py": "VARIABLES = {'MARK': '!'}"})
         dev.until("pulumi up took.*?Watching")
         assert call(cluster, path) == "two!"
@@ -138,6 +141,17 @@ def test_pulumi_up_converges_after_a_kill(stack, cluster, namespace):
     assert call(cluster, f"/{namespace}/hi") == "one"
     assert [each["metadata"]["name"] for each in cluster.list("Function", namespace)] == ["hi"]
     assert len(cluster.list("Package", namespace)) == 2
+
+
+def test_the_state_is_saved_when_nobody_reads_any_more(stack, cluster, namespace):
+    """As when Ctrl-C has ended the `tee` behind it."""
+    stack.write(app(namespace, "hi"), {"hi/main.py": handler("one")})
+    with Dev(stack, stdout=subprocess.PIPE) as dev:
+        assert any(b"Watching" in line for line in dev.process.stdout)
+        dev.process.stdout.close()
+        stack.write(files={"hi/main.py": handler("two")})
+        assert dev.process.wait(180) == 0
+    assert stack.resources()["hi"]["outputs"]["revision"] == "2"
 
 
 def test_pulumi_finishes_when_dev_is_killed_during_its_run(stack, cluster, namespace):
@@ -173,6 +187,12 @@ def test_it_asks_about_a_cluster_beyond_loopback(stack, cluster, namespace):
         dev.until("Watching")
         stack.write(files={"hi/main.py": handler("two")})
         dev.until("revision 2 is serving")
+
+        # As `kubectl config use-context` does.
+        (stack.dir / "far").write_text(yaml.safe_dump(kubeconfig).replace("0.0.0.0", "localhost"))
+        (stack.dir / "__main__.py").write_text((stack.dir / "__main__.py").read_text() + "\n")
+        assert "fission:index:App" not in dev.until("Running pulumi up.*?To use that cluster, start `dev` again")
+        (stack.dir / "far").write_text(yaml.safe_dump(kubeconfig))
 
     # With --yes, and on a terminal.
     stack.env |= {"TERM": "xterm", "COLUMNS": "150"}

@@ -3,19 +3,27 @@
 import asyncio
 import time
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from enum import Enum, auto
+from pathlib import Path, PurePosixPath
 
 from pulumi_fission.cli.dev import files
 from pulumi_fission.cli.dev.code import CodeOnDisk, read_code
 from pulumi_fission.cli.dev.screen import AppView
 from pulumi_fission.cli.dev.watcher import Subscription
 from pulumi_fission.cli.stack import StackResource
-from pulumi_fission.core.errors import BuildFailed, FissionError, Incomplete, LoadFailed, SmokeTestFailed
+from pulumi_fission.core.errors import BuildFailed, FissionError, Incomplete, LoadFailed, SmokeTestFailed, Unreachable
 from pulumi_fission.core.lifecycle import Lifecycle, Operation
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 
 # Once saves have overtaken a deploy, more are likely.
 _BURST_SECONDS = 0.3
+_RETRY_SECONDS, _MOST_RETRIES = 5.0, 3
+
+
+class _Attempt(Enum):
+    DONE = auto()
+    """Deployed, failed, or handed to Pulumi."""
+    OVERTAKEN = auto()
 
 
 class _Overtaken(FissionError):
@@ -37,6 +45,7 @@ class WatchedApp:
         """Without a `lifecycle`, a change is left to Pulumi. That also goes for a Package."""
         self.resource = resource
         self.subscription = Subscription()
+        self.paths: frozenset[Path] = frozenset()
         self._lifecycle, self._view = lifecycle, view
         self._ask_for_up, self._on_deployed = ask_for_up, on_deployed
         self._state = resource.state
@@ -44,20 +53,22 @@ class WatchedApp:
         self._was_unsaved = self._unsaved.is_pending()
         self._serving: CodeOnDisk | None = None
         self._failed: CodeOnDisk | None = None
+        self._retries = 0
         self._is_switching = self._is_stopping = self._is_state_in_doubt = False
 
     @property
     def differs_from_stack(self) -> bool:
         """Whether Pulumi's state may be behind the cluster."""
-        return self._was_unsaved or self._is_state_in_doubt or self._state != self.resource.state
+        is_other = any(self._state.get(name) != self.resource.state.get(name) for name in ("uid", "revision"))
+        return is_other or self._was_unsaved or self._is_state_in_doubt
 
-    async def begin(self, live_digest: str | None, *, was_tried: bool) -> None:
-        """`live_digest` is of the code that the cluster has. With `was_tried`, Pulumi has just failed."""
+    async def begin(self, live_digest: str | None, before_up: "WatchedApp | None") -> None:
+        """`live_digest` is of the code that the cluster has. What failed `before_up` waits for another save."""
         code = await self._look()
         if code.inputs.get("source_digest") == live_digest and not code.problem:
             self._serving = code
-        elif was_tried:
-            self._failed = code
+        elif before_up:
+            self._failed = before_up._failed
 
     async def is_as_on_disk(self) -> bool:
         return await self._look() == self._serving
@@ -67,7 +78,8 @@ class WatchedApp:
         while await self._news():
             touched = self.subscription.take()
             code = await self._look()
-            while self._calls_for_deploy(code, touched) and not await self._deploy(code) and not self._is_stopping:
+            while self._calls_for_deploy(code, touched) and await self._deploy(code) is _Attempt.OVERTAKEN:
+                self._view.overtaken()
                 code = await self._once_quiet()
 
     def stop(self) -> None:
@@ -88,6 +100,7 @@ class WatchedApp:
         code = await asyncio.to_thread(read_code, self.resource)
         # Code that cannot be read does not show its path dependencies, and the repair may be in one of them.
         self.subscription.folders = code.folders | (self.subscription.folders if code.problem else frozenset())
+        self.paths = code.paths | (self.paths if code.problem else frozenset())
         return code
 
     async def _once_quiet(self) -> CodeOnDisk:
@@ -110,8 +123,7 @@ class WatchedApp:
         # Saving a file again tries again: the fault may have been the cluster's.
         return code != self._failed or any(PurePosixPath(path).name in touched for path in code.manifest)
 
-    async def _deploy(self, code: CodeOnDisk) -> bool:
-        """False if it was overtaken by other saves."""
+    async def _deploy(self, code: CodeOnDisk) -> _Attempt:
         known = self._serving.manifest if self._serving else self._state.get("files") or {}
         what = files.describe_changes(known, code.manifest) or "its files differ from the cluster's"
         if code.problem:
@@ -121,34 +133,47 @@ class WatchedApp:
         if self._lifecycle is None or is_other_kind:
             self._failed = code
             self._ask_for_up(f"{self._view.name}: {what}")
-            return True
+            return _Attempt.DONE
         began = time.monotonic()
         self._view.deploying(what)
         self._is_switching = False
         update = asyncio.create_task(self._update(self._lifecycle, code))
         await self._cancel_when_overtaken(update, code)
+        await asyncio.wait([update])
+        if update.cancelled():
+            return _Attempt.OVERTAKEN
         try:
-            await update
-        except (_Overtaken, asyncio.CancelledError):
-            self._view.overtaken()
-            return False
+            update.result()
+        except _Overtaken:
+            return _Attempt.OVERTAKEN
         except FissionError as error:
             is_the_code = isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed)
             self._is_state_in_doubt |= isinstance(error, Incomplete) or (self._is_switching and not is_the_code)
+            if isinstance(error, Unreachable | Incomplete) and self._retries < _MOST_RETRIES:
+                self._retry_soon()
+                return await self._report(code, f"{error}\nIt is tried again in {_RETRY_SECONDS:.0f} s.")
             return await self._report(code, str(error))
-        self._serving, self._failed, self._is_state_in_doubt = code, None, False
+        self._serving, self._failed, self._is_state_in_doubt, self._retries = code, None, False, 0
         self._view.deployed(self._state.get("revision"), time.monotonic() - began, code.warnings)
         self._on_deployed()
-        return True
+        return _Attempt.DONE
 
-    async def _report(self, code: CodeOnDisk, message: str) -> bool:
+    def _retry_soon(self) -> None:
+        def retry() -> None:
+            self._failed = None
+            self.subscription.notify(set())
+
+        self._retries += 1
+        asyncio.get_running_loop().call_later(_RETRY_SECONDS, retry)
+
+    async def _report(self, code: CodeOnDisk, message: str) -> _Attempt:
         """Not if the files have changed since: an editor may have been half way through them."""
         await asyncio.sleep(_BURST_SECONDS / 3)
         if await self._look() != code:
-            return False
+            return _Attempt.OVERTAKEN
         self._failed = code
         self._view.failed(message)
-        return True
+        return _Attempt.DONE
 
     async def _cancel_when_overtaken(self, update: asyncio.Task[None], code: CodeOnDisk) -> None:
         """So that a repair does not wait for a build, or for code that hangs while it loads."""

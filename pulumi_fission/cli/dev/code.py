@@ -1,5 +1,7 @@
 """One look at the code on disk that a resource of the stack names."""
 
+import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,13 +14,15 @@ from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.values import Values
 
+_FIRST_LINE_OF_DEV = re.compile(rb"^Stack: +\S+, of .*Pulumi\.\w+\r?$", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class CodeOnDisk:
     """Two are equal when deploying one in place of the other would be of no use."""
 
     manifest: Manifest
-    """Without editors' temporary files."""
+    """Without editors' temporary files, and any that this command's output goes to."""
     problem: str | None = None
     """Why it cannot be deployed."""
     inputs: Values = field(default_factory=dict, compare=False)
@@ -26,13 +30,15 @@ class CodeOnDisk:
     warnings: tuple[str, ...] = field(default=(), compare=False)
     folders: frozenset[Path] = field(default=frozenset(), compare=False)
     """Where a change to it would show."""
+    paths: frozenset[Path] = field(default=frozenset(), compare=False)
+    """The files and folders that it is made of."""
 
 
 def paths_of(resource: StackResource) -> list[Path]:
-    """The files and folders that its arguments name."""
+    """The files and folders that its arguments name. They have been made absolute."""
     inputs = resource.inputs
     named = [inputs.get("source_dir"), inputs.get("archive"), *(inputs.get("include") or {}).values()]
-    return [Path(path).expanduser().resolve() for path in named if path]
+    return [Path(os.path.realpath(path)) for path in named if path]
 
 
 def read_code(resource: StackResource) -> CodeOnDisk:
@@ -47,25 +53,35 @@ def read_code(resource: StackResource) -> CodeOnDisk:
         source = model.source()
         assert source is not None
         model.derive_from(source)
-    except InvalidInput as error:
-        return CodeOnDisk({}, str(error), folders=frozenset(folders))
-    if source.tree is None:
-        return CodeOnDisk({roots[0].name: source.digest}, None, model.values(), source.warnings, frozenset(folders))
-    manifest = {path: digest for path, digest in source.tree.manifest.items() if not files.is_temporary(path)}
-    folders |= _other_folders(source.tree, roots, folders)
-    return CodeOnDisk(manifest, None, model.values(), source.warnings, frozenset(folders))
+        manifest = _manifest(source.tree) if source.tree else {roots[0].name: source.digest}
+    except (InvalidInput, OSError) as error:
+        return CodeOnDisk({}, str(error), folders=frozenset(folders), paths=frozenset(roots))
+    paths = set(roots)
+    # Those of path dependencies, a workspace's lock file, and clutter that `.fissionignore` keeps.
+    for file in sorted(_files_on_disk(source.tree) if source.tree else (), key=lambda file: len(file.parts)):
+        if any(root.is_relative_to(file.parent) for root in roots):
+            paths.add(file)
+        elif file.parent not in folders:
+            paths.add(file.parent)
+            folders |= {folder for folder, _ in files.walk(file.parent)}
+        folders.add(file.parent)
+    return CodeOnDisk(manifest, None, model.values(), source.warnings, frozenset(folders), frozenset(paths))
 
 
-def _other_folders(tree: Tree, roots: list[Path], known: set[Path]) -> set[Path]:
-    """Those of path dependencies, and of a workspace's lock file."""
-    found = set(known)
-    for folder in sorted({file.on_disk.resolve().parent for file in _without_installed(tree) if file.on_disk} - known):
-        if any(root.is_relative_to(folder) for root in roots):
-            found.add(folder)
-        elif folder not in found:
-            found |= {folder, *(inner for inner, _ in files.walk(folder))}
-    return found
+def _manifest(tree: Tree) -> Manifest:
+    return {
+        path: digest
+        for path, digest in tree.manifest.items()
+        if not (files.is_temporary(path) or _is_own_output(path, tree.files[path]))
+    }
 
 
-def _without_installed(tree: Tree) -> list[File]:
-    return [file for path, file in tree.files.items() if "node_modules" not in path.split("/")]
+def _is_own_output(path: str, file: File) -> bool:
+    """Each deploy adds to such a file, which would start the next."""
+    may_be = Path(path).suffix in ("", ".log", ".out", ".txt")
+    return may_be and _FIRST_LINE_OF_DEV.search(next(file.chunks(), b"")) is not None
+
+
+def _files_on_disk(tree: Tree) -> list[Path]:
+    shipped = (file.on_disk for path, file in tree.files.items() if "node_modules" not in path.split("/"))
+    return [Path(os.path.normpath(path)) for path in shipped if path]

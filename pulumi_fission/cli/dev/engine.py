@@ -12,7 +12,6 @@ from pathlib import Path
 from pulumi import automation
 
 from pulumi_fission.cli.stack import Project, PulumiFailed
-from pulumi_fission.core.cluster import consent
 
 OnLine = Callable[[str], object]
 
@@ -31,10 +30,8 @@ class RunFailed(PulumiFailed):
 class Engine:
     """Pulumi's engine for one stack. Its methods block, apart from `cancel`."""
 
-    def __init__(self, project: Project, stack_name: str, on_line: OnLine, agreed: set[str] | None) -> None:
+    def __init__(self, project: Project, stack_name: str, on_line: OnLine) -> None:
         self.stack_name = stack_name
-        self.agreed = agreed
-        """The clusters beyond loopback that the program may reach. None for any."""
         self._on_line = on_line
         with _reported("version"):
             self._command = _Command()
@@ -50,7 +47,6 @@ class Engine:
             automation.LocalWorkspace.select_stack(self._workspace, self.stack_name)
 
     def up(self) -> None:
-        self._workspace.env_vars = {} if self.agreed is None else {consent.VARIABLE: " ".join(self.agreed)}
         with _reported("up", was_shown=True):
             self._stack.up(on_output=self._on_line, color="never", show_secrets=False)
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from modulefinder import ModuleFinder
 from pathlib import Path
@@ -17,28 +19,51 @@ _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".cs", ".fs", ".java", ".ph
 _DATA = {".yaml", ".yml", ".json", ".toml", ".ini", ".lock", ".mod"}
 # Not every text file: one may hold this command's own output.
 _DATA_NAMES = {"requirements.txt", "Gemfile"}
+_RUNS_UNTIL_GENERATED = 3
+_QUIET_SECONDS, _MOST_PAUSES = 0.3, 20
 
 
 class Program:
     """Code and settings in the project's folder, outside the Apps' own folders, and whatever the program imports."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._folder = project.program_folder
+    def __init__(self, project: Project, warn: Callable[[str], None]) -> None:
+        self._project, self._warn = project, warn
+        self._main = project.main
+        self._changed_by_runs: Counter[Path] = Counter()
         self._deployed: dict[Path, str] = {}
         self._digests: dict[Path, tuple[tuple[int, ...], str]] = {}
-        self.app_paths: list[Path] = []
+        self.app_paths: set[Path] = set()
         self.folders: frozenset[Path] = frozenset()
 
     @contextmanager
     def deploying(self) -> Iterator[None]:
-        """Around a run. A save of code during it counts as a change, but data that the run writes does not."""
+        """Around a run. A file that changes during it calls for another run, unless that happens every time."""
         before = self._read()
         try:
             yield
         finally:
-            written = {path: digest for path, digest in self._read().items() if not _is_written_by_hand(path)}
-            self._deployed = written | {path: digest for path, digest in before.items() if _is_written_by_hand(path)}
+            after, counts = self._read(), self._changed_by_runs
+            changed = [path for path in after if after[path] != before.get(path) and not self._is_in_app(path)]
+            self._changed_by_runs = counts = Counter({path: counts[path] + 1 for path in changed})
+            self._deployed = before | {path: after[path] for path in changed if counts[path] >= _RUNS_UNTIL_GENERATED}
+            for path in changed:
+                if counts[path] == _RUNS_UNTIL_GENERATED:
+                    self._warn(
+                        f"{path} has changed during {counts[path]} runs in a row, so Pulumi is not run again for it. "
+                        "If the program writes it, list it in .gitignore. If you did, change it once more."
+                    )
+
+    def wait_until_quiet(self) -> None:
+        """A run of Pulumi takes seconds, so it is worth waiting for the rest of a burst of saves. Blocks."""
+        for _ in range(_MOST_PAUSES):
+            before = self._read()
+            time.sleep(_QUIET_SECONDS)
+            if self._read() == before:
+                return
+
+    def has_any(self, names: set[str]) -> bool:
+        """Whether one of the file names is that of the program's entry, of a module of it, or of its settings."""
+        return any(path.name in names for path in self._own_files())
 
     def changes(self) -> str:
         """Since the last run; empty if there are none. Blocks."""
@@ -59,33 +84,35 @@ class Program:
     def _read(self) -> dict[Path, str]:
         own = self._own_files()
         paths, folders = set(own), set()
-        for root in {self._project.folder, self._program_folder()}:
+        for root in {self._project.folder, self._program_folder}:
             for folder, names in files.walk(root, (".gitignore", IGNORE_FILE)):
                 if not any(part.startswith(".") for part in folder.relative_to(root).parts):  # Such as Pulumi's state.
                     folders.add(folder)
                     paths |= {folder / name for name in names if _may_be_read(name)}
         self.folders = frozenset(
-            {each for each in folders if not self._is_in_app(each)} | {path.parent for path in own}
+            {each for each in folders if not self._is_in_app(each)} | set(map(files.nearest_folder_above, own))
         )
         return {path: digest for path in paths if not files.is_temporary(path.name) and (digest := self._digest(path))}
 
     def _own_files(self) -> set[Path]:
         """Those that are the program's wherever they are, ignored or not."""
-        folder = self._program_folder()
+        with suppress(InvalidInput):  # Pulumi.yaml is being edited.
+            self._main = self._project.main
+        folder = self._program_folder
         found = {self._project.file, *self._project.folder.glob("Pulumi.*"), folder / "index.ts", folder / "index.js"}
-        if (main := folder / "__main__.py").is_file():
+        main = folder / "__main__.py" if self._main == folder else self._main
+        found.add(main)
+        if main.suffix == ".py":
             finder = ModuleFinder([str(folder)])
             with suppress(Exception):  # Pulumi says what is wrong with the program.
                 finder.run_script(str(main))
             modules = (getattr(module, "__file__", None) for module in finder.modules.values())
-            found |= {main, *(Path(module) for module in modules if module)}
+            found |= {Path(module) for module in modules if module}
         return found
 
+    @property
     def _program_folder(self) -> Path:
-        """The last one known while Pulumi.yaml is being edited."""
-        with suppress(InvalidInput):
-            self._folder = self._project.program_folder
-        return self._folder
+        return self._main.parent if self._main.is_file() else self._main
 
     def _digest(self, path: Path) -> str | None:
         try:
@@ -103,7 +130,3 @@ class Program:
 
 def _may_be_read(name: str) -> bool:
     return name in _DATA_NAMES or Path(name).suffix.lower() in _CODE | _DATA
-
-
-def _is_written_by_hand(path: Path) -> bool:
-    return path.suffix.lower() in _CODE or path.name.startswith("Pulumi.")

@@ -5,7 +5,8 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 from pulumi_fission.cli.dev.app import WatchedApp
 from pulumi_fission.cli.dev.code import paths_of
@@ -28,8 +29,9 @@ from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.values import whole_fields
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-# A run of Pulumi takes seconds, so it is worth waiting for the rest of a burst of saves.
-_PROGRAM_QUIET_SECONDS = 0.3
+# So that a log in the project's folder, which may never be quiet, does not keep a core busy.
+_PROGRAM_PAUSE_SECONDS = 0.2
+_HOW_TO_CATCH_UP = "Run `pulumi up` to bring Pulumi's state up to date."
 
 
 class Session:
@@ -39,7 +41,7 @@ class Session:
         self._program_news = Subscription()
         self._lifecycles: dict[Settings, Lifecycle] = {}
         self._apps: list[WatchedApp] = []
-        self._running: list[asyncio.Task[None]] = []
+        self._named_paths: set[Path] = set()
         self._reason_for_up: str | None = None
         self._has_up_failed = self._is_in_engine = False
         self._interrupts = 0
@@ -48,19 +50,27 @@ class Session:
         loop = asyncio.get_running_loop()
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._interrupt))
-        try:
-            with self._screen:
-                await self._read_stack()
-                try:
-                    await self._watch()
-                except ExceptionGroup as group:
-                    raise group.exceptions[0] from None
-                finally:
-                    await self._logs.aclose()
-            await self._save_state()
-        finally:
-            for lifecycle in self._lifecycles.values():
-                await lifecycle.fission.aclose()
+        self._screen.on_gone = lambda: loop.call_soon_threadsafe(self._hang_up)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
+            loop.add_signal_handler(signal.SIGHUP, self._hang_up)
+        async with AsyncExitStack() as at_the_end:
+            at_the_end.push_async_callback(self._disconnect)
+            at_the_end.push_async_callback(self._save_state)
+            at_the_end.push_async_callback(self._logs.aclose)
+            at_the_end.enter_context(self._screen)
+            await self._read_stack()
+            try:
+                await self._watch()
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+
+    async def _disconnect(self) -> None:
+        for lifecycle in self._lifecycles.values():
+            await lifecycle.fission.aclose()
+
+    def _hang_up(self) -> None:
+        if not self._interrupts:
+            self._interrupt()
 
     def _interrupt(self) -> None:
         self._interrupts += 1
@@ -71,7 +81,7 @@ class Session:
             self._engine.cancel()
         else:
             self._screen.close()
-            self._screen.say("Stopped. Run `pulumi up` to bring Pulumi's state up to date.")
+            self._screen.say(f"Stopped. {_HOW_TO_CATCH_UP}")
             os._exit(130)  # An undo cannot be cancelled, and the next `pulumi up` finishes it.
 
     async def _watch(self) -> None:
@@ -79,12 +89,12 @@ class Session:
             watching = tasks.create_task(self._watcher.run())
             await self._watcher.is_ready.wait()
             while not self._interrupts:
-                self._running = [tasks.create_task(app.run()) for app in self._apps]
+                running = [tasks.create_task(app.run()) for app in self._apps]
                 self._screen.watching()
                 reason = await self._until_up_is_needed()
                 for app in self._apps:
                     app.stop()
-                await asyncio.gather(*self._running)
+                await asyncio.gather(*running)
                 if not self._interrupts:
                     await self._up(reason)
             watching.cancel()
@@ -93,17 +103,18 @@ class Session:
         """Gives the reason. It also returns at Ctrl-C."""
         while not (self._interrupts or self._reason_for_up):
             await self._program_news.has_news.wait()
-            if not self._interrupts:
-                await asyncio.sleep(_PROGRAM_QUIET_SECONDS)
-            self._program_news.take()
-            changes = await self._program_changes()
-            if changes and not self._program_news.has_news.is_set():
-                return changes
-            if changes and changes == await self._program_changes():  # The news was of other files.
-                return changes
+            await asyncio.sleep(_PROGRAM_PAUSE_SECONDS)
+            touched = self._program_news.take()
+            if await self._program_changes():
+                await asyncio.to_thread(self._program.wait_until_quiet)
+                if changes := await self._program_changes():
+                    return changes
+            if self._has_up_failed and await asyncio.to_thread(self._program.has_any, touched):
+                return "its last run failed"
         return self._reason_for_up or ""
 
     async def _program_changes(self) -> str:
+        self._program.app_paths = self._named_paths.union(*(app.paths for app in self._apps))
         changes = await asyncio.to_thread(self._program.changes)
         self._program_news.folders = self._program.folders
         return changes
@@ -129,7 +140,8 @@ class Session:
             self._screen.say(f"pulumi up took {time.monotonic() - began:.1f} s.", style="green")
         except RunFailed as failure:
             self._has_up_failed = True
-            advice = "Start `dev` again to be asked." if consent.refused_in(failure.output) else "Save to try again."
+            is_other_cluster = consent.refused_in(failure.output)
+            advice = "To use that cluster, start `dev` again." if is_other_cluster else "Save the program to try again."
             self._screen.say(f"{failure} {advice}", style="red")
         await self._read_stack()
 
@@ -146,19 +158,20 @@ class Session:
             app.close()
         try:
             stack = await asyncio.to_thread(self._project.stack, self._engine.stack_name)
-            os.chdir(self._project.program_folder)
-            resources = stack.resources
+            resources = [each.with_paths_from(self._project.program_folder) for each in stack.resources]
         except FissionError:
             if not self._has_up_failed:
                 raise
             resources = [app.resource for app in self._apps]  # Pulumi.yaml is being edited.
+        self._screen.hide_secrets_of(resources)
         shown = [resource for resource in resources if resource.kind is App or paths_of(resource)]
         views = self._screen.show(shown)
         functions = await asyncio.gather(*(self._function_of(*each) for each in zip(shown, views, strict=True)))
         found = list(zip(shown, views, functions, strict=True))
         self._logs.follow_only({(view, self._lifecycle(each).fission): live for each, view, live in found if live})
         self._apps = [await self._watched(*each) for each in found if self._is_watched(*each[:2])]
-        self._program.app_paths = [path for resource in shown for path in paths_of(resource)]
+        self._named_paths = {path for resource in shown for path in paths_of(resource)}
+        self._program_news.take()  # What the run itself has touched is no reason to try again.
         await self._program_changes()
         self._watcher.subscriptions = [self._program_news, *(app.subscription for app in self._apps)]
         for subscription in self._watcher.subscriptions:
@@ -197,7 +210,8 @@ class Session:
         lifecycle = self._lifecycle(resource) if function else None
         app = WatchedApp(resource, lifecycle, view, ask_for_up=self._ask_for_up, on_deployed=self._on_deployed)
         live_digest = function and AppRecord(function).current.digest
-        await app.begin(live_digest or resource.state.get("source_digest"), was_tried=self._has_up_failed)
+        before_up = next((each for each in self._apps if each.resource.urn == resource.urn), None)
+        await app.begin(live_digest or resource.state.get("source_digest"), before_up)
         return app
 
     async def _save_state(self) -> None:
@@ -209,12 +223,14 @@ class Session:
             return
         self._screen.say("Recording the deploys in Pulumi's state.")
         is_all_deployed = all([await app.is_as_on_disk() for app in self._apps])
-        if is_all_deployed and not self._has_up_failed and not await self._program_changes():
+        if is_all_deployed and self._interrupts == 1 and not (self._has_up_failed or await self._program_changes()):
             with suppress(RunFailed):
                 await self._in_engine(self._engine.up)
                 return
+        if self._interrupts > 1:
+            raise PulumiFailed(f"Stopped. {_HOW_TO_CATCH_UP}")
         try:
             await self._in_engine(lambda: self._engine.refresh(behind))
         except RunFailed as failure:
-            raise PulumiFailed(f"{failure} Run `pulumi up` to bring Pulumi's state up to date.") from None
+            raise PulumiFailed(f"{failure} {_HOW_TO_CATCH_UP}") from None
         self._screen.say("The last changes are not deployed. `pulumi up` will try them.", style="yellow")

@@ -1,13 +1,16 @@
 """The start of `dev`: it chooses the stack, names its clusters, asks about them, and deploys for the first time."""
 
 import asyncio
-import difflib
 import os
 import signal
-from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 import click
 
+from pulumi_fission.cli import terminal
 from pulumi_fission.cli.dev.engine import Engine, RunFailed
 from pulumi_fission.cli.dev.program import Program
 from pulumi_fission.cli.dev.screen import Screen
@@ -27,22 +30,23 @@ def run(stack_name: str | None, *, asks: bool) -> None:
         raise NotFound("There is no Pulumi.yaml in this folder or above it. Make a project with `pulumi-fission new`.")
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    os.chdir(project.program_folder)  # As for the plugin, so that a relative path means the same.
+    with suppress(FileNotFoundError):  # Pulumi says that it is missing.
+        os.chdir(project.program_folder)  # As for the plugin, so that a relative KUBECONFIG means the same.
 
     screen = Screen()
     names, selected = project.stack_names()
     name = _choose_stack(project, stack_name, names, selected)
-    engine = Engine(project, name, screen.pulumi_line, agreed=set() if asks else None)
+    engine = Engine(project, name, screen.pulumi_line)
     if _short(name) not in map(_short, names):
         engine.create_stack()
     elif selected is None:
         engine.select_stack()
 
     screen.say(f"Stack:   {name}, of {project.file}")
-    _name_clusters(project.stack(name), engine, screen)
-    program = Program(project)
-    _deploy(program, engine, screen)
-    asyncio.run(Session(project, program, engine, screen).run())
+    servers = _name_clusters(project.stack(name), screen)
+    program = Program(project, screen.warn)
+    _deploy(program, engine, screen, servers, asks=asks)
+    asyncio.run(Session(replace(project, outlives_ctrl_c=True), program, engine, screen).run())
 
 
 def _choose_stack(project: Project, wanted: str | None, names: list[str], selected: str | None) -> str:
@@ -53,9 +57,8 @@ def _choose_stack(project: Project, wanted: str | None, names: list[str], select
         return name
     if not wanted:
         raise InvalidInput(f"No stack is selected. Choose one with --stack: {', '.join(names)}.")
-    close = difflib.get_close_matches(name, names, 1)
-    advice = f"Did you mean {close[0]}?" if close else f"It has {', '.join(names)}."
-    raise NotFound(f"The project has no stack {name}. {advice} To make one, run `pulumi stack init`.")
+    advice = terminal.suggestion(name, names) or f" It has {', '.join(names)}."
+    raise NotFound(f"The project has no stack {name}.{advice} To make one, run `pulumi stack init`.")
 
 
 def _short(stack_name: str) -> str:
@@ -63,7 +66,7 @@ def _short(stack_name: str) -> str:
     return stack_name.rpartition("/")[2]
 
 
-def _name_clusters(stack: Stack, engine: Engine, screen: Screen) -> None:
+def _name_clusters(stack: Stack, screen: Screen) -> list[str]:
     in_use = dict.fromkeys(resource.settings for resource in stack.resources)
     servers = []
     for settings in in_use or [stack.settings]:
@@ -74,7 +77,7 @@ def _name_clusters(stack: Stack, engine: Engine, screen: Screen) -> None:
             continue
         context = f" (context {settings.context})" if settings.context else ""
         screen.say(f"Cluster: {servers[-1]}{context}, namespace {settings.namespace}")
-    _ask(servers, engine)
+    return list(dict.fromkeys(servers))
 
 
 async def _server_of(settings: Settings) -> str:
@@ -82,28 +85,33 @@ async def _server_of(settings: Settings) -> str:
         return await fission.cluster.server()
 
 
-def _ask(servers: Iterable[str], engine: Engine) -> None:
-    for server in servers:
-        if engine.agreed is None or server in engine.agreed or consent.is_loopback(server):
-            continue
-        try:
-            agrees = click.confirm(f"{server} is not on this machine. Deploy to it at every save?", err=True)
-        except click.Abort:
-            agrees = False
-        if not agrees:
-            raise consent.NotAgreed(f"Nothing was changed at {server}. To deploy there without being asked, use --yes.")
-        engine.agreed.add(server)
-
-
-def _deploy(program: Program, engine: Engine, screen: Screen) -> None:
+def _deploy(program: Program, engine: Engine, screen: Screen, servers: list[str], *, asks: bool) -> None:
+    """Again, for as long as the program leads to clusters that were not named."""
     while True:
+        for server in servers:
+            if asks and not _is_loopback(server):
+                _ask(server)
+        consent.agree_to(servers)
         try:
             with program.deploying():
                 return engine.up()
         except RunFailed as failure:
-            refused = [each for each in consent.refused_in(failure.output) if each not in (engine.agreed or ())]
-            if not refused:
+            if not (servers := consent.refused_in(failure.output)):
                 raise PulumiFailed(f"{failure} Fix what it says, and run `pulumi-fission dev` again.") from None
-        for server in refused:
+        for server in servers:
             screen.say(f"Cluster: {server}, named by the program")
-        _ask(refused, engine)
+
+
+def _is_loopback(server: str) -> bool:
+    host = urlsplit(server if "//" in server else f"//{server}").hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _ask(server: str) -> None:
+    with suppress(click.Abort):  # Nobody is there to answer.
+        if click.confirm(f"{server} is not on this machine. Deploy to it at every save?", err=True):
+            return
+    raise consent.NotAgreed(f"Nothing was changed at {server}. To deploy there without being asked, use --yes.")

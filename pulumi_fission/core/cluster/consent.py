@@ -1,40 +1,37 @@
-"""Keeps a Pulumi program that `pulumi-fission dev` runs to the clusters that its user has agreed to.
+"""Keeps `pulumi-fission dev`, and the Pulumi runs that it starts, to the clusters that it has named to its user.
 
-A program can make providers of its own, so `dev` cannot know every cluster in advance. It names the agreed ones in a
-variable, and looks for this module's refusal in Pulumi's output.
+A program can make providers of its own, and a kubeconfig's current context can change, so `dev` cannot know every
+cluster in advance. It lists the agreed ones in a variable, and looks for this module's refusal in Pulumi's output.
 """
 
 import os
 import re
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from pulumi_fission.core.errors import FissionError
 
-VARIABLE = "PULUMI_FISSION_AGREED_CLUSTERS"
-_REFUSAL = re.compile(r"The cluster at (\S+) is not on loopback, and has not been agreed to")
+_VARIABLE = "PULUMI_FISSION_AGREED_CLUSTERS"
+_REFUSAL = "The cluster at {} is not one that `pulumi-fission dev` has named, so it is left alone."
 
 
 class NotAgreed(FissionError):
-    """The program leads to a cluster that the user has not been asked about."""
+    """The settings lead to a cluster that the user has not been told of, or has refused."""
 
 
-def is_loopback(server: str) -> bool:
-    host = urlsplit(server if "//" in server else f"//{server}").hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def agreed() -> list[str] | None:
+    """None outside `dev`, where any cluster may be used."""
+    return os.environ[_VARIABLE].split() if _VARIABLE in os.environ else None
 
 
-def is_required() -> bool:
-    return VARIABLE in os.environ
+def agree_to(servers: list[str]) -> None:
+    """From now on this process and its children use only these, and those agreed to before."""
+    os.environ[_VARIABLE] = " ".join([*(agreed() or []), *servers])
 
 
 def require(server: str) -> None:
-    if is_required() and not is_loopback(server) and server not in os.environ[VARIABLE].split():
-        raise NotAgreed(f"The cluster at {server} is not on loopback, and has not been agreed to.")
+    if (servers := agreed()) is not None and server not in servers:
+        raise NotAgreed(_REFUSAL.format(server))
 
 
 def refused_in(output: str) -> list[str]:
-    return list(dict.fromkeys(_REFUSAL.findall(output)))
+    pattern = r"(\S+)".join(map(re.escape, _REFUSAL.split("{}")))
+    return [server for server in dict.fromkeys(re.findall(pattern, output)) if server not in (agreed() or [])]
