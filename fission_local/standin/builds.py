@@ -12,7 +12,7 @@ from fission_local.config import Json
 from fission_local.standin.containers import Container, Log, MissingSource, variables
 from fission_local.standin.context import Context, dig
 from fission_local.standin.fetcher import Fetcher, FetchError, sha256_of, zip_build
-from fission_local.standin.informers import wait_for_event
+from fission_local.standin.informers import background, key_of, wait_for_event
 from fission_local.standin.storage import Storage
 from fission_local.tools import ToolError
 
@@ -34,6 +34,15 @@ class _Failed(Exception):
 class Builds:
     def __init__(self, context: Context, fetcher: Fetcher, storage: Storage) -> None:
         self._context, self._fetcher, self._storage = context, fetcher, storage
+        context.informers["Pod"].subscribe(self._pod_changed)
+
+    def _disk_of(self, pod: Json) -> Path:
+        """What a builder keeps between builds. It is that pod's alone, and goes with it."""
+        return self._context.folder.root / "pods" / f"builder-{pod['metadata']['uid']}"
+
+    def _pod_changed(self, old: Json | None, new: Json | None) -> None:
+        if old and new is None and dig(old, "metadata.labels.owner") == "buildermgr":
+            background(asyncio.to_thread(shutil.rmtree, self._disk_of(old), ignore_errors=True))
 
     async def run(self, package: Json, environment: Json, pod: Json, pod_log: Log) -> Outcome:
         root = Path(mkdtemp(prefix="build-", dir=self._context.folder.root / "pods"))
@@ -50,7 +59,9 @@ class Builds:
         except (_Failed, FetchError, MissingSource, ToolError, OSError) as error:
             log.write(f"{step}: {error}\n".encode())
         finally:
-            await asyncio.to_thread(shutil.rmtree, root, ignore_errors=True)
+            background(asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
+            if self._context.informers["Pod"].get(*key_of(pod)) is None:  # It went while the build was writing.
+                self._pod_changed(pod, None)
         for _, line in log.lines:
             pod_log.write(line)
         return Outcome(log.text()[-_LOG_LIMIT:], deployment)
@@ -68,9 +79,8 @@ class Builds:
         # Now, while a deploy waits for the build, and not in the time of the function's first call.
         await asyncio.to_thread(runtime.prepare)
         builder = await asyncio.to_thread(runtime.builder, source.parent)
-        env = builder.env | await variables(
-            self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0]
-        )
+        env = builder.env | {"FISSION_DEPENDENCIES_DIR": str(self._disk_of(pod))}
+        env |= await variables(self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0])
         env |= {"SRC_PKG": str(source), "DEPLOY_PKG": str(built)}
         folder = source if source.is_dir() else source.parent
         container = await Container.start(self._context.processes, [*builder.argv, *command.split()], env, folder, log)

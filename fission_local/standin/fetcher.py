@@ -123,11 +123,11 @@ class Fetcher:
 
 
 def zip_build(built: Path, target: Path) -> None:
-    """Packs a build's output as the fetcher does: a file becomes a zip of one, and links stay links."""
+    """Packs a build's output as the fetcher does: uncompressed, a file as a zip of one, and links as links."""
     paths = sorted(built.rglob("*")) if built.is_dir() else [built]
     if not paths:
         raise FetchError("the build left no files in DEPLOY_PKG")
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         for path in paths:
             name = path.name if path == built else path.relative_to(built).as_posix()
             if path.is_symlink():

@@ -68,6 +68,7 @@ def build(language, root, package, command="build", **variables):
     """Returns the finished process and the path of what it built."""
     source, built = lay_out(root / "source", package), root / "built"
     builder = RUNTIMES[language].builder(root)
+    variables = {"FISSION_DEPENDENCIES_DIR": str(root / "kept")} | variables
     done = subprocess.run(
         [*builder.argv, *command.split()],
         env=builder.env | {"SRC_PKG": str(source), "DEPLOY_PKG": str(built)} | variables,

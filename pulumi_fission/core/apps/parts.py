@@ -93,7 +93,13 @@ class Parts:
         revision = replace(revision, token=secrets.token_hex(16))
         baked = packaging.Stamp(number, revision.key, revision.token or "")
         bundling = partial(
-            language.bundle, tree, app.entrypoint, route=route or "", has_builder=has_builder, stamp=baked
+            language.bundle,
+            tree,
+            app.entrypoint,
+            route=route or "",
+            has_builder=has_builder,
+            stamp=baked,
+            namespace=app.namespace,
         )
         bundle = bundling() if app.code is not None else await asyncio.to_thread(bundling)
         if environment is not None:

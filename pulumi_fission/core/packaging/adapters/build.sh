@@ -12,6 +12,14 @@ if [ -d "$overlay" ]; then
   rm -rf "$overlay"
 fi
 
+reuse() { sh "$SRC_PKG/$adapter.reuse.sh" "$@"; }
+
+# The image's `build`, which finds installer.sh in place of the installer that is named here.
+build_without() {
+  chmod +x "$adapter.bin/$1"
+  if command -v "$1" >/dev/null; then PATH="$(pwd -P)/$adapter.bin:$PATH" build; else build; fi
+}
+
 @STEPS@
 
 # Fission refuses an archive with a link in it.

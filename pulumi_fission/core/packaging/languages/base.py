@@ -11,6 +11,7 @@ from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File, shown
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
 from pulumi_fission.core.packaging.languages.build import Build
+from pulumi_fission.core.packaging.languages.reuse import add_scripts
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import LocalPath, Project
@@ -140,8 +141,12 @@ class Language(ABC):
         route: str = "",
         has_builder: bool = True,
         stamp: Stamp | None = None,
+        namespace: str = "",
     ) -> Bundle:
-        """`route` gives a handler the names of its variables. Without a builder, a build that can be is left out."""
+        """`route` gives a handler the names of its variables. Without a builder, a build that can be is left out.
+
+        A build reuses only what was installed for the same `namespace`.
+        """
         project, entry = self.project(tree), self.entry(tree, entrypoint)
         build, stem = self._build(project, entry, has_builder), Adapter(tree).stem
         if not (entrypoint or entry.is_application) and (other := self._unserved(project.files, entry)):
@@ -158,6 +163,7 @@ class Language(ABC):
             self._adapt(adapter, project.files, entry)
             if build.steps is not None:
                 adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))
+                add_scripts(adapter, build.installer, namespace)
                 for path, text in build.replaced.items():
                     adapter.replace_when_building(path, text.encode())
             return Archive.zip(adapter.finish(self.name, self.spell(entry)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import shown
+from pulumi_fission.core.packaging.languages.reuse import Installer
 from pulumi_fission.core.packaging.project import LocalPath, Project, leaves
 
 
@@ -18,6 +19,8 @@ class Build:
     replaced: dict[str, str] = field(default_factory=dict)
     """Files of the project, as the builder is to see them."""
     warnings: list[str] = field(default_factory=list)
+    installer: Installer | None = None
+    """For steps that say `build_without <installer>`."""
 
 
 def require_shipped(project: Project, paths: Iterable[LocalPath]) -> None:

@@ -8,6 +8,7 @@ from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, A
 from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text, source_texts
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
 from pulumi_fission.core.packaging.languages.go_source import GoFile
+from pulumi_fission.core.packaging.languages.reuse import Installer, files_named, key_of
 from pulumi_fission.core.packaging.project import LocalPath, Project, joined
 from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
@@ -30,6 +31,12 @@ _MODULE = "function"
 # A plugin of that module builds, and then cannot be loaded: the server has a package main of its own.
 _MODULE_MAIN = re.compile(r'^[ \t]*+module[ \t]++"?main"?(?!\S)', re.MULTILINE)
 _REPLACED_BY_PATH = re.compile(r"^(?:replace)?[ \t]++([^\s/]\S*+)(?: v\S++)? ++=> ++(\.\./\S++)", re.MULTILINE)
+# `build` fails without go.sum. The modules themselves stay in Go's own cache, and `go build` fetches any that are not.
+_TIDY = """reuse "the list of modules" "{key}" . "[ -f go.mod ] || go mod init {module}; go mod tidy" go.mod go.sum
+"""
+_NO_DOWNLOAD = Installer("go", '"mod download"', "true")
+_IGNORED = re.compile(r"^//go:build ignore\s*$", re.MULTILINE)
+_HEAD_SIZE = 2**16
 _HANDLER = re.compile(r"^func[ \t]++(\w++)[ \t]*+\([^()]*\bhttp\.ResponseWriter\b", re.MULTILINE)
 
 
@@ -87,9 +94,9 @@ class Go(Language):
             require_shipped(project, (LocalPath(joined(path), "go.mod") for path in replaced))
         deps = _MODULE_MAIN.sub(f"module {_MODULE}", deps)
         deps = deps if re.search(r"^[ \t]*+module\b", deps, re.MULTILINE) else f"{deps}\nmodule {_MODULE}\n"
-        # `build` fails without go.sum.
-        steps = "if [ -f go.mod ] && [ ! -d vendor ]; then go mod tidy; fi\nbuild"
-        return Build(steps, replaced={"go.mod": deps} if project.file("go.mod") else {})
+        steps = "" if project.has("vendor") else _TIDY.format(key=_key_of_modules(project), module=_MODULE)
+        replacement = {"go.mod": deps} if project.file("go.mod") else {}
+        return Build(f"{steps}build_without go", replaced=replacement, installer=_NO_DOWNLOAD)
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         place = json.dumps(f"{entry.symbol} in {entry.file}", ensure_ascii=False)
@@ -117,6 +124,28 @@ class Go(Language):
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return _numbered(_EXPORTED, stem)
+
+
+def _key_of_modules(project: Project) -> str:
+    """`go mod tidy` reads the modules' files, and which packages are imported from outside the standard library."""
+    manifests = files_named(project, "/go.mod", "/go.sum", "/go.work", "/go.work.sum")
+    # A module's path has a dot in its first part, unless a go.mod says where that module is.
+    modules = " ".join(_head(project, path) for path in manifests if path.endswith(".mod"))
+    named = {_MODULE, *re.findall(r"[\w-]++", modules)}
+    imports = set()
+    for path in files_named(project, ".go"):
+        folder, _, file = path.rpartition("/")
+        head = _head(project, path)
+        is_skipped = file.startswith(("_", ".")) or _IGNORED.search(head) is not None
+        for name in () if is_skipped else GoFile(head).imported:
+            if "." in (first := name.partition("/")[0]) or first in named:
+                imports.add((folder, name, file.endswith("_test.go")))
+    return key_of(project, manifests, sorted(imports))
+
+
+def _head(project: Project, path: str) -> str:
+    """Imports come first in a file, and generated files may be large."""
+    return decode_text(next(project.tree.files[path].chunks(), b"")[:_HEAD_SIZE])
 
 
 def _numbered(code: str, stem: str) -> str:

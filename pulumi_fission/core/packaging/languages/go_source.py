@@ -141,6 +141,11 @@ class GoFile:
             previous = token
         return names
 
+    @property
+    def imported(self) -> set[str]:
+        """The paths of the packages that it imports."""
+        return {self.text[slice(*spec.span(2))] for spec in self._imports()}
+
     def _imports(self) -> Iterator[re.Match[str]]:
         """Each import's alias and path."""
         at = self._package.end() if self._package else 0

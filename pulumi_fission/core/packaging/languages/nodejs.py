@@ -34,7 +34,7 @@ _NO_SCRIPT = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
 _FOR_BOTH = ("project.mjs", "front.mjs", "failure.mjs")
 _FOR_A_HANDLER = ("handler.mjs", "event.mjs", "reply.mjs")
 _FOR_AN_APPLICATION = ("application.mjs", "mount.mjs")
-_FOR_A_BUILD = ("build.mjs", "unused.mjs", "typescript.mjs")
+_FOR_A_BUILD = ("build.mjs", "install.mjs", "unused.mjs", "typescript.mjs")
 
 
 class NodeJs(Language):

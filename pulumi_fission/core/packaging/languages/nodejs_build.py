@@ -9,16 +9,21 @@ from pulumi_fission.core.packaging.languages import nodejs_applications as appli
 from pulumi_fission.core.packaging.languages.base import Entry, find_file, source_text
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
 from pulumi_fission.core.packaging.languages.nodejs_dependencies import LOCKS, MANIFEST, Packages
+from pulumi_fission.core.packaging.languages.nodejs_reuse import plan_reuse
+from pulumi_fission.core.packaging.languages.reuse import Installer
 from pulumi_fission.core.packaging.project import Project, joined
 from pulumi_fission.core.packaging.text import narrowed
 
-_IMAGE_INSTALLS = "npm_config_include=dev build"
+_IMAGE_INSTALLS = "(export npm_config_include=dev && build_without npm)"
 # The image's `build` would run npm, but it also signs in to the team's registry. So it gets an empty project.
 _ADAPTER_INSTALLS = """empty="$(mktemp -d)"
 mkdir "$empty/in" && echo '{}' > "$empty/in/package.json"
-SRC_PKG="$empty/in" DEPLOY_PKG="$empty/out" build
+(export SRC_PKG="$empty/in" DEPLOY_PKG="$empty/out" && build_without npm)
 rm -rf "$empty"
 cp -RP "$SRC_PKG" "$DEPLOY_PKG\""""
+_NPM_INSTALL = 'install | "install --prefix $(pwd -P)"'
+_REUSING_NPM = Installer("npm", _NPM_INSTALL, 'node "$root/${adapter}_nodejs/install.mjs" npm "$@"')
+_SKIPPING_NPM = Installer("npm", _NPM_INSTALL, "true")
 _THEN = 'node "$DEPLOY_PKG/${adapter}_nodejs/build.mjs"'
 
 
@@ -50,6 +55,7 @@ def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:
         require_shipped(project, packages.paths())
         image_installs = not (project.folder or packages.tool(packages.root)) and project.file(MANIFEST) is not None
         build.steps = f"{_IMAGE_INSTALLS if image_installs else _ADAPTER_INSTALLS}\n{_THEN}"
+        build.installer = _REUSING_NPM if image_installs else _SKIPPING_NPM
         build.plan = _plan(project, packages, image_installs, runs_script)
         build.plan |= {"compiles": _is_typescript(entry.file), "needs_fetch_server": fetches}
     return build
@@ -86,14 +92,16 @@ def _plan(project: Project, packages: Packages, image_installs: bool, runs_scrip
     """For the adapter's build.mjs."""
     start, root, linked = packages.start, packages.root, packages.linked_outside()
     installs_root = not image_installs and project.file(joined(root, MANIFEST))
-    commands = [(folder, packages.install_command(folder)) for folder in linked + [root] * bool(installs_root)]
+    installs = [(folder, packages.install_command(folder)) for folder in linked + [root] * bool(installs_root)]
     # A workspace's own script is taken to build its members.
     scripted = [""] if start and packages.has_script("") else [*packages.local, start]
     scripted = scripted if runs_script else list(packages.local)
     scripted = [folder for folder in scripted if packages.is_built_here(folder) and packages.has_script(folder)]
-    return {
-        "tools": sorted({each for folder in (*linked, root) if (each := packages.tool(folder))}),
-        "commands": commands + [(folder, _run_build(packages, folder, linked)) for folder in scripted],
+    tools = sorted({each for folder in (*linked, root) if (each := packages.tool(folder))})
+    return plan_reuse(project, packages, [tools, installs]) | {
+        "tools": tools,
+        "installs": installs,
+        "commands": [(folder, _run_build(packages, folder, linked)) for folder in scripted],
         "runs": sorted({"", start}),
         "packages": sorted({root, *packages.members.values(), *packages.local}),
     }

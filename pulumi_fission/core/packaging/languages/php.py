@@ -1,13 +1,16 @@
 """PHP, on Fission's php-env."""
 
 import codecs
+import json
 import re
+from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import shown
 from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.languages.reuse import NO_REUSE, Installer, key_of
 from pulumi_fission.core.packaging.project import LocalPath, Project, joined, table, tables, texts
 from pulumi_fission.core.packaging.text import narrowed
 from pulumi_fission.core.packaging.tree import Tree
@@ -35,6 +38,24 @@ def _with_opening_tag(code: bytes) -> bytes:
 def _declares(code: str, function: str) -> bool:
     name = re.escape(function.rpartition("\\")[2])
     return re.search(rf"\bfunction\s++&?\s*+{name}\s*+\(", code, re.IGNORECASE) is not None
+
+
+def _install(project: Project, manifest: dict[str, Any], repositories: list[dict[str, Any]]) -> str:
+    """Shell lines for `composer install`. The project's scripts and its list of classes are not kept with it."""
+    config, scripts = table(manifest, "config"), table(manifest, "scripts")
+    has_plugins = config.get("allow-plugins") is True or any(table(config, "allow-plugins").values())
+    has_own_steps = any(re.fullmatch(r"(pre|post)-(?!autoload-dump).*", name) for name in scripts)
+    if has_plugins or has_own_steps or config.keys() & {"vendor-dir", "bin-dir"}:
+        return f'reuse "the dependencies" "{NO_REUSE}" . "composer install --no-interaction"'
+    local = [
+        re.sub(r"[^/]*[*?{\[].*", "", url)
+        for url in re.findall(r'"url": "([^"]*)"', json.dumps(repositories, ensure_ascii=False))
+    ]
+    key = key_of(project, ["composer.json", "composer.lock", "auth.json", "vendor", *map(joined, local)])
+    return (
+        f'reuse "the dependencies" "{key}" . "composer install --no-interaction --no-autoloader" vendor composer.lock\n'
+        "composer dump-autoload --no-interaction"
+    )
 
 
 class Php(Language):
@@ -94,7 +115,10 @@ class Php(Language):
         repositories = tables(manifest.get("repositories")) + tables(list(table(manifest, "repositories").values()))
         paths = [path for each in repositories if each.get("type") == "path" for path in texts(each.get("url"))]
         require_shipped(project, (LocalPath(joined(path), "composer.json") for path in paths if path.startswith("../")))
-        return Build("build", replaced={"composer.json": self._deps(project.files)})
+        installer = Installer("composer", '"install --no-interaction"', _install(project, manifest, repositories))
+        return Build(
+            "build_without composer", replaced={"composer.json": self._deps(project.files)}, installer=installer
+        )
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages import python_applications as applications
+from pulumi_fission.core.packaging.languages import python_reuse
 from pulumi_fission.core.packaging.languages.adapter import Adapter
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
@@ -24,6 +25,11 @@ _MOST_SEARCHED = 2**18
 _FOR_BOTH = ("__init__.py", "project.py", "probe.py", "failure.py")
 _FOR_A_HANDLER = ("handler.py", "importing.py", "front.py", "event.py", "reply.py")
 _FOR_AN_APPLICATION = ("handover.py", "process.py", "server.py", "failed.py", "asgi.py", "wsgi.py", "mount.py")
+# The packages wait outside the source folder, so that `build` need not copy them.
+_ADAPTER_INSTALLS = """trap 'rm -rf "$DEPLOY_PKG.installed"' EXIT
+python3 -m "_${adapter}_python.build"
+build
+mv "$DEPLOY_PKG.installed" "$DEPLOY_PKG/_${adapter}_python/installed\""""
 _FRAMEWORK = re.compile(r"^(?:from|import) (django|fastapi|starlette|quart|litestar|bottle)\b", re.MULTILINE)
 
 
@@ -139,10 +145,10 @@ class Python(Language):
         if plan or entry.is_application:
             servers = applications.servers_for(project.files, entry) if entry.is_application else []
             about = {} if needs.file in (None, REQUIREMENTS) else name_and_version(project)
-            build.plan = plan | about | {"servers": servers}
-            build.steps = 'python3 -m "_${adapter}_python.build"\nbuild'
+            build.plan = plan | about | {"servers": servers, "keys": python_reuse.keys(project, needs) if plan else {}}
+            build.steps = _ADAPTER_INSTALLS
         elif needs.file:
-            build.steps = "build"
+            build.steps, build.installer = "build_without pip3", python_reuse.installer_beside_the_code(project, needs)
         if entry.is_application and needs.file is None:
             build.warnings += _missing_framework(project.files, entry)
         return build

@@ -9,6 +9,7 @@ from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text, source_texts
 from pulumi_fission.core.packaging.languages.build import Build, require_shipped
+from pulumi_fission.core.packaging.languages.reuse import NO_REUSE, Installer, key_of
 from pulumi_fission.core.packaging.project import LocalPath, Project, joined
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -22,6 +23,20 @@ _REQUIRE = re.compile(r"""\b(?:require|require_relative|load)[ (]++['"]([^'"\n]{
 _COMMENT = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 _SINATRA = re.compile(r"""^class (\w++) < Sinatra::|^require[ (]['"]sinatra['"]""", re.MULTILINE)
 _PATH_OUTSIDE = re.compile(r"""\bpath(?::| =>|\b)[ (]*+['"](\.\./[^'"\n#]{1,500})['"]""")
+_QUOTED = re.compile(r"""'[^'\n]*+'|"(?:[^"#\n]|#(?!\{))*+\"""")
+_SOURCE_OF_A_GEM = re.compile(r"""\b(?:path|git|file)(?::| *+=>|\b)[ (]*+['"]([^'"\n]{1,500})['"]""")
+_READS_FILES = re.compile(
+    r"\b(gemspec|eval_gemfile|\w*eval|require_relative|load|plugin|open|File|Dir|IO|Pathname|YAML|JSON)\b|`"
+    r"|(?<!:)\brequire[ (]|\bpath(?::| *+=>|\b)[ (]*+(?!'')"
+)
+_READ_BY_BUNDLER = ("Gemfile", "Gemfile.lock", ".bundle", "vendor/cache", ".ruby-version", ".tool-versions")
+
+
+def _key_of_gems(project: Project, gemfile: str) -> str:
+    """A Gemfile is code. One that does more than list gems may read any file."""
+    if _READS_FILES.search(_QUOTED.sub("''", gemfile)):
+        return NO_REUSE
+    return key_of(project, [*_READ_BY_BUNDLER, *map(joined, _SOURCE_OF_A_GEM.findall(gemfile))])
 
 
 def _has_method(code: str, name: str) -> bool:
@@ -100,9 +115,12 @@ class Ruby(Language):
             return Build(warnings=self._stray_deps(project, entry))
         outside = _PATH_OUTSIDE.findall(_COMMENT.sub("", gemfile))
         require_shipped(project, (LocalPath(joined(path), "Gemfile") for path in outside))
+        key = _key_of_gems(project, _COMMENT.sub("", gemfile))
         # `build` installs nothing without a lock, and needs this platform in it.
-        without = "BUNDLE_WITHOUT=development:test " if entry.is_application else ""
-        return Build(f"bundle lock\n{without}build", replaced={"Gemfile": gemfile})
+        steps = [f'reuse "the list of gems" "{key}" . "bundle lock" Gemfile.lock']
+        steps += ["export BUNDLE_WITHOUT=development:test"] * entry.is_application + ["build_without bundle"]
+        installer = Installer("bundle", "install", f'reuse "the dependencies" "{key}" . "bundle install" vendor/bundle')
+        return Build("\n".join(steps), replaced={"Gemfile": gemfile}, installer=installer)
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{LOADS_FIRST}{adapter.stem}.rb", adapter_source("adapter.rb"))

@@ -1,15 +1,14 @@
 // Runs on Fission's builder, in the deployment: installs, builds, and leaves only what the code needs to run.
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
+import { add, install, run } from "./install.mjs";
 import { ENTRY, HERE, PROJECT, SETTINGS_FILE, settings } from "./project.mjs";
 import { removeUnused } from "./unused.mjs";
 
 const ESBUILD = "esbuild@0.28.2";
 const FETCH_SERVER = "@hono/node-server@2.2.0";
-const STEP_MS = 3_000_000;
 const plan = settings.build;
 const tools = fs.mkdtempSync(path.join(os.tmpdir(), "tools-"));
 const inProject = (folder) => path.join(PROJECT, folder);
@@ -21,20 +20,13 @@ Object.assign(process.env, {
   // Fission refuses links, which pnpm's layout is made of, and loads no Plug'n'Play.
   ...(plan.tools.some((tool) => tool.startsWith("pnpm")) && { npm_config_node_linker: "hoisted" }),
   pnpm_config_node_linker: "hoisted", // from pnpm 11
+  pnpm_config_verify_deps_before_run: "false", // or it would install again, since a copy has new times
   YARN_NODE_LINKER: "node-modules",
 });
 
-function run(folder, [program, ...words]) {
-  console.log(`> ${program} ${words.join(" ")}`);
-  const { status, error } = spawnSync(program, words, { cwd: folder, stdio: "inherit", timeout: STEP_MS });
-  if (error) console.error(error.message);
-  if (status !== 0) process.exit(status ?? 1);
-}
-
-const add = (folder, packages) => run(folder, ["npm", "install", "--no-save", "--prefix", folder, ...packages]);
-
 const wanted = [...plan.tools, ...(plan.compiles ? [ESBUILD] : [])];
 if (wanted.length) add(tools, wanted);
+if (plan.installs.length) install(plan.installs);
 for (const [folder, command] of plan.commands) run(inProject(folder), command);
 // TypeScript keeps the folder src in its output when there are sources beside it.
 const nested = settings.file.replace(/(^|\/)dist\//, "$1dist/src/");

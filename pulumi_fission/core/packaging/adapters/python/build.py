@@ -1,11 +1,13 @@
 """Runs on Fission's builder: installs the project's packages, and the servers that an application needs.
 
 Each lock file is read by its own tool. pip does the installing, since the builder's mirror and credentials are pip's.
+With an argument, it makes one of the things that reuse.sh keeps for later builds.
 """
 
 from __future__ import annotations
 
 import compileall
+import hashlib
 import os
 import py_compile
 import re
@@ -14,7 +16,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .project import HASHED, PROJECT, ROOT, SERVERS, SETTINGS, UNHASHED
+from . import project
+from .project import ADAPTER, HERE, PROJECT, ROOT, SETTINGS
 
 TOOLS = {
     "uv": ["uv==0.13.15"],
@@ -28,11 +31,15 @@ SERVER_PACKAGES = {
 STEP_SECONDS = 3000
 PLAN = SETTINGS["build"]
 FOLDER = PROJECT / PLAN.get("folder", "")
+INSTALLED = Path(os.environ["DEPLOY_PKG"] + ".installed")
+HASHED, UNHASHED, SERVERS = (INSTALLED / each.name for each in (project.HASHED, project.UNHASHED, project.SERVERS))
+EXPORTED = INSTALLED / "exported.txt"
+ROOT_URI, ROOT_PATH = "<source address>", "<source folder>"
 
 
-def run(command: list[str], *, capture: bool = False, **variables: str) -> str:
+def run(command: list[str], *, capture: bool = False, folder: Path = FOLDER, **variables: str) -> str:
     output = subprocess.PIPE if capture else None
-    done = subprocess.run(command, cwd=FOLDER, env=os.environ | variables, stdout=output, timeout=STEP_SECONDS)
+    done = subprocess.run(command, cwd=folder, env=os.environ | variables, stdout=output, timeout=STEP_SECONDS)
     if done.returncode:
         sys.exit(done.returncode)  # The tool has said why.
     return done.stdout.decode() if capture else ""
@@ -51,32 +58,80 @@ def run_tool(scratch: Path, tool: str, *arguments: str) -> str:
     return run([*command, *arguments], capture=True, PYTHONPATH=str(scratch / tool), **variables)
 
 
-def install_exported(scratch: Path, requirements: str) -> None:
-    lines = [line.strip() for line in requirements.replace("\\\n", " ").splitlines()]
+def export_lock() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        if PLAN.get("lock"):
+            print(run_tool(Path(scratch), *PLAN["lock"]))
+        requirements = run_tool(Path(scratch), *PLAN["export"])
+    # The next build has its source in another folder.
+    requirements = requirements.replace(ROOT.as_uri(), ROOT_URI).replace(str(ROOT), ROOT_PATH)
+    EXPORTED.write_text(requirements, encoding="utf-8")
+
+
+def exported_for(target: Path) -> list[str]:
+    """The lines of the exported lock that go into this folder, after its options. Empty if none do."""
+    lines = [line.strip() for line in EXPORTED.read_text("utf-8").replace("\\\n", " ").splitlines()]
     # An editable install would point at the builder's disk.
     lines = [re.sub(r"^-e\s+", "", line) for line in lines if line and not line.startswith("#")]
     options = [line for line in lines if line.startswith("-")]
-    for target in (HASHED, UNHASHED):
-        if wanted := [line for line in lines if line not in options and ("--hash=" in line) == (target == HASHED)]:
-            listing = scratch / f"{target.name}.txt"
-            listing.write_text("\n".join(options + wanted), encoding="utf-8")
-            pip_install(target, "--no-deps", "--requirement", str(listing))
+    wanted = [line for line in lines if line not in options and ("--hash=" in line) == (target == HASHED)]
+    return options + wanted if wanted else []
 
 
-def install_project(scratch: Path) -> None:
-    if PLAN.get("lock"):
-        print(run_tool(scratch, *PLAN["lock"]))
-    if PLAN.get("export"):
-        requirements = run_tool(scratch, *PLAN["export"])
-        install_exported(scratch, requirements)
-        # Poetry marks every package with the project's range of Pythons, and pip passes over those outside it.
-        if PLAN["export"][0] == "poetry" and "python_" in requirements and not is_installed("*"):
-            version = sys.version.split()[0]
-            sys.exit(f"None of the dependencies is for Python {version}, the image's. Allow it in pyproject.toml.")
+def install_exported(target: Path) -> None:
+    requirements = "\n".join(exported_for(target)).replace(ROOT_URI, ROOT.as_uri()).replace(ROOT_PATH, str(ROOT))
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as listing:
+        print(requirements, file=listing, flush=True)
+        pip_install(target, "--no-deps", "--requirement", listing.name)
+
+
+def install(target: Path) -> None:
+    if target == SERVERS:
+        pip_install(SERVERS, "--no-deps", *missing_servers())
+    elif PLAN.get("export"):
+        install_exported(target)
     elif PLAN.get("pylock"):  # It names each file's address, so no mirror comes into it.
-        run_tool(scratch, "uv", "pip", "install", "--target", str(HASHED), "--no-editable", "-r", PLAN["pylock"])
-    elif PLAN.get("pip"):
-        pip_install(UNHASHED, *PLAN["pip"])
+        with tempfile.TemporaryDirectory() as scratch:
+            run_tool(
+                Path(scratch), "uv", "pip", "install", "--target", str(target), "--no-editable", "-r", PLAN["pylock"]
+            )
+    else:
+        pip_install(target, *PLAN["pip"])
+    write_bytecode(target, workers=2)
+
+
+def write_bytecode(folder: Path, workers: int) -> None:
+    """Unzipping changes every file's time, so each pod would find ordinary bytecode stale, and compile it all again."""
+    mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    compileall.compile_dir(folder, quiet=2, workers=workers, invalidation_mode=mode)
+
+
+def reuse(what: str, key: str, target: Path) -> None:
+    """Get `target` from an earlier build, or else have this program make it."""
+    command = f"python3 -m {HERE.name}.build {target.name}"
+    run(["sh", f"{ADAPTER}.reuse.sh", what, key, str(INSTALLED), command, target.name], folder=ROOT)
+
+
+def digest(lines: list[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:32]
+
+
+def get_exported() -> None:
+    """The packages of an index are kept apart from path dependencies, so that an edit of one installs only those."""
+    reuse("the list of dependencies", PLAN["keys"]["lock"], EXPORTED)
+    for target, what in ((HASHED, "the locked dependencies"), (UNHASHED, "the dependencies that have no hash")):
+        if lines := exported_for(target):
+            is_from_index = all(re.match(r"[\w.\[\],-]+==|(-i|--(extra-)?index-url) https?:", line) for line in lines)
+            reuse(
+                what,
+                digest(lines) if is_from_index else PLAN["keys"]["all"] and digest([*lines, PLAN["keys"]["all"]]),
+                target,
+            )
+    # Poetry marks every package with the project's range of Pythons, and pip passes over those outside it.
+    if PLAN["export"][0] == "poetry" and "python_" in EXPORTED.read_text("utf-8") and not is_installed("*"):
+        version = sys.version.split()[0]
+        sys.exit(f"None of the dependencies is for Python {version}, the image's. Allow it in pyproject.toml.")
+    EXPORTED.unlink()
 
 
 def is_installed(name: str) -> bool:
@@ -92,13 +147,28 @@ def record_version() -> None:
         (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {PLAN['name']}\nVersion: {version}\n", "utf-8")
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        install_project(Path(temporary))
+def missing_servers() -> list[str]:
+    return [pin for name in PLAN["servers"] if not is_installed(name) for pin in SERVER_PACKAGES[name]]
+
+
+def build() -> None:
+    INSTALLED.mkdir()
+    if PLAN.get("export"):
+        get_exported()
+    elif PLAN.get("pylock") or PLAN.get("pip"):
+        reuse("the dependencies", PLAN["keys"]["all"], HASHED if PLAN.get("pylock") else UNHASHED)
     record_version()
-    if missing := [pin for name in PLAN["servers"] if not is_installed(name) for pin in SERVER_PACKAGES[name]]:
-        pip_install(SERVERS, "--no-deps", *missing)
-    # Unzipping changes every file's time, so each pod would find ordinary bytecode stale, and compile it all again.
-    compileall.compile_dir(ROOT, quiet=2, workers=2, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    if missing := missing_servers():
+        reuse("the web server", digest(missing), SERVERS)
+    write_bytecode(ROOT, workers=1)
     # The image's `build` comes next, and has nothing left to install.
     (ROOT / "requirements.txt").unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    if not sys.argv[1:]:
+        build()
+    elif sys.argv[1] == EXPORTED.name:
+        export_lock()
+    else:
+        install(INSTALLED / sys.argv[1])
