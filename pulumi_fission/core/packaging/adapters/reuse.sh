@@ -90,7 +90,7 @@ wait_for() {
 }
 
 install_only() {
-  echo "Installing $what, with no copy for later builds: $1."
+  echo "Getting $what afresh, with no copy for later builds: $1."
   NOT_KEPT=/dev/null exec sh -ec "$install"
 }
 
@@ -108,7 +108,7 @@ if ! restore "$@" 2>/dev/null; then
   command exec 9>>"$store/$name.lock" && wait_for 9 2>/dev/null
   trap 'rm -rf "$aside" "$aside.why" "$store/$name.lock" 2>/dev/null' EXIT
   if ! restore "$@" 2>/dev/null; then
-    echo "Installing $what."
+    echo "Getting $what afresh."
     NOT_KEPT="$aside.why" sh -ec "$install" 9>&- || exit
     why="$({ cat "$aside.why" || keep "$@" 8<"$store" || echo "$store was removed"; } 2>/dev/null)"
     [ -z "$why" ] || echo "No copy of $what is kept for later builds: $why."

@@ -34,6 +34,7 @@ FOLDER = PROJECT / PLAN.get("folder", "")
 INSTALLED = Path(os.environ["DEPLOY_PKG"] + ".installed")
 HASHED, UNHASHED, SERVERS = (INSTALLED / each.name for each in (project.HASHED, project.UNHASHED, project.SERVERS))
 EXPORTED = INSTALLED / "exported.txt"
+FROM_AN_INDEX = re.compile(r"[\w.\[\],-]+==|(-i|--(extra-)?index-url) https?:")
 ROOT_URI, ROOT_PATH = "<source address>", "<source folder>"
 
 
@@ -74,7 +75,10 @@ def exported_for(target: Path) -> list[str]:
     # An editable install would point at the builder's disk.
     lines = [re.sub(r"^-e\s+", "", line) for line in lines if line and not line.startswith("#")]
     options = [line for line in lines if line.startswith("-")]
-    wanted = [line for line in lines if line not in options and ("--hash=" in line) == (target == HASHED)]
+    packages = [line for line in lines if line not in options]
+    # A lock with no hashes at all has its pinned packages in that folder instead.
+    locked = [line for line in packages if "--hash=" in line] or list(filter(FROM_AN_INDEX.match, packages))
+    wanted = locked if target == HASHED else [line for line in packages if line not in locked]
     return options + wanted if wanted else []
 
 
@@ -119,14 +123,10 @@ def digest(lines: list[str]) -> str:
 def get_exported() -> None:
     """The packages of an index are kept apart from path dependencies, so that an edit of one installs only those."""
     reuse("the list of dependencies", PLAN["keys"]["lock"], EXPORTED)
-    for target, what in ((HASHED, "the locked dependencies"), (UNHASHED, "the dependencies that have no hash")):
+    for target, what in ((HASHED, "the locked dependencies"), (UNHASHED, "the other dependencies")):
         if lines := exported_for(target):
-            is_from_index = all(re.match(r"[\w.\[\],-]+==|(-i|--(extra-)?index-url) https?:", line) for line in lines)
-            reuse(
-                what,
-                digest(lines) if is_from_index else PLAN["keys"]["all"] and digest([*lines, PLAN["keys"]["all"]]),
-                target,
-            )
+            files = "none" if all(map(FROM_AN_INDEX.match, lines)) else PLAN["keys"]["all"]
+            reuse(what, files and digest([files, *lines]), target)
     # Poetry marks every package with the project's range of Pythons, and pip passes over those outside it.
     if PLAN["export"][0] == "poetry" and "python_" in EXPORTED.read_text("utf-8") and not is_installed("*"):
         version = sys.version.split()[0]
