@@ -9,6 +9,8 @@ import shutil
 import stat
 import zipfile
 import zlib
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import aiohttp
@@ -124,31 +126,48 @@ class Fetcher:
 
 def zip_build(built: Path, target: Path) -> None:
     """Packs a build's output as the fetcher does: uncompressed, a file as a zip of one, and links as links."""
-    paths = sorted(built.rglob("*")) if built.is_dir() else [built]
+    paths = list(_beneath(str(built), "")) if built.is_dir() else [(str(built), built.name)]
     if not paths:
         raise FetchError("the build left no files in DEPLOY_PKG")
-    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-        for path in paths:
-            name = path.name if path == built else path.relative_to(built).as_posix()
-            if path.is_symlink():
-                entry = zipfile.ZipInfo(name)
-                entry.external_attr = (stat.S_IFLNK | 0o777) << 16
-                archive.writestr(entry, str(path.readlink()))
+    with zipfile.ZipFile(target, "w") as archive:
+        for path, name in paths:
+            status = os.lstat(path)
+            entry = zipfile.ZipInfo(f"{name}/" if stat.S_ISDIR(status.st_mode) else name)
+            entry.external_attr, entry.file_size = status.st_mode << 16, status.st_size
+            if stat.S_ISREG(status.st_mode):
+                with open(path, "rb", buffering=0) as file, archive.open(entry, "w") as content:  # noqa: PTH123
+                    shutil.copyfileobj(file, content)
             else:
-                archive.write(path, name)
+                archive.writestr(entry, str(Path(path).readlink()) if stat.S_ISLNK(status.st_mode) else "")
+
+
+# These take paths as text, because a build has thousands of files, and pathlib would take longer than the disk.
+def _beneath(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
+    """Each path under the folder, with its name in the archive."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        yield entry.path, prefix + entry.name
+        if entry.is_dir(follow_symlinks=False):
+            yield from _beneath(entry.path, f"{prefix}{entry.name}/")
 
 
 def _unzip(source: Path, target: Path, refuse_links: bool) -> None:
     target.mkdir()
+    make_folder = cache(lambda name: (target / name).mkdir(parents=True, exist_ok=True))
     try:
         with zipfile.ZipFile(source) as archive:
             for entry in archive.infolist():
-                _extract(archive, entry, target, refuse_links)
+                name, mode = _checked(entry, refuse_links)
+                make_folder(name if entry.is_dir() else name.rpartition("/")[0])
+                if not entry.is_dir():
+                    with archive.open(entry) as content, open(f"{target}/{name}", "wb") as file:  # noqa: PTH123
+                        shutil.copyfileobj(content, file)
+                        os.fchmod(file.fileno(), mode & 0o755)
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
         raise FetchError(f"failed to unzip the archive: {error}") from None
 
 
-def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, root: Path, refuse_links: bool) -> None:
+def _checked(entry: zipfile.ZipInfo, refuse_links: bool) -> tuple[str, int]:
+    """The entry's path and mode."""
     # Go takes a name's bytes as they are, with or without the UTF-8 flag.
     given = entry.filename if entry.flag_bits & 0x800 else os.fsdecode(entry.filename.encode("cp437"))
     name = posixpath.normpath(given)
@@ -157,11 +176,4 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, root: Path, refus
         raise FetchError(f'archive entry "{given}" escapes destination')
     if stat.S_ISLNK(mode) and refuse_links:
         raise FetchError(f'archive entry "{given}" is a symlink; refusing to extract')
-    path = root / name
-    if entry.is_dir():
-        path.mkdir(parents=True, exist_ok=True)
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with archive.open(entry) as content, path.open("wb") as file:
-        shutil.copyfileobj(content, file)
-    path.chmod(mode & 0o755)
+    return name, mode

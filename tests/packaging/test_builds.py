@@ -1,6 +1,8 @@
 """Projects of each package manager, built from the registries by the stand-in's builders, and then called."""
 
 import json
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -21,7 +23,8 @@ def main(): return [six.__version__, lib.NAME, bool(importlib.util.find_spec("in
 """
 NODE = """
 const has = (name) => { try { return !!require.resolve(name) } catch { return false } };
-module.exports = () => [require("ms/package.json").version, require("shared").name, has("is-number")];
+const hooked = require("fs").readFileSync(`${__dirname}/hooked.txt`, "utf8");
+module.exports = () => [require("ms/package.json").version, require("shared").name, has("is-number"), hooked];
 """
 # A backend of its own, so that the build fetches none.
 BACKEND = """
@@ -54,13 +57,22 @@ def manifest(name, **fields):
 
 
 def answer(name, folder, root, entrypoint=None):
-    chosen = language(name)
-    bundle = chosen.bundle(read_project(folder, {}, chosen, has_builder=True), entrypoint)
-    assert bundle.warnings == ()
-    done, deployment = build(name, root, unzipped(bundle.archive()), bundle.build_command)
-    assert done.returncode == 0, done.stdout
-    assert not [path for path in deployment.rglob("*") if path.is_symlink()]
-    (root / "source").rename(root / "gone")  # A pod does not have the builder's disk.
+    """After an edit, whose build must install nothing, and give the same files as the first."""
+    chosen, listings = language(name), []
+    for word in ("first", "edited"):
+        (folder / "word.txt").write_text(word)
+        bundle = chosen.bundle(read_project(folder, {}, chosen, has_builder=True), entrypoint)
+        assert bundle.warnings == ()
+        package, kept = unzipped(bundle.archive()), str(root / "kept")
+        done, deployment = build(name, root / word, package, bundle.build_command, FISSION_DEPENDENCIES_DIR=kept)
+        assert done.returncode == 0, done.stdout
+        assert not [path for path in deployment.rglob("*") if path.is_symlink()]
+        listings.append({path.relative_to(deployment) for path in deployment.rglob("*")})
+        shutil.rmtree(root / word / "source")  # A pod does not have the builder's disk.
+    assert "Reused" in done.stdout
+    assert not re.search(r"afresh|(npm|yarn) install|added \d|up to date|Successfully", done.stdout), done.stdout
+    # What a package manager or a build backend leaves for itself is not kept.
+    assert not [path for path in listings[0] ^ listings[1] if not {"__pycache__", ".yarn"} & set(path.parts)]
     with running(name, root) as pod:
         assert pod.specialize_from(deployment, bundle.entrypoint) < 300, pod.log + done.stdout
         reply = pod.get("/")
@@ -149,7 +161,7 @@ def workspace(spec, **root):
     own = {"dependencies": {"ms": "^2.0.0", "shared": spec}, "devDependencies": {"is-number": "^7.0.0"}}
     return {
         "package.json": manifest("root", private=True, **root),
-        "packages/app/package.json": manifest("app", **own),
+        "packages/app/package.json": manifest("app", **own, scripts={"postinstall": "cat word.txt >> hooked.txt"}),
         "packages/app/main.js": NODE,
         "packages/shared/package.json": manifest("shared", main="made.js", scripts={"build": "cp source.js made.js"}),
         "packages/shared/source.js": "exports.name = 'shared'",
@@ -202,7 +214,7 @@ def test_nodejs_dependencies(files, tmp_path):
         address = subprocess.check_output(asked, env=env, text=True, timeout=120).strip()
         files = files | {"yarn.lock": f'{YARN_1_LOCK}  resolved "{address}"\n'}
     folder = lay_out(tmp_path / "repo", files) / "packages/app"
-    assert answer("nodejs", folder, tmp_path / "pod") == ["2.0.0", "shared", False]
+    assert answer("nodejs", folder, tmp_path / "pod") == ["2.0.0", "shared", False, "edited"]
 
 
 def test_the_start_scripts_modules_load_first_and_the_server_on_port_is_served(tmp_path):

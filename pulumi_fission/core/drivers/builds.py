@@ -38,6 +38,7 @@ _LOG_LINES = 20
 # Fission starts a build once the builder's pod is ready, which may be before its Service is, and then gives up.
 _BUILDER_NOT_REACHED = re.compile(r"error fetching source package: .*:8000.*(connection refused|no such host|no route)")
 _BUILDER_PAUSES = (1.0, 3.0, 9.0)
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
 @dataclass(frozen=True)
@@ -180,9 +181,11 @@ class Builds:
         namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
         if not status_of(package) and not is_built(package):
             package = await self._declare_deployable(package)
-        said, pauses = "", iter(_BUILDER_PAUSES)
-        async for waited in op.polls():
-            if waited > 0.05:
+        said, pauses, next_look = "", iter(_BUILDER_PAUSES), _SHORTEST_PAUSE
+        async for waited in op.polls(longest_pause=_SHORTEST_PAUSE, first_pause=_SHORTEST_PAUSE):
+            if waited >= next_look:
+                # A build that reuses its dependencies ends within a second. So the pause grows with the wait.
+                next_look = waited + min(waited / 10, _LONGEST_PAUSE)
                 live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
                 if live is None:
                     raise NotFound(f"{title}: its Package was deleted by someone else during the build. Try again.")

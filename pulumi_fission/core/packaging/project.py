@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.file import File, shown
@@ -24,6 +25,8 @@ PROJECT_FILE = ".fissionproject"
 
 _MAX_MANIFEST_SIZE = 16 * 2**20
 _MOST_FOLDERS_SEARCHED = 100_000
+# A deploy plans its build several times, and parsing a large lock file is most of that work.
+_PARSED: WeakKeyDictionary[File, dict[str, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,6 @@ class Project:
     def __init__(self, tree: Tree, folder: str = "") -> None:
         self.tree = tree
         self.folder = folder
-        self._documents: dict[str, dict[str, Any]] = {}
         self._folders_searched = 0
 
     @classmethod
@@ -118,10 +120,12 @@ class Project:
 
     def toml(self, path: str) -> dict[str, Any]:
         """Empty if there is no such file."""
+        if (file := self.file(path)) is None:
+            return {}
         try:
-            if path not in self._documents:
-                self._documents[path] = tomllib.loads(self.text(path) or "")
-            return self._documents[path]
+            if file not in _PARSED:
+                _PARSED[file] = tomllib.loads(self.text(path) or "")
+            return _PARSED[file]
         except (ValueError, RecursionError) as error:
             raise InvalidInput(f"{path} is not valid TOML: {error}. Fix it, or leave it out.") from None
 

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pulumi_fission.core.errors import InvalidInput
@@ -22,6 +23,7 @@ class _ProjectOnDisk(Project):
     def __init__(self, tree: Tree, root: Path) -> None:
         super().__init__(tree)
         self.root = root
+        self._read_file = cache(read_file)
 
     def parents(self) -> Iterator[tuple[str, str]]:
         below = self.root
@@ -34,7 +36,7 @@ class _ProjectOnDisk(Project):
     def file(self, path: str) -> File | None:
         if not leaves(inner := self.relative(path)):
             return super().file(inner)
-        return read_file(self.root / inner) if os.path.isfile(self.root / inner) else None  # noqa: PTH113
+        return self._read_file(self.root / inner) if os.path.isfile(self.root / inner) else None  # noqa: PTH113
 
     def has(self, path: str) -> bool:
         inner = self.relative(path)

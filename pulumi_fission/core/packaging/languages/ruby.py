@@ -27,7 +27,7 @@ _QUOTED = re.compile(r"""'[^'\n]*+'|"(?:[^"#\n]|#(?!\{))*+\"""")
 _SOURCE_OF_A_GEM = re.compile(r"""\b(?:path|git|file)(?::| *+=>|\b)[ (]*+['"]([^'"\n]{1,500})['"]""")
 _READS_FILES = re.compile(
     r"\b(gemspec|eval_gemfile|\w*eval|require_relative|load|plugin|open|File|Dir|IO|Pathname|YAML|JSON)\b|`"
-    r"|(?<!:)\brequire[ (]|\bpath(?::| *+=>|\b)[ (]*+(?!'')"
+    r"|(?<!:)\brequire[ (]|\bpath\b(?>:| *+=>)?+[ (]*+(?!'')"
 )
 _READ_BY_BUNDLER = ("Gemfile", "Gemfile.lock", ".bundle", "vendor/cache", ".ruby-version", ".tool-versions")
 

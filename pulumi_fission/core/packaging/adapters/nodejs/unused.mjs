@@ -4,6 +4,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { children } from "./project.mjs";
 
+// A local package may be a tarball.
+const isFolder = (place) => fs.statSync(place, { throwIfNoEntry: false })?.isDirectory();
+
 function manifestOf(folder) {
   const file = path.join(folder, "package.json");
   return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "")) : {};
@@ -38,7 +41,7 @@ export function removeUnused(running, all) {
       folders.add(fs.realpathSync(place));
     }
   }
-  for (const folder of new Set([...all.filter(fs.existsSync).map((each) => fs.realpathSync(each)), ...folders])) {
+  for (const folder of new Set([...all.filter(isFolder).map((each) => fs.realpathSync(each)), ...folders])) {
     for (const place of installedIn(folder)) if (!used.has(place)) fs.rmSync(place, { recursive: true, force: true });
     for (const name of [".bin", ".cache", ".pnpm"]) {
       fs.rmSync(path.join(folder, "node_modules", name), { recursive: true, force: true });
