@@ -27,10 +27,10 @@ class Builder:
         self.root, self.store, self._numbers = root, root / "disk/fission-dependencies", count()
         (root / "reuse.sh").write_bytes(adapter_source("reuse.sh"))
 
-    def start(self, key="a", install=INSTALL, **variables):
+    def start(self, key="a", install=INSTALL, what="it", **variables):
         folder = lay_out(self.root / f"source-{next(self._numbers)}", {"own.txt": "own"})
         usual = {"PATH": os.environ["PATH"], "HOME": str(self.root), "FISSION_DEPENDENCIES_DIR": str(self.store.parent)}
-        command = ["sh", str(self.root / "reuse.sh"), "it", key, ".", install, "out", "absent"]
+        command = ["sh", str(self.root / "reuse.sh"), what, key, ".", install, "out", "absent"]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
         return subprocess.Popen(command, cwd=folder, env=usual | variables, **options), folder
 
@@ -62,6 +62,7 @@ def test_builds_at_the_same_moment_install_once_and_cannot_change_the_copy(build
 
 def test_the_builders_variables_and_settings_count(builder):
     makers = [builder.run()[1], builder.run("b")[1], builder.run(PIP_INDEX_URL="https://index.test")[1]]
+    makers.append(builder.run(what="another step with that key")[1])
     (builder.root / ".npmrc").write_text("registry=https://index.test")
     makers += [builder.run()[1], builder.run("")[1], builder.run("")[1], builder.run(FISSION_DEPENDENCIES_MIB="0")[1]]
     assert len(set(makers)) == len(makers)

@@ -16,8 +16,11 @@ reuse() { sh "$SRC_PKG/$adapter.reuse.sh" "$@"; }
 
 # The image's `build`, which finds installer.sh in place of the installer that is named here.
 build_without() {
-  chmod +x "$adapter.bin/$1"
-  if command -v "$1" >/dev/null; then PATH="$(pwd -P)/$adapter.bin:$PATH" build; else build; fi
+  if command -v "$1" >/dev/null && chmod +x "$adapter.bin/$1"; then
+    PATH="$(pwd -P)/$adapter.bin:$PATH" build
+  else
+    build
+  fi
 }
 
 @STEPS@

@@ -28,8 +28,10 @@ describe_builder() {
     /etc/uv/uv.toml "$config/uv/uv.toml" "${UV_CONFIG_FILE:-}" "$config/pypoetry/config.toml" \
     /usr/local/etc/npmrc "$home/.npmrc" "${NPM_CONFIG_USERCONFIG:-}" "${npm_config_userconfig:-}" \
     "${NPM_CONFIG_GLOBALCONFIG:-}" "${npm_config_globalconfig:-}" "$home/.yarnrc" "$home/.yarnrc.yml" "$config/pnpm/rc" \
-    "$home/.bundle/config" "${BUNDLE_APP_CONFIG:-}/config" "$home/.gemrc" \
+    "$home/.bundle/config" "$home/.gemrc" \
     "${COMPOSER_HOME:-$home/.composer}/config.json" "$config/composer/config.json" "$config/go/env"
+  # Without the lines that the Ruby image's `build` adds on its first run.
+  grep -Ev '^(---|BUNDLE_DEPLOYMENT:)' "${BUNDLE_APP_CONFIG:-}/config"
 }
 
 checksum() { cksum | tr ' ' -; }
@@ -99,8 +101,9 @@ case "$most_mib" in
   0* | *[!0-9]* | ??????????*) echo "FISSION_DEPENDENCIES_MIB must be a number of MiB, such as 512, and is $most_mib." && exit 1 ;;
 esac
 [ -n "$key" ] || install_only "the install may read any of the project's files"
+{ command -v tar && command -v cksum; } >/dev/null || install_only "the builder's image lacks tar or cksum"
 
-name="@SCOPE@-$key-$(describe_builder 2>/dev/null | checksum)"
+name="@SCOPE@-$key-$({ echo "$what" "$@" && describe_builder; } 2>/dev/null | checksum)"
 aside="$(cd "$folder" && pwd)/.reuse.$$"
 if ! restore "$@" 2>/dev/null; then
   (umask 077 && mkdir -p "$store" && : >>"$store/$name.lock") 2>/dev/null || install_only "$store cannot be written"

@@ -119,7 +119,9 @@ class Ruby(Language):
         # `build` installs nothing without a lock, and needs this platform in it.
         steps = [f'reuse "the list of gems" "{key}" . "bundle lock" Gemfile.lock']
         steps += ["export BUNDLE_WITHOUT=development:test"] * entry.is_application + ["build_without bundle"]
-        installer = Installer("bundle", "install", f'reuse "the dependencies" "{key}" . "bundle install" vendor/bundle')
+        # With the lock that they were installed from, since a later one may name newer gems.
+        install = f'reuse "the dependencies" "{key}" . "bundle install" vendor/bundle Gemfile.lock'
+        installer = Installer("bundle", "install", install)
         return Build("\n".join(steps), replaced={"Gemfile": gemfile}, installer=installer)
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
