@@ -61,6 +61,7 @@ class Perl(Language):
         route: str = "",
         has_builder: bool = True,
         stamp: Stamp | None = None,
+        namespace: str = "",
     ) -> Bundle:
         entry = self.entry(tree, entrypoint)
         record = {

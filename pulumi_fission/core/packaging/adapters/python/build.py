@@ -38,7 +38,7 @@ FROM_AN_INDEX = re.compile(r"[\w.\[\],-]+==|(-i|--(extra-)?index-url) https?:")
 ROOT_URI, ROOT_PATH = "<source address>", "<source folder>"
 
 
-def run(command: list[str], *, capture: bool = False, folder: Path = FOLDER, **variables: str) -> str:
+def run(command: list[str], folder: Path = FOLDER, /, *, capture: bool = False, **variables: str) -> str:
     output = subprocess.PIPE if capture else None
     done = subprocess.run(command, cwd=folder, env=os.environ | variables, stdout=output, timeout=STEP_SECONDS)
     if done.returncode:
@@ -113,7 +113,7 @@ def write_bytecode(folder: Path, workers: int) -> None:
 def reuse(what: str, key: str, target: Path) -> None:
     """Get `target` from an earlier build, or else have this program make it."""
     command = f"python3 -m {HERE.name}.build {target.name}"
-    run(["sh", f"{ADAPTER}.reuse.sh", what, key, str(INSTALLED), command, target.name], folder=ROOT)
+    run(["sh", f"{ADAPTER}.reuse.sh", what, key, str(INSTALLED), command, target.name], ROOT)
 
 
 def digest(lines: list[str]) -> str:
