@@ -131,13 +131,18 @@ class Launcher:
     async def _specialize(self, instance: Instance, function: Json, env: Json, runtime: runtimes.Runtime) -> None:
         version = env["spec"]["version"]
         code = instance.root / "userfunc" / ("user" if version == 1 else "deployarchive")
-        await self._fetcher.deployment(function, code, dig(env, "spec.keeparchive", False))
         await self._fetcher.mounts(function, instance.root)
         pooled = pod_specs.executor_type(function) == "poolmgr"
         container = pod_specs.runtime_container(env) if pooled else instance.pod["spec"]["containers"][0]
         extra = await variables(self._context.kube, function["metadata"]["namespace"], container)
         extra |= {f"FISSION_{name.upper()}_DIR": str(instance.root / name) for name in ("secrets", "configs")}
-        await self._start_server(instance, runtime, extra)
+        # A warm pod's server is running already, so its start is not added to the time of the fetch.
+        fetching = self._fetcher.deployment(function, code, dig(env, "spec.keeparchive", False))
+        for failure in await asyncio.gather(
+            fetching, self._start_server(instance, runtime, extra), return_exceptions=True
+        ):
+            if failure:
+                raise failure
         load = {
             "filepath": str(code),
             "functionName": dig(function, "spec.package.functionName", ""),
