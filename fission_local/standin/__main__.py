@@ -26,8 +26,8 @@ from fission_local.standin.context import Context
 from fission_local.standin.executor import Executor
 from fission_local.standin.fetcher import Fetcher
 from fission_local.standin.informers import key_of
-from fission_local.standin.instances import Launcher
 from fission_local.standin.kubelet import Kubelet
+from fission_local.standin.launcher import Launcher
 from fission_local.standin.metrics import Metrics
 from fission_local.standin.proxy import Proxy
 from fission_local.standin.router import Router

@@ -8,7 +8,8 @@ from fission_local.config import Json
 from fission_local.standin import pod_specs
 from fission_local.standin.context import dig
 from fission_local.standin.informers import background
-from fission_local.standin.instances import Instance, Launcher, SpecializationError
+from fission_local.standin.instances import Instance, SpecializationError
+from fission_local.standin.launcher import Launcher
 
 # Fission starts a pod for each concurrent call. A process each would swamp a laptop, so calls take
 # turns, and more processes start only while the running ones finish nothing.

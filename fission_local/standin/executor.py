@@ -10,7 +10,8 @@ from fission_local.standin import go_types, pod_specs
 from fission_local.standin.backends import Backend
 from fission_local.standin.context import Condition, Context, dig
 from fission_local.standin.informers import Key, NotYet, WorkQueue, background, key_of, spec_changed
-from fission_local.standin.instances import Instance, Launcher, SpecializationError
+from fission_local.standin.instances import Instance, SpecializationError
+from fission_local.standin.launcher import Launcher
 from fission_local.standin.tenancy import set_finalizer
 
 _FINALIZER = "fission.io/function-cleanup"
@@ -57,6 +58,8 @@ class Executor:
         is_stranded = self._is_stranded(key, new)
         if (backend := self._backends.get(key)) and not is_stranded:
             if new is None or self._code_version(new) != self._code_version(backend.function):
+                if new:
+                    self._launcher.expect_edits(new)
                 # 1.22 only stops sending calls to a pool's old pods.
                 lingers = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
                 self._drop(key, linger=bool(lingers))

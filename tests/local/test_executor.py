@@ -38,6 +38,26 @@ def test_old_code_answers_until_the_function_changes(cluster, ns):
     eventually(lambda: http.get(url).text == "new")
 
 
+def test_after_an_edit_warm_pods_have_their_server_running(cluster, namespace):
+    def servers(pods):
+        folders = {str(cluster.dir.resolve() / "pods" / pod["metadata"]["uid"]) for pod in pods}
+        return {each.pid for each in psutil.process_iter(["cwd"]) if each.info["cwd"] in folders}
+
+    def pid_after_edit(version):
+        old = http.get(url).json()["pid"]
+        cluster.patch("Function", namespace, "a", {"spec": {"package": {"packageref": {"resourceversion": version}}}})
+        return eventually(lambda: (pid := http.get(url).json()["pid"]) != old and pid)
+
+    cluster.apply(environment(namespace, poolsize=3))
+    url = deploy(cluster, namespace, "a", ECHO)
+    pid_after_edit("2")
+    eventually(lambda: len(servers(cluster.list("Pod", namespace, "managed=true"))) == 2)
+    warm = servers(cluster.list("Pod", namespace, "managed=true"))
+    assert pid_after_edit("3") in warm
+    cluster.delete("Environment", namespace, "python")
+    eventually(lambda: not any(map(psutil.pid_exists, warm)))
+
+
 def test_a_pod_has_fissions_shape_and_idles_out(cluster, ns):
     url = deploy(cluster, ns, "idle", ECHO)
     http.get(url)
