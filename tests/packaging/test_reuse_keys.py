@@ -26,6 +26,8 @@ name = "six"
 source = { registry = "wheels" }
 """
 PYPROJECT = '[project]\nname = "app"\ndescription = "A registry."\ndependencies = ["six"]\n'
+UNLOCKED_WORKSPACE = '[tool.uv.workspace]\nmembers = ["libs/*"]\n[tool.uv.sources]\nsix = { workspace = true }'
+MAKES_ITS_PROGRAM = json.dumps({"name": "lib", "bin": "cli.js", "scripts": {"prepare": "cp source.js cli.js"}})
 
 
 def package(**fields):
@@ -121,6 +123,8 @@ def test_only_what_bears_on_the_install_counts(name, files, changed, is_shared):
     [
         ("python", PYTHON | {"requirements.txt": "-e ."}),
         ("python", PYTHON | {"pyproject.toml": '[project]\nname = "a"\ndynamic = ["dependencies"]'}),
+        ("python", PYTHON | {"pyproject.toml": PYPROJECT + UNLOCKED_WORKSPACE}),
+        ("nodejs", NODE | {"package.json": package(workspaces=["lib"]), "lib/package.json": MAKES_ITS_PROGRAM}),
         ("nodejs", NODE | {"package.json": package(scripts={"install": "make"})}),
         ("nodejs", NODE | {"package.json": package(), "binding.gyp": "{}"}),
         ("ruby", RUBY | {"Gemfile": "gemspec"}),

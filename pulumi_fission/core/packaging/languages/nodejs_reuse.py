@@ -30,19 +30,14 @@ def plan_reuse(project: Project, packages: Packages, commands: object) -> dict[s
     folders = [folder for folder in dict.fromkeys([*own, *packages.local]) if project.file(joined(folder, MANIFEST))]
     own = [folder for folder in own if folder in folders]
     outside = [folder for folder in folders if folder not in own]
-    if any(_has_hooks(project, packages, folder, _OTHER_HOOKS + _HOOKS * (folder in outside)) for folder in folders):
+    # A package manager links a member's programs only if they are there, and makes them executable.
+    declared = [(folder, path) for folder in folders if folder != packages.root for path in _programs(packages, folder)]
+    programs = [path for _, path in declared if project.file(path)]
+    # A script that makes a program has to run before the links are made, and so in the install.
+    in_the_install = {*outside, *(folder for folder, path in declared if path not in programs)}
+    if any(_has_hooks(project, packages, each, _OTHER_HOOKS + _HOOKS * (each in in_the_install)) for each in folders):
         return {"key": NO_REUSE, "installed": [], "hooks": []}
 
-    # A package manager links a member's programs only if they are there, and makes them executable.
-    programs = [
-        joined(folder, path)
-        for folder in folders
-        if folder != packages.root
-        for path in texts(
-            list(table(packages.manifest(folder), "bin").values()) or packages.manifest(folder).get("bin")
-        )
-        if project.file(joined(folder, path))
-    ]
     read = [*programs, *files_named(project, *_READ_ANYWHERE), *(each for each in packages.local if each not in own)]
     for folder in folders:
         manifest = packages.manifest(folder)
@@ -62,6 +57,11 @@ def plan_reuse(project: Project, packages: Packages, commands: object) -> dict[s
     written = [*programs, *(joined(folder, name) for folder in folders for name in _WRITTEN)]
     key = key_of(project, read, manifests, hooks, commands)
     return {"key": key, "installed": [project.in_archive(path) for path in written], "hooks": hooks if key else []}
+
+
+def _programs(packages: Packages, folder: str) -> list[str]:
+    manifest = packages.manifest(folder)
+    return [joined(folder, path) for path in texts(list(table(manifest, "bin").values()) or manifest.get("bin"))]
 
 
 def _scripts(packages: Packages, folder: str) -> dict[str, Any]:

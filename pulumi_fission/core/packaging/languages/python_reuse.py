@@ -34,7 +34,9 @@ def keys(project: Project, needs: Dependencies) -> dict[str, str]:
             paths += [file, *named, *(joined(posixpath.dirname(file), path) for path in named)]
     elif needs.file == PYPROJECT:
         about = table(project.toml(PYPROJECT), "project")
-        if "dependencies" in texts(about.get("dynamic")):
+        # With no lock, nothing but uv knows which members of a workspace it installs.
+        is_workspace = table(project.toml(PYPROJECT), "tool", "uv", "workspace") and "export" in needs.plan
+        if is_workspace or "dependencies" in texts(about.get("dynamic")):
             return {"lock": NO_REUSE, "all": NO_REUSE}
         paths += _possible_paths("\n".join(texts(about.get("dependencies"))))
         paths += [*manifests, *_local_indexes(project, "")] if "export" in needs.plan else []
