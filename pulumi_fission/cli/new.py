@@ -1,5 +1,6 @@
 """`pulumi-fission new`: a project to start from, made of one of the examples."""
 
+import os
 import shlex
 import shutil
 import sysconfig
@@ -46,9 +47,12 @@ def new(folder: Path, template: str, name: str | None) -> None:
 
     name = new_project.name_for(folder) if name is None else new_project.checked_name(name)
     chosen = TEMPLATES[template]
-    new_project.write(new_project.files(chosen, name), folder)
+    has_gitignore = os.path.lexists(folder / ".gitignore")
+    new_project.write(new_project.files(chosen, name, with_gitignore=not has_gitignore), folder)
 
     click.echo(f"Wrote the {template} project {name}. Its code is in {str(folder / 'app' / chosen.main_file)!r}.")
+    if has_gitignore:
+        click.echo("The folder's own .gitignore is kept.")
     if chosen.warning:
         click.echo(chosen.warning)
     click.echo("\nNext:")

@@ -77,15 +77,16 @@ def _problem_with(name: str) -> str | None:
     return None
 
 
-def files(template: Template, name: str) -> Tree:
+def files(template: Template, name: str, *, with_gitignore: bool = True) -> Tree:
     arguments = {"language": template.language, "source_dir": "app", **template.arguments}
     listed = "".join(f"    {key}={json.dumps(value)},\n" for key, value in arguments.items())
     texts = {
         "Pulumi.yaml": f'name: "{name}"\nruntime: python\n',  # quoted, or YAML would read 2024 as a number
         "__main__.py": _PROGRAM.format(name=name, arguments=listed),
         "README.md": _README.format(name=name),
-        ".gitignore": "".join(f"{pattern}\n" for pattern in _IGNORED),
     }
+    if with_gitignore:
+        texts[".gitignore"] = "".join(f"{pattern}\n" for pattern in _IGNORED)
     own_key = secrets.token_urlsafe(40).encode()
     code = {
         f"app/{path}": File.of(file.read().replace(_EXAMPLE_KEY, own_key), executable=file.executable)

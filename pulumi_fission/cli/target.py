@@ -46,7 +46,7 @@ class Scope:
         except PulumiFailed as error:
             if where.stack:
                 raise
-            if acts and not (isinstance(error, NoStack) or where.cluster.keys() & {"kubeconfig", "context"}):
+            if acts and not (where.cluster.keys() & {"kubeconfig", "context"} or _has_no_stack(project, error)):
                 raise PulumiFailed(f"{error}\nTo use the kubeconfig's cluster instead, add --no-stack.") from None
             terminal.warn(f"{error}\nGoing on with the kubeconfig's cluster, as with --no-stack.")
             return cls(where)
@@ -112,6 +112,14 @@ class Target:
         if not hint and names:
             hint = f" That namespace has {', '.join(names[:_MOST_LISTED])}{' and more' * bool(names[_MOST_LISTED:])}."
         raise NotFound(missing + (hint or " Check the namespace, the stack and the context."))
+
+
+def _has_no_stack(project: Project, error: PulumiFailed) -> bool:
+    """Then the project names no cluster. With stacks of which none is selected, any of their clusters may be meant."""
+    try:
+        return isinstance(error, NoStack) and not project.stack_names()[0]
+    except NoStack:
+        return True
 
 
 async def names_in(fission: Fission, namespace: str) -> list[str]:

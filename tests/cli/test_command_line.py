@@ -76,6 +76,10 @@ def test_no_change_goes_to_another_cluster_when_the_stack_cannot_be_read(shell, 
     assert "Going on with the kubeconfig's cluster" in shell.run("status", exit_code=1).stderr
     assert "passphrase" not in shell.run("rollback", "a", "--no-stack", exit_code=1).stderr
 
+    listing = """[ "$3" = ls ] && echo '[{"name": "prod", "current": false}]' && exit"""
+    (tmp_path / "pulumi").write_text(f"#!/bin/sh\n{listing}\necho 'error: no stack selected' >&2; exit 1\n")
+    assert shell.run("rollback", "a", exit_code=1).stderr.endswith("add --no-stack.\n")
+
 
 def test_control_characters_are_spelled_out():
     given = "\x1b[1;31mred\x1b[0m\tgrün\r\n\x1b]0;title\x07\r\x9b\u202e"

@@ -90,6 +90,11 @@ def test_a_day_of_edits(stack, cluster, namespace):
         stack.write(files={"hi/requirements.txt": "humanize==4.12.3\n", "hi/main.py": using})
         dev.until("lib/word.py deleted, main.py changed, requirements.txt added: revision 5 is serving")
         assert call(cluster, path) == "five"
+        stack.write(files={"hi/main.py": using.replace("5", "6")})
+        dev.until("revision 6 is serving")
+        assert call(cluster, path) == "six"
+        package = cluster.get("Function", namespace, "hi")["spec"]["package"]["packageref"]["name"]
+        assert "Reused the dependencies" in cluster.get("Package", namespace, package)["status"]["buildlog"]
 
         assert dev.text.count("pulumi | Updating") == 1
         assert revision_of(cluster, f"/{namespace}/other") == 1

@@ -114,7 +114,9 @@ def test_a_virtualenv_and_hidden_files_may_be_there(tmp_path):
     Path("venv").mkdir()
     Path("venv/pyvenv.cfg").touch()
     Path(".git").mkdir()
+    Path(".gitignore").write_text("mine")
     done = new(".")
+    assert ".gitignore is kept" in done.output and Path(".gitignore").read_text() == "mine"
     assert done.exit_code == 0 and "cd " not in done.output
     assert name_of(".") == tmp_path.name.replace("_", "-")
 
@@ -123,7 +125,6 @@ def test_a_virtualenv_and_hidden_files_may_be_there(tmp_path):
     ("there", "folder", "message"),
     [
         ("a/notes.txt", "a", "already holds 'notes.txt'"),
-        ("a/.gitignore", "a", "already holds '.gitignore'"),
         ("a/Pulumi.yaml", "a/b/..", "already holds 'Pulumi.yaml'"),
         ("a", "a", "is a file"),
         ("a", "a/b", "Cannot write 'a/b'"),

@@ -189,6 +189,13 @@ def test_ten_revisions_are_kept(cluster, user):
     assert refusal(user.post("/functions/busy/rollback", json={"revision": 1})) == (404, "not_found")
 
 
+def test_an_edit_installs_nothing_again(user):
+    url = create(user, "built", deps="--no-index\n")["url"]
+    ok(user.put("/functions/built/code", json={"code": says("edited"), "deps": "--no-index\n"}))
+    serves(user, url, "edited")
+    assert "Reused the dependencies" in ok(user.get("/packages"))[0]["build_log"]
+
+
 def test_a_failed_build_shows_its_progress_and_leaves_the_old_code_serving(cluster, user):
     broken = {"code": says("new"), "deps": "not a requirement!\n"}
     url = create(user, "steady")["url"]
