@@ -1,6 +1,7 @@
 """Local clusters for every area's tests."""
 
 import os
+import signal
 from collections import Counter
 
 import pytest
@@ -10,6 +11,9 @@ from tests.support import CRD_FOLDERS, LocalCluster
 DEFAULT = ("v1.27.0", "dynamic", False)
 SLOW_FIXTURES = {"cluster", "clusters", "default_cluster", "postgres"}
 _other_clusters = {}
+
+# A shell's background job has SIGINT ignored, and would pass that on to the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def group_of(item):

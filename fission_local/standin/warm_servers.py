@@ -1,10 +1,11 @@
 """Servers that run in a pool's pods before a Function is given to them.
 
-In Fission every warm pod has one. Here a process for each would swamp a laptop, so only the pools in which a Function
-has been changed get them, and only two: an edit takes one pod to test its code and one to serve it.
+In Fission every warm pod has one. Here a process for each would swamp a laptop, so only the last few pools in which a
+Function was changed get them, and only two: an edit takes one pod to test its code and one to serve it.
 """
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from fission_local.standin.kubelet import Kubelet
 from fission_local.tools import ToolError
 
 _PER_POOL = 2
+_MOST_POOLS = 4
 # So that they do not take the processor from a pod that is about to load its code.
 _PAUSE_SECONDS = 0.5
 
@@ -31,7 +33,14 @@ class WarmServers:
         context.informers["Pod"].subscribe(lambda old, new: None if new else self._discard(key_of(old or {})))
 
     def keep_for(self, environment: Json) -> None:
-        self._timers.setdefault(environment["metadata"]["uid"], None)
+        uid = environment["metadata"]["uid"]
+        self._timers[uid] = self._timers.pop(uid, None)  # The newest is last.
+        if len(self._timers) > _MOST_POOLS:
+            if timer := self._timers.pop(oldest := next(iter(self._timers))):
+                timer.cancel()
+            for key, (_, instance, _) in list(self._servers.items()):
+                if instance.pod["metadata"]["labels"]["environmentUid"] == oldest:
+                    self._discard(key)
 
     def has(self, pod: Json) -> bool:
         return key_of(pod) in self._servers
@@ -40,10 +49,8 @@ class WarmServers:
         """The pod's running server, unless it has none that was started from this spec of the Environment."""
         if not self.has(pod):
             return None
-        spec, instance, starting = self._servers[key_of(pod)]
+        spec, instance, starting = self._servers.pop(key_of(pod))
         await asyncio.wait([starting])
-        if self._servers.pop(key_of(pod), None) is None:
-            return None
         if spec == environment["spec"] and instance.container and not instance.container.ended.is_set():
             instance.pod = pod
             return instance
@@ -63,6 +70,7 @@ class WarmServers:
         for pod in sorted(self._free_pods(environment), key=self.has, reverse=True)[:_PER_POOL]:
             if not self.has(pod):
                 instance = Instance(self._context, self._kubelet, pod)
+                instance.root = instance.root.with_suffix(f".{secrets.token_hex(4)}")  # The pod may outlive it.
                 starting = asyncio.create_task(self._start(instance, environment))
                 self._servers[key_of(pod)] = environment["spec"], instance, starting
 

@@ -31,7 +31,8 @@ def switch_back(
     where: Where, app: str, number: int | None, *, skip_checks: bool, timeout: float | None, as_json: bool
 ) -> None:
     target = Scope.read(where, acts=True).target(app)
-    # So that SIGTERM undoes the change, as Ctrl-C does.
+    # So that SIGTERM undoes the change, as Ctrl-C does. A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     usual = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         outcome = asyncio.run(_switch(target, number, skip_checks, timeout))

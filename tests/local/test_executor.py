@@ -41,7 +41,9 @@ def test_old_code_answers_until_the_function_changes(cluster, ns):
 def test_after_an_edit_warm_pods_have_their_server_running(cluster, namespace):
     def servers(pods):
         folders = {str(cluster.dir.resolve() / "pods" / pod["metadata"]["uid"]) for pod in pods}
-        return {each.pid for each in psutil.process_iter(["cwd"]) if each.info["cwd"] in folders}
+        return {
+            each.pid for each in psutil.process_iter(["cwd"]) if str(each.info["cwd"]).rpartition(".")[0] in folders
+        }
 
     def pid_after_edit(version):
         old = http.get(url).json()["pid"]
