@@ -32,6 +32,8 @@ from pulumi_fission.core import packaging
 TOOLS = ("dev", "up", "up-f", *(["spec"] if which("fission") else []))
 _UP = ("pulumi", "up", "--yes", "--non-interactive")
 _SECONDS = 300
+# With the default of 1, Fission 1.27 can spend a pod on each call that looks for the new answer.
+_REQUESTS_PER_POD = 1000
 
 
 class Deployed:
@@ -118,6 +120,7 @@ def _deploy(env: dict[str, str], namespace: str, project: str, tool: str) -> Ite
 def _with_pulumi(deployed: Deployed) -> Iterator[None]:
     job, home = deployed.job, deployed.job.folder.parent
     arguments = f"{deployed.name!r}, language={deployed.project.language!r}, source_dir='src', route={deployed.route!r}"
+    arguments += f", requests_per_pod={_REQUESTS_PER_POD}"
     (job.folder / "__main__.py").write_text(f"import pulumi_fission as fission\n\nfission.App({arguments})\n")
     (job.folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
     job.env |= {"PULUMI_HOME": str(home), "PULUMI_BACKEND_URL": f"file://{home}", "PULUMI_CONFIG_PASSPHRASE": "x"}
@@ -147,7 +150,8 @@ def _with_spec(deployed: Deployed) -> Iterator[None]:
     builder = ("--builder", language.builder_image) if project.is_built else ()
     create("environment", "--version", "3", "--image", language.runtime_image, *builder)
     create("package", "--env", name, "--src" if project.is_built else "--deploy", "src/*")
-    create("function", "--env", name, "--pkg", name, "--entrypoint", project.spec_entrypoint)
+    per_pod = f"--requestsperpod={_REQUESTS_PER_POD}"
+    create("function", "--env", name, "--pkg", name, "--entrypoint", project.spec_entrypoint, per_pod)
     create("httptrigger", "--function", name, "--url", deployed.route)
     try:
         job.run(*deployed.command, "--wait")

@@ -27,6 +27,8 @@ class Operation:
     advise: Callable[[str], object] | None = None
     # Is awaited when a change to an App has passed its tests and is about to go live. What it raises undoes the change.
     before_commit: Callable[[], Awaitable[None]] | None = None
+    # Whether a switch waits until the pool has a warm pod for each of the App's, so that no caller waits for one.
+    waits_for_pool: bool = True
     started: float = field(default_factory=time.monotonic, init=False)
 
     @property

@@ -1,10 +1,11 @@
-"""Which changes on disk `dev` takes for an App's, which for the program's, and which for none."""
+"""Which changes on disk `dev` takes for an App's, for the program's or for none, and which log lines it shows."""
 
 import json
 
 import pytest
 
 from pulumi_fission.cli.dev.code import read_code
+from pulumi_fission.cli.dev.logs import is_servers_own
 from pulumi_fission.cli.dev.program import Program
 from pulumi_fission.cli.stack import Project, StackResource
 from pulumi_fission.core.cluster import Cluster, consent
@@ -108,3 +109,20 @@ async def test_its_own_client_does_not_follow_the_kubeconfig_to_another_cluster(
     with pytest.raises(consent.NotAgreed) as refusal:
         await Cluster(json.dumps(kubeconfig(server="https://127.0.0.1:2"))).server()
     assert consent.refused_in(f"error: {refusal.value}") == ["https://127.0.0.1:2"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_hidden"),
+    [
+        ("[2026-12-29 10:51:05,002] INFO in socket_tracker: Websocket tracker initialized", True),
+        ("2026-12-29 10:51:05,005 - INFO - Starting bjoern based server", True),
+        ('2026-12-29 10:51:07,734 - DEBUG - moduleName = "fission_adapter"    funcName = "main"', True),
+        ("[2026-12-29 10:51:38,535] INFO in server: Found state.json, removing", True),
+        ("[2026-12-29 10:51:38,535] INFO in server: order 17 placed", False),
+        ("[2026-12-29 10:51:38,535] INFO in main: Received signal Terminated", False),
+        ("2026-12-29 10:51:05,005 - ERROR - Exception on / [GET]", False),
+        ("Received signal Terminated", False),
+    ],
+)
+def test_only_what_the_python_server_says_of_itself_is_left_out_of_the_log(line, is_hidden):
+    assert is_servers_own(line) == is_hidden

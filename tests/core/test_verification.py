@@ -208,6 +208,25 @@ def main(): return "VERSION"
         eventually(lambda: len(running_pods(cluster, namespace)) <= pools.MOST_LEFT_WARM)
 
 
+async def test_a_switch_waits_for_the_pool_unless_it_is_told_not_to(cluster, namespace, fission, monkeypatch):
+    waits = []
+
+    async def wait_for_refill(self, record, wanted, op):
+        waits.append(wanted)
+
+    monkeypatch.setattr(pools.Pools, "wait_for_refill", wait_for_refill)
+    usual = {"language": "python", "route": f"/{namespace}"}
+    app = await Resource("App", "app").up(fission, **usual, code=answering("one"))
+    assert (await call(cluster, f"/{namespace}")).text == "one"
+    inputs, _ = await app.changes(fission, **usual, code=answering("two"))
+    op = app.operation()
+    op.waits_for_pool = False
+    app.state = (await Lifecycle(fission).update(app.kind, app.id, app.state, inputs, op)).state
+    assert ((await call(cluster, f"/{namespace}")).text, waits) == ("two", [])
+    await app.up(fission, **usual, code=answering("three"))
+    assert len(waits) == 1
+
+
 async def test_with_no_room_for_a_trial_the_change_is_tested_live_and_undone(cluster, namespace, fission):
     metadata, spec = {"name": "full", "namespace": namespace}, {"hard": {"count/functions.fission.io": "1"}}
     cluster.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec})

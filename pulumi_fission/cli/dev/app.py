@@ -209,4 +209,5 @@ class WatchedApp:
         if self._is_state_in_doubt:
             state = {name: value for name, value in state.items() if name != "source_digest"}
         op = Operation(resource.urn, resource.update_timeout, self._view.progress, warn, before_commit=before_commit)
+        op.waits_for_pool = False  # Starting a pod takes longer than the rest of the edit.
         self._state = (await lifecycle.update(resource.kind, resource.id, state, code.inputs, op)).state

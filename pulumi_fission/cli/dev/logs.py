@@ -1,6 +1,7 @@
 """Shows the logs of the stack's Apps while `dev` runs."""
 
 import asyncio
+import re
 from contextlib import aclosing
 from datetime import UTC, datetime
 
@@ -9,6 +10,17 @@ from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.logs import FunctionLogs
+
+# Fission's Python server says these in every pod, each in two formats. They would bury the App's own lines.
+_SERVER_LINE = re.compile(
+    r"(\[[-\d :,]+\] (INFO|DEBUG) in (server|socket_tracker):|[-\d :,]+ - (INFO|DEBUG) -) "
+    r"(Websocket tracker initialized|Starting (bjoern|gevent) based server|specialize called with  filepath = .*"
+    r"|moduleName = .* funcName = .*|__package__ = .*|Received signal Terminated|Found state\.json, removing)"
+)
+
+
+def is_servers_own(line: str) -> bool:
+    return _SERVER_LINE.fullmatch(line) is not None
 
 
 class AppLogs:
@@ -34,6 +46,7 @@ async def _follow(view: AppView, fission: Fission, function: Json) -> None:
     try:
         async with aclosing(FunctionLogs(fission, function, warn=view.warn).follow(datetime.now(UTC))) as lines:
             async for line in lines:
-                view.log(line.text)
+                if not is_servers_own(line.text):
+                    view.log(line.text)
     except FissionError as error:
         view.warn(f"Its log cannot be shown. {error}")

@@ -88,7 +88,7 @@ class Verifier:
     async def before_switch(self, live: Json, changed: Json, op: Operation) -> set[str] | None:
         """Gives the Function's pods, once the pool that a trial has drawn on can replace them."""
         pods = FunctionPods(self._fission, live)
-        if (names := await pods.names()) and not has_deployment(changed):
+        if (names := await pods.names()) and op.waits_for_pool and not has_deployment(changed):
             await self._pools.wait_for_refill(AppRecord(changed), len(names), op)
             return await pods.names()
         return names
