@@ -13,7 +13,7 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from pulumi_fission.cli.install import install
+from pulumi_fission.cli import main
 from tests.provider import helpers
 from tests.provider.helpers import IMAGE, everything_in
 from tests.support import LocalCluster, eventually
@@ -107,11 +107,11 @@ def test_a_project_with_its_own_virtualenv_works_unactivated_and_offline(stack, 
 
 def test_install_says_what_to_do_when_its_python_is_gone_or_its_folder_is_unusable(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "it's $gone" / "python"))
-    assert CliRunner().invoke(install, env={"PULUMI_HOME": str(tmp_path)}).exit_code == 0
+    assert CliRunner().invoke(main, ["install"], env={"PULUMI_HOME": str(tmp_path)}).exit_code == 0
     (launcher,) = tmp_path.glob("plugins/resource-fission-v*/*")
     started = subprocess.run([launcher], capture_output=True, text=True, timeout=60)
     assert f"{sys.executable}, which is gone. Run pulumi-fission install again" in started.stderr
 
-    refused = CliRunner().invoke(install, env={"PULUMI_HOME": str(launcher)})
+    refused = CliRunner().invoke(main, ["install"], env={"PULUMI_HOME": str(launcher)})
     assert refused.exit_code == 1
     assert "set PULUMI_HOME" in refused.output

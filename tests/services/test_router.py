@@ -12,6 +12,7 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pulumi_fission.core.cluster.portforward import PortForward
 from pulumi_fission.core.errors import InvalidInput, TimedOut, TooLarge, Unauthenticated, Unreachable
 from pulumi_fission.core.router import Router
 from pulumi_fission.core.router.requests import forwardable, function_target, route_target
@@ -125,6 +126,21 @@ async def test_calls_are_signed_and_the_function_sees_no_signature(cluster, name
         async with fission.router.stream_route(f"/{namespace}/echo", timeout=60) as response:
             assert (await response.json())["method"] == "GET"
         assert await fission.router.check(by_name=True) == "signed"
+
+
+async def test_a_port_forward_takes_another_pod_when_the_listed_one_has_gone(cluster, monkeypatch):
+    gone, ready_pod = ["replaced"] * 2, PortForward._ready_pod
+
+    async def first_those_that_have_gone(self):
+        return (gone.pop(), 8888) if gone else await ready_pod(self)
+
+    monkeypatch.setattr(PortForward, "_ready_pod", first_those_that_have_gone)
+    async with connect(cluster, urls=False) as fission:
+        assert await fission.router.check(by_name=True) == "signed"
+    gone += ["replaced"] * 50
+    async with connect(cluster, urls=False) as fission:
+        with pytest.raises(Unreachable, match="each of its pods was gone"):
+            await fission.router.check(by_name=True)
 
 
 async def test_fission_1_22_is_called_on_its_public_listener_with_a_login(clusters):

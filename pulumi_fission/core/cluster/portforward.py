@@ -15,6 +15,7 @@ _PROTOCOL = "v4.channel.k8s.io"
 _DATA, _ERROR = 0, 1
 _CHUNK = 32 * 1024
 _DIRECT_SECONDS = 3.0
+_MOST_PODS_TRIED, _PAUSE_SECONDS = 5, 0.3
 
 
 class PortForward:
@@ -84,8 +85,15 @@ class PortForward:
         if self._target:
             with contextlib.suppress(FissionError):  # The pod may have been replaced.
                 return await self._open(*self._target)
-        self._target = await self._ready_pod()
-        return await self._open(*self._target)
+        for _ in range(_MOST_PODS_TRIED):
+            self._target = await self._ready_pod()
+            with contextlib.suppress(NotFound):  # In a rollout, a pod can go just after it was listed.
+                return await self._open(*self._target)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        raise Unreachable(
+            f"{SERVICE.describe(self._namespace, self._service)}: each of its pods was gone before a port-forward "
+            f"reached it. See why with `kubectl get pods -n {self._namespace}`."
+        )
 
     async def _open(self, pod: str, port: int) -> aiohttp.ClientWebSocketResponse:
         return await self._cluster.websocket(
