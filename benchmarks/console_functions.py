@@ -15,12 +15,11 @@ from typing import Any
 import click
 from console_support import cluster_option, crds_option, local_cluster, spread
 
+from pulumi_fission.core.documents import Json
 from tests.console.api_spy import ApiSpy
 from tests.console.harness import retire, running_console
 from tests.console.samples import create, ok
 from tests.support import LocalCluster
-
-Json = dict[str, Any]
 
 
 @click.command(help=__doc__)

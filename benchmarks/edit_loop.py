@@ -147,15 +147,15 @@ def _with_spec(deployed: Deployed) -> Iterator[None]:
     def create(kind: str, *arguments: str) -> None:
         job.run("fission", kind, "create", "--spec", "--name", name, "--namespace", job.namespace, *arguments)
 
-    builder = ("--builder", language.builder_image) if project.is_built else ()
+    builder = ("--builder", language.builder_image) if project.needs_build else ()
     create("environment", "--version", "3", "--image", language.runtime_image, *builder)
-    create("package", "--env", name, "--src" if project.is_built else "--deploy", "src/*")
+    create("package", "--env", name, "--src" if project.needs_build else "--deploy", "src/*")
     per_pod = f"--requestsperpod={_REQUESTS_PER_POD}"
     create("function", "--env", name, "--pkg", name, "--entrypoint", project.spec_entrypoint, per_pod)
     create("httptrigger", "--function", name, "--url", deployed.route)
     try:
         job.run(*deployed.command, "--wait")
-        if project.is_built and "packages/status" in job.run("kubectl", "get", "--raw", "/apis/fission.io/v1"):
+        if project.needs_build and "packages/status" in job.run("kubectl", "get", "--raw", "/apis/fission.io/v1"):
             # There, applying new source drops the built archive and starts no build (fission/fission#3553).
             rebuild = ["kubectl", "patch", f"packages.fission.io/{name}", "-n", job.namespace, "--subresource=status"]
             rebuild += ["--type=merge", '--patch={"status": {"buildstatus": "pending"}}']

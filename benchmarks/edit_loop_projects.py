@@ -17,7 +17,7 @@ class Project:
     spec_files: dict[str, str]
     """Fission's images run no application, so for its CLI these add a handler that loads the same code."""
     spec_entrypoint: str
-    is_built: bool = True
+    needs_build: bool = True
 
 
 def _typescript_express() -> Project:
@@ -53,7 +53,7 @@ def index() -> str:
 
 PROJECTS = {
     "handler": Project(
-        "python", {"main.py": f'def main():\n    return "{ANSWER}"\n'}, "main.py", {}, "main.main", is_built=False
+        "python", {"main.py": f'def main():\n    return "{ANSWER}"\n'}, "main.py", {}, "main.main", needs_build=False
     ),
     "fastapi": Project(
         "python", {"main.py": _FASTAPI, "requirements.txt": "fastapi==0.168.4\n"}, "main.py", {}, "main.index"

@@ -69,7 +69,7 @@ async def measure(rows: int, repeats: int, on_postgres: bool) -> float:
     async with AsyncExitStack() as stack:
         if on_postgres:
             sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-            from tests.ops.postgres import Postgres
+            from tests.console_operations.postgres import Postgres
 
             stack.callback((server := Postgres()).remove)  # type: ignore[no-untyped-call]
             dsns = [server.new_database() for _ in sizes]  # type: ignore[no-untyped-call]

@@ -4,9 +4,7 @@ Across the cluster it only reads routes and makes namespaces. Secrets, code and 
 that it makes in each tenant's namespace, and an admission policy keeps it from making one anywhere else.
 """
 
-from typing import Any
-
-Json = dict[str, Any]
+from pulumi_fission.core.documents import Json
 
 TENANT_NAMESPACE_PATTERN = "^fission-(test-)?[0-9a-f]{16}$"
 RBAC = "rbac.authorization.k8s.io"

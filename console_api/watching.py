@@ -2,12 +2,11 @@
 
 import asyncio
 import logging
-from typing import Any, Protocol
+from typing import Protocol
 
 from pulumi_fission.core.cluster import Api, Cluster
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
-
-Json = dict[str, Any]
 
 _RETRY_SECONDS = 2.0
 

@@ -18,10 +18,10 @@ from pulumi_fission.core import packaging
 from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster.apis import ENVIRONMENT, FUNCTION, HTTP_TRIGGER, PACKAGE
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.export import export_project
-from pulumi_fission.core.operation import together
 
 _ZIP = "application/zip"
 
@@ -31,7 +31,9 @@ router = APIRouter(tags=["functions"])
 @router.get("/environments")
 async def list_environments(tenant: CurrentTenant, services: SharedServices) -> list[EnvironmentSummary]:
     cluster = services.fission.cluster
-    environments, functions = await together(*(cluster.list(api, tenant.namespace) for api in (ENVIRONMENT, FUNCTION)))
+    environments, functions = await gather_all(
+        *(cluster.list(api, tenant.namespace) for api in (ENVIRONMENT, FUNCTION))
+    )
     functions = [function for function in functions if AppRecord(function).phase != "trial"]
     return [
         EnvironmentSummary(
@@ -52,7 +54,7 @@ async def list_environments(tenant: CurrentTenant, services: SharedServices) -> 
 async def list_packages(tenant: CurrentTenant, services: SharedServices) -> list[PackageSummary]:
     """Without those that are kept only as a function's earlier revisions."""
     cluster = services.fission.cluster
-    packages, functions = await together(*(cluster.list(api, tenant.namespace) for api in (PACKAGE, FUNCTION)))
+    packages, functions = await gather_all(*(cluster.list(api, tenant.namespace) for api in (PACKAGE, FUNCTION)))
     users: dict[str, list[str]] = {}
     revisions: set[str] = set()
     for record in (each for each in map(AppRecord, functions) if each.phase != "trial"):

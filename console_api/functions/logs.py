@@ -6,15 +6,13 @@ import time
 from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from typing import Any
 
 from console_api.errors import RateLimited
 from console_api.functions.responses import Logs
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.logs import FunctionLogs
-
-Json = dict[str, Any]
 
 _MAX_BYTES_PER_POD = 1024 * 1024
 _MAX_FOLLOWERS = 16

@@ -1,7 +1,6 @@
 """Reading one tenant's functions."""
 
 import asyncio
-from typing import Any
 
 from console_api.functions import responses, views
 from console_api.functions.archive_work import ArchiveWork
@@ -12,11 +11,10 @@ from pulumi_fission.core.apps import AppRecord, Apps, Revision
 from pulumi_fission.core.apps.record import APP
 from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster.apis import PACKAGE
+from pulumi_fission.core.concurrency import gather_all
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput, NotFound
-from pulumi_fission.core.operation import together
-
-Json = dict[str, Any]
 
 
 class FunctionReader:
@@ -36,7 +34,7 @@ class FunctionReader:
         return record
 
     async def summaries(self) -> list[responses.FunctionSummary]:
-        records, foreign = await together(
+        records, foreign = await gather_all(
             self._apps.list(self._namespace),
             self._services.fission.cluster.list(PACKAGE, self._namespace, f"!{APP}", paged=False),
         )
@@ -45,7 +43,7 @@ class FunctionReader:
 
     async def detail(self, name: str) -> responses.FunctionDetail:
         record = await self.record(name)
-        package, variables = await together(self._apps.package(record), self._apps.variables(record))
+        package, variables = await gather_all(self._apps.package(record), self._apps.variables(record))
         summary = self._summary(record, package)
         async with self._archives.reading(self._namespace):
             try:

@@ -16,11 +16,12 @@ from console_api.functions.uploads import saved_zip
 from console_api.gateway.route import Route, claim_annotation, trigger_path
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import Change
-from pulumi_fission.core import marks, packaging
+from pulumi_fission.core import ownership, packaging
 from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.environments import SHARED
 from pulumi_fission.core.cluster.apis import ENVIRONMENT
 from pulumi_fission.core.errors import InvalidInput, NotFound, Stale
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
 
@@ -152,7 +153,7 @@ class Functions(FunctionReader):
             raise InvalidInput(f"Environment {environment} runs {known.name}, not {language}. Give only one of them.")
         if not language and known and (found["spec"]["version"] == 1) == (known.environment_version == 1):
             language = known.name
-        return {"language": language, "environment": None if SHARED in marks.labels_of(found) else environment}
+        return {"language": language, "environment": None if SHARED in labels_of(found) else environment}
 
     def _claim(self, route: str) -> Values:
         path = trigger_path(self._namespace, route)
@@ -160,7 +161,7 @@ class Functions(FunctionReader):
 
     def _operation(self) -> Operation:
         seconds = self._services.settings.build_timeout.total_seconds()
-        return Operation(marks.console_holder(), seconds, warn=log.warning, advise=self._advice.append)
+        return Operation(ownership.console_holder(), seconds, warn=log.warning, advise=self._advice.append)
 
     @cached_property
     def _advice(self) -> list[str]:
@@ -177,7 +178,9 @@ class Functions(FunctionReader):
 def _permit_change(record: AppRecord, if_match: str | None) -> str | None:
     """The etag that the function must still have when it is written, if any."""
     if record.owned_by_pulumi:
-        detail = f"Function {record.name} {marks.describe_holder(record.function)}. Change it with Pulumi, or clone it."
+        detail = (
+            f"Function {record.name} {ownership.describe_holder(record.function)}. Change it with Pulumi, or clone it."
+        )
         raise ApiError(409, "read_only", detail)
     if if_match is None or if_match.strip() in ("", "*"):
         return None

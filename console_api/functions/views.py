@@ -1,7 +1,6 @@
 """Core's records as the API shows them."""
 
 from contextlib import suppress
-from typing import Any
 from urllib.parse import quote
 
 from console_api.bodies import MAX_CODE_BYTES
@@ -9,16 +8,14 @@ from console_api.functions import responses
 from console_api.gateway.proxy import PUBLIC_PREFIX
 from console_api.gateway.route import Route, trigger_path
 from console_api.gateway.table import RouteTable
-from pulumi_fission.core import marks, packaging
+from pulumi_fission.core import ownership, packaging
 from pulumi_fission.core.apps import AppRecord, Revision
 from pulumi_fission.core.apps.status import build_log, state_of
-from pulumi_fission.core.documents import at
+from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import Source, as_text
 from pulumi_fission.core.kinds.routed import Cors
 from pulumi_fission.core.packaging import Tree
-
-Json = dict[str, Any]
 
 _MOST_FILES = 500
 _MOST_TEXT_BYTES = 2 * MAX_CODE_BYTES
@@ -72,7 +69,7 @@ def summary(record: AppRecord, base: str, routes: RouteTable, package: Json | No
         updated_at=record.updated_at,
         expires_at=expiry(record),
         read_only=record.owned_by_pulumi,
-        owner=marks.holder_of(record.function) if record.owned_by_pulumi else None,
+        owner=ownership.holder_of(record.function) if record.owned_by_pulumi else None,
         etag=f'"{record.etag}"',
     )
 

@@ -1,7 +1,6 @@
 """What the gateways know of the cluster. Watches keep it current, so no request asks Kubernetes anything."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 from console_api.gateway.route import Route
 from console_api.gateway.table import RouteTable
@@ -10,8 +9,7 @@ from console_api.polling import until
 from console_api.watching import Watcher
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION, HTTP_TRIGGER, NAMESPACE
-
-Json = dict[str, Any]
+from pulumi_fission.core.documents import Json
 
 _CATCH_UP_SECONDS = 2.0
 _ROUTER_LAG_SECONDS = 3.0

@@ -9,12 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from console_api.tenants import is_tenant_namespace
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import routes
-
-Json = dict[str, Any]
 
 CLAIM = "fission-console/route-claim"
 _LAST = datetime.max.replace(tzinfo=UTC)

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from console_api.errors import ApiError
 from console_api.gateway.route import Route, pattern, trigger_path
 from console_api.tenants import is_tenant_namespace
-
-Json = dict[str, Any]
+from pulumi_fission.core.documents import Json
 
 _MOST_REMEMBERED = 1000
 

@@ -7,13 +7,11 @@ import base64
 import hashlib
 import hmac
 import secrets
-from typing import Any
 
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import NAMESPACE, SECRET
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists
-
-Json = dict[str, Any]
 
 TOKEN_PREFIX = "fgt_"
 CONSUMER_SECRET = "fission-console-gateway"

@@ -1,13 +1,10 @@
 """The few calls of Grafana's HTTP API that setting up a tenant takes. Each can be repeated."""
 
-from typing import Any
-
 import httpx
 
 from console_api.grafana.dashboard import DASHBOARD_UID, DATA_SOURCE_UID
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Unreachable
-
-Json = dict[str, Any]
 
 _SHARES = f"/api/dashboards/uid/{DASHBOARD_UID}/public-dashboards"
 

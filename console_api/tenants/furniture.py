@@ -2,13 +2,12 @@
 
 import ipaddress
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from console_api.rbac import RBAC, role_binding, service_account_subject, tenant_role
 from console_api.settings import TenantSettings
 from pulumi_fission.core.cluster.apis import SECRET, SERVICE_ACCOUNT, Api
-
-Json = dict[str, Any]
+from pulumi_fission.core.documents import Json
 
 ROLE_BINDING = Api(f"{RBAC}/v1", "rolebindings", "RoleBinding")
 RESOURCE_QUOTA = Api("v1", "resourcequotas", "ResourceQuota")

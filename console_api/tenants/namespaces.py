@@ -1,16 +1,14 @@
 """A tenant's Namespace object: its labels, and whose it is."""
 
 import hashlib
-from typing import Any
 
 from console_api.auth.identity import Identity
 from console_api.errors import ApiError
 from console_api.tenants.tenant import is_tenant_namespace
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import NAMESPACE
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, Stale
-
-Json = dict[str, Any]
 
 FURNISHED = "fission-console/furnished"
 _MANAGED = {"managed-by": "fission-console", "fission.io/managed": "true"}

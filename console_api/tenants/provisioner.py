@@ -6,7 +6,6 @@ import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from console_api.polling import until
 from console_api.rbac import RBAC, service_account_subject
@@ -16,10 +15,9 @@ from console_api.tenants.furniture import RESOURCE_QUOTA, Piece
 from console_api.tenants.namespaces import FURNISHED, furnished_with, tenant_namespaces
 from console_api.tenants.static import StaticRegistration, fission_deployments
 from pulumi_fission.core.cluster.apis import FISSION_TENANT, NAMESPACE, SECRET
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotFound, NotInstalled, Stale, TimedOut
 from pulumi_fission.core.fission import Fission
-
-Json = dict[str, Any]
 
 _TENANTS_AT_A_TIME = 3
 _SETTLE_SECONDS = 15.0

@@ -2,16 +2,14 @@
 
 import asyncio
 from datetime import timedelta
-from typing import Any
 
 from console_api.single_flight import SingleFlight
 from console_api.tenants.namespaces import furnished_with, tenant_namespaces
 from console_api.tenants.tenant import is_tenant_namespace
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import DEPLOYMENT
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import NotInstalled, Stale
-
-Json = dict[str, Any]
 
 _VARIABLE = "FISSION_RESOURCE_NAMESPACES"
 _SERVING = ("router", "executor", "buildermgr")

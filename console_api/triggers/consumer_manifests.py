@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from console_api.gateway.tokens import CONSUMER_KEY, CONSUMER_SECRET
 from console_api.triggers.settings import TriggerSettings
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, FUNCTION, Api
-from pulumi_fission.core.cluster.client import Json
+from pulumi_fission.core.documents import Json
 
 CONTAINER = "sqs-consumer"
 TRIGGER_LABEL = "fission-console/mq-trigger"

@@ -9,14 +9,15 @@ from pydantic import BaseModel
 
 from console_api.triggers import models
 from console_api.triggers.store import TriggerStore
-from pulumi_fission.core import cron, marks
+from pulumi_fission.core import cron, ownership
 from pulumi_fission.core.apps.status import reported_readiness
-from pulumi_fission.core.cluster.client import Json
+from pulumi_fission.core.concurrency import uninterrupted
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.time_trigger import TimeTrigger
 from pulumi_fission.core.kinds.watch_trigger import KubernetesWatchTrigger
-from pulumi_fission.core.operation import uninterrupted
+from pulumi_fission.core.metadata import annotate, annotations_of
 
 Kind = TypeVar("Kind", bound=Trigger)
 View = TypeVar("View")
@@ -43,7 +44,7 @@ class _FissionTriggers(TriggerStore, Generic[Kind, View]):
             {**self._values(request), "name": request.name, "namespace": self._namespace}
         )
         await self._function(trigger.function)
-        manifest = trigger.manifest(marks.new_mark(marks.console_holder()))
+        manifest = trigger.manifest(ownership.new_owner_annotation(ownership.console_holder()))
         _keep_selector(manifest, request)
         obj = await uninterrupted(self._create_within_quota(self.model.api, manifest))
         self._audit("create", request.name, trigger.function)
@@ -115,7 +116,7 @@ class WatchTriggers(_FissionTriggers[KubernetesWatchTrigger, models.WatchTrigger
     model = KubernetesWatchTrigger
 
     def _describe(self, trigger: KubernetesWatchTrigger, obj: Json, common: dict[str, Any]) -> models.WatchTrigger:
-        selector = json.loads(marks.annotations_of(obj).get(_SELECTOR, "{}"))
+        selector = json.loads(annotations_of(obj).get(_SELECTOR, "{}"))
         return models.WatchTrigger(
             **common,
             resource_type=trigger.resource_type,
@@ -129,6 +130,6 @@ def _keep_selector(obj: Json, request: BaseModel) -> bool:
     selector = getattr(request, "label_selector", None)
     if selector is None:
         return False
-    before = marks.annotations_of(obj).get(_SELECTOR)
-    marks.annotate(obj, _SELECTOR, json.dumps(selector, sort_keys=True) if selector else None)
-    return marks.annotations_of(obj).get(_SELECTOR) != before
+    before = annotations_of(obj).get(_SELECTOR)
+    annotate(obj, _SELECTOR, json.dumps(selector, sort_keys=True) if selector else None)
+    return annotations_of(obj).get(_SELECTOR) != before

@@ -10,11 +10,12 @@ from console_api.triggers import models
 from console_api.triggers.consumer_manifests import QueueSpec
 from console_api.triggers.settings import TriggerSettings
 from console_api.triggers.store import TriggerStore
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, POD, SECRET
-from pulumi_fission.core.cluster.client import Json
+from pulumi_fission.core.concurrency import uninterrupted
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, FissionError, InvalidInput, NotFound, Stale
-from pulumi_fission.core.operation import uninterrupted
+from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 
 _LOG_LINES = 200
 
@@ -28,7 +29,7 @@ class QueueTriggers(TriggerStore):
     async def create(self, request: models.NewQueueTrigger) -> models.QueueTrigger:
         spec = QueueSpec.model_validate(request.model_dump())
         wanted = self._manifest(request.name, spec, await self._function(spec.function_name))
-        marks.annotate(wanted, marks.OWNER, marks.new_mark(marks.console_holder()))
+        annotate(wanted, ownership.OWNER, ownership.new_owner_annotation(ownership.console_holder()))
         await self._services.get(GatewayTokens).ensure_consumer(self._namespace)
         deployment = await uninterrupted(self._create_both(request.name, wanted, _keys(request)))
         self._audit("create", request.name, spec.function_name)
@@ -51,12 +52,12 @@ class QueueTriggers(TriggerStore):
             self._require_changeable(obj, name)
             if _spec(obj) not in (old, spec):
                 raise Stale(f"Queue trigger {name} was changed meanwhile. Read it again, and repeat the change.")
-            marks.annotate(obj, manifests.SPEC_ANNOTATION, spec.model_dump_json())
+            annotate(obj, manifests.SPEC_ANNOTATION, spec.model_dump_json())
             obj["metadata"]["ownerReferences"] = wanted["metadata"]["ownerReferences"]
             template = obj["spec"]["template"]
             template["spec"] = wanted["spec"]["template"]["spec"]
             if keys:  # A pod reads its variables once.
-                marks.annotate(template, manifests.KEYS_ANNOTATION, datetime.now(UTC).isoformat())
+                annotate(template, manifests.KEYS_ANNOTATION, datetime.now(UTC).isoformat())
 
         deployment = await self._cluster.mutate(
             DEPLOYMENT, self._namespace, manifests.deployment_name(name), change, current=current
@@ -86,7 +87,7 @@ class QueueTriggers(TriggerStore):
 
     async def _objects(self) -> list[Json]:
         deployments = await self._cluster.list(DEPLOYMENT, self._namespace, manifests.TRIGGER_LABEL)
-        return [each for each in deployments if manifests.SPEC_ANNOTATION in marks.annotations_of(each)]
+        return [each for each in deployments if manifests.SPEC_ANNOTATION in annotations_of(each)]
 
     async def list(self) -> list[models.QueueTrigger]:
         return [self._view(each) for each in await self._objects()]
@@ -95,7 +96,7 @@ class QueueTriggers(TriggerStore):
         found = len(name) <= 63 and await self._cluster.find(
             DEPLOYMENT, self._namespace, manifests.deployment_name(name)
         )
-        if not found or manifests.SPEC_ANNOTATION not in marks.annotations_of(found):
+        if not found or manifests.SPEC_ANNOTATION not in annotations_of(found):
             raise NotFound(f"Queue trigger {name} does not exist.")
         return found
 
@@ -136,14 +137,14 @@ class QueueTriggers(TriggerStore):
         return models.QueueTrigger(
             **self._common(deployment),
             **_spec(deployment).model_dump(),
-            name=marks.labels_of(deployment)[manifests.TRIGGER_LABEL],
+            name=labels_of(deployment)[manifests.TRIGGER_LABEL],
             ready=ready,
             message=None if ready else next(refused, waiting),
         )
 
 
 def _spec(deployment: Json) -> QueueSpec:
-    return QueueSpec.model_validate_json(marks.annotations_of(deployment)[manifests.SPEC_ANNOTATION])
+    return QueueSpec.model_validate_json(annotations_of(deployment)[manifests.SPEC_ANNOTATION])
 
 
 def _keys(request: models.NewQueueTrigger | models.QueueTriggerChange) -> dict[str, str]:

@@ -9,9 +9,9 @@ from console_api.errors import ApiError
 from console_api.services import SharedServices
 from console_api.tenants import CurrentTenant
 from console_api.triggers.settings import TriggerSettings
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Json
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded
 
 
@@ -54,8 +54,8 @@ class TriggerStore(ABC):
         return function
 
     def _require_changeable(self, obj: Json, name: str) -> None:
-        if marks.owned_by_pulumi(obj):
-            raise ApiError(409, "read_only", f"Trigger {name} {marks.describe_holder(obj)}. Change it with Pulumi.")
+        if ownership.owned_by_pulumi(obj):
+            raise ApiError(409, "read_only", f"Trigger {name} {ownership.describe_holder(obj)}. Change it with Pulumi.")
 
     def _require_same_name(self, name: str, given: str | None) -> None:
         if given and given != name:
@@ -71,5 +71,5 @@ class TriggerStore(ABC):
         return {
             "namespace": self._namespace,
             "created_at": obj["metadata"]["creationTimestamp"],
-            "read_only": marks.owned_by_pulumi(obj),
+            "read_only": ownership.owned_by_pulumi(obj),
         }

@@ -10,7 +10,8 @@ from console_api.usage.rows import TriggerType
 from pulumi_fission.core import cron
 from pulumi_fission.core.apps.verification.trials import is_trial_name
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.packaging import PROBE_STATUS
 
 

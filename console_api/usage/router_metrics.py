@@ -15,7 +15,8 @@ from console_api.observability import metrics
 from console_api.tenants import is_tenant_namespace
 from console_api.usage.ledger import Reading, Series
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.documents import Json
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from pulumi_fission.cli import terminal
 from pulumi_fission.core.drivers.pruning import DEFAULT_WAIT, Pruner, Report
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.rules import dns_label
+from pulumi_fission.core.s3_settings import S3Settings
 from pulumi_fission.core.settings import Settings
-from pulumi_fission.core.stores.s3_settings import S3Settings
 
 
 def run(

@@ -10,7 +10,7 @@ from pulumi_fission.cli import terminal
 from pulumi_fission.cli.differences import PLAIN_UP, compare, next_up
 from pulumi_fission.cli.options import Where
 from pulumi_fission.cli.target import Scope, Target
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.rollback import holder_for, require_revisions, revision_before, roll_back
 from pulumi_fission.core.errors import Conflict, FissionError, SmokeTestFailed
@@ -45,7 +45,7 @@ def switch_back(
     after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
     if as_json:
         facts = {"namespace": after.namespace, "name": after.name, "revision": now, "previous_revision": was}
-        terminal.print_json(facts | {"owner": marks.holder_of(after.function), "next_up": outcome.next_up})
+        terminal.print_json(facts | {"owner": ownership.holder_of(after.function), "next_up": outcome.next_up})
         return
     switched = "was serving already, so nothing has changed" if now == was else f"is serving, in place of {was}"
     lines = [f"{after.title}: revision {now} {switched}.", *outcome.next_up]
@@ -59,12 +59,12 @@ async def _switch(target: Target, number: int | None, skip_checks: bool, timeout
     async with Fission(target.settings) as fission:
         before = after = await target.record(fission)
         require_revisions(before)
-        if resource and not marks.same_stack(
-            marks.holder_of(before.function), marks.holder_in(resource.state.get("owner"))
+        if resource and not ownership.same_stack(
+            ownership.holder_of(before.function), ownership.holder_in(resource.state.get("owner"))
         ):
             raise Conflict(
                 f"{before.title} at {await fission.cluster.server()} is not the stack's: it "
-                f"{marks.describe_holder(before.function)}. Check the context, or add --no-stack."
+                f"{ownership.describe_holder(before.function)}. Check the context, or add --no-stack."
             )
         revision = revision_before(before) if number is None else before.revision(number)
         if revision != before.current:
@@ -87,7 +87,7 @@ async def _next_up(fission: Fission, target: Target, record: AppRecord) -> list[
     if not record.owned_by_pulumi:
         return []
     if target.resource is None:
-        return [f"It {marks.describe_holder(record.function)}, whose stack is not changed.", *_WITHOUT_THE_STACK]
+        return [f"It {ownership.describe_holder(record.function)}, whose stack is not changed.", *_WITHOUT_THE_STACK]
     comparison = await compare(fission, target.resource, target.scope)
     if comparison.problem:
         terminal.warn(f"The App could not be compared with the stack. {comparison.problem}")

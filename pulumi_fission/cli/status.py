@@ -13,12 +13,12 @@ from pulumi_fission.cli.options import Where
 from pulumi_fission.cli.stack import StackResource
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.cli.terminal import printable, relative
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.reader import AppReader
 from pulumi_fission.core.apps.status import AppStatus, PodStatus, TriggerStatus, statuses
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.operation import together
 from pulumi_fission.core.settings import Settings
 
 _COLOURS = {"ready": "green", "same": "green", "succeeded": "green", "failed": "red", "no package": "red"}
@@ -70,7 +70,7 @@ async def _one(target: Target) -> _Overview:
             and scope.settings(each.state["namespace"], each) == target.settings
         ]
         own = await compare(fission, resource, scope) if resource else None
-        compared = await together(*(compare(fission, each, scope) for each in others))
+        compared = await gather_all(*(compare(fission, each, scope) for each in others))
     return _Overview([(status, own)], list(zip(others, compared, strict=True)))
 
 
@@ -84,7 +84,7 @@ async def _all(scope: Scope) -> _Overview:
     overview = _Overview()
     for settings, resources in places.items():
         async with Fission(settings) as fission:
-            compared = await together(*(compare(fission, each, scope) for each in resources))
+            compared = await gather_all(*(compare(fission, each, scope) for each in resources))
             pairs = list(zip(resources, compared, strict=True))
             own = {each.state["name"]: comparison for each, comparison in pairs if each in scope.functions}
             records = await AppReader(fission).list(settings.namespace) if own or settings == whole else []
@@ -187,7 +187,7 @@ def _stack(scope: Scope, status: AppStatus, comparison: Comparison | None) -> li
         ]
     if status.owner is None:
         return ["none manages it"]
-    if status.owner.startswith(marks.CONSOLE):
+    if status.owner.startswith(ownership.CONSOLE):
         return ["none; it belongs to the console"]
     return [printable(f"not compared; it belongs to {status.owner}")]
 

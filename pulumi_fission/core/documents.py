@@ -81,41 +81,41 @@ def carry_changes(live: Json, before: Json, after: Json) -> None:
             live[key] = copy.deepcopy(new)
 
 
-def projected(document: Json, shape: Json) -> Json:
+def restricted_to(document: Json, shape: Json) -> Json:
     """What `document` holds at the keys of `shape`."""
     result = {}
     for key, inner in shape.items():
         value = document.get(key)
         if isinstance(inner, dict) and isinstance(value, dict):
-            result[key] = projected(value, inner)
+            result[key] = restricted_to(value, inner)
         elif value is not None:
             result[key] = value
     return result
 
 
-def remainder(document: Json, explained: Json) -> Json:
+def fields_beyond(document: Json, explained: Json) -> Json:
     """What `document` says beyond `explained`."""
     result = {}
     for key, value in document.items():
         if isinstance(value, dict) and isinstance(explained.get(key), dict):
-            value = remainder(value, explained[key])
-        if essence(value, key) is not None and not equivalent({key: value}, {key: explained.get(key)}):
-            result[key] = without_noise(value)
+            value = fields_beyond(value, explained[key])
+        if normalized(value, key) is not None and not equivalent({key: value}, {key: explained.get(key)}):
+            result[key] = without_go_defaults(value)
     return result
 
 
 def equivalent(one: Any, other: Any) -> bool:
     """Whether two documents are the same once they have been through Fission's Go types."""
-    return bool(essence(one) == essence(other))
+    return bool(normalized(one) == normalized(other))
 
 
-def essence(value: Any, key: str = "", parent: str = "") -> Any:
+def normalized(value: Any, key: str = "", parent: str = "") -> Any:
     """The value without what Go adds or omits (zeros and empties), and with quantities as numbers."""
     if isinstance(value, dict):
-        inner = {name: essence(item, name, key) for name, item in value.items()}
+        inner = {name: normalized(item, name, key) for name, item in value.items()}
         return {name: item for name, item in inner.items() if item is not None} or None
     if isinstance(value, list):
-        return [essence(item) for item in value] or None
+        return [normalized(item) for item in value] or None
     if key == "protocol" and value == "TCP":
         return None
     if (parent in _QUANTITY_MAPS or key in _QUANTITY_KEYS) and (match := QUANTITY.fullmatch(str(value))):
@@ -123,17 +123,17 @@ def essence(value: Any, key: str = "", parent: str = "") -> Any:
     return value if key in _ZERO_IS_A_CHOICE else value or None
 
 
-def without_noise(value: Any) -> Any:
+def without_go_defaults(value: Any) -> Any:
     """The value without the nulls and empty `resources` that Go writes. `emptyDir: {}` means something, and stays."""
     if isinstance(value, list):
-        return [without_noise(item) for item in value]
+        return [without_go_defaults(item) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {key: item for key, item in value.items() if item is not None and (key, item) != ("resources", {})}
-    return {key: without_noise(item) for key, item in kept.items()}
+    return {key: without_go_defaults(item) for key, item in kept.items()}
 
 
-def restore(live: Json, changed: Json, original: Json) -> None:
+def undo_write(live: Json, changed: Json, original: Json) -> None:
     """Undo, in an object, the write that made `changed` of `original`. What others have written since stays."""
     carry_changes(live["spec"], changed["spec"], original["spec"])
     for key in ("labels", "annotations"):

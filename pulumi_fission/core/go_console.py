@@ -6,8 +6,8 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from pulumi_fission.core import marks
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 
 if TYPE_CHECKING:
     from pulumi_fission.core.packaging import Tree
@@ -25,12 +25,12 @@ _WRAPPER_CALL = re.compile(
 
 
 def made_function(function: Json) -> bool:
-    return bool(marks.annotations_of(function).keys() & {EXPIRES_AT, VARIABLES, SOURCE_TYPE})
+    return bool(annotations_of(function).keys() & {EXPIRES_AT, VARIABLES, SOURCE_TYPE})
 
 
 def made_environment(environment: Json) -> bool:
     """It made one for each language."""
-    return marks.labels_of(environment).get("managed-by") == "fission-console"
+    return labels_of(environment).get("managed-by") == "fission-console"
 
 
 def is_stock_image(image: str) -> bool:
@@ -41,22 +41,22 @@ def is_stock_image(image: str) -> bool:
 def variables(function: Json) -> dict[str, str]:
     """It kept them in an annotation, from where they never reached the handler."""
     try:
-        entries = json.loads(marks.annotations_of(function).get(VARIABLES, "{}")).items()
+        entries = json.loads(annotations_of(function).get(VARIABLES, "{}")).items()
     except (ValueError, AttributeError):
         return {}
     return {key: value if isinstance(value, str) else json.dumps(value) for key, value in entries}
 
 
 def drop_variables(function: Json) -> None:
-    marks.annotate(function, VARIABLES, None)
+    annotate(function, VARIABLES, None)
 
 
 def source_type(function: Json) -> str:
-    return "archive" if marks.annotations_of(function).get(SOURCE_TYPE) == "archive" else "code"
+    return "archive" if annotations_of(function).get(SOURCE_TYPE) == "archive" else "code"
 
 
 def set_source_type(function: Json, given_as: str) -> None:
-    marks.annotate(function, SOURCE_TYPE, "archive" if given_as == "archive" else None)
+    annotate(function, SOURCE_TYPE, "archive" if given_as == "archive" else None)
 
 
 def unwrapped_nodejs(tree: Tree) -> Tree:

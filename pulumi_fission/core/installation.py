@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar, cast
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.apis import Api
-from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Forbidden, NotFound, NotInstalled
 from pulumi_fission.core.settings import Settings
 

@@ -21,7 +21,7 @@ from pulumi_fission.core.operation import Operation, Result
 from pulumi_fission.core.values import UNKNOWN, Problem, Values
 
 if TYPE_CHECKING:
-    from pulumi_fission.core.drivers.driver import Driver, Seen
+    from pulumi_fission.core.drivers.driver import Driver, ReadResult
 
 __all__ = ["UNKNOWN", "Change", "Checked", "Lifecycle", "Operation", "Problem", "Result", "Values", "parse_id"]
 
@@ -140,7 +140,7 @@ class Lifecycle:
         return drivers(self.fission)
 
 
-def _result(seen: Seen[Any] | None, is_import: bool) -> Result | None:
+def _result(seen: ReadResult[Any] | None, is_import: bool) -> Result | None:
     if seen is None:
         return None
     resource: Resource = seen.resource

@@ -11,11 +11,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from pulumi_fission.core.cluster import Cluster, apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.log_position import Entry, LineSplitter, LogPosition
-from pulumi_fission.core.operation import together
 from pulumi_fission.core.pod_revisions import PodRevisions
 from pulumi_fission.core.pods import has_started, pods_of, restarts_of, user_container
 
@@ -61,7 +61,7 @@ class FunctionLogs:
     ) -> list[LogLine]:
         """What has been printed so far. `tail` is a number of lines for each run of each pod's container."""
         logs = [self._log_of(pod, since) for pod in (await self.pods() if pods is None else pods)]
-        await together(*(log.read_so_far(tail) for log in logs))
+        await gather_all(*(log.read_so_far(tail) for log in logs))
         for log in logs:
             log.finish()
         lines = ([log.pop(self._revisions) for _ in range(len(log.waiting))] for log in logs)

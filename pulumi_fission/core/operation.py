@@ -4,12 +4,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
 from pulumi_fission.core.values import Values
 
 DEFAULT_TIMEOUT = 600.0
-T = TypeVar("T")
 
 
 def _ignore(message: str) -> None:
@@ -59,24 +57,3 @@ class Result:
     inputs: Values
     state: Values
     warnings: list[str] = field(default_factory=list)
-
-
-async def uninterrupted(work: Awaitable[T]) -> T:
-    """Finish `work` even when the caller is cancelled meanwhile; the cancellation follows it."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.wait([task])
-        if not task.cancelled():
-            task.exception()
-        raise
-
-
-async def together(*work: Awaitable[Any]) -> list[Any]:
-    """Like gather, but nothing is still running when the first failure is raised, so a rollback sees it all."""
-    results = await asyncio.gather(*work, return_exceptions=True)
-    for result in results:
-        if isinstance(result, BaseException):
-            raise result
-    return results

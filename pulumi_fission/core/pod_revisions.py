@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.marks import annotations_of, labels_of
+from pulumi_fission.core.metadata import annotations_of, labels_of
 from pulumi_fission.core.pods import GENERATION
 
 _RESOURCE_VERSION = "functionResourceVersion"

@@ -7,7 +7,7 @@ from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import FissionError, Forbidden, if_permitted
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.marks import labels_of
+from pulumi_fission.core.metadata import labels_of
 
 GENERATION = "fission.io/function-generation"
 _LOG_LINES = 40

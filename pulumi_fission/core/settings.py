@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from pulumi_fission.core.kinds.fields import Secret
-from pulumi_fission.core.stores.s3_settings import S3Settings
+from pulumi_fission.core.s3_settings import S3Settings
 
 _FALLBACKS = {
     "system_namespace": "FISSION_SYSTEM_NAMESPACE",

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.kinds import Resource
@@ -35,14 +35,14 @@ async def or_undone(
 async def _undo(lifecycle: Lifecycle, resource: Resource, before: Json | None, op: Operation) -> str | None:
     """Says what became of the object, where the call made or claimed one."""
     live = await lifecycle.fission.cluster.find(resource.api, resource.namespace, resource.name)
-    if live is None or marks.holder_of(live) != op.owner:
+    if live is None or ownership.holder_of(live) != op.owner:
         return None
     if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
-        state = {"uid": live["metadata"]["uid"], "owner": marks.mark_of(live)}
+        state = {"uid": live["metadata"]["uid"], "owner": ownership.owner_annotation_of(live)}
         await lifecycle.delete(type(resource), resource.id, state, op)
         return f"{resource.title} was removed again."
-    mark = marks.mark_of(before)
-    if mark is None or mark == marks.mark_of(live):
+    mark = ownership.owner_annotation_of(before)
+    if mark is None or mark == ownership.owner_annotation_of(live):
         return None
     # As after `pulumi up --replace`: the state keeps the earlier mark, and a delete spares an object with another.
     await _put_mark(lifecycle, resource, mark)

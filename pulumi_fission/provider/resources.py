@@ -8,7 +8,7 @@ from google.protobuf.struct_pb2 import Struct
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Incomplete, NotFound, TimedOut
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
-from pulumi_fission.core.marks import holder_in
+from pulumi_fission.core.ownership import holder_in
 from pulumi_fission.provider import imports
 from pulumi_fission.provider.engine import Engine, Reporter, check_failure
 from pulumi_fission.provider.protocol import provider_pb2

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from pulumi_fission._sdk.launcher import NO_DOWNLOAD
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.kinds import Resource
-from pulumi_fission.core.kinds.fields import Json, Replaces, is_argument, marker
+from pulumi_fission.core.kinds.fields import Replaces, is_argument, marker
 from pulumi_fission.provider.config import SETTINGS
 from pulumi_fission.provider.shapes import Free, ListOf, MapOf, Object, Property, Scalar, Shape, object_shape
 from pulumi_fission.provider.tokens import LOOK_UPS, PACKAGE, RESOURCES, token

@@ -4,7 +4,7 @@ import base64
 import io
 import zipfile
 
-from tests.services.helpers import fission_object, python_function
+from tests.support.clients import fission_object, python_function
 
 KINDS = (
     *("Environment", "Package", "Function", "HTTPTrigger"),

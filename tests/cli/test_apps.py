@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from pulumi_fission.cli.commands import completion
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import Apps, Policy
 from pulumi_fission.core.operation import Operation
 from tests.cli.commands import Shell
@@ -185,13 +185,13 @@ def test_a_rollback_follows_the_rules_of_the_console_and_is_verified(cluster, na
                 record = await apps.edit(record, changes | {"verify": False}, operation())
 
     def operation():
-        return Operation(marks.console_holder())
+        return Operation(ownership.console_holder())
 
     asyncio.run(deploy_as_console())
     name, parts, mark = (
         f"{namespace}/fn",
         contents(cluster, namespace),
-        marks.mark_of(cluster.get("Function", namespace, "fn")),
+        ownership.owner_annotation_of(cluster.get("Function", namespace, "fn")),
     )
     refused = shell.run("rollback", name, "--to", 1, exit_code=1).stderr
     assert "No module named 'gone'" in refused and "Revision 4 is still serving" in refused and "again" not in refused
@@ -204,4 +204,7 @@ def test_a_rollback_follows_the_rules_of_the_console_and_is_verified(cluster, na
         (n, n == 3) for n in (4, 3, 2, 1)
     ]
     assert "nothing has changed" in shell.run("rollback", name, "--to", 3).stdout
-    assert (contents(cluster, namespace), marks.mark_of(cluster.get("Function", namespace, "fn"))) == (parts, mark)
+    assert (contents(cluster, namespace), ownership.owner_annotation_of(cluster.get("Function", namespace, "fn"))) == (
+        parts,
+        mark,
+    )

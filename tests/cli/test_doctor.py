@@ -2,7 +2,7 @@ import json
 
 from pulumi_fission.cli.doctor import Doctor
 from tests.cli.commands import run
-from tests.services.helpers import connect, limited_kubeconfig
+from tests.support.clients import connect, limited_kubeconfig
 
 
 async def examine(cluster, namespace, **settings):

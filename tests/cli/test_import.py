@@ -10,13 +10,13 @@ from pulumi_fission.core.export import export_project
 from pulumi_fission.core.export.program import Entry, write_program
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.lifecycle import Lifecycle, Operation
-from pulumi_fission.core.marks import OWNER, console_holder
+from pulumi_fission.core.ownership import OWNER, console_holder
 from pulumi_fission.core.packaging import Archive, Tree
 from tests.cli.commands import run
 from tests.cli.namespace import HELLO, KINDS, every_kind, zipped
 from tests.provider.stacks import Stack
-from tests.services.helpers import connect, fission_object, python_function
 from tests.support import eventually
+from tests.support.clients import connect, fission_object, python_function
 
 CODE = "import os\n\ndef main():\n    return os.environ.get('TOKEN', 'none')\n"
 

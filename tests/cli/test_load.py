@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from pulumi_fission.cli import main
 from pulumi_fission.cli.measure import percentile
 from tests.cli.commands import run
-from tests.services.helpers import python_function, route, serve
 from tests.support import eventually
+from tests.support.clients import python_function, route, serve
 
 
 async def load(*arguments):

@@ -3,7 +3,7 @@
 import httpx
 
 from pulumi_fission.cli.differences import PLAIN_UP
-from pulumi_fission.core.marks import mark_of
+from pulumi_fission.core.ownership import owner_annotation_of
 from tests.cli.commands import Shell
 from tests.core.deploying import contents
 from tests.provider.stacks import Stack
@@ -32,7 +32,7 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     stack.env["WORD"] = "second-word"
     stack.write(files=source("v2")).up()
     shell = Shell(stack.dir / "src", stack.env)
-    parts, mark = contents(cluster, namespace), mark_of(cluster.get("Function", namespace, "shop"))
+    parts, mark = contents(cluster, namespace), owner_annotation_of(cluster.get("Function", namespace, "shop"))
 
     refused = shell.run("rollback", "shop", "--stack", "dev", exit_code=1).stderr
     assert "check 1" in refused and "--skip-checks" in refused and "-word" not in refused
@@ -41,7 +41,10 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     done = shell.json("rollback", "shop", "--stack", "dev", "--skip-checks")
     assert done["next_up"] == ["The stack still has revision 2.", PLAIN_UP, refresh]
     assert answer() == "v1 first-word"
-    assert (contents(cluster, namespace), mark_of(cluster.get("Function", namespace, "shop"))) == (parts, mark)
+    assert (contents(cluster, namespace), owner_annotation_of(cluster.get("Function", namespace, "shop"))) == (
+        parts,
+        mark,
+    )
     shown = shell.run("status", "shop", "--stack", "dev").stdout
     assert "dev: differs in code, env_vars (the stack has revision 2)" in shown and refresh in shown
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import Apps, Policy
 from pulumi_fission.core.errors import AlreadyExists, BuildFailed, InvalidInput, SmokeTestFailed, Stale
 from pulumi_fission.core.operation import Operation
@@ -22,7 +22,7 @@ CONSOLE = Policy(kept_revisions=10, owns_namespace=True, waits=False, settle_sec
 
 
 def request():
-    return Operation(marks.console_holder())
+    return Operation(ownership.console_holder())
 
 
 async def test_a_failed_smoke_test_or_build_leaves_everything_as_it_was(cluster, namespace, fission):

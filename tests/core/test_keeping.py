@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_fission.core import kinds, marks
+from pulumi_fission.core import kinds, ownership
 from pulumi_fission.core.apps import Apps, Policy
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import Conflict
@@ -65,7 +65,7 @@ async def test_adopting_again_outlives_the_delete_of_the_first_adoption(cluster,
     again = await Lifecycle(fission).adopt(kinds.Package, first.id, first.operation())
     await first.destroy(fission)
     assert again.warnings == []
-    assert marks.mark_of(cluster.get("Package", namespace, "code")) == again.state["owner"]
+    assert ownership.owner_annotation_of(cluster.get("Package", namespace, "code")) == again.state["owner"]
 
 
 async def test_an_object_that_somebody_made_again_is_left_alone(cluster, namespace, fission):
@@ -103,5 +103,5 @@ async def test_a_function_made_elsewhere_keeps_its_route_through_an_edit(cluster
     for each in (function, route):
         await fission.cluster.create(each.api, each.manifest(""))
     apps = Apps(fission, CONSOLE)
-    await apps.edit(await apps.get(namespace, "f"), {"timeout": 5}, Operation(marks.console_holder()))
+    await apps.edit(await apps.get(namespace, "f"), {"timeout": 5}, Operation(ownership.console_holder()))
     assert (await apps.get(namespace, "f")).path == f"/{namespace}"

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from tests.provider.stacks import Stack
-from tests.services.helpers import fission_object, python_function
 from tests.support import eventually
+from tests.support.clients import fission_object, python_function
 
 IMPORT = "from pulumi_fission import dynamic\n"
 PROGRAM = """

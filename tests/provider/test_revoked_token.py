@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tests.provider.helpers import everything_in
 from tests.provider.stacks import Stack
-from tests.services.helpers import limited_kubeconfig
 from tests.support import eventually
+from tests.support.clients import limited_kubeconfig
 
 EVERYTHING = {"apiGroups": ["fission.io"], "resources": ["*"], "verbs": ["*"]}
 SPEC = 'image="ghcr.io/fission/python-env", poolsize=0'

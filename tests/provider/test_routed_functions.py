@@ -8,7 +8,7 @@ from pulumi_fission.core.drivers.routed_functions import require_unrouted
 from pulumi_fission.core.errors import Conflict
 from pulumi_fission.core.operation import Operation
 from tests.provider.helpers import everything_in
-from tests.services.helpers import connect, limited_kubeconfig, python_function, route
+from tests.support.clients import connect, limited_kubeconfig, python_function, route
 
 ENVIRONMENT = 'env = fission.Environment("python", image="ghcr.io/fission/python-env", poolsize=0)\n'
 PACKAGE = 'pkg = fission.Package("pkg", environment=env.name, code="def main(): pass")\n'

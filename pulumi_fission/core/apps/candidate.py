@@ -9,7 +9,7 @@ its new Secret, under a key that only that Package's adapter reads.
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pulumi_fission.core import marks, packaging, specialize
+from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.context import Context
 from pulumi_fission.core.apps.environments import shared_name
@@ -22,6 +22,7 @@ from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import BuildFailed, NotFound
 from pulumi_fission.core.kinds import App
+from pulumi_fission.core.metadata import labels_of
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Candidates:
         if not (app.env_vars and secret):
             return not app.env_vars and secret == app.env_secret
         live = await self._cluster.find(apis.SECRET, app.namespace, secret)
-        return live is not None and APP in marks.labels_of(live) and variables_in(live) == app.env_vars
+        return live is not None and APP in labels_of(live) and variables_in(live) == app.env_vars
 
     async def _new_secret(self, revision: Revision | None = None) -> str | None:
         """New values get a new Secret, so that they switch with the code and can be undone."""
@@ -173,7 +174,7 @@ class Candidates:
 
     async def _can_serve(self, revision: Revision, package: Json) -> bool:
         """Makes its Environment again if that is gone, and waits for a build that a killed create left running."""
-        is_building = builds.is_built(package) and builds.status_of(package) not in builds.SERVING
+        is_building = builds.has_source(package) and builds.status_of(package) not in builds.SERVING
         await self._parts.keep_environment(self._app.namespace, revision, is_building)
         try:
             await self._parts.builds.wait(self._app.title, package, self._op)

@@ -1,6 +1,6 @@
 """Creating an App. Its code is loaded and tested before any trigger leads to it, and on a failure nothing stays."""
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.context import Context
 from pulumi_fission.core.apps.parts import Code, Plan, fresh_name, route_of, schedule_of, stamp
@@ -8,13 +8,14 @@ from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.apps.verification.trials import create_function
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating, remove, taken
 from pulumi_fission.core.drivers.functions import wait_for_deployment
 from pulumi_fission.core.errors import AlreadyExists
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation, together
+from pulumi_fission.core.operation import Operation
 
 
 class Creation(Transaction):
@@ -26,7 +27,7 @@ class Creation(Transaction):
         self._context = context
         self._cluster = context.fission.cluster
         self._code = code
-        self._mark = marks.new_mark(op.owner)
+        self._mark = ownership.new_owner_annotation(op.owner)
 
     async def run(self) -> AppRecord:
         await self.apply()
@@ -42,10 +43,10 @@ class Creation(Transaction):
             [self.held.enter_async_context(context.routes.claim(route.manifest(self._mark), self.op))] if route else []
         )
         if app.code is None or plan.shipment.builds:  # A taken route is refused before an upload or a build.
-            await together(*claims)
+            await gather_all(*claims)
             claims = []
         self.on_undo(*reversed(context.removal.steps_to_undo_create(app, plan.revision.environment, self.op.owner)))
-        (revision, self._package), *_ = await together(self._first_package(plan), *claims)
+        (revision, self._package), *_ = await gather_all(self._first_package(plan), *claims)
         function = await self._function(plan, revision)
         self._record = AppRecord(function)
         is_tested = app.smoke_test or app.checks or await context.verifier.can_verify(app, revision, self.op)
@@ -56,7 +57,7 @@ class Creation(Transaction):
 
     async def commit(self) -> None:
         app, parts = self.app, self._context.parts
-        route, schedule = await together(
+        route, schedule = await gather_all(
             parts.create_trigger(app, route_of(app), self._mark),
             parts.create_trigger(app, schedule_of(app), self._mark),
         )
@@ -81,7 +82,7 @@ class Creation(Transaction):
 
     async def what_is_serving(self) -> str:
         record = await self._context.reader.find(self.app.namespace, self.app.name)
-        if record is None or is_terminating(record.function) or marks.holder_of(record.function) != self.op.owner:
+        if record is None or is_terminating(record.function) or ownership.holder_of(record.function) != self.op.owner:
             return "Nothing was deployed."
         if record.route or record.schedule:
             return "The new code could not be removed, and is serving."
@@ -99,14 +100,14 @@ class Creation(Transaction):
             holder = await self._cluster.find(apis.PACKAGE, app.namespace, plan.revision.package)
             if holder is None:
                 raise
-        if marks.holder_of(holder) == self.op.owner:  # Left by a run that was killed.
+        if ownership.holder_of(holder) == self.op.owner:  # Left by a run that was killed.
             await parts.builds.discard(holder)
             return await parts.create_package(app, plan, self._mark, self.op)
         if function := await self._cluster.find(apis.FUNCTION, app.namespace, app.name):
             raise taken(app, function, self.op)
         raise AlreadyExists(
             f"{app.title}: it needs the name of Package {plan.revision.package}, which "
-            f"{marks.describe_holder(holder)}. Choose another name, or wait if it is just being made or deleted."
+            f"{ownership.describe_holder(holder)}. Choose another name, or wait if it is just being made or deleted."
         )
 
     async def _secret(self) -> str | None:
@@ -118,7 +119,7 @@ class Creation(Transaction):
             await parts.create_secret(app, name, self._mark)
         except AlreadyExists:
             holder = await self._cluster.find(apis.SECRET, app.namespace, name)
-            if holder is not None and marks.holder_of(holder) == self.op.owner:
+            if holder is not None and ownership.holder_of(holder) == self.op.owner:
                 await remove(self._context.fission, apis.SECRET, holder)
             else:
                 name = fresh_name(name, app.name)
@@ -140,7 +141,7 @@ class Creation(Transaction):
         if app.executor != "poolmgr":  # Fission makes its Deployment at once, and needs the Environment for that.
             await keeping
             return await self._insert(manifest)
-        function: Json = (await together(self._insert(manifest), keeping))[0]
+        function: Json = (await gather_all(self._insert(manifest), keeping))[0]
         return function
 
     async def _insert(self, manifest: Json) -> Json:

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from pulumi_fission.core import go_console, marks, packaging
+from pulumi_fission.core import go_console, ownership, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
 from pulumi_fission.core.apps.parts import Code, route_of
@@ -14,7 +14,7 @@ from pulumi_fission.core.apps.transaction import try_each
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds, ruby_routes
-from pulumi_fission.core.drivers.driver import Driver, Seen, require_ours, require_watched, spared, taken
+from pulumi_fission.core.drivers.driver import Driver, ReadResult, require_ours, require_watched, spared, taken
 from pulumi_fission.core.drivers.functions import warn_if_stranded
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
@@ -31,6 +31,7 @@ from pulumi_fission.core.errors import (
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.operation import Operation
 
 
@@ -46,7 +47,7 @@ class AppDriver(Driver[App]):
         if record is not None and record.phase == "deleting":
             await self._apps.delete(record, op)
             record = None
-        if record is not None and marks.holder_of(record.function) != op.owner:
+        if record is not None and ownership.holder_of(record.function) != op.owner:
             raise taken(resource, record.function, op)
         code = await _code_of(resource)
         if record is None:
@@ -54,13 +55,15 @@ class AppDriver(Driver[App]):
         # An earlier run made it, and was stopped before it could say so.
         seen = describe(record)
         seen.labels = seen.annotations = seen.spec_overrides = None
-        update = self._apps.change(record, seen, resource, op, mark=marks.new_mark(op.owner))
+        update = self._apps.change(record, seen, resource, op, mark=ownership.new_owner_annotation(op.owner))
         try:
             return await self._state(resource, await update.run(code, resumes=True), op)
         except Incomplete:
             raise
         except FissionError as error:  # Pulumi must know of it, or a destroy would leave it behind.
-            state = resource.model_copy(update={"owner": marks.mark_of(record.function), "source_digest": None})
+            state = resource.model_copy(
+                update={"owner": ownership.owner_annotation_of(record.function), "source_digest": None}
+            )
             raise Incomplete(str(error), resource.id, state.values()) from error
 
     async def update(self, old: App, new: App, op: Operation) -> App:
@@ -72,8 +75,8 @@ class AppDriver(Driver[App]):
             seen = (await self._observe(record, old.model_copy(update={"archive_digest": None}))).resource
             old = seen.model_copy(update={"language": old.language, "entrypoint": old.entrypoint})
         warn_if_stranded(record.function, old, new, op)
-        if marks.holder_of(record.function) is None:
-            await self._mark(record, old.owner or marks.new_mark(op.owner))
+        if ownership.holder_of(record.function) is None:
+            await self._mark(record, old.owner or ownership.new_owner_annotation(op.owner))
             record = await self._apps.get(new.namespace, new.name)
         if old.env_secret and old.env_secret != new.env_secret:
             await self._hand_over_secret(record)
@@ -88,7 +91,9 @@ class AppDriver(Driver[App]):
         record = await self._apps.find(old.namespace, old.name)
         if record is None:  # Its parts may have outlived it.
             environment = old.environment_name or shared_name(old.language or "")
-            steps = self._apps.removal.steps_to_undo_create(old, environment, marks.holder_in(old.owner) or op.owner)
+            steps = self._apps.removal.steps_to_undo_create(
+                old, environment, ownership.holder_in(old.owner) or op.owner
+            )
             if failures := await try_each(steps):
                 raise failures[0]
         elif not spared(old, record.function, op):
@@ -96,7 +101,7 @@ class AppDriver(Driver[App]):
                 await self._hand_over_secret(record)
             await self._apps.delete(record, op)
 
-    async def read(self, namespace: str, name: str, old: App | None) -> Seen[App] | None:
+    async def read(self, namespace: str, name: str, old: App | None) -> ReadResult[App] | None:
         record = await self._apps.find(namespace, name)
         if record is None or record.phase == "deleting":
             return None
@@ -107,7 +112,7 @@ class AppDriver(Driver[App]):
             seen.resource.source_digest = None
         return seen
 
-    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[App] | None:
+    async def adopt(self, namespace: str, name: str, op: Operation) -> ReadResult[App] | None:
         record = await self._apps.find(namespace, name)
         if record is None or record.phase == "deleting":
             return None
@@ -124,7 +129,7 @@ class AppDriver(Driver[App]):
         for api in (apis.PACKAGE, apis.SECRET):
             listed = await if_permitted(cluster.list(api, record.namespace, selector, metadata_only=True))
             parts += [(api, part) for part in listed or [] if record.owns(part)]
-        marked = {"annotations": {marks.OWNER: mark}}
+        marked = {"annotations": {ownership.OWNER: mark}}
         labelled = marked | {"labels": {APP: record.name}}
         # The Function first: from then on the console leaves the App alone.
         change = labelled if stored.takes_labels(record.function) else marked
@@ -139,11 +144,14 @@ class AppDriver(Driver[App]):
             return
         cluster, namespace = self._fission.cluster, record.namespace
         secret = await if_permitted(cluster.find(apis.SECRET, namespace, record.secret))
-        if secret is None or marks.labels_of(secret).get(APP) != record.name:
+        if secret is None or labels_of(secret).get(APP) != record.name:
             return
         for heir in map(AppRecord, await cluster.list(apis.FUNCTION, namespace)):
             if heir.secret == record.secret and heir.name != record.name and heir.phase != "deleting":
-                change = {"labels": {APP: heir.name}, "annotations": {marks.OWNER: marks.mark_of(heir.function)}}
+                change = {
+                    "labels": {APP: heir.name},
+                    "annotations": {ownership.OWNER: ownership.owner_annotation_of(heir.function)},
+                }
                 await cluster.patch(apis.SECRET, namespace, record.secret, {"metadata": change})
                 return
 
@@ -157,7 +165,7 @@ class AppDriver(Driver[App]):
             op.warn(f"{app.title} is deployed, but its url could not be read; run pulumi refresh. {error}")
         outputs = {
             "uid": record.function["metadata"]["uid"],
-            "owner": marks.mark_of(record.function),
+            "owner": ownership.owner_annotation_of(record.function),
             "url": url,
             "revision": str(revision.number),
             "package_name": revision.package,
@@ -177,10 +185,10 @@ class AppDriver(Driver[App]):
             return [app.specialize_warning()]
         return [app.specialize_warning("Ruby")] if await ruby_routes.is_open_without_post(self._fission, route) else []
 
-    async def _observe(self, record: AppRecord, old: App | None) -> Seen[App]:
+    async def _observe(self, record: AppRecord, old: App | None) -> ReadResult[App]:
         if not record.current.package:
             raise InvalidInput(f"{record.title} runs no Package. Import it as fission:index:Function.")
-        seen = Seen(describe(record, old))
+        seen = ReadResult(describe(record, old))
         app, package = seen.resource, await self._apps.package(record)
         app.url = await url_of(self._fission, record.route)
         held = builds.identity(builds.supplied(package)) if package else None
@@ -208,7 +216,7 @@ class AppDriver(Driver[App]):
             app.env_vars, app.env_secret = await self._apps.variables(record), None
         return seen
 
-    async def _read_code(self, seen: Seen[App], record: AppRecord, package: Json | None) -> None:
+    async def _read_code(self, seen: ReadResult[App], record: AppRecord, package: Json | None) -> None:
         app = seen.resource
         try:
             source = await self._apps.source(record, package=package)

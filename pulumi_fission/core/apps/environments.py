@@ -5,22 +5,23 @@ set. A remover first sets RETIRING, then looks for Packages, and deletes only th
 way the two interleave, one of them sees the other.
 """
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.namespaces import SharedNamespace
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at, merged
-from pulumi_fission.core.drivers.builds import is_built
+from pulumi_fission.core.drivers.builds import has_source
 from pulumi_fission.core.drivers.environments import mutate_environment
 from pulumi_fission.core.errors import AlreadyExists, NotFound, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
-from pulumi_fission.core.operation import together
+from pulumi_fission.core.metadata import KEY_PREFIX, annotate, labels_of
 from pulumi_fission.core.packaging import Language
 
-SHARED = f"{marks.PREFIX}shared"  # A label on the Environment: its language.
-USES = f"{marks.PREFIX}environment"  # A label on its Apps' Packages.
-RETIRING = f"{marks.PREFIX}retiring"
+SHARED = f"{KEY_PREFIX}shared"  # A label on the Environment: its language.
+USES = f"{KEY_PREFIX}environment"  # A label on its Apps' Packages.
+RETIRING = f"{KEY_PREFIX}retiring"
 _ATTEMPTS = 8
 
 
@@ -39,13 +40,13 @@ class SharedEnvironments:
         name = shared_name(language.name)
 
         def claim(obj: Json) -> None:
-            marks.annotate(obj, RETIRING, None)
+            annotate(obj, RETIRING, None)
             if builds and not at(obj, "spec.builder.image"):
                 obj["spec"]["builder"] = self._manifest(namespace, language, builds)["spec"]["builder"]
 
         for _ in range(_ATTEMPTS):
             live = await self._fission.cluster.find(apis.ENVIRONMENT, namespace, name)
-            if live is not None and SHARED not in marks.labels_of(live):
+            if live is not None and SHARED not in labels_of(live):
                 raise AlreadyExists(
                     f"Environment {namespace}/{name} was not made for Apps, which need that name. "
                     f'Rename it, or give the App environment="{name}" to use it.'
@@ -85,25 +86,25 @@ class SharedEnvironments:
     async def drop_builder(self, live: Json) -> None:
         """Give back the builder's share of the quota, unless a source Package has appeared since the caller looked."""
         namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
-        if SHARED not in marks.labels_of(live) or not at(live, "spec.builder.image"):
+        if SHARED not in labels_of(live) or not at(live, "spec.builder.image"):
             return
         try:
             retiring = await self._retire(live)
             packages = await self._fission.cluster.list(apis.PACKAGE, namespace)
-            if not any(uses(package, name) and is_built(package) for package in packages):
-                marks.annotate(retiring, RETIRING, None)
+            if not any(uses(package, name) and has_source(package) for package in packages):
+                annotate(retiring, RETIRING, None)
                 await self._fission.cluster.replace(apis.ENVIRONMENT, merged(retiring, {"spec": {"builder": None}}))
         except (NotFound, Stale):
             return
 
     def is_ours(self, environment: Json) -> bool:
-        is_shared = SHARED in marks.labels_of(environment)
-        return (is_shared or self._rules.takes_over(environment)) and not marks.owned_by_pulumi(environment)
+        is_shared = SHARED in labels_of(environment)
+        return (is_shared or self._rules.takes_over(environment)) and not ownership.owned_by_pulumi(environment)
 
     async def _retire(self, live: Json) -> Json:
         namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
         return await mutate_environment(
-            self._fission, namespace, name, lambda obj: marks.annotate(obj, RETIRING, "true"), live
+            self._fission, namespace, name, lambda obj: annotate(obj, RETIRING, "true"), live
         )
 
     async def _is_used(self, namespace: str, name: str) -> bool:
@@ -114,7 +115,7 @@ class SharedEnvironments:
         )
         if first["items"]:
             return True
-        listed = await together(cluster.list(apis.PACKAGE, namespace), cluster.list(apis.FUNCTION, namespace))
+        listed = await gather_all(cluster.list(apis.PACKAGE, namespace), cluster.list(apis.FUNCTION, namespace))
         return any(uses(obj, name) for objects in listed for obj in objects)
 
     def _manifest(self, namespace: str, language: Language, builds: bool) -> Json:

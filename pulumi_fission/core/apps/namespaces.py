@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from pulumi_fission.core import go_console, marks
+from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.record import APP, PHASE, AppRecord
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.errors import Conflict, FissionError, InvalidInput, NotFound, Stale, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import together
 
 Triggers = list[tuple[apis.Api, Json]]
 Condition = Callable[[AppRecord], bool]
@@ -84,11 +84,11 @@ class OwnNamespace(SharedNamespace):
         stored.label(manifest, PHASE, "creating")
 
     async def end_create(self, function: Json, package: Json) -> Json:
-        cluster, record, mark = self._fission.cluster, AppRecord(function), marks.mark_of(function)
+        cluster, record, mark = self._fission.cluster, AppRecord(function), ownership.owner_annotation_of(function)
         deleted = Conflict(f"{record.title} was deleted while it was being created. Create it again.")
 
         def finish(obj: Json) -> None:
-            if marks.mark_of(obj) != mark or AppRecord(obj).phase == "deleting":
+            if ownership.owner_annotation_of(obj) != mark or AppRecord(obj).phase == "deleting":
                 raise deleted
             stored.label(obj, PHASE, None)
 
@@ -97,7 +97,7 @@ class OwnNamespace(SharedNamespace):
         if live is None or live["metadata"]["uid"] != package["metadata"]["uid"]:
             raise deleted
         # Fission has usually added its finalizer by now, which a replace would conflict with.
-        owner, phase = (key.replace("/", "~1") for key in (marks.OWNER, PHASE))
+        owner, phase = (key.replace("/", "~1") for key in (ownership.OWNER, PHASE))
         patch = [
             {"op": "test", "path": f"/metadata/annotations/{owner}", "value": mark},
             {"op": "test", "path": f"/metadata/labels/{phase}", "value": "creating"},
@@ -151,7 +151,7 @@ class OwnNamespace(SharedNamespace):
     async def triggers_to_delete(self, record: AppRecord) -> Triggers:
         """Every trigger of the function."""
         cluster = self._fission.cluster
-        listed = await together(*(if_permitted(cluster.list(api, record.namespace)) for api in apis.TRIGGERS))
+        listed = await gather_all(*(if_permitted(cluster.list(api, record.namespace)) for api in apis.TRIGGERS))
         return [
             (api, trigger)
             for api, triggers in zip(apis.TRIGGERS, listed, strict=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 
-from pulumi_fission.core import marks, packaging, specialize
+from pulumi_fission.core import ownership, packaging, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import USES, SharedEnvironments, shared_name
 from pulumi_fission.core.apps.record import APP, Revision
@@ -21,6 +21,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
+from pulumi_fission.core.metadata import annotate
 from pulumi_fission.core.operation import Operation
 
 
@@ -145,10 +146,10 @@ class Parts:
         except AlreadyExists:
             holder = await cluster.find(api, app.namespace, trigger.name)
         if holder is not None:
-            if marks.holder_of(holder) != marks.holder_in(mark):
+            if ownership.holder_of(holder) != ownership.holder_in(mark):
                 raise AlreadyExists(
                     f"{app.title}: it needs the name of {api.kind} {trigger.name}, which "
-                    f"{marks.describe_holder(holder)}. Choose another name for the App, or remove that trigger."
+                    f"{ownership.describe_holder(holder)}. Choose another name for the App, or remove that trigger."
                 )
             await remove(self._fission, api, holder)
         return await cluster.create(api, trigger.manifest(mark))
@@ -223,9 +224,9 @@ def stamp(function: Json, app: App, old: App | None, moment: str) -> None:
     """What every write of the Function carries."""
     if old is None or stored.takes_labels(function):
         stored.label(function, APP, app.name)
-    marks.annotate(function, stored.UPDATED_AT, moment)
+    annotate(function, stored.UPDATED_AT, moment)
     if old is None or old.expires_at != app.expires_at:
-        marks.annotate(function, stored.EXPIRES_AT, app.expires_at)
+        annotate(function, stored.EXPIRES_AT, app.expires_at)
 
 
 def _require_fit(app: App, environment: Json, version: int, needs_build: bool) -> None:

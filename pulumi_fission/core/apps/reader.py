@@ -4,11 +4,12 @@ import asyncio
 import base64
 import copy
 
-from pulumi_fission.core import go_console, marks, packaging
+from pulumi_fission.core import go_console, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.parts import route_of
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at, drop
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating
@@ -20,7 +21,7 @@ from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.http_trigger import same_methods
 from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
 from pulumi_fission.core.kinds.rules import timestamp
-from pulumi_fission.core.operation import together
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.packaging import Archive
 
 Objects = list[Json]
@@ -33,7 +34,7 @@ class AppReader:
 
     async def find(self, namespace: str, name: str) -> AppRecord | None:
         cluster = self.fission.cluster
-        function, route, schedule = await together(
+        function, route, schedule = await gather_all(
             cluster.find(apis.FUNCTION, namespace, name),
             cluster.find(apis.HTTP_TRIGGER, namespace, stored.route_name(name)),
             if_permitted(cluster.find(apis.TIME_TRIGGER, namespace, stored.schedule_name(name))),
@@ -43,7 +44,7 @@ class AppReader:
         if route and stored.calls(route, name):
             routes = [route]
         else:
-            selector = f"{APP}={name}" if marks.labels_of(function).get(APP) == name else ""
+            selector = f"{APP}={name}" if labels_of(function).get(APP) == name else ""
             routes = await cluster.list(apis.HTTP_TRIGGER, namespace, selector)
         environment = None
         if bare.current.digest is None and bare.current.environment:
@@ -59,7 +60,7 @@ class AppReader:
     async def list(self, namespace: str) -> Records:
         """Every Function as an App, in four lists however many there are."""
         kinds = (apis.FUNCTION, apis.HTTP_TRIGGER, apis.TIME_TRIGGER, apis.ENVIRONMENT)
-        functions, routes, schedules, environments = await together(*(self._all(api, namespace) for api in kinds))
+        functions, routes, schedules, environments = await gather_all(*(self._all(api, namespace) for api in kinds))
         routes_of, schedules_of = _by_function(routes), _by_function(schedules)
         environment_named = {environment["metadata"]["name"]: environment for environment in environments}
         return [
@@ -87,7 +88,7 @@ class AppReader:
         return [
             item
             for item in packages
-            if builds.is_built(item) and builds.status_of(item) not in (*builds.SERVING, "failed")
+            if builds.has_source(item) and builds.status_of(item) not in (*builds.SERVING, "failed")
         ]
 
     async def source(self, record: AppRecord, revision: Revision | None = None, package: Json | None = None) -> Source:
@@ -176,7 +177,7 @@ def _assemble(bare: AppRecord, routes: Objects, schedules: Objects, environment:
         ]
 
     def is_labelled(obj: Json) -> bool:
-        return marks.labels_of(obj).get(APP) == bare.name
+        return labels_of(obj).get(APP) == bare.name
 
     def is_named(trigger: Json) -> bool:
         return bool(trigger["metadata"]["name"] == stored.route_name(bare.name))

@@ -10,18 +10,19 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
 
-from pulumi_fission.core import go_console, marks
+from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.kinds.http_trigger import methods_of
+from pulumi_fission.core.metadata import KEY_PREFIX, annotate, annotations_of, labels_of
 
-APP = f"{marks.PREFIX}app"  # A label on every part.
-PHASE = f"{marks.PREFIX}phase"  # A label on a Function that is not whole.
-REVISIONS = f"{marks.PREFIX}revisions"
-VARIABLES = f"{marks.PREFIX}variables"
-UPDATED_AT = f"{marks.PREFIX}updated-at"
-ACTIVE_AT = f"{marks.PREFIX}active-at"  # On a Package: when a request that is testing it was last alive.
+APP = f"{KEY_PREFIX}app"  # A label on every part.
+PHASE = f"{KEY_PREFIX}phase"  # A label on a Function that is not whole.
+REVISIONS = f"{KEY_PREFIX}revisions"
+VARIABLES = f"{KEY_PREFIX}variables"
+UPDATED_AT = f"{KEY_PREFIX}updated-at"
+ACTIVE_AT = f"{KEY_PREFIX}active-at"  # On a Package: when a request that is testing it was last alive.
 EXPIRES_AT = go_console.EXPIRES_AT
 REVISION_KEY_SUFFIX = ".revision"  # After a Package's name, in a Secret. No variable's name has a dot.
 
@@ -117,18 +118,18 @@ class AppRecord:
 
     @property
     def annotations(self) -> dict[str, str]:
-        return marks.annotations_of(self.function)
+        return annotations_of(self.function)
 
     @property
     def phase(self) -> Phase:
-        label = marks.labels_of(self.function).get(PHASE)
+        label = labels_of(self.function).get(PHASE)
         if at(self.function, "metadata.deletionTimestamp") or label == "deleting":
             return "deleting"
         return "creating" if label == "creating" else "trial" if label == "trial" else "ready"
 
     @property
     def owned_by_pulumi(self) -> bool:
-        return marks.owned_by_pulumi(self.function)
+        return ownership.owned_by_pulumi(self.function)
 
     @property
     def language(self) -> str | None:
@@ -225,7 +226,7 @@ class AppRecord:
 
     def owns(self, part: Json) -> bool:
         """Whether an object that serves this App goes with it. One that another resource has marked does not."""
-        return not marks.owned_by_pulumi(part) or marks.holder_of(part) == marks.holder_of(self.function)
+        return not ownership.owned_by_pulumi(part) or ownership.holder_of(part) == ownership.holder_of(self.function)
 
 
 def serve(function: Json, revision: Revision, package_version: str) -> None:
@@ -239,12 +240,12 @@ def serve(function: Json, revision: Revision, package_version: str) -> None:
 
 def set_revisions(function: Json, history: list[Revision]) -> None:
     entries = [{key: value for key, value in asdict(item).items() if value} for item in history]
-    marks.annotate(function, REVISIONS, json.dumps(entries, separators=(",", ":")))
+    annotate(function, REVISIONS, json.dumps(entries, separators=(",", ":")))
 
 
 def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> None:
     """An adapter reads the Secret's files; without one, Kubernetes sets the variables."""
-    spec, previous = function["spec"], marks.annotations_of(function).get(VARIABLES)
+    spec, previous = function["spec"], annotations_of(function).get(VARIABLES)
     mounted = [item for item in spec.get("secrets") or [] if item["name"] not in (previous, secret)]
     sources = [
         item for item in spec.get("envFrom") or [] if (at(item, "secretRef.name") or "") not in (previous, secret)
@@ -258,11 +259,11 @@ def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> No
             spec[key] = entries
         elif spec.get(key):
             del spec[key]
-    marks.annotate(function, VARIABLES, secret)
+    annotate(function, VARIABLES, secret)
 
 
 def label(obj: Json, key: str, value: str | None) -> None:
-    put(obj, "metadata.labels", merged(marks.labels_of(obj), {key: value}))
+    put(obj, "metadata.labels", merged(labels_of(obj), {key: value}))
 
 
 def takes_labels(function: Json) -> bool:
@@ -271,7 +272,7 @@ def takes_labels(function: Json) -> bool:
 
 
 def part_metadata(namespace: str, app: str, name: str, mark: str) -> Json:
-    return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {marks.OWNER: mark}}
+    return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {ownership.OWNER: mark}}
 
 
 def calls(trigger: Json, function: str) -> bool:

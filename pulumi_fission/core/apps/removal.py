@@ -8,7 +8,7 @@ that is stopped can then be asked for again.
 from collections.abc import Iterable
 from functools import partial
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import SharedEnvironments
 from pulumi_fission.core.apps.namespaces import Condition, SharedNamespace
@@ -16,6 +16,7 @@ from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, add_to_message, try_each
 from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.builds import Builds
 from pulumi_fission.core.drivers.driver import is_terminating, remove, wait_until_gone
@@ -24,7 +25,8 @@ from pulumi_fission.core.drivers.routed_functions import require_unrouted
 from pulumi_fission.core.errors import FissionError, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation, together
+from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.operation import Operation
 
 Parts = list[tuple[apis.Api, Json]]
 
@@ -75,7 +77,7 @@ class Removal:
 
         async def find_own(api: apis.Api, name: str) -> Json | None:
             found = await if_permitted(cluster.find(api, namespace, name))
-            return found if found and marks.holder_of(found) == holder else None
+            return found if found and ownership.holder_of(found) == holder else None
 
         async def delete_trigger(api: apis.Api, name: str) -> None:
             if trigger := await find_own(api, name):
@@ -90,7 +92,7 @@ class Removal:
             function = await find_own(apis.FUNCTION, name)
             if function is None or is_terminating(function):  # One that could not be deleted keeps its code.
                 parts = await self._labelled(namespace, name, {stored.secret_name(name)})
-                await self._delete_each([(api, part) for api, part in parts if marks.holder_of(part) == holder])
+                await self._delete_each([(api, part) for api, part in parts if ownership.holder_of(part) == holder])
 
         triggers = (
             (apis.HTTP_TRIGGER, stored.route_name(name)),
@@ -141,13 +143,13 @@ class Removal:
     async def _labelled(self, namespace: str, name: str, known_secrets: set[str]) -> Parts:
         """The App's Packages and Secrets. A Role that may not list Secrets finds those that are known."""
         cluster, selector = self._fission.cluster, f"{APP}={name}"
-        packages, secrets = await together(
+        packages, secrets = await gather_all(
             if_permitted(cluster.list(apis.PACKAGE, namespace, selector)),
             if_permitted(cluster.list(apis.SECRET, namespace, selector, metadata_only=True)),
         )
         if secrets is None:
             found = [await if_permitted(cluster.find(apis.SECRET, namespace, each)) for each in known_secrets]
-            secrets = [secret for secret in found if secret and marks.labels_of(secret).get(APP) == name]
+            secrets = [secret for secret in found if secret and labels_of(secret).get(APP) == name]
         return [(apis.PACKAGE, each) for each in packages or []] + [(apis.SECRET, each) for each in secrets]
 
     async def _inherited(self, record: AppRecord, names: set[str]) -> list[Json]:
@@ -161,8 +163,7 @@ class Removal:
         return [
             package
             for package in filter(None, found)
-            if APP not in marks.labels_of(package)
-            and not any(_needs(other, package["metadata"]["name"]) for other in others)
+            if APP not in labels_of(package) and not any(_needs(other, package["metadata"]["name"]) for other in others)
         ]
 
     async def _remove_function(self, function: Json, op: Operation) -> None:

@@ -1,6 +1,6 @@
 """Switching an App back from outside the front end that owns it, by that front end's rules."""
 
-from pulumi_fission.core import marks, specialize
+from pulumi_fission.core import ownership, specialize
 from pulumi_fission.core.apps.parts import route_with_variables
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import describe
@@ -33,10 +33,10 @@ def revision_before(record: AppRecord) -> Revision:
 
 def holder_for(record: AppRecord) -> str:
     """In whose name to work, so that the App's owner removes a trial that a killed rollback leaves."""
-    holder = marks.holder_of(record.function)
+    holder = ownership.holder_of(record.function)
     if holder is None:
         raise Conflict(f"{record.title} has lost the mark of its owner. Deploy it again, which puts that back.")
-    return holder if record.owned_by_pulumi else marks.console_holder()
+    return holder if record.owned_by_pulumi else ownership.console_holder()
 
 
 async def roll_back(fission: Fission, record: AppRecord, revision: Revision, op: Operation, tests: Values) -> AppRecord:

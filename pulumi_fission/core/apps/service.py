@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
-from pulumi_fission.core import checks, go_console, marks, packaging
+from pulumi_fission.core import checks, go_console, ownership, packaging
 from pulumi_fission.core.apps.context import Context
 from pulumi_fission.core.apps.creation import Creation
 from pulumi_fission.core.apps.environments import SharedEnvironments
@@ -30,7 +30,7 @@ from pulumi_fission.core.values import Values
 
 
 class Apps(AppReader):
-    """Arguments are the App model's. An Operation's owner is a Pulumi URN, or a new `marks.console_holder()`."""
+    """Arguments are the App model's. An Operation's owner is a Pulumi URN, or a new `ownership.console_holder()`."""
 
     def __init__(self, fission: Fission, policy: Policy | None = None, routes: Routes | None = None) -> None:
         super().__init__(fission)
@@ -147,7 +147,7 @@ class Apps(AppReader):
         mark: str | None = None,
     ) -> Update:
         self._context.rules.require_editable(record)
-        mark = mark or marks.mark_of(record.function) or marks.new_mark(op.owner)
+        mark = mark or ownership.owner_annotation_of(record.function) or ownership.new_owner_annotation(op.owner)
         return Update(self._context, record, old, app, op, mark, expected)
 
     async def _revised(

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from pulumi_fission.core import cron, marks
+from pulumi_fission.core import cron, ownership
 from pulumi_fission.core.apps.record import APP, AppRecord, calls
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.routes import is_prefix, path_of
@@ -17,7 +18,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.http_trigger import methods_of, same_methods
 from pulumi_fission.core.kinds.rules import METHODS
-from pulumi_fission.core.operation import together
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.pod_revisions import PodRevisions
 from pulumi_fission.core.pods import is_ready, pods_of, restarts_of
 
@@ -109,29 +110,29 @@ async def statuses(fission: Fission, records: list[AppRecord]) -> list[AppStatus
         return []
     cluster, namespace = fission.cluster, records[0].namespace
     selector = "functionUid" if records[1:] else pods_of(records[0].function)
-    pods, *listed = await together(
+    pods, *listed = await gather_all(
         if_permitted(cluster.list(apis.POD, await fission.installation.pod_namespace(namespace), selector)),
         *(if_permitted(cluster.list(api, namespace)) for api in apis.TRIGGERS),
     )
     triggers = [(api, each) for api, of_kind in zip(apis.TRIGGERS, listed, strict=True) for each in of_kind or []]
-    return await together(*(_status(fission, record, pods, triggers) for record in records))
+    return await gather_all(*(_status(fission, record, pods, triggers) for record in records))
 
 
 async def _status(
     fission: Fission, record: AppRecord, pods: list[Json] | None, triggers: list[tuple[apis.Api, Json]]
 ) -> AppStatus:
     route = any_route(record, [each for api, each in triggers if api == apis.HTTP_TRIGGER])
-    (serving, own), url = await together(_packages(fission, record), url_of(fission, route))
+    (serving, own), url = await gather_all(_packages(fission, record), url_of(fission, route))
     state: str = "deleting" if record.phase == "deleting" else state_of(record, serving)
     if state == "ready" and record.current.package and serving is None:
         state = "no package"
     uid, revisions, built = record.function["metadata"]["uid"], PodRevisions(record.function), _last_built(serving, own)
-    own_pods = [_pod(pod, revisions) for pod in pods or [] if marks.labels_of(pod).get("functionUid") == uid]
+    own_pods = [_pod(pod, revisions) for pod in pods or [] if labels_of(pod).get("functionUid") == uid]
     return AppStatus(
         namespace=record.namespace,
         name=record.name,
         kind="App" if record.has_revisions else "Function",
-        owner=marks.holder_of(record.function),
+        owner=ownership.holder_of(record.function),
         state=state,
         revision=record.current.number if record.has_revisions else None,
         language=record.language,
@@ -155,12 +156,14 @@ async def _packages(fission: Fission, record: AppRecord) -> tuple[Json | None, l
 
 
 def _last_built(serving: Json | None, own: list[Json]) -> Json | None:
-    building = [each for each in own if builds.is_built(each) and builds.status_of(each) in ("", "pending", "running")]
+    building = [
+        each for each in own if builds.has_source(each) and builds.status_of(each) in ("", "pending", "running")
+    ]
     return max(building, key=lambda each: each["metadata"]["creationTimestamp"], default=serving)
 
 
 def build_status(package: Json) -> BuildStatus:
-    status = builds.status_of(package) or "pending" if builds.is_built(package) else "none"
+    status = builds.status_of(package) or "pending" if builds.has_source(package) else "none"
     moment = at(package, "status.lastUpdateTimestamp") or package["metadata"]["creationTimestamp"]
     return BuildStatus(package["metadata"]["name"], status, moment)
 

@@ -4,18 +4,20 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.environments import SharedEnvironments, uses
 from pulumi_fission.core.apps.record import ACTIVE_AT, APP, AppRecord
 from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.errors import FissionError, Stale, StorageError
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.operation import Operation, together
+from pulumi_fission.core.metadata import annotations_of, labels_of
+from pulumi_fission.core.operation import Operation
 
 
 @dataclass
@@ -43,18 +45,18 @@ class Sweep:
     async def run(self) -> Swept:
         cluster, namespace = self.fission.cluster, self.namespace
         # Parts before Functions: a part that is listed and in use is then sure to be seen with its user.
-        packages, secrets, routes, timers = await together(
+        packages, secrets, routes, timers = await gather_all(
             cluster.list(apis.PACKAGE, namespace),
             cluster.list(apis.SECRET, namespace, APP, metadata_only=True),
             cluster.list(apis.HTTP_TRIGGER, namespace, APP),
             cluster.list(apis.TIME_TRIGGER, namespace, APP),
         )
         apps = {app.name: app for app in map(AppRecord, await cluster.list(apis.FUNCTION, namespace))}
-        busy = {marks.labels_of(package).get(APP) for package in packages if not self._is_abandoned(package)}
+        busy = {labels_of(package).get(APP) for package in packages if not self._is_abandoned(package)}
         for app in apps.values():
             if app.phase != "trial":
                 await self._sweep_app(app, app.name in busy)
-            elif marks.labels_of(app.function).get(APP) not in busy and not app.owned_by_pulumi:
+            elif labels_of(app.function).get(APP) not in busy and not app.owned_by_pulumi:
                 await self._sweep_trial(app.function)
         in_use = {name for app in apps.values() for name in app.secret_names | app.package_names}
         for api, parts in (
@@ -64,14 +66,14 @@ class Sweep:
             (apis.PACKAGE, packages),
         ):
             for part in parts:
-                owner = marks.labels_of(part).get(APP)
+                owner = labels_of(part).get(APP)
                 is_needed = owner in apps if api in apis.TRIGGERS else part["metadata"]["name"] in in_use
                 is_waiting = api == apis.SECRET and owner in busy
                 if (
                     owner
                     and not is_needed
                     and not is_waiting
-                    and not marks.owned_by_pulumi(part)
+                    and not ownership.owned_by_pulumi(part)
                     and self._is_abandoned(part)
                 ):
                     await self._drop(api, part)
@@ -91,7 +93,7 @@ class Sweep:
 
         if is_terminating(app.function):
             return
-        op = Operation(marks.console_holder(), 60)
+        op = Operation(ownership.console_holder(), 60)
         try:
             if is_expired(app):
                 if await self.removal.delete(app, op, is_expired):
@@ -127,7 +129,7 @@ class Sweep:
             if not users:
                 if await self.environments.release(self.namespace, name):
                     self.swept.leftovers.append(apis.ENVIRONMENT.describe(self.namespace, name))
-            elif not any(map(builds.is_built, users)):
+            elif not any(map(builds.has_source, users)):
                 await self.environments.drop_builder(environment)
 
     async def _sweep_archives(self) -> None:
@@ -143,8 +145,8 @@ class Sweep:
             return  # A cluster need not have a storage service; the next sweep looks again.
 
     def _is_abandoned(self, obj: Json) -> bool:
-        age = min(map(_seconds_since, (obj["metadata"]["creationTimestamp"], marks.annotations_of(obj).get(ACTIVE_AT))))
-        if not builds.is_built(obj):
+        age = min(map(_seconds_since, (obj["metadata"]["creationTimestamp"], annotations_of(obj).get(ACTIVE_AT))))
+        if not builds.has_source(obj):
             return age >= self.grace
         if builds.status_of(obj) in (*builds.SERVING, "failed"):
             return min(age, _seconds_since(at(obj, "status.lastUpdateTimestamp"))) >= self.grace

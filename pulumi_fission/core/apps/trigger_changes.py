@@ -4,14 +4,14 @@ import copy
 from functools import partial
 from typing import Any
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.context import Context
 from pulumi_fission.core.apps.parts import is_exposed, route_of, schedule_of
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at, restore
+from pulumi_fission.core.documents import Json, at, undo_write
 from pulumi_fission.core.drivers.driver import remove
 from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
 
@@ -82,11 +82,11 @@ class TriggerChanges:
         wanted = copy.deepcopy(live)
         change(wanted)
         if wanted != live:
-            undo = partial(cluster.mutate, api, namespace, name, lambda obj: restore(obj, wanted, live))
+            undo = partial(cluster.mutate, api, namespace, name, lambda obj: undo_write(obj, wanted, live))
             self._change.on_undo(Step(f"put {api.kind} {name} back as it was", undo))
         return await cluster.mutate(api, namespace, name, change, current=live)
 
     async def _delete_own(self, api: apis.Api, name: str) -> None:
         trigger = await self._fission.cluster.find(api, self._app.namespace, name)
-        if trigger and marks.mark_of(trigger) == self._mark:
+        if trigger and ownership.owner_annotation_of(trigger) == self._mark:
             await remove(self._fission, api, trigger)

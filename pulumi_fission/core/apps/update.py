@@ -4,7 +4,7 @@ import copy
 from dataclasses import replace
 from functools import partial
 
-from pulumi_fission.core import go_console, marks
+from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.candidate import Candidate, Candidates
 from pulumi_fission.core.apps.context import Context
@@ -14,11 +14,12 @@ from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, Transaction
 from pulumi_fission.core.apps.trigger_changes import TriggerChanges
 from pulumi_fission.core.apps.verification import Switch
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at, restore
+from pulumi_fission.core.documents import Json, at, undo_write
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import Conflict, NotFound, Stale
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
+from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 from pulumi_fission.core.operation import Operation
 
 # The parts of a Function's spec that decide whether its code can start.
@@ -156,7 +157,7 @@ class Update(Transaction):
             raise NumberTaken(f"{app.title} got a new revision from someone else in the meantime. Try again.")
         app.amend(function, self._old)
         stamp(function, app, self._old, self._moment)
-        marks.annotate(function, marks.OWNER, self._mark)
+        annotate(function, ownership.OWNER, self._mark)
         if candidate.revision and candidate.package:
             stored.serve(function, revision, candidate.package["metadata"]["resourceVersion"])
         self._write_revisions(function, current, revision, secret)
@@ -182,14 +183,16 @@ class Update(Transaction):
         current = AppRecord(function)
         if current.phase == "deleting" or function["metadata"]["uid"] != self._record.function["metadata"]["uid"]:
             raise NotFound(f"{current.title} was deleted in the meantime.")
-        was_adopted = marks.holder_of(function) != marks.holder_of(self._record.function) and current.owned_by_pulumi
+        was_adopted = (
+            ownership.holder_of(function) != ownership.holder_of(self._record.function) and current.owned_by_pulumi
+        )
         if was_adopted or self._expected not in (None, current.etag):
             raise Stale(f"{current.title} was changed by someone else in the meantime. Look at it again.")
 
     def _require_rollout(self, changed: Json) -> None:
         """Fission makes a Deployment's immutable selector from the labels of the Function and its Environment."""
         live = self._record.function
-        has_new_labels = marks.labels_of(live) != marks.labels_of(changed)
+        has_new_labels = labels_of(live) != labels_of(changed)
         if has_deployment(live) and has_deployment(changed) and has_new_labels:
             raise Conflict(
                 f"{self.app.title}: with other labels Fission could not update its Deployment, and the old code would "
@@ -197,7 +200,7 @@ class Update(Transaction):
             )
 
     def _is_our_write(self, function: Json) -> bool:
-        return marks.annotations_of(function).get(stored.UPDATED_AT) == self._moment
+        return annotations_of(function).get(stored.UPDATED_AT) == self._moment
 
     def _has_our_change(self, live: Json) -> bool:
         """Also when someone has since changed something else, such as its expiry."""
@@ -212,7 +215,7 @@ class Update(Transaction):
 
         def change_back(function: Json) -> None:
             if self._has_our_change(function):
-                restore(function, self._changed(before), before)
+                undo_write(function, self._changed(before), before)
 
         live = await self._cluster.get(apis.FUNCTION, app.namespace, app.name)
         if not self._has_our_change(live):

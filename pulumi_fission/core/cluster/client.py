@@ -12,9 +12,9 @@ import aiohttp
 
 from pulumi_fission.core.cluster.apis import POD, Api
 from pulumi_fission.core.cluster.transport import CALL_SECONDS, Call, MaybeMadeByUs, Params, Transport
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import NotFound, Stale, Unreachable
 
-Json = dict[str, Any]
 Objects = list[Json]
 
 PAGE_SIZE = 500

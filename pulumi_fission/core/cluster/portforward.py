@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from pulumi_fission.core.cluster.apis import POD, SERVICE
-from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError, Forbidden, NotFound, Unreachable
 
 _PROTOCOL = "v4.channel.k8s.io"

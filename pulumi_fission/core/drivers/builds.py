@@ -11,9 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at, essence
+from pulumi_fission.core.concurrency import uninterrupted
+from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.drivers.driver import remove
 from pulumi_fission.core.errors import (
     BuildFailed,
@@ -28,11 +29,12 @@ from pulumi_fission.core.errors import (
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.package import looks_buildable
-from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.metadata import KEY_PREFIX, annotations_of
+from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import Archive, Tree
 
 # Archives that a Package no longer names, listed on it until they are deleted, so that a killed run loses none.
-RETIRED = f"{marks.PREFIX}retired"
+RETIRED = f"{KEY_PREFIX}retired"
 SERVING = ("succeeded", "none")
 _LOG_LINES = 20
 # Fission starts a build once the builder's pod is ready, which may be before its Service is, and then gives up.
@@ -94,10 +96,10 @@ def status_of(package: Json) -> str:
 def supplied(package: Json) -> Json:
     """The archive that its author gave; a source Package's deployment is the builder's."""
     spec = package["spec"]
-    return (spec.get("source") if is_built(package) else spec.get("deployment")) or {}
+    return (spec.get("source") if has_source(package) else spec.get("deployment")) or {}
 
 
-def is_built(package: Json) -> bool:
+def has_source(package: Json) -> bool:
     return any(at(package, f"spec.source.{key}") for key in ("literal", "url", "oci"))
 
 
@@ -107,7 +109,7 @@ def identity(archive: Json) -> str:
         return f"sha256:{hashlib.sha256(base64.b64decode(archive['literal'])).hexdigest()}"
     if checksum := at(archive, "checksum.sum"):
         return f"sha256:{checksum.lower()}"
-    return f"sha256:{hashlib.sha256(json.dumps(essence(archive), sort_keys=True).encode()).hexdigest()}"
+    return f"sha256:{hashlib.sha256(json.dumps(normalized(archive), sort_keys=True).encode()).hexdigest()}"
 
 
 def stored_archives(package: Json) -> list[Json]:
@@ -116,7 +118,7 @@ def stored_archives(package: Json) -> list[Json]:
 
 
 def retired_urls(package: Json) -> list[str]:
-    return marks.annotations_of(package).get(RETIRED, "").split()
+    return annotations_of(package).get(RETIRED, "").split()
 
 
 def source_in(archive: Archive) -> Source:
@@ -179,7 +181,7 @@ class Builds:
     async def wait(self, title: str, package: Json, op: Operation) -> Json:
         """The Package once Fission will load it. Fails as soon as its build does."""
         namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
-        if not status_of(package) and not is_built(package):
+        if not status_of(package) and not has_source(package):
             package = await self._declare_deployable(package)
         said, pauses, next_look = "", iter(_BUILDER_PAUSES), _SHORTEST_PAUSE
         async for waited in op.polls(longest_pause=_SHORTEST_PAUSE, first_pause=_SHORTEST_PAUSE):
@@ -206,7 +208,7 @@ class Builds:
     async def discard(self, package: Json) -> None:
         """Archives first, so that a delete that is stopped half way can be finished."""
         namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
-        if is_built(package):  # A build may have added its output since the caller looked.
+        if has_source(package):  # A build may have added its output since the caller looked.
             live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
             package = live if live and live["metadata"]["uid"] == package["metadata"]["uid"] else package
         for archive in stored_archives(package):
@@ -251,6 +253,6 @@ def build_failure(title: str, log: str, op: Operation) -> BuildFailed:
     # Fission stores line ends escaped, and pip prints the credentials of a private index.
     log = re.sub(r"(://)[^/\s@]+@", r"\1***@", log.replace("\\n", "\n")).strip()
     lines = log.splitlines()[-_LOG_LINES:]
-    retry = "deploy" if op.owner.startswith(marks.CONSOLE) else "run pulumi up"
+    retry = "deploy" if op.owner.startswith(ownership.CONSOLE) else "run pulumi up"
     follows = f"last {len(lines)} lines follow" if len(lines) > 1 else "its log follows" if lines else "it left no log"
     return BuildFailed("\n".join([f"{title}: build failed ({follows}). Fix it and {retry} again.", *lines]), log)

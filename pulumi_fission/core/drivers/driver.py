@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut, Unauthenticated, Unreachable
@@ -19,7 +19,7 @@ R = TypeVar("R", bound=Resource)
 
 
 @dataclass
-class Seen(Generic[R]):
+class ReadResult(Generic[R]):
     resource: R
     warnings: list[str] = field(default_factory=list)
 
@@ -29,10 +29,10 @@ class Driver(ABC, Generic[R]):
     async def create(self, resource: R, op: Operation) -> R: ...
 
     @abstractmethod
-    async def read(self, namespace: str, name: str, old: R | None) -> Seen[R] | None: ...
+    async def read(self, namespace: str, name: str, old: R | None) -> ReadResult[R] | None: ...
 
     @abstractmethod
-    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[R] | None: ...
+    async def adopt(self, namespace: str, name: str, op: Operation) -> ReadResult[R] | None: ...
 
     @abstractmethod
     async def update(self, old: R, new: R, op: Operation) -> R: ...
@@ -43,25 +43,25 @@ class Driver(ABC, Generic[R]):
 
 def taken(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
     """Why `resource` cannot be created over `live`, and what to do."""
-    if op.owner.startswith(marks.CONSOLE):
+    if op.owner.startswith(ownership.CONSOLE):
         return AlreadyExists(f"{resource.title} already exists. Choose another name.")
     kind, logical_name = type(resource).__name__, op.owner.rpartition("::")[2]
     step = f"Choose another name, or adopt it: pulumi import fission:index:{kind} {logical_name} {resource.id}"
-    if marks.same_stack(marks.holder_of(live), op.owner):
+    if ownership.same_stack(ownership.holder_of(live), op.owner):
         step = f"If you renamed that resource, give the new one an alias to the old name. {step}"
-    return AlreadyExists(f"{resource.title} already exists and {marks.describe_holder(live)}. {step}")
+    return AlreadyExists(f"{resource.title} already exists and {ownership.describe_holder(live)}. {step}")
 
 
 def is_ours(old: Resource, live: Json) -> bool:
     """Whether `live` is still the object that `old` made or adopted."""
-    if mark := marks.mark_of(live):
+    if mark := ownership.owner_annotation_of(live):
         return mark == old.owner
     return old.uid in (None, live["metadata"]["uid"])
 
 
 def require_ours(old: Resource, live: Json, op: Operation) -> None:
     # A newer claim by the same resource is a create or import that was stopped before its state was saved.
-    if is_ours(old, live) or marks.holder_of(live) in (op.owner, marks.holder_in(old.owner) or op.owner):
+    if is_ours(old, live) or ownership.holder_of(live) in (op.owner, ownership.holder_in(old.owner) or op.owner):
         return
     raise Conflict(
         f"{old.title} {_fate(live)}, so it was left alone. Forget it with `pulumi state delete`, "
@@ -72,13 +72,17 @@ def require_ours(old: Resource, live: Json, op: Operation) -> None:
 def spared(old: Resource, live: Json, op: Operation) -> bool:
     if is_ours(old, live):
         return False
-    if marks.holder_of(live) != op.owner:
+    if ownership.holder_of(live) != op.owner:
         op.warn(f"{old.title} {_fate(live)}, so it was not deleted.")
     return True
 
 
 def _fate(live: Json) -> str:
-    return f"now {marks.describe_holder(live)}" if marks.mark_of(live) else "was deleted and made again by someone else"
+    return (
+        f"now {ownership.describe_holder(live)}"
+        if ownership.owner_annotation_of(live)
+        else "was deleted and made again by someone else"
+    )
 
 
 def is_terminating(obj: Json) -> bool:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.functions import has_deployment, stranded
@@ -12,6 +12,7 @@ from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
+from pulumi_fission.core.metadata import annotate
 from pulumi_fission.core.operation import Operation
 
 # Fields for which an explicit zero and no value mean the same.
@@ -61,7 +62,7 @@ class EnvironmentDriver(ObjectDriver[Environment]):
 
     async def mark(self, namespace: str, name: str, mark: str) -> None:
         before = await self.fission.cluster.get(self.api, namespace, name)
-        after = await self.mutate(namespace, name, lambda obj: marks.annotate(obj, marks.OWNER, mark), before)
+        after = await self.mutate(namespace, name, lambda obj: annotate(obj, ownership.OWNER, mark), before)
 
         def spell_as_before(obj: Json) -> None:
             if obj["spec"] == after["spec"]:

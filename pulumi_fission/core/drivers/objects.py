@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.drivers.driver import (
     Driver,
     R,
-    Seen,
+    ReadResult,
     is_terminating,
     remove,
     require_ours,
@@ -20,6 +20,7 @@ from pulumi_fission.core.drivers.driver import (
 )
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, Incomplete, InvalidInput
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.metadata import annotate
 from pulumi_fission.core.operation import Operation
 
 
@@ -31,7 +32,7 @@ class ObjectDriver(Driver[R]):
 
     async def create(self, resource: R, op: Operation) -> R:
         await require_watched(self.fission, resource)
-        mark = marks.new_mark(op.owner)
+        mark = ownership.new_owner_annotation(op.owner)
         live = await self.existing(resource, op)
         if live is None:
             try:
@@ -39,7 +40,9 @@ class ObjectDriver(Driver[R]):
             except AlreadyExists:
                 if (live := await self.existing(resource, op)) is None:
                     raise
-        if marks.mark_of(live) != mark:  # An earlier run made it, and was stopped before it could say so.
+        if (
+            ownership.owner_annotation_of(live) != mark
+        ):  # An earlier run made it, and was stopped before it could say so.
             seen = self.kind.observe(live)
             seen.labels = seen.annotations = seen.spec_overrides = None
             live = await self.rewrite(seen, resource, live, mark, op)
@@ -50,19 +53,25 @@ class ObjectDriver(Driver[R]):
         if live is None or is_terminating(live):
             return await self.create(new, op)
         require_ours(old, live, op)
-        live = await self.rewrite(old, new, live, marks.mark_of(live) or old.owner or marks.new_mark(op.owner), op)
+        live = await self.rewrite(
+            old,
+            new,
+            live,
+            ownership.owner_annotation_of(live) or old.owner or ownership.new_owner_annotation(op.owner),
+            op,
+        )
         return await self._settled(new, live, op, is_new=False)
 
-    async def read(self, namespace: str, name: str, old: R | None) -> Seen[R] | None:
+    async def read(self, namespace: str, name: str, old: R | None) -> ReadResult[R] | None:
         live = await self.fission.cluster.find(self.api, namespace, name)
         if live is None or is_terminating(live):
             return None
         seen = await self.observe(live, old)
-        if old is not None and marks.holder_of(live) not in (None, marks.holder_in(old.owner)):
-            seen.warnings.append(f"{old.title} now {marks.describe_holder(live)}.")
+        if old is not None and ownership.holder_of(live) not in (None, ownership.holder_in(old.owner)):
+            seen.warnings.append(f"{old.title} now {ownership.describe_holder(live)}.")
         return seen
 
-    async def adopt(self, namespace: str, name: str, op: Operation) -> Seen[R] | None:
+    async def adopt(self, namespace: str, name: str, op: Operation) -> ReadResult[R] | None:
         seen = await self.read(namespace, name, None)
         if seen is not None:
             await adopt_with(seen, op, lambda mark: self.mark(namespace, name, mark))
@@ -80,7 +89,7 @@ class ObjectDriver(Driver[R]):
             op.progress("waiting for an object of the same name to go")
             await wait_until_gone(self.fission, self.api, live, op)
             return None
-        if live is not None and marks.holder_of(live) != op.owner:
+        if live is not None and ownership.holder_of(live) != op.owner:
             raise taken(resource, live, op)
         return live
 
@@ -93,7 +102,7 @@ class ObjectDriver(Driver[R]):
     async def amend(self, old: R, new: R, live: Json, mark: str, also: Callable[[Json], object] | None = None) -> Json:
         def change(obj: Json) -> None:
             new.amend(obj, old)
-            marks.annotate(obj, marks.OWNER, mark)
+            annotate(obj, ownership.OWNER, mark)
             if also:
                 also(obj)
 
@@ -103,14 +112,14 @@ class ObjectDriver(Driver[R]):
         return await self.fission.cluster.mutate(self.api, namespace, name, change, current=live)
 
     async def mark(self, namespace: str, name: str, mark: str) -> None:
-        await self.mutate(namespace, name, lambda obj: marks.annotate(obj, marks.OWNER, mark), None)
+        await self.mutate(namespace, name, lambda obj: annotate(obj, ownership.OWNER, mark), None)
 
     async def erase(self, live: Json, op: Operation) -> None:
         await remove(self.fission, self.api, live)
         await wait_until_gone(self.fission, self.api, live, op)
 
-    async def observe(self, live: Json, old: R | None) -> Seen[R]:
-        return Seen(self.kind.observe(live, old))
+    async def observe(self, live: Json, old: R | None) -> ReadResult[R]:
+        return ReadResult(self.kind.observe(live, old))
 
     async def report(self, state: R, live: Json) -> None:
         """Fill in the kind's own outputs."""
@@ -123,7 +132,9 @@ class ObjectDriver(Driver[R]):
                 raise InvalidInput(f"{state.title}: {complaint}. Fix that and run pulumi up again.")
 
     async def _settled(self, resource: R, live: Json, op: Operation, *, is_new: bool) -> R:
-        state = resource.model_copy(update={"uid": live["metadata"]["uid"], "owner": marks.mark_of(live)})
+        state = resource.model_copy(
+            update={"uid": live["metadata"]["uid"], "owner": ownership.owner_annotation_of(live)}
+        )
         try:
             await self.report(state, live)
             await self.settle(state, live, op, is_new)
@@ -135,16 +146,18 @@ class ObjectDriver(Driver[R]):
         return state
 
 
-async def adopt_with(seen: Seen[R], op: Operation, write: Callable[[str], Awaitable[object]]) -> None:
+async def adopt_with(seen: ReadResult[R], op: Operation, write: Callable[[str], Awaitable[object]]) -> None:
     """Have `write` mark what was seen as `op.owner`'s."""
     resource = seen.resource
-    holder = marks.holder_in(resource.owner)
-    mark = marks.new_mark(op.owner)  # Even over its own: the delete of the resource that this replaces must spare it.
+    holder = ownership.holder_in(resource.owner)
+    mark = ownership.new_owner_annotation(
+        op.owner
+    )  # Even over its own: the delete of the resource that this replaces must spare it.
     try:
         await write(mark)
     except Forbidden:
         seen.warnings.append(f"{resource.title}: these credentials cannot mark it as adopted; its next update will.")
         return
     resource.owner = mark
-    if holder and holder != op.owner and not holder.startswith(marks.CONSOLE):
+    if holder and holder != op.owner and not holder.startswith(ownership.CONSOLE):
         seen.warnings.append(f"{resource.title} belonged to {holder}, which will no longer change or delete it.")

@@ -4,12 +4,13 @@ import asyncio
 import hashlib
 from dataclasses import replace
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at, essence
+from pulumi_fission.core.concurrency import uninterrupted
+from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, Shipment, identity, status_of, supplied
-from pulumi_fission.core.drivers.driver import Seen, remove
+from pulumi_fission.core.drivers.driver import ReadResult, remove
 from pulumi_fission.core.drivers.functions import restamp_functions
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.errors import BuildFailed, FissionError, InvalidInput, StorageError, Unreachable
@@ -17,11 +18,12 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Package
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.package import OciImage, looks_buildable
-from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.metadata import KEY_PREFIX, annotate, annotations_of, labels_of
+from pulumi_fission.core.operation import Operation
 
 # `<source digest> <archive identity>`: what the archive was made from, for as long as it is that archive.
-MADE_FROM = f"{marks.PREFIX}made-from"
-SCRATCH = f"{marks.PREFIX}scratch"
+MADE_FROM = f"{KEY_PREFIX}made-from"
+SCRATCH = f"{KEY_PREFIX}scratch"
 # Fission reports nothing when it has seen new code; a cold start in this time may still fetch the old archive.
 SETTLE_SECONDS = 1.5
 
@@ -36,7 +38,7 @@ class PackageDriver(ObjectDriver[Package]):
         shipment = await self._shipment(resource, op)
         archive = await self._builds.store(resource.title, resource.namespace, resource.name, shipment, op)
         manifest = resource.manifest(mark)
-        marks.annotate(manifest, MADE_FROM, f"{resource.source_digest} {identity(archive)}")
+        annotate(manifest, MADE_FROM, f"{resource.source_digest} {identity(archive)}")
         return await self._builds.insert(resource.title, manifest, Shipment(shipment.builds, remote=archive), op)
 
     async def rewrite(self, old: Package, new: Package, live: Json, mark: str, op: Operation) -> Json:
@@ -70,7 +72,7 @@ class PackageDriver(ObjectDriver[Package]):
         await self._drop_scratch(live)
         await self._builds.discard(live)
 
-    async def observe(self, live: Json, old: Package | None) -> Seen[Package]:
+    async def observe(self, live: Json, old: Package | None) -> ReadResult[Package]:
         seen = await super().observe(live, old)
         package = seen.resource
         if old is not None and old.archive_digest == identity(supplied(live)) and not _moved(old, live):
@@ -80,7 +82,7 @@ class PackageDriver(ObjectDriver[Package]):
             await self._read_code(seen, live, old)
         await self.report(package, live)
         if old is not None:
-            package.build = None if old.build is None else builds.is_built(live)
+            package.build = None if old.build is None else builds.has_source(live)
             if status_of(live) not in SERVING and not (old.build_status == status_of(live) and old.source_digest):
                 package.source_digest = None
         elif status_of(live) == "failed":
@@ -100,7 +102,7 @@ class PackageDriver(ObjectDriver[Package]):
         recipe = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name"))
         has_new_recipe = to_build and recipe != (new.build_command or None, new.environment)
         is_spoilt = status_of(live) == "failed" or (status_of(live) == "running" and not await self._has_subresource())
-        if to_build != builds.is_built(live) or has_new_recipe or (is_spoilt and essence(supplied(live))):
+        if to_build != builds.has_source(live) or has_new_recipe or (is_spoilt and normalized(supplied(live))):
             return Shipment(to_build, remote=supplied(live))
         return None
 
@@ -111,7 +113,7 @@ class PackageDriver(ObjectDriver[Package]):
         was_chosen = old.build is not None or old.build_command
         if new.source_digest and (was_chosen or old.environment != new.environment):
             return (await self._shipment(new, op)).builds
-        return builds.is_built(live)
+        return builds.has_source(live)
 
     async def _has_subresource(self) -> bool:
         """Without it (up to 1.24) any write makes a running build lose its result; with it, the build's write wins."""
@@ -165,8 +167,8 @@ class PackageDriver(ObjectDriver[Package]):
         def exchange(obj: Json) -> None:
             settled = [*(slot.get("url") for slot in slots.values()), *builds.retired_urls(live)]
             ours = [item for item in builds.stored_archives(obj) if self.fission.archives.is_ours(item)]
-            marks.annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in settled) or None)
-            marks.annotate(obj, MADE_FROM, f"{new.source_digest or old.source_digest} {identity(archive)}")
+            annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in settled) or None)
+            annotate(obj, MADE_FROM, f"{new.source_digest or old.source_digest} {identity(archive)}")
             obj["spec"] = {key: value for key, value in obj["spec"].items() if key not in new.managed_paths} | slots
             if not has_subresource and obj["spec"] != live["spec"]:
                 obj["status"] = builds.new_status(status, log)
@@ -184,7 +186,7 @@ class PackageDriver(ObjectDriver[Package]):
             "name": _scratch_name(live),
             "namespace": package.namespace,
             "labels": {SCRATCH: "true"},
-            "annotations": {marks.OWNER: mark},
+            "annotations": {ownership.OWNER: mark},
         }
         try:
             scratch = await self._builds.insert(
@@ -198,7 +200,7 @@ class PackageDriver(ObjectDriver[Package]):
     async def _drop_scratch(self, live: Json, quietly: bool = False) -> None:
         try:
             scratch = await self.fission.cluster.find(apis.PACKAGE, live["metadata"]["namespace"], _scratch_name(live))
-            if scratch is not None and SCRATCH in marks.labels_of(scratch):
+            if scratch is not None and SCRATCH in labels_of(scratch):
                 await self._builds.discard(scratch)
         except FissionError:
             if not quietly:
@@ -219,10 +221,10 @@ class PackageDriver(ObjectDriver[Package]):
         for url in builds.retired_urls(live):
             await self._builds.delete_if_permitted({"type": "url", "url": url}, live["metadata"]["namespace"])
 
-    async def _read_code(self, seen: Seen[Package], live: Json, old: Package | None) -> None:
+    async def _read_code(self, seen: ReadResult[Package], live: Json, old: Package | None) -> None:
         """Describe the code that the cluster holds, inline where it is one file of text."""
         package, archive = seen.resource, supplied(live)
-        is_source = builds.is_built(live)
+        is_source = builds.has_source(live)
         by_default = bool(package.build_command)
         if archive.get("oci"):
             package.oci = OciImage.load(OciImage.from_spec(archive["oci"]))
@@ -252,7 +254,7 @@ class PackageDriver(ObjectDriver[Package]):
 
 
 def _recorded_digest(live: Json) -> str | None:
-    digest, _, archive = marks.annotations_of(live).get(MADE_FROM, "").partition(" ")
+    digest, _, archive = annotations_of(live).get(MADE_FROM, "").partition(" ")
     return digest if archive == identity(supplied(live)) else None
 
 

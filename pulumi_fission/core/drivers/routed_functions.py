@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection
 from weakref import WeakValueDictionary
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.driver import is_terminating
@@ -90,7 +90,9 @@ def _names(trigger: Json, function: str) -> bool:
 
 def _is_of_the_stack(trigger: Json, function: Json, op: Operation) -> bool:
     # After `pulumi stack rename`, the marks still have the old name.
-    return any(marks.same_stack(marks.holder_of(trigger), ours) for ours in (op.owner, marks.holder_of(function)))
+    return any(
+        ownership.same_stack(ownership.holder_of(trigger), ours) for ours in (op.owner, ownership.holder_of(function))
+    )
 
 
 def _is_dropped(trigger: Json, function: Json, op: Operation) -> bool:
@@ -98,7 +100,7 @@ def _is_dropped(trigger: Json, function: Json, op: Operation) -> bool:
     run = current_run.get()
     if run is None or not _is_of_the_stack(trigger, function, op):
         return False
-    return not run.keeps("HTTPTrigger", _id(trigger)) and run.covers(marks.holder_of(trigger) or "")
+    return not run.keeps("HTTPTrigger", _id(trigger)) and run.covers(ownership.holder_of(trigger) or "")
 
 
 def _id(trigger: Json) -> str:
@@ -117,11 +119,11 @@ def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> s
     if weights is not None and not weights.get(name):
         cause += " Fission drops a route that names a missing Function, even at weight 0."
     if not _is_of_the_stack(first, function, op):
-        held = f"That trigger {marks.describe_holder(first)}. " if marks.owned_by_pulumi(first) else ""
+        held = f"That trigger {ownership.describe_holder(first)}. " if ownership.owned_by_pulumi(first) else ""
         return f"{cause} {held}Point the route at another function, or delete it, and try again."
     run = current_run.get()
     if run is not None and not run.keeps("HTTPTrigger", _id(first)):
-        return f"{cause} Include the trigger in the command: --target '{marks.holder_of(first)}'"
+        return f"{cause} Include the trigger in the command: --target '{ownership.holder_of(first)}'"
     if weights is not None:
         return (
             f"{cause} Take {name} out of the trigger's function_weights. If ignore_changes lists function_weights, "

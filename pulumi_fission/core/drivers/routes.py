@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from pulumi_fission.core import marks, specialize
+from pulumi_fission.core import ownership, specialize
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import conditions
@@ -134,9 +134,9 @@ def _overlap(trigger: Json, rival: Json) -> bool:
 
 def _hands_over(trigger: Json, rival: Json) -> bool:
     """Pulumi deletes last, so a route that moves between a stack's resources has two holders for a moment."""
-    ours, theirs = marks.holder_of(trigger), marks.holder_of(rival)
+    ours, theirs = ownership.holder_of(trigger), ownership.holder_of(rival)
     is_neighbour = trigger["metadata"]["namespace"] == rival["metadata"]["namespace"]
-    return marks.same_stack(ours, theirs) and (ours == theirs or is_neighbour)
+    return ownership.same_stack(ours, theirs) and (ours == theirs or is_neighbour)
 
 
 def _warn_of_shared_name(trigger: Json, table: Table, op: Operation) -> None:
@@ -157,5 +157,5 @@ def _judge(trigger: Json, rival: Json, op: Operation) -> None:
     held = f"HTTPTrigger {_id(trigger)}: the route {path_of(trigger)} is held by HTTPTrigger {_id(rival)}"
     if not _hands_over(trigger, rival):
         raise AlreadyExists(f"{held}. Choose another path or host, or remove that trigger.")
-    if marks.holder_of(trigger) != marks.holder_of(rival):
+    if ownership.holder_of(trigger) != ownership.holder_of(rival):
         op.warn(f"{held}, of this stack. It serves only once that one has let the route go.")

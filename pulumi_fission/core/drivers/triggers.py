@@ -3,7 +3,7 @@
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import ruby_routes
-from pulumi_fission.core.drivers.driver import Seen
+from pulumi_fission.core.drivers.driver import ReadResult
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.drivers.urls import url_of
@@ -37,7 +37,7 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
         if await ruby_routes.is_open_without_post(self.fission, state):
             op.warn(state.specialize_warning("Ruby"))
 
-    async def observe(self, live: Json, old: HTTPTrigger | None) -> Seen[HTTPTrigger]:
+    async def observe(self, live: Json, old: HTTPTrigger | None) -> ReadResult[HTTPTrigger]:
         seen = await super().observe(live, old)
         trigger = seen.resource
         await self.report(trigger, live)

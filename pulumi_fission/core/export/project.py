@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import yaml
 
 from pulumi_fission.core import checks
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError
@@ -17,7 +18,6 @@ from pulumi_fission.core.export.sources import Code, app_code, package_code
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Package
 from pulumi_fission.core.lifecycle import Lifecycle
-from pulumi_fission.core.operation import together
 from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.packaging.file import File
 
@@ -73,7 +73,7 @@ async def export_project(
     selection = await select(fission, namespace, apps_only=apps_only, take_over=take_over)
     progress(f"Reading {len(selection.chosen)} objects and their code")
     export = _Export(fission, selection)
-    found = await together(*(export.entry(candidate) for candidate in selection.chosen))
+    found = await gather_all(*(export.entry(candidate) for candidate in selection.chosen))
     entries = sorted(filter(None, found), key=lambda entry: (list(SUFFIXES).index(entry.kind), entry.name))
     left_out, warnings = (sorted(map(one_line, lines)) for lines in (selection.left_out, export.warnings))
 

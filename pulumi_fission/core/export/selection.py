@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from pulumi_fission.core import go_console, marks
+from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import AppRecord, Apps
 from pulumi_fission.core.apps.environments import SHARED
 from pulumi_fission.core.apps.record import APP
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.packages import SCRATCH
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS, App, Resource
-from pulumi_fission.core.operation import together
+from pulumi_fission.core.metadata import labels_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over
             return []
 
     records = await Apps(fission).list(namespace)
-    plain = [each for kinds in await together(*(listed(k) for k in KINDS.values() if k is not App)) for each in kinds]
+    plain = [each for kinds in await gather_all(*(listed(k) for k in KINDS.values() if k is not App)) for each in kinds]
     apps = [record for record in records if record.current.package and (apps_only or _is_app(record))]
     parts = _parts_of(apps, records)
     expiring = {record.name for record in apps if record.expires_at}
@@ -78,7 +79,7 @@ async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over
 
 
 def _is_app(record: AppRecord) -> bool:
-    return APP in marks.labels_of(record.function) or go_console.made_function(record.function)
+    return APP in labels_of(record.function) or go_console.made_function(record.function)
 
 
 def _parts_of(apps: list[AppRecord], functions: list[AppRecord]) -> set[tuple[apis.Api, str]]:
@@ -93,13 +94,13 @@ def _parts_of(apps: list[AppRecord], functions: list[AppRecord]) -> set[tuple[ap
 
 def _is_kept_by_apps(candidate: Candidate) -> bool:
     """Shared Environments, and what a deploy that is under way has made."""
-    return bool(marks.labels_of(candidate.live).keys() & {APP, SHARED, SCRATCH})
+    return bool(labels_of(candidate.live).keys() & {APP, SHARED, SCRATCH})
 
 
 def _obstacle(candidate: Candidate, expiring: set[str], apps_only: bool, take_over: bool) -> str | None:
     live, record = candidate.live, candidate.record
-    if marks.owned_by_pulumi(live) and not take_over:
-        stack, _, rest = (marks.holder_of(live) or "").removeprefix("urn:pulumi:").partition("::")
+    if ownership.owned_by_pulumi(live) and not take_over:
+        stack, _, rest = (ownership.holder_of(live) or "").removeprefix("urn:pulumi:").partition("::")
         return f"stack {stack} of project {rest.partition('::')[0]} manages it."
     if record and record.expires_at:
         return f"it expires at {record.expires_at:%Y-%m-%d %H:%M} UTC. Remove its expiry to adopt it."

@@ -27,7 +27,7 @@ class Code:
 
 async def package_code(fission: Fission, package: Json, environment: Json, folder: str) -> Code:
     archive = await fission.archives.get(builds.supplied(package), package["metadata"]["namespace"])
-    image, is_built = at(environment, "spec.runtime.image") or "", builds.is_built(package)
+    image, has_source = at(environment, "spec.runtime.image") or "", builds.has_source(package)
     builds_by_default = bool(at(package, "spec.buildcmd"))
     takes_a_file = at(environment, "spec.keeparchive") or at(environment, "spec.version") == 1
     tree = None if takes_a_file else await asyncio.to_thread(_tree_in, archive)
@@ -40,8 +40,8 @@ async def package_code(fission: Fission, package: Json, environment: Json, folde
         code = _folder(tree, folder)
         if at(environment, "spec.builder.image"):
             builds_by_default |= looks_buildable(Source.of_tree(tree), image)
-    if is_built != builds_by_default:
-        code.arguments["build"] = is_built
+    if has_source != builds_by_default:
+        code.arguments["build"] = has_source
     return code
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at, essence
+from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.kinds.fields import Replaces, Spec
 from pulumi_fission.core.kinds.resource import Resource, Resources
 from pulumi_fission.core.kinds.rules import Image, ObjectName, one_of
@@ -108,4 +108,4 @@ class Environment(Resource):
 
 def _only_names_the_builder(value: Any) -> bool:
     """As Fission's CLI writes the container and the pod spec, even with no builder."""
-    return essence(value) in ({"name": "builder"}, {"containers": [{"name": "builder"}]})
+    return normalized(value) in ({"name": "builder"}, {"containers": [{"name": "builder"}]})

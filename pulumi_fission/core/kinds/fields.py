@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from pydantic.fields import FieldInfo
 
-Json = dict[str, Any]
 Marker = TypeVar("Marker")
 
 

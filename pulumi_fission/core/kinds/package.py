@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, essence, merged
+from pulumi_fission.core.documents import Json, merged, normalized
 from pulumi_fission.core.kinds.code import HasCode, Source
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.rules import Image, Name, ObjectName, matching
@@ -115,7 +115,9 @@ class Package(HasCode):
                 return Source.of_bytes(self.code.encode())
             return Source.of_tree(Tree.from_files({self.file_name: self.code}))
         if remote := self.remote():
-            return Source(f"sha256:{hashlib.sha256(json.dumps(essence(remote), sort_keys=True).encode()).hexdigest()}")
+            return Source(
+                f"sha256:{hashlib.sha256(json.dumps(normalized(remote), sort_keys=True).encode()).hexdigest()}"
+            )
         return None
 
     def to_spec(self) -> Json:

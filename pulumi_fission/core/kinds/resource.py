@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.documents import (
@@ -15,15 +15,16 @@ from pulumi_fission.core.documents import (
     carry_changes,
     drop,
     equivalent,
-    essence,
+    fields_beyond,
     merged,
-    projected,
+    normalized,
     put,
-    remainder,
+    restricted_to,
 )
 from pulumi_fission.core.kinds.fields import Output, Replaces, Spec, is_argument, marker
 from pulumi_fission.core.kinds.rules import LabelValue, MetadataKey, Name, Quantity
 from pulumi_fission.core.kinds.shape import Shape, defaults, places
+from pulumi_fission.core.metadata import is_reserved_key
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 
@@ -96,7 +97,7 @@ class Resource(Shape):
         return [
             name
             for name in names
-            if is_known(value := values.get(name)) and value != usual.get(name) and essence(value) is not None
+            if is_known(value := values.get(name)) and value != usual.get(name) and normalized(value) is not None
         ]
 
     def in_effect(self, name: str) -> Any:
@@ -151,7 +152,7 @@ class Resource(Shape):
             "name": self.name,
             "namespace": self.namespace,
             "labels": dict(self.labels or {}),
-            "annotations": (self.annotations or {}) | {marks.OWNER: mark},
+            "annotations": (self.annotations or {}) | {ownership.OWNER: mark},
         }
         return {"metadata": metadata, "spec": self.full_spec()}
 
@@ -171,17 +172,17 @@ class Resource(Shape):
         values: Values = {"name": metadata["name"], "namespace": metadata["namespace"], "uid": metadata.get("uid")}
         for key in ("labels", "annotations"):
             entries = metadata.get(key) or {}
-            ours = (getattr(old, key) or {}) if old else [name for name in entries if not marks.is_reserved(name)]
+            ours = (getattr(old, key) or {}) if old else [name for name in entries if not is_reserved_key(name)]
             values[key] = {name: entries[name] for name in ours if name in entries} or None
         if old is None:
-            seen = cls.load(values | cls.from_spec(spec) | {"owner": marks.mark_of(obj)})
+            seen = cls.load(values | cls.from_spec(spec) | {"owner": ownership.owner_annotation_of(obj)})
             seen.refine(spec, None)
             for path in cls.managed_paths:
                 drop(spec, path)
-            seen.spec_overrides = remainder(spec, seen.to_spec()) or None
+            seen.spec_overrides = fields_beyond(spec, seen.to_spec()) or None
             return seen
         if old.spec_overrides:
-            values["spec_overrides"] = projected(spec, old.spec_overrides)
+            values["spec_overrides"] = restricted_to(spec, old.spec_overrides)
             carry_changes(spec, old.full_spec(), old.to_spec())  # An override is no drift in the field beneath it.
         seen = cls.load(values | cls.from_spec(spec) | {"owner": old.owner})
         seen.refine(spec, old)

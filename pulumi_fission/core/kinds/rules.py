@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
-from pulumi_fission.core import cron, marks
+from pulumi_fission.core import cron
 from pulumi_fission.core.documents import QUANTITY
+from pulumi_fission.core.metadata import KEY_PREFIX
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE")
 _ROUTER_PATHS = ("/router-healthz", "/readyz", "/_version", "/auth/login", "/fission-function")
@@ -79,8 +80,8 @@ def _quantity_text(value: Any) -> Any:
 
 
 def _metadata_key(key: str) -> str:
-    if key.startswith(marks.PREFIX):
-        raise ValueError(f"keys that start with {marks.PREFIX} are kept for the provider's own use")
+    if key.startswith(KEY_PREFIX):
+        raise ValueError(f"keys that start with {KEY_PREFIX} are kept for the provider's own use")
     return matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a valid key, such as team or example.com/team", 317)(key)
 
 

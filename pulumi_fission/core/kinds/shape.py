@@ -6,7 +6,7 @@ from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-from pulumi_fission.core.documents import Json, at, essence, put, without_noise
+from pulumi_fission.core.documents import Json, at, normalized, put, without_go_defaults
 from pulumi_fission.core.kinds.fields import Spec, marker
 from pulumi_fission.core.values import Values
 
@@ -43,12 +43,12 @@ class Shape(BaseModel):
             value, default = at(spec, place.path), defaults(cls).get(name)
             # Go writes zeros for what nobody set; only where there is a default does a zero number say something.
             is_chosen_zero = isinstance(value, int) and default is not None
-            if essence(value) is None and not is_chosen_zero:
+            if normalized(value) is None and not is_chosen_zero:
                 value = default if place.absent is None else place.absent
             elif inner := _inner_shape(cls, name):
                 value = _each(value, inner.from_spec)
             if value is not None:
-                values[name] = without_noise(value)
+                values[name] = without_go_defaults(value)
         return values
 
 

@@ -5,7 +5,8 @@ import base64
 import time
 
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Cluster, Json
+from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, StorageError
 from pulumi_fission.core.installation import Installation
 from pulumi_fission.core.packaging import Archive

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from pulumi_fission.core.errors import NotFound, StorageError
 from pulumi_fission.core.packaging import Archive
-from pulumi_fission.core.stores.s3_settings import S3Settings
+from pulumi_fission.core.s3_settings import S3Settings
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from pulumi_fission.core.kinds.fields import Json
+from pulumi_fission.core.documents import Json
 from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type, snake_case
 
 _INTRODUCTION = """# Reference

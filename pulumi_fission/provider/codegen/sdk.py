@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterable
 
-from pulumi_fission.core.kinds.fields import Json
+from pulumi_fission.core.documents import Json
 from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type, snake_case
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}

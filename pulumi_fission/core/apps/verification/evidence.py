@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.cluster import apis
@@ -34,4 +34,4 @@ def one_line(text: str) -> str:
 
 
 def next_step(op: Operation) -> str:
-    return f"Fix it and {'deploy' if op.owner.startswith(marks.CONSOLE) else 'run pulumi up'} again."
+    return f"Fix it and {'deploy' if op.owner.startswith(ownership.CONSOLE) else 'run pulumi up'} again."

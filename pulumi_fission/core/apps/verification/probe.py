@@ -12,11 +12,12 @@ from dataclasses import dataclass
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import evidence
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import Conflict, LoadFailed, TimedOut, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation, together
+from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import PROBE_HEADER, PROBE_STATUS
 from pulumi_fission.core.pods import FunctionPods
 from pulumi_fission.core.router import Reply
@@ -90,7 +91,7 @@ class Probe:
         async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
             try:
                 seconds = min(allowed - waited, self.op.remaining)
-                replies: list[Reply] = await together(*(self._send(seconds) for _ in range(at_once)))
+                replies: list[Reply] = await gather_all(*(self._send(seconds) for _ in range(at_once)))
             except TimedOut:
                 break
             except Unreachable as error:

@@ -4,7 +4,7 @@ import copy
 import re
 import secrets
 
-from pulumi_fission.core import marks
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.record import APP, PHASE, AppRecord
 from pulumi_fission.core.cluster import apis
@@ -13,6 +13,7 @@ from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import QuotaExceeded, if_permitted
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
 
@@ -32,8 +33,8 @@ def manifest(function: Json, holder: str) -> Json:
     """It has the Function's labels and annotations, which its pod gets too, and network policies go by."""
     record = AppRecord(function)
     name = f"{record.name[:48].rstrip('-')}-trial-{secrets.token_hex(4)}"
-    metadata = stored.part_metadata(record.namespace, record.name, name, marks.new_mark(holder))
-    metadata["labels"] = marks.labels_of(function) | metadata["labels"] | {PHASE: "trial"}
+    metadata = stored.part_metadata(record.namespace, record.name, name, ownership.new_owner_annotation(holder))
+    metadata["labels"] = labels_of(function) | metadata["labels"] | {PHASE: "trial"}
     copied = {key: value for key, value in record.annotations.items() if key != stored.EXPIRES_AT}
     metadata["annotations"] = copied | metadata["annotations"]
     owner = {"apiVersion": apis.FISSION, "kind": "Function", "name": record.name, "uid": function["metadata"]["uid"]}
@@ -73,7 +74,7 @@ async def delete_all(fission: Fission, namespace: str, app: str, op: Operation) 
     """The App's trials that `op.owner` made, in this run or in one that was killed. Returns once they are gone."""
     listed = await if_permitted(fission.cluster.list(apis.FUNCTION, namespace, f"{_SELECTOR},{APP}={app}"))
     for trial in listed or []:
-        if marks.holder_of(trial) == op.owner:
+        if ownership.holder_of(trial) == op.owner:
             if not at(trial, "metadata.deletionTimestamp"):
                 await remove(fission, apis.FUNCTION, trial)
             await wait_until_gone(fission, apis.FUNCTION, trial, Operation(op.owner))

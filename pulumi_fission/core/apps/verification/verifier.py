@@ -12,13 +12,14 @@ from pulumi_fission.core.apps.verification.probe import NoAnswer, Probe, patienc
 from pulumi_fission.core.apps.verification.requests import Requests
 from pulumi_fission.core.apps.verification.switch import Switch
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import FissionError, QuotaExceeded
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.operation import Operation, uninterrupted
+from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
 
 _REACH_SECONDS = 15.0

@@ -32,8 +32,8 @@ def installs_afresh(project: Project, entry: Entry) -> bool:
     packages = Packages(project, _package_of(project, entry.file))
     has_links = packages.members or packages.manager(packages.root) == "pnpm"
     has_links = has_links or any(not each.is_optional for each in packages.local.values())
-    is_built = _is_typescript(entry.file) or _runs_script(project, packages, entry)
-    return is_built or bool(has_links and packages.needs(packages.start))
+    has_source = _is_typescript(entry.file) or _runs_script(project, packages, entry)
+    return has_source or bool(has_links and packages.needs(packages.start))
 
 
 def plan_build(project: Project, entry: Entry, has_builder: bool) -> Build:

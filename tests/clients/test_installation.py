@@ -4,7 +4,7 @@ import pytest
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import NotInstalled
-from tests.services.helpers import connect, limited_kubeconfig
+from tests.support.clients import connect, limited_kubeconfig
 
 
 async def test_what_the_cluster_says_of_itself(cluster, namespace):

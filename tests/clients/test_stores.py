@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, StorageError, TooLarge
 from pulumi_fission.core.packaging import Archive
+from pulumi_fission.core.s3_settings import S3Settings
 from pulumi_fission.core.stores import LITERAL_LIMIT, storagesvc
 from pulumi_fission.core.stores.s3 import S3Store
-from pulumi_fission.core.stores.s3_settings import S3Settings
-from tests.services.helpers import connect, fission_object, limited_kubeconfig, serve
+from tests.support.clients import connect, fission_object, limited_kubeconfig, serve
 
 LARGE = random.Random(1).randbytes(LITERAL_LIMIT + 1)
 PACKAGES = {"apiGroups": ["fission.io"], "resources": ["packages"], "verbs": ["list"]}

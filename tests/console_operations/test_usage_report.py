@@ -3,7 +3,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 from console_api.usage.report import Selection, report, usual_step
-from tests.ops.helpers import ALICE, BOB, call, recorder_for
+from tests.console_operations.helpers import ALICE, BOB, call, recorder_for
 
 END = datetime(2026, 5, 4, 12, 7, 30, tzinfo=UTC)
 START = END - timedelta(hours=1)

@@ -13,8 +13,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.console.harness import CONSOLE, console_env, running_console
-from tests.ops.grafana_mock import ADMIN
-from tests.ops.sqs import ACCESS_KEY, SECRET_KEY
+from tests.console_operations.grafana_mock import ADMIN
+from tests.console_operations.sqs import ACCESS_KEY, SECRET_KEY
 from tests.support import eventually
 
 # Logs its calls, and fails the first delivery of a message that asks for it.

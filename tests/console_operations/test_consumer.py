@@ -13,7 +13,7 @@ from werkzeug.serving import make_server
 
 from console_api.triggers.consumer import Consumer, region_in
 from console_api.triggers.settings import ConsumerSettings
-from tests.ops.sqs import ACCESS_KEY, SECRET_KEY
+from tests.console_operations.sqs import ACCESS_KEY, SECRET_KEY
 from tests.support import eventually
 
 pytestmark = pytest.mark.slow

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.services.helpers import URL_VARIABLES
+from tests.support.clients import URL_VARIABLES
 
 
 @pytest.fixture(autouse=True)

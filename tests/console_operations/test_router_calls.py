@@ -16,7 +16,7 @@ from console_api.usage.router_calls import RouterCalls
 from console_api.usage.router_metrics import RouterMetrics, parse_reading
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import Unreachable
-from tests.ops.helpers import ALICE, call, count, recorder_for, sql
+from tests.console_operations.helpers import ALICE, call, count, recorder_for, sql
 
 LABELS = ["function_namespace", "function_name", "function_version", "path", "method", "code"]
 LONG_AGO = 1_700_000_000

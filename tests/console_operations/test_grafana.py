@@ -9,8 +9,8 @@ from console_api.grafana.client import GrafanaClient
 from console_api.grafana.dashboards import Dashboards
 from console_api.grafana.settings import GrafanaSettings
 from pulumi_fission.core.errors import Unreachable
-from tests.ops.grafana_mock import ADMIN, Organisation
-from tests.ops.helpers import ALICE, BOB, call, recorder_for
+from tests.console_operations.grafana_mock import ADMIN, Organisation
+from tests.console_operations.helpers import ALICE, BOB, call, recorder_for
 
 
 @pytest.fixture

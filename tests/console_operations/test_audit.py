@@ -7,7 +7,7 @@ from console_api.audit.chain import ChainBroken, verify
 from console_api.audit.log import AuditLog
 from console_api.cli import main
 from pulumi_fission.core.errors import FissionError
-from tests.ops.helpers import ALICE, BOB, count, sql
+from tests.console_operations.helpers import ALICE, BOB, count, sql
 
 
 async def write(database, entries, actor="ann@example.com"):

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.ops.grafana_mock import GrafanaMock
-from tests.ops.helpers import open_database
-from tests.ops.postgres import Postgres
-from tests.ops.sqs import SqsServer
+from tests.console_operations.grafana_mock import GrafanaMock
+from tests.console_operations.helpers import open_database
+from tests.console_operations.postgres import Postgres
+from tests.console_operations.sqs import SqsServer
 
 
 @pytest.fixture(scope="session")

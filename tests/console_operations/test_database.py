@@ -23,8 +23,8 @@ from console_api.usage.ledger import Ledger
 from console_api.usage.report import Selection, recent_calls, report
 from console_api.usage.retention import prune
 from pulumi_fission.core.errors import Unreachable
-from tests.ops.helpers import ALICE, BOB, call, count, dropped, recorder_for, sql
-from tests.ops.postgres import free_port
+from tests.console_operations.helpers import ALICE, BOB, call, count, dropped, recorder_for, sql
+from tests.console_operations.postgres import free_port
 
 OPEN_ON_SIGNAL = """
 import asyncio, sys

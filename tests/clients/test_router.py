@@ -18,7 +18,7 @@ from pulumi_fission.core.router import Router
 from pulumi_fission.core.router.requests import forwardable, function_target, route_target
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.signing import EMPTY_BODY, SIGNATURE, TIMESTAMP, Signer
-from tests.services.helpers import connect, limited_kubeconfig, python_function, route, serve
+from tests.support.clients import connect, limited_kubeconfig, python_function, route, serve
 
 ECHO = """
 from flask import request
