@@ -6,14 +6,14 @@ from urllib.parse import parse_qs, urlsplit
 
 import boto3
 import pytest
-from tests.services.test_stores import LARGE, PACKAGES, SECRETS
-from tests.services.test_stores import s3 as s3
 
 from pulumi_fission.core.drivers.builds import RETIRED
 from pulumi_fission.core.drivers.pruning import Pruner
 from pulumi_fission.core.errors import StorageError
 from pulumi_fission.core.packaging import Archive
 from tests.cli.commands import run
+from tests.clients.test_stores import LARGE, PACKAGES, SECRETS
+from tests.clients.test_stores import s3 as s3
 from tests.support.clients import connect, fission_object, limited_kubeconfig
 
 
