@@ -10,6 +10,7 @@ import click
 
 from pulumi_fission.cli import terminal
 from pulumi_fission.core.errors import FissionError
+from pulumi_fission.next_steps import PULUMI_WORDING
 
 # `--help` imports every one of these modules, so they import nothing slow until their command runs.
 _COMMANDS = {
@@ -53,7 +54,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except FissionError as error:
-            raise click.ClickException(terminal.printable(str(error))) from None
+            raise click.ClickException(terminal.printable(error.describe(PULUMI_WORDING))) from None
         except KeyboardInterrupt:
             raise SystemExit(_INTERRUPTED) from None
         except BrokenPipeError:

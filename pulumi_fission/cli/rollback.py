@@ -15,8 +15,16 @@ from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.rollback import holder_for, require_revisions, revision_before, roll_back
 from pulumi_fission.core.errors import Conflict, FissionError, SmokeTestFailed
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
+from pulumi_fission.next_steps import PULUMI_WORDING
 
+_WORDING = {
+    **PULUMI_WORDING,
+    NextStep.FIX_CODE: "Revision {revision} cannot serve.",
+    # Nobody stores the state of a rollback, so a plain `pulumi up` would not finish it.
+    NextStep.FINISH: "Run pulumi up --refresh to make it whole.",
+}
 _WITHOUT_THE_STACK = (PLAIN_UP, "`pulumi up --refresh` deploys the code and variables that the program gives.")
 
 
@@ -38,8 +46,7 @@ def switch_back(
         outcome = asyncio.run(_switch(target, number, skip_checks, timeout))
     except FissionError as error:
         hint = "\nIf the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
-        error.args = (_scrubbed(target, str(error)) + hint,)
-        raise
+        raise FissionError(_scrubbed(target, error.describe(_WORDING)) + hint) from None
     finally:
         signal.signal(signal.SIGTERM, usual)
     after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
@@ -78,8 +85,13 @@ async def _switch(target: Target, number: int | None, skip_checks: bool, timeout
                     timeout or (resource.update_timeout if resource else None),
                     progress=lambda message: say(_scrubbed(target, message)),
                     warn=lambda message: terminal.warn(_scrubbed(target, message)),
+                    wording=_WORDING,
                 )
-                after = await roll_back(fission, before, revision, op, tests)
+                try:
+                    after = await roll_back(fission, before, revision, op, tests)
+                except FissionError as error:
+                    error.facts["revision"] = str(revision.number)
+                    raise
         return _Outcome(before, after, await _next_up(fission, target, after))
 
 

@@ -1,13 +1,63 @@
-"""One exception tree. `str(error)` is the whole message for the user: the object, the cause and the next step."""
+"""The core's errors. The class says what kind of failure it is, and the attributes say where and why."""
 
-from collections.abc import Awaitable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Mapping
+from typing import Any, Self, TypeVar
+
+from pulumi_fission.core.next_steps import NextStep, Wording, in_words
 
 T = TypeVar("T")
 
 
 class FissionError(Exception):
-    """A failure that the user can act on, shown without a traceback."""
+    """A failure that the user can act on, shown without a traceback.
+
+    `subject` names the object, as in "Package default/hello", and `reason` says what went wrong with it. A step that
+    depends on the front end is a NextStep, which `describe` puts in that front end's words.
+    """
+
+    def __init__(self, reason: str = "", *, subject: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.subject = subject
+        self.facts: dict[str, str] = {}
+        self._before = ""
+        self._after: list[str | NextStep] = []
+
+    def suggest(self, step: NextStep, **facts: str) -> Self:
+        """Add a next step, with the facts that its wording may name."""
+        self.facts |= facts
+        return self.add_sentences(step)
+
+    def add_sentences(self, *sentences: str | NextStep) -> Self:
+        """Add to the message. They go on lines of their own if they are several, or follow a log."""
+        separator = "\n" if len(sentences) > 1 or "\n" in str(self) else " "
+        for sentence in sentences:
+            self._after += [separator, sentence]
+        return self
+
+    def add_lines(self, text: str, introduction: str = "") -> Self:
+        """Add text that starts on a new line, such as what a build printed. Empty text adds nothing."""
+        if text:
+            self._after.append(f"{introduction and ' '}{introduction}\n{text}")
+        return self
+
+    def start_with(self, words: str) -> Self:
+        self._before = f"{words} {self._before}"
+        return self
+
+    def copy_message(self, other: "FissionError") -> Self:
+        """Say what `other` says, as an error of this class."""
+        self.reason, self.subject, self.facts = other.reason, other.subject, dict(other.facts)
+        self.args, self._before, self._after = other.args, other._before, list(other._after)
+        return self
+
+    def describe(self, wording: Wording) -> str:
+        """The whole message: the object, the cause and the next step."""
+        after = (part if isinstance(part, str) else in_words(part, wording, **self.facts) for part in self._after)
+        return "".join([self._before, f"{self.subject}: " if self.subject else "", self.reason, *after])
+
+    def __str__(self) -> str:
+        return self.describe({})
 
 
 class InvalidInput(FissionError):
@@ -19,7 +69,7 @@ class InvalidSyntax(InvalidInput):
 
 
 class TooLarge(InvalidInput):
-    """Past a size limit."""
+    """The input is past a size limit."""
 
 
 class NotFound(FissionError):
@@ -42,16 +92,32 @@ class Unreachable(FissionError):
     """A server gave no usable answer."""
 
 
+class ClusterUnreachable(Unreachable):
+    """The kubeconfig does not lead to an API server that answers."""
+
+
 class Unauthenticated(FissionError):
     """The credentials are missing, expired or refused."""
+
+
+class ClusterUnauthenticated(Unauthenticated):
+    """The kubeconfig's credentials could not be made, or the API server refused them."""
 
 
 class Forbidden(FissionError):
     """The credentials are good, but do not allow this."""
 
 
+class NoPermission(Forbidden):
+    """No Role of the user's allows the call."""
+
+
 class QuotaExceeded(Forbidden):
-    """The namespace's ResourceQuota has no room."""
+    """The namespace's ResourceQuota has no room. `limits` has the amounts that were reached, by resource."""
+
+    def __init__(self, reason: str = "", *, subject: str | None = None, limits: Mapping[str, str] = {}) -> None:
+        super().__init__(reason, subject=subject)
+        self.limits = limits
 
 
 class NotInstalled(FissionError):
@@ -65,16 +131,16 @@ class TimedOut(FissionError):
 class BuildFailed(FissionError):
     """The builder refused the source. `log` is its whole output."""
 
-    def __init__(self, message: str, log: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str, log: str = "", *, subject: str | None = None) -> None:
+        super().__init__(message, subject=subject)
         self.log = log
 
 
 class LoadFailed(FissionError):
     """The new code did not start in a pod. `cause` is its traceback, or the pod's log."""
 
-    def __init__(self, message: str, cause: str = "") -> None:
-        super().__init__(message)
+    def __init__(self, message: str, cause: str = "", *, subject: str | None = None) -> None:
+        super().__init__(message, subject=subject)
         self.cause = cause
 
 
@@ -89,14 +155,14 @@ class StorageError(FissionError):
 class Incomplete(FissionError):
     """The object exists but is not ready. Front ends keep `state`, so that the next run finishes the job."""
 
-    def __init__(self, message: str, id: str, state: dict[str, Any]) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, id: str, state: dict[str, Any], *, subject: str | None = None) -> None:
+        super().__init__(message, subject=subject)
         self.id = id
         self.state = state
 
 
 async def if_permitted(call: Awaitable[T]) -> T | None:
-    """For objects that a deploy can do without: a Role need not cover Secrets or timers that nobody uses."""
+    """Await a call, or give None if it is forbidden. A Role need not cover Secrets or timers that nobody uses."""
     try:
         return await call
     except Forbidden:

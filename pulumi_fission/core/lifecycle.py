@@ -17,6 +17,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.kinds.code import HasCode
 from pulumi_fission.core.kinds.fields import Output, marker
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation, Result
 from pulumi_fission.core.values import UNKNOWN, Problem, Values
 
@@ -155,6 +156,5 @@ async def _bounded(resource: Resource, op: Operation) -> AsyncIterator[None]:
         async with asyncio.timeout(op.remaining + _OVERTIME_SECONDS):
             yield
     except TimeoutError:
-        raise TimedOut(
-            f"{resource.title}: not done after {op.allowed:.0f} s. Run pulumi up again, or raise custom_timeouts."
-        ) from None
+        error = TimedOut(f"not done after {op.allowed:.0f} s.", subject=resource.title)
+        raise error.suggest(NextStep.ALLOW_MORE_TIME) from None

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 
+from pulumi_fission.core.next_steps import NextStep, Wording, in_words
 from pulumi_fission.core.values import Values
 
 DEFAULT_TIMEOUT = 600.0
@@ -27,6 +28,8 @@ class Operation:
     before_commit: Callable[[], Awaitable[None]] | None = None
     # Whether a switch waits until the pool has a warm pod for each of the App's, so that no caller waits for one.
     waits_for_pool: bool = True
+    # The front end's words for the next steps that warnings name.
+    wording: Wording = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic, init=False)
 
     @property
@@ -36,6 +39,9 @@ class Operation:
     @property
     def remaining(self) -> float:
         return self.started + self.allowed - time.monotonic()
+
+    def next_step(self, step: NextStep) -> str:
+        return in_words(step, self.wording)
 
     async def polls(
         self, at_most: float = float("inf"), longest_pause: float = 1.0, first_pause: float = 0.1

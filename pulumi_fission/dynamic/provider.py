@@ -15,15 +15,17 @@ from pulumi import dynamic
 from pydantic import ValidationError
 
 from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run, may_be_outdated
-from pulumi_fission.core.errors import AlreadyExists, FissionError, InvalidInput, NotFound, Unauthenticated
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, Unauthenticated
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.fields import Derived, Output, marker
 from pulumi_fission.core.lifecycle import UNKNOWN, Lifecycle, Operation, Values, parse_id
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.scrubbing import scrub, texts_in
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.values import is_known
 from pulumi_fission.dynamic.undo import or_undone
+from pulumi_fission.next_steps import PULUMI_WORDING
 
 T = TypeVar("T")
 
@@ -36,6 +38,8 @@ _STORED_SETTINGS = (
     "Pulumi used the `fission:` settings that the last `pulumi up` stored with this resource. If you have changed them "
     "since, run `pulumi up` with the resource in the program, and then this command again."
 )
+
+_WORDING = {**PULUMI_WORDING, NextStep.RENAME_OR_ADOPT: 'Choose another name, or adopt it: adopt="{id}"'}
 
 # The host serves one run, and these are what its checks have shown of the program.
 _this_run = PulumiRun()
@@ -112,10 +116,7 @@ class Provider(dynamic.ResourceProvider):
                 return dynamic.CreateResult(found.id, call.give(found.state))
             lifecycle, op = call.lifecycle, call.operation()
             create = functools.partial(lifecycle.create, self._kind, call.values, op)
-            try:
-                made = _run(or_undone(lifecycle, self._kind.load(call.values), op, create))
-            except AlreadyExists as error:
-                raise AlreadyExists(re.sub(r"pulumi import .* (\S+)$", r'adopt="\1"', str(error))) from None
+            made = _run(or_undone(lifecycle, self._kind.load(call.values), op, create))
             return dynamic.CreateResult(made.id, call.give(made.state))
 
     def read(self, id_: str, props: Values) -> dynamic.ReadResult:
@@ -204,7 +205,7 @@ class _Call:
         return before == after
 
     def operation(self) -> Operation:
-        return Operation(owner=self.identity["urn"], warn=self.warn, ignore=self.ignored)
+        return Operation(owner=self.identity["urn"], warn=self.warn, ignore=self.ignored, wording=_WORDING)
 
     def give(self, values: Values) -> Values:
         """The engine keeps a secret input's output secret. What was worked out from one is marked here."""
@@ -232,8 +233,10 @@ class _Call:
             yield self
         except FissionError as error:
             sys.tracebacklimit = 0  # The host prints an exception's traceback, and by now the run is failing.
-            is_outdated = is_stored and may_be_outdated(error, self.connection)
-            raise Failed(self.scrub(f"{error} {_STORED_SETTINGS}" if is_outdated else str(error))) from None
+            message = error.describe(_WORDING)
+            if is_stored and may_be_outdated(error, self.connection):
+                message += f" {_STORED_SETTINGS}"
+            raise Failed(self.scrub(message)) from None
 
 
 _starting = threading.Lock()

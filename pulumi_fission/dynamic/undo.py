@@ -29,7 +29,7 @@ async def or_undone(
             )
         if outcome is None:
             raise
-        raise FissionError(f"{error}\n{outcome}") from None
+        raise FissionError().copy_message(error).add_lines(outcome) from None
 
 
 async def _undo(lifecycle: Lifecycle, resource: Resource, before: Json | None, op: Operation) -> str | None:

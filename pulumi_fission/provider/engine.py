@@ -11,6 +11,7 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from pulumi_fission.core.errors import FissionError
+from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider.main import DEBUG_VARIABLE
 from pulumi_fission.provider.protocol import CHANNEL_OPTIONS, engine_pb2, provider_pb2, status_pb2
 
@@ -69,7 +70,7 @@ def check_failure(name: str, reason: str) -> provider_pb2.CheckFailure:
 
 def explain(error: Exception) -> str:
     if isinstance(error, FissionError):
-        message = str(error)
+        message = error.describe(PULUMI_WORDING)
     elif os.environ.get(DEBUG_VARIABLE):
         message = "".join(traceback.format_exception(error))
     else:

@@ -9,6 +9,7 @@ from pulumi_fission.core.errors import AlreadyExists, FissionError, Incomplete, 
 from pulumi_fission.core.kinds import Resource
 from pulumi_fission.core.lifecycle import Change, Lifecycle, Operation, Values
 from pulumi_fission.core.ownership import holder_in
+from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider import imports
 from pulumi_fission.provider.engine import Engine, Reporter, check_failure
 from pulumi_fission.provider.protocol import provider_pb2
@@ -59,6 +60,7 @@ class Call:
             progress=self.reporter.progress,
             warn=self.reporter.warn,
             ignore=self.ignored_fields(ignore_changes),
+            wording=PULUMI_WORDING,
         )
 
     def ignored_fields(self, ignore_changes: Iterable[str]) -> tuple[str, ...]:

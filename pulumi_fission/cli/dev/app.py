@@ -13,6 +13,7 @@ from pulumi_fission.cli.dev.watcher import Subscription
 from pulumi_fission.cli.stack import StackResource
 from pulumi_fission.core.errors import BuildFailed, FissionError, Incomplete, LoadFailed, SmokeTestFailed, Unreachable
 from pulumi_fission.core.lifecycle import Lifecycle, Operation
+from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 
 # Once saves have overtaken a deploy, more are likely.
@@ -149,10 +150,11 @@ class WatchedApp:
         except FissionError as error:
             is_the_code = isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed)
             self._is_state_in_doubt |= isinstance(error, Incomplete) or (self._is_switching and not is_the_code)
+            message = error.describe(PULUMI_WORDING)
             if isinstance(error, Unreachable | Incomplete) and self._retries < _MOST_RETRIES:
                 self._retry_soon()
-                return await self._report(code, f"{error}\nIt is tried again in {_RETRY_SECONDS:.0f} s.")
-            return await self._report(code, str(error))
+                message += f"\nIt is tried again in {_RETRY_SECONDS:.0f} s."
+            return await self._report(code, message)
         self._serving, self._failed, self._is_state_in_doubt, self._retries = code, None, False, 0
         self._view.deployed(self._state.get("revision"), time.monotonic() - began, code.warnings)
         self._on_deployed()
@@ -209,5 +211,6 @@ class WatchedApp:
         if self._is_state_in_doubt:
             state = {name: value for name, value in state.items() if name != "source_digest"}
         op = Operation(resource.urn, resource.update_timeout, self._view.progress, warn, before_commit=before_commit)
+        op.wording = PULUMI_WORDING
         op.waits_for_pool = False  # Starting a pod takes longer than the rest of the edit.
         self._state = (await lifecycle.update(resource.kind, resource.id, state, code.inputs, op)).state

@@ -47,7 +47,9 @@ class Candidates:
     async def of_revision(self, revision: Revision) -> Candidate:
         package = await self._context.reader.package(self._record, revision)
         if package is None:
-            raise NotFound(f"{self._app.title}: the Package of revision {revision.number} is gone. Choose another.")
+            raise NotFound(
+                f"the Package of revision {revision.number} is gone. Choose another.", subject=self._app.title
+            )
         await self._parts.keep_environment(self._app.namespace, revision, False)
         brings_variables = self._context.rules.revisions_have_variables and revision != self._record.current
         secret = revision.secret if brings_variables else self._record.secret

@@ -106,8 +106,9 @@ class Creation(Transaction):
         if function := await self._cluster.find(apis.FUNCTION, app.namespace, app.name):
             raise taken(app, function, self.op)
         raise AlreadyExists(
-            f"{app.title}: it needs the name of Package {plan.revision.package}, which "
-            f"{ownership.describe_holder(holder)}. Choose another name, or wait if it is just being made or deleted."
+            f"it needs the name of Package {plan.revision.package}, which "
+            f"{ownership.describe_holder(holder)}. Choose another name, or wait if it is just being made or deleted.",
+            subject=app.title,
         )
 
     async def _secret(self) -> str | None:

@@ -15,7 +15,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds, ruby_routes
 from pulumi_fission.core.drivers.driver import Driver, ReadResult, require_ours, require_watched, spared, taken
-from pulumi_fission.core.drivers.functions import warn_if_stranded
+from pulumi_fission.core.drivers.functions import warn_if_selector_changes
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.drivers.urls import url_of
@@ -32,6 +32,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
 from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 
@@ -64,7 +65,7 @@ class AppDriver(Driver[App]):
             state = resource.model_copy(
                 update={"owner": ownership.owner_annotation_of(record.function), "source_digest": None}
             )
-            raise Incomplete(str(error), resource.id, state.values()) from error
+            raise Incomplete("", resource.id, state.values()).copy_message(error) from error
 
     async def update(self, old: App, new: App, op: Operation) -> App:
         record = await self._apps.find(new.namespace, new.name)
@@ -74,7 +75,7 @@ class AppDriver(Driver[App]):
         if resumes := old.source_digest is None:  # An earlier run may have left part of its change.
             seen = (await self._observe(record, old.model_copy(update={"archive_digest": None}))).resource
             old = seen.model_copy(update={"language": old.language, "entrypoint": old.entrypoint})
-        warn_if_stranded(record.function, old, new, op)
+        warn_if_selector_changes(record.function, old, new, op)
         if ownership.holder_of(record.function) is None:
             await self._mark(record, old.owner or ownership.new_owner_annotation(op.owner))
             record = await self._apps.get(new.namespace, new.name)
@@ -162,7 +163,8 @@ class AppDriver(Driver[App]):
             for warning in await self._route_warnings(app, record):
                 op.warn(warning)
         except FissionError as error:  # The change has taken effect, so it must not be reported as failed.
-            op.warn(f"{app.title} is deployed, but its url could not be read; run pulumi refresh. {error}")
+            step = op.next_step(NextStep.READ_AGAIN)
+            op.warn(f"{app.title} is deployed, but its url could not be read; {step} {error}")
         outputs = {
             "uid": record.function["metadata"]["uid"],
             "owner": ownership.owner_annotation_of(record.function),
@@ -251,7 +253,7 @@ def _import_warnings(record: AppRecord) -> list[str]:
     if record.expires_at is not None:
         warnings.append(
             f"{record.title} expires at {record.annotations[stored.EXPIRES_AT]}, when the console will delete it. "
-            "Remove expires_at and run pulumi up to keep it."
+            "Remove expires_at and deploy it to keep it."
         )
     if record.secret is None and go_console.variables(record.function):
         warnings.append(f"{record.title} has variables in an annotation, which its handler cannot see. Give env_vars.")

@@ -148,8 +148,9 @@ class Parts:
         if holder is not None:
             if ownership.holder_of(holder) != ownership.holder_in(mark):
                 raise AlreadyExists(
-                    f"{app.title}: it needs the name of {api.kind} {trigger.name}, which "
-                    f"{ownership.describe_holder(holder)}. Choose another name for the App, or remove that trigger."
+                    f"it needs the name of {api.kind} {trigger.name}, which "
+                    f"{ownership.describe_holder(holder)}. Choose another name for the App, or remove that trigger.",
+                    subject=app.title,
                 )
             await remove(self._fission, api, holder)
         return await cluster.create(api, trigger.manifest(mark))
@@ -159,13 +160,16 @@ class Parts:
             return
         if app.language is None and not await self._fission.installation.has_field(apis.FUNCTION, "spec.envFrom"):
             raise InvalidInput(
-                f"{app.title}: its variables could not reach the handler, since this Fission passes none. "
-                "Give it a language too, which adds an adapter."
+                "its variables could not reach the handler, since this Fission passes none. "
+                "Give it a language too, which adds an adapter.",
+                subject=app.title,
             )
 
     async def require_secret(self, app: App) -> None:
         if app.env_secret and not await self._fission.cluster.find(apis.SECRET, app.namespace, app.env_secret):
-            raise NotFound(f"{app.title}: Secret {app.env_secret} does not exist. Create it, or give env_vars instead.")
+            raise NotFound(
+                f"Secret {app.env_secret} does not exist. Create it, or give env_vars instead.", subject=app.title
+            )
 
     async def _own_environment(self, app: App) -> Json | None:
         if app.environment is None:
@@ -173,7 +177,7 @@ class Parts:
         environment = await self._fission.cluster.find(apis.ENVIRONMENT, app.namespace, app.environment)
         if environment is None:
             raise InvalidInput(
-                f"{app.title}: Environment {app.environment} does not exist. Create it, or give only a language."
+                f"Environment {app.environment} does not exist. Create it, or give only a language.", subject=app.title
             )
         return environment
 
@@ -232,7 +236,9 @@ def stamp(function: Json, app: App, old: App | None, moment: str) -> None:
 def _require_fit(app: App, environment: Json, version: int, needs_build: bool) -> None:
     if (at(environment, "spec.version") == 1) != (version == 1):
         raise InvalidInput(
-            f"{app.title}: {app.language} needs an Environment of version {version}, unlike {app.environment}."
+            f"{app.language} needs an Environment of version {version}, unlike {app.environment}.", subject=app.title
         )
     if needs_build and not at(environment, "spec.builder.image"):
-        raise InvalidInput(f"{app.title}: its code needs a build. Give Environment {app.environment} a builder_image.")
+        raise InvalidInput(
+            f"its code needs a build. Give Environment {app.environment} a builder_image.", subject=app.title
+        )

@@ -97,7 +97,7 @@ class AppReader:
         package = package or await self.package(record, revision)
         if package is None:
             raise NotFound(
-                f"{record.title}: its Package {revision.package or '(none)'} is gone. Deploy its code again."
+                f"its Package {revision.package or '(none)'} is gone. Deploy its code again.", subject=record.title
             )
         language = revision.language if revision.digest else record.image_language
         archive = await self.fission.archives.get(builds.supplied(package), record.namespace)

@@ -13,7 +13,7 @@ from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import SharedEnvironments
 from pulumi_fission.core.apps.namespaces import Condition, SharedNamespace
 from pulumi_fission.core.apps.record import APP, AppRecord
-from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, add_to_message, try_each
+from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, try_each
 from pulumi_fission.core.apps.verification import trials
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
@@ -129,8 +129,7 @@ class Removal:
         ]
         failures: list[FissionError] = await try_each(steps)
         if failures:
-            add_to_message(failures[0], *map(str, failures[1:]), *then)
-            raise failures[0]
+            raise failures[0].add_sentences(*map(str, failures[1:]), *then)
 
     async def _parts(self, record: AppRecord, before: AppRecord, kept_packages: set[str]) -> Parts:
         """All that belong to the App, with the Packages that something else made for it, unless they are kept."""

@@ -6,10 +6,10 @@ from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import describe
 from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.apps.service import Apps
-from pulumi_fission.core.apps.verification import evidence
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.errors import Conflict, FissionError, Forbidden, Incomplete, InvalidInput, NotFound
+from pulumi_fission.core.errors import Conflict, Forbidden, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
 
@@ -44,13 +44,7 @@ async def roll_back(fission: Fission, record: AppRecord, revision: Revision, op:
     if record.owned_by_pulumi:
         await _require_fit(fission, record, revision, op)
     policy = Policy(len(record.revisions), owns_namespace=not record.owned_by_pulumi, deletes_leftovers=False)
-    try:
-        return await Apps(fission, policy).rollback(record, revision.number, op, expected=record.etag, tests=tests)
-    except Incomplete as error:  # Nobody stores its state, so a plain `pulumi up` would not finish it.
-        raise Conflict(str(error).rpartition("\n")[0] + "\nRun pulumi up --refresh to make it whole.") from None
-    except FissionError as error:
-        error.args = (str(error).replace(evidence.next_step(op), f"Revision {revision.number} cannot serve."),)
-        raise
+    return await Apps(fission, policy).rollback(record, revision.number, op, expected=record.etag, tests=tests)
 
 
 async def _require_fit(fission: Fission, record: AppRecord, revision: Revision, op: Operation) -> None:
@@ -59,10 +53,8 @@ async def _require_fit(fission: Fission, record: AppRecord, revision: Revision, 
     app.language = revision.language or app.language
     was_shut = record.current.adapter_version >= specialize.FIRST_SAFE_ADAPTER
     if app.needs_specialize_shut and was_shut and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
-        raise Conflict(
-            f"{named} would let any caller of {app.route} load other code into its pods. "
-            "Put its code back in the program, and run pulumi up."
-        )
+        error = Conflict(f"{named} would let any caller of {app.route} load other code into its pods.")
+        raise error.suggest(NextStep.DEPLOY_OLD_CODE)
     if revision.secret:
         try:
             await fission.cluster.get(apis.SECRET, record.namespace, revision.secret)

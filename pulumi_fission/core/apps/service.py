@@ -55,7 +55,7 @@ class Apps(AppReader):
 
     async def make(self, app: App, code: Code | None, op: Operation) -> AppRecord:
         if code is None:
-            raise InvalidInput(f"{app.title}: there is no code to deploy. Give source_dir, code or archive.")
+            raise InvalidInput("there is no code to deploy. Give source_dir, code or archive.", subject=app.title)
         return await Creation(self._context, app, code, op).run()
 
     async def edit(

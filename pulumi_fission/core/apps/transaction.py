@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 from pulumi_fission.core.errors import FissionError, Incomplete, NotFound, TimedOut, Unreachable
 from pulumi_fission.core.kinds import App
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 STEP_SECONDS = 60.0
@@ -43,17 +44,10 @@ async def try_each(steps: Iterable[Step], seconds: float = STEP_SECONDS) -> list
             continue
         except (FissionError, TimeoutError) as error:
             failure = error if isinstance(error, FissionError) else TimedOut(f"It took over {seconds:.0f} s.")
-            failure.args = (f"Could not {step.what}. {failure}",)
-            failures.append(failure)
+            failures.append(failure.start_with(f"Could not {step.what}."))
             if isinstance(failure, Unreachable | TimedOut):
                 seconds = min(seconds, _SHORT_STEP_SECONDS)
     return failures
-
-
-def add_to_message(error: FissionError, *sentences: str) -> None:
-    """On lines of their own if the message ends in a log, or they are several."""
-    separator = "\n" if "\n" in str(error) or len(sentences) > 1 else " "
-    error.args = (separator.join([str(error), *sentences]),)
 
 
 class Transaction(ABC):
@@ -116,11 +110,11 @@ class Transaction(ABC):
             serving = "What is serving now could not be read from the cluster."
         outcome = [serving, *failures]
         if not isinstance(cause, FissionError):  # Ctrl-C, a timeout, or a fault of ours.
-            cause = TimedOut(f"{self.app.title}: stopped before it was done.")
+            cause = TimedOut("stopped before it was done.", subject=self.app.title)
             self.op.warn(" ".join([str(cause), *outcome]))
-        add_to_message(cause, *outcome)
+        cause.add_sentences(*outcome)
         if failures and (state := self.unfinished_state()):
-            raise Incomplete(f"{cause}\nRun pulumi up again to finish.", self.app.id, state.values())
+            raise Incomplete("", self.app.id, state.values()).copy_message(cause).suggest(NextStep.FINISH)
 
     async def _clean_up(self) -> None:
         try:

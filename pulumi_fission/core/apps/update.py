@@ -152,7 +152,7 @@ class Update(Transaction):
         secret = candidate.secret if candidate.secret != self._record.secret else current.secret
         revision = candidate.revision or current.current
         if not candidate.is_new and revision.number not in (item.number for item in current.revisions):
-            raise NotFound(f"{app.title}: revision {revision.number} has just been dropped. Choose another.")
+            raise NotFound(f"revision {revision.number} has just been dropped. Choose another.", subject=app.title)
         if candidate.is_new and revision.number <= max(item.number for item in current.revisions):
             raise NumberTaken(f"{app.title} got a new revision from someone else in the meantime. Try again.")
         app.amend(function, self._old)
@@ -195,8 +195,9 @@ class Update(Transaction):
         has_new_labels = labels_of(live) != labels_of(changed)
         if has_deployment(live) and has_deployment(changed) and has_new_labels:
             raise Conflict(
-                f"{self.app.title}: with other labels Fission could not update its Deployment, and the old code would "
-                "go on answering. Keep the labels, or give the App another name."
+                "with other labels Fission could not update its Deployment, and the old code would "
+                "go on answering. Keep the labels, or give the App another name.",
+                subject=self.app.title,
             )
 
     def _is_our_write(self, function: Json) -> bool:

@@ -50,7 +50,8 @@ class Cluster:
             document: Json = json.loads(reply or b"{}")
         except ValueError:
             raise Unreachable(
-                f"{subject}: {await self.server()} does not answer as a Kubernetes API server. Check the kubeconfig."
+                f"{await self.server()} does not answer as a Kubernetes API server. Check the kubeconfig.",
+                subject=subject,
             ) from None
         return document
 

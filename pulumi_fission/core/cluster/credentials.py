@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pulumi_fission.core.cluster.key_files import key_folder
-from pulumi_fission.core.errors import Unauthenticated, Unreachable
+from pulumi_fission.core.errors import ClusterUnauthenticated, ClusterUnreachable
 
 _RELOAD_SECONDS = 300
 _HOW_TO_CONFIGURE = "Set KUBECONFIG or the provider's `kubeconfig`, or start a local cluster with `fission-local up`."
@@ -45,10 +45,10 @@ def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials
             config.load_incluster_config(configuration, try_refresh_token=False)
             expiry, tls, identity = None, _tls_context(configuration), _tls_identity(configuration)
         else:
-            raise Unreachable(f"No cluster is configured. {_HOW_TO_CONFIGURE}")
+            raise ClusterUnreachable(f"No cluster is configured. {_HOW_TO_CONFIGURE}")
     except (config.ConfigException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = str(error) if isinstance(error, config.ConfigException | OSError) else "it is malformed"
-        raise Unreachable(f"Cannot use the kubeconfig: {cause.rstrip('.')}. {_HOW_TO_CONFIGURE}") from None
+        raise ClusterUnreachable(f"Cannot use the kubeconfig: {cause.rstrip('.')}. {_HOW_TO_CONFIGURE}") from None
     token = configuration.api_key.get("BearerToken") or configuration.api_key.get("authorization")
     return Credentials(
         server=configuration.host.rstrip("/"),
@@ -74,7 +74,9 @@ def _load_kubeconfig(source: str, context: str | None, configuration: Any, folde
     known = [item["name"] for item in merged["contexts"]]
     if context not in known:
         cause = f"has no context {context!r}" if context else "has no current context"
-        raise Unreachable(f"The kubeconfig {cause}. Set `context` to one of: {', '.join(known) or '(it has none)'}.")
+        raise ClusterUnreachable(
+            f"The kubeconfig {cause}. Set `context` to one of: {', '.join(known) or '(it has none)'}."
+        )
     loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None, temp_file_path=folder)
 
     # The client logs a failed exec plugin and carries on unsigned, which would read as a missing permission.
@@ -85,7 +87,7 @@ def _load_kubeconfig(source: str, context: str | None, configuration: Any, folde
     finally:
         logging.getLogger().removeFilter(failures)
     if failures.message:
-        raise Unauthenticated(
+        raise ClusterUnauthenticated(
             f"The kubeconfig's credential plugin failed: {failures.message[:300]}. Sign in to the cluster again."
         )
     expiry = getattr(loader, "expiry", None)
@@ -111,7 +113,7 @@ def _documents(source: str) -> list[tuple[Any, str]]:
     if not found:
         # Something long is more likely an encoded kubeconfig than a path, and must not be shown.
         shown = source if len(source) < 256 else "that was given"
-        raise Unreachable(f"The kubeconfig {shown} does not exist. {_HOW_TO_CONFIGURE}")
+        raise ClusterUnreachable(f"The kubeconfig {shown} does not exist. {_HOW_TO_CONFIGURE}")
     return [(_parse(_decode(path.read_bytes()), str(path)), str(path)) for path in found]
 
 
@@ -130,9 +132,9 @@ def _parse(text: str, name: str) -> Any:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        raise Unreachable(f"The kubeconfig {name} is not valid YAML{where}. Fix it or fetch it again.") from None
+        raise ClusterUnreachable(f"The kubeconfig {name} is not valid YAML{where}. Fix it or fetch it again.") from None
     if not isinstance(document, dict):
-        raise Unreachable(f"The kubeconfig {name} is not a kubeconfig. {_HOW_TO_CONFIGURE}")
+        raise ClusterUnreachable(f"The kubeconfig {name} is not a kubeconfig. {_HOW_TO_CONFIGURE}")
     return document
 
 

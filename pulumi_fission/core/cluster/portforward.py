@@ -179,7 +179,8 @@ class ServiceAddress:
                 f"another namespace, set FISSION_SYSTEM_NAMESPACE; or set {self._variable}."
             ) from None
         except Forbidden as error:
-            raise Forbidden(f"{error} Or set {self._variable}, which needs no port-forward.") from None
+            error.add_sentences(f"Or set {self._variable}, which needs no port-forward.")
+            raise
         self._forward = forward
         return url
 

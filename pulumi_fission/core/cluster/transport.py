@@ -16,7 +16,15 @@ import aiohttp
 from pulumi_fission.core.cluster import consent
 from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
 from pulumi_fission.core.cluster.failures import refusal
-from pulumi_fission.core.errors import AlreadyExists, FissionError, NotInstalled, Unauthenticated, Unreachable
+from pulumi_fission.core.errors import (
+    AlreadyExists,
+    ClusterUnauthenticated,
+    ClusterUnreachable,
+    FissionError,
+    NoPermission,
+    NotInstalled,
+    Unreachable,
+)
 
 CALL_SECONDS = 30.0
 SIGN_IN_SECONDS = 120.0
@@ -79,7 +87,7 @@ class Transport:
         try:
             loaded = await asyncio.wait_for(asyncio.wrap_future(result), SIGN_IN_SECONDS)
         except TimeoutError:
-            raise Unauthenticated(
+            raise ClusterUnauthenticated(
                 f"The kubeconfig's credential plugin hung for {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
             ) from None
         consent.require(loaded.server)
@@ -100,7 +108,7 @@ class Transport:
         try:
             yield response
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"{call.subject}: the cluster's stream broke off ({_cause(error)}).") from None
+            raise Unreachable(f"the cluster's stream broke off ({_cause(error)}).", subject=call.subject) from None
         finally:
             response.close()
 
@@ -153,7 +161,7 @@ class Transport:
                     renewed = True
                     continue
                 if isinstance(failure, AlreadyExists) and maybe_applied:
-                    raise MaybeMadeByUs(str(failure))
+                    raise MaybeMadeByUs().copy_message(failure)
                 refusals += 1
                 if refusals >= MAX_REFUSALS or not self._may_pass(response.status, failure):
                     raise failure
@@ -170,7 +178,7 @@ class Transport:
             return isinstance(failure, Unreachable)
         # A server that has just come back answers before it has loaded its CRDs and roles.
         warming_up = time.monotonic() - self._cut_off_at < 15
-        return warming_up and (isinstance(failure, NotInstalled) or "has no permission" in str(failure))
+        return warming_up and isinstance(failure, NotInstalled | NoPermission)
 
     async def _attempt(self, call: Call, credentials: Credentials, stream: bool) -> aiohttp.ClientResponse:
         return await self._http().request(
@@ -212,9 +220,10 @@ def _connection(credentials: Credentials, headers: dict[str, str]) -> dict[str, 
 
 
 def _unreachable(call: Call, credentials: Credentials, error: Exception) -> Unreachable:
-    return Unreachable(
-        f"{call.subject}: cannot reach the cluster at {credentials.server} ({_cause(error)}). "
-        "Check that it is running and that the kubeconfig and context are the right ones."
+    return ClusterUnreachable(
+        f"cannot reach the cluster at {credentials.server} ({_cause(error)}). "
+        "Check that it is running and that the kubeconfig and context are the right ones.",
+        subject=call.subject,
     )
 
 

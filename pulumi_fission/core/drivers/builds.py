@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
@@ -30,6 +29,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.package import looks_buildable
 from pulumi_fission.core.metadata import KEY_PREFIX, annotations_of
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import Archive, Tree
 
@@ -64,7 +64,7 @@ def shipment_as_is(title: str, source: Source, environment: Json | None, build: 
         build = has_builder and looks_buildable(source, at(spec, "runtime.image") or "")
     elif build and environment is not None and not has_builder:
         raise InvalidInput(
-            f"{title}: Environment {environment['metadata']['name']} has no builder. Give it a builder_image."
+            f"Environment {environment['metadata']['name']} has no builder. Give it a builder_image.", subject=title
         )
     tree = source.tree
     if tree is None or source.verbatim is not None:
@@ -72,7 +72,9 @@ def shipment_as_is(title: str, source: Source, environment: Json | None, build: 
     if spec.get("version") != 1:
         return Shipment(build, lambda: Archive.zip(tree))
     if len(tree.paths) != 1:
-        raise InvalidInput(f"{title}: a version 1 Environment takes a single file, and this has {len(tree.paths)}.")
+        raise InvalidInput(
+            f"a version 1 Environment takes a single file, and this has {len(tree.paths)}.", subject=title
+        )
     return Shipment(build, lambda: Archive.of_bytes(tree.read(next(iter(tree.paths)))))
 
 
@@ -141,7 +143,7 @@ class Builds:
             try:
                 return await self._fission.archives.put(archive, namespace, name)
             except (StorageError, TooLarge) as error:
-                raise error if title in str(error) else type(error)(f"{title}: {error}") from None
+                raise error if error.subject == title else error.start_with(f"{title}:") from None
 
     async def insert(self, title: str, manifest: Json, shipment: Shipment, op: Operation) -> Json:
         """Store the code and create the Package. If that fails, nothing is left in storage."""
@@ -190,20 +192,22 @@ class Builds:
                 next_look = waited + min(waited / 10, _LONGEST_PAUSE)
                 live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
                 if live is None:
-                    raise NotFound(f"{title}: its Package was deleted by someone else during the build. Try again.")
+                    raise NotFound(
+                        "its Package was deleted by someone else during the build. Try again.", subject=title
+                    )
                 package = live
             if status_of(package) in SERVING:
                 return package
             if status_of(package) == "failed":
                 log = at(package, "status.buildlog") or ""
                 if not _BUILDER_NOT_REACHED.match(log) or (pause := next(pauses, None)) is None:
-                    raise build_failure(title, log, op)
+                    raise build_failure(title, log)
                 await asyncio.sleep(pause)
                 package = await self.set_status(package, "pending")
             doing = "building" if status_of(package) == "running" else "waiting for the builder"
             if (saying := f"{doing} ({waited // 5 * 5:.0f} s)" if waited >= 5 else doing) != said:
                 op.progress(said := saying)
-        raise TimedOut(f"{title}: not built after {op.allowed:.0f} s: {await self._why_stuck(package)}")
+        raise TimedOut(f"not built after {op.allowed:.0f} s: {await self._why_stuck(package)}", subject=title)
 
     async def discard(self, package: Json) -> None:
         """Archives first, so that a delete that is stopped half way can be finished."""
@@ -249,10 +253,10 @@ def new_status(status: str, log: str = "") -> Json:
     return {"buildstatus": status, "buildlog": log, "lastUpdateTimestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
 
 
-def build_failure(title: str, log: str, op: Operation) -> BuildFailed:
+def build_failure(title: str, log: str) -> BuildFailed:
     # Fission stores line ends escaped, and pip prints the credentials of a private index.
     log = re.sub(r"(://)[^/\s@]+@", r"\1***@", log.replace("\\n", "\n")).strip()
     lines = log.splitlines()[-_LOG_LINES:]
-    retry = "deploy" if op.owner.startswith(ownership.CONSOLE) else "run pulumi up"
     follows = f"last {len(lines)} lines follow" if len(lines) > 1 else "its log follows" if lines else "it left no log"
-    return BuildFailed("\n".join([f"{title}: build failed ({follows}). Fix it and {retry} again.", *lines]), log)
+    error = BuildFailed(f"build failed ({follows}).", log, subject=title)
+    return error.suggest(NextStep.FIX_CODE).add_lines("\n".join(lines))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -13,6 +12,7 @@ from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut, Unauthenticated, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Resource
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 R = TypeVar("R", bound=Resource)
@@ -43,13 +43,13 @@ class Driver(ABC, Generic[R]):
 
 def taken(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
     """Why `resource` cannot be created over `live`, and what to do."""
-    if op.owner.startswith(ownership.CONSOLE):
-        return AlreadyExists(f"{resource.title} already exists. Choose another name.")
-    kind, logical_name = type(resource).__name__, op.owner.rpartition("::")[2]
-    step = f"Choose another name, or adopt it: pulumi import fission:index:{kind} {logical_name} {resource.id}"
+    # A tenant of the console is not told who else uses the cluster.
+    whose = "" if op.owner.startswith(ownership.CONSOLE) else f" and {ownership.describe_holder(live)}"
+    error = AlreadyExists(f"{resource.title} already exists{whose}.")
     if ownership.same_stack(ownership.holder_of(live), op.owner):
-        step = f"If you renamed that resource, give the new one an alias to the old name. {step}"
-    return AlreadyExists(f"{resource.title} already exists and {ownership.describe_holder(live)}. {step}")
+        error.suggest(NextStep.KEEP_BY_ALIAS)
+    kind, logical_name = type(resource).__name__, op.owner.rpartition("::")[2]
+    return error.suggest(NextStep.RENAME_OR_ADOPT, kind=kind, resource=logical_name, id=resource.id)
 
 
 def is_ours(old: Resource, live: Json) -> bool:
@@ -63,10 +63,7 @@ def require_ours(old: Resource, live: Json, op: Operation) -> None:
     # A newer claim by the same resource is a create or import that was stopped before its state was saved.
     if is_ours(old, live) or ownership.holder_of(live) in (op.owner, ownership.holder_in(old.owner) or op.owner):
         return
-    raise Conflict(
-        f"{old.title} {_fate(live)}, so it was left alone. Forget it with `pulumi state delete`, "
-        "then import it if this stack should have it."
-    )
+    raise Conflict(f"{old.title} {_fate(live)}, so it was left alone.").suggest(NextStep.FORGET)
 
 
 def spared(old: Resource, live: Json, op: Operation) -> bool:
@@ -94,12 +91,13 @@ async def require_watched(fission: Fission, resource: Resource) -> None:
         watched = await fission.installation.watches(resource.namespace)
     except (Unreachable, Unauthenticated) as error:
         # This is a run's first call, and the user knows nothing of the object that it asked for.
-        cause = re.sub(r"^\w+ \S+/\S+: ", "", str(error))
-        raise type(error)(f"{resource.title}: {cause}") from None
+        error.subject = resource.title
+        raise
     if watched is False:
         raise NotInstalled(
-            f"{resource.title}: Fission does not watch namespace {resource.namespace}, so nothing there would run. "
-            + await fission.installation.how_to_watch(resource.namespace)
+            f"Fission does not watch namespace {resource.namespace}, so nothing there would run. "
+            + await fission.installation.how_to_watch(resource.namespace),
+            subject=resource.title,
         )
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.drivers.functions import has_deployment, stranded
+from pulumi_fission.core.drivers.functions import has_deployment, warn_of_changed_selector
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
@@ -57,7 +57,7 @@ class EnvironmentDriver(ObjectDriver[Environment]):
                 for function in await self.fission.cluster.list(apis.FUNCTION, new.namespace):
                     if has_deployment(function) and at(function, "spec.environment.name") == new.name:
                         title = apis.FUNCTION.describe(new.namespace, function["metadata"]["name"])
-                        op.warn(stranded(title, f"the labels of Environment {new.name}"))
+                        warn_of_changed_selector(title, f"the labels of Environment {new.name}", op)
         return await super().rewrite(old, new, live, mark, op)
 
     async def mark(self, namespace: str, name: str, mark: str) -> None:

@@ -11,6 +11,7 @@ from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, Function
 from pulumi_fission.core.kinds.function import PACKAGE_STAMP, Runnable
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 _PINNED = "fission.io/disable-package-auto-follow"
@@ -60,21 +61,21 @@ def has_deployment(function: Json) -> bool:
     return at(function, "spec.InvokeStrategy.ExecutionStrategy.ExecutorType") in ("newdeploy", "container")
 
 
-def stranded(title: str, cause: str) -> str:
+def warn_of_changed_selector(title: str, cause: str, op: Operation) -> None:
     """Fission makes a Deployment's immutable selector from the labels of the Function and its Environment."""
-    return (
+    op.warn(
         f"{title}: {cause} changed, so Fission can no longer update its Deployment, and new code will not reach it. "
-        "Undo that change, or make it anew: pulumi up --replace URN."
+        + op.next_step(NextStep.REPLACE)
     )
 
 
-def warn_if_stranded(live: Json, old: Function | App, new: Function | App, op: Operation) -> None:
+def warn_if_selector_changes(live: Json, old: Function | App, new: Function | App, op: Operation) -> None:
     if not has_deployment(live) or new.executor != old.executor:
         return
     if (old.labels or {}) != (new.labels or {}):
-        op.warn(stranded(new.title, "its labels"))
+        warn_of_changed_selector(new.title, "its labels", op)
     elif old.environment != new.environment:
-        op.warn(stranded(new.title, "its Environment"))
+        warn_of_changed_selector(new.title, "its Environment", op)
 
 
 class FunctionDriver(ObjectDriver[Function]):
@@ -88,7 +89,7 @@ class FunctionDriver(ObjectDriver[Function]):
         return await self.fission.cluster.create(self.api, manifest)
 
     async def rewrite(self, old: Function, new: Function, live: Json, mark: str, op: Operation) -> Json:
-        warn_if_stranded(live, old, new, op)
+        warn_if_selector_changes(live, old, new, op)
         version = await self._package_version(new, op) if new.package != old.package else None
         needs_name = at(live, "spec.environment.name") and new.environment is None
         keeps_empty_name = needs_name and not await self.fission.installation.has_status_subresource(apis.PACKAGE)

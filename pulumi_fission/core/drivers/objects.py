@@ -21,6 +21,7 @@ from pulumi_fission.core.drivers.driver import (
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, Incomplete, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.metadata import annotate
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 
@@ -129,7 +130,7 @@ class ObjectDriver(Driver[R]):
         if self.kind.ready_condition is not None:
             found = await conditions.verdict(self.fission, self.api, live, self.kind.ready_condition, op)
             if complaint := conditions.complaint(found):
-                raise InvalidInput(f"{state.title}: {complaint}. Fix that and run pulumi up again.")
+                raise InvalidInput(f"{complaint}.", subject=state.title).suggest(NextStep.FIX_ARGUMENTS)
 
     async def _settled(self, resource: R, live: Json, op: Operation, *, is_new: bool) -> R:
         state = resource.model_copy(
@@ -139,10 +140,10 @@ class ObjectDriver(Driver[R]):
             await self.report(state, live)
             await self.settle(state, live, op, is_new)
         except FissionError as error:
-            raise Incomplete(str(error), state.id, state.values()) from error
+            raise Incomplete("", state.id, state.values()).copy_message(error) from error
         except asyncio.CancelledError:
-            message = f"{state.title}: stopped before it was ready. Run pulumi up again to finish."
-            raise Incomplete(message, state.id, state.values()) from None
+            stopped = Incomplete("stopped before it was ready.", state.id, state.values(), subject=state.title)
+            raise stopped.suggest(NextStep.FINISH) from None
         return state
 
 

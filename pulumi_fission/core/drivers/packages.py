@@ -123,7 +123,7 @@ class PackageDriver(ObjectDriver[Package]):
         environment = await self.fission.cluster.find(apis.ENVIRONMENT, package.namespace, package.environment)
         source = await asyncio.to_thread(package.source)
         if source is None:
-            raise InvalidInput(f"{package.title}: there is no code to deploy. Give source_dir, code or archive.")
+            raise InvalidInput("there is no code to deploy. Give source_dir, code or archive.", subject=package.title)
         package.source_digest, package.files = source.digest, source.files  # The folder may have changed since.
         build = package.build
         if build is None and (package.build_command or package.archive or package.remote()):

@@ -15,7 +15,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from pulumi_fission.core.errors import Unauthenticated, Unreachable
+from pulumi_fission.core.errors import ClusterUnauthenticated, ClusterUnreachable
 
 _TARGET_FLAGS = ("--target", "--target-replace", "-t")
 _EXCLUDE_FLAGS = ("--exclude", "-x")
@@ -50,7 +50,7 @@ current_run: ContextVar[PulumiRun | None] = ContextVar("current_run", default=No
 
 def may_be_outdated(error: Exception, settings: Mapping[str, object]) -> bool:
     """Whether `error` may come from settings that were changed after Pulumi stored them for a destroy or a refresh."""
-    is_about_access = isinstance(error, Unauthenticated | Unreachable) and "kubeconfig" in str(error)
+    is_about_access = isinstance(error, ClusterUnauthenticated | ClusterUnreachable)
     return is_about_access and bool(settings.get("kubeconfig") or settings.get("context"))
 
 

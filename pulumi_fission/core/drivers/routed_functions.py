@@ -16,6 +16,7 @@ from pulumi_fission.core.drivers.pulumi_run import current_run
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.errors import Conflict, Forbidden
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 # How long a trigger of the same stack gets to move on, since Pulumi may be changing it at this very moment.
@@ -46,7 +47,7 @@ async def require_unrouted(fission: Fission, function: Json, op: Operation, *, g
             return
         if not all(_is_of_the_stack(route, function, op) for route in staying):
             break
-    raise Conflict(_refusal(title, function, staying, op))
+    raise _refusal(title, function, staying, op)
 
 
 class _SharedListing:
@@ -112,7 +113,7 @@ def _listed(routes: list[Json]) -> str:
     return named + (f" and {len(routes) - _MOST_NAMED} more" if len(routes) > _MOST_NAMED else "")
 
 
-def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> str:
+def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> Conflict:
     name, first = function["metadata"]["name"], routes[0]
     weights = _weights(first)
     cause = f"{title} was not deleted: it is still named by {_listed(routes)}, which would answer 404."
@@ -120,13 +121,10 @@ def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> s
         cause += " Fission drops a route that names a missing Function, even at weight 0."
     if not _is_of_the_stack(first, function, op):
         held = f"That trigger {ownership.describe_holder(first)}. " if ownership.owned_by_pulumi(first) else ""
-        return f"{cause} {held}Point the route at another function, or delete it, and try again."
+        return Conflict(f"{cause} {held}Point the route at another function, or delete it, and try again.")
     run = current_run.get()
     if run is not None and not run.keeps("HTTPTrigger", _id(first)):
-        return f"{cause} Include the trigger in the command: --target '{ownership.holder_of(first)}'"
-    if weights is not None:
-        return (
-            f"{cause} Take {name} out of the trigger's function_weights. If ignore_changes lists function_weights, "
-            "remove that: it keeps old Functions in the route, and a canary's moves last without it."
-        )
-    return f"{cause} Point the trigger at another Function, or remove it from the program too."
+        return Conflict(cause).suggest(NextStep.INCLUDE_TRIGGER, trigger=ownership.holder_of(first) or "")
+    return Conflict(cause).suggest(
+        NextStep.REMOVE_TRIGGER if weights is None else NextStep.REMOVE_WEIGHT, function=name
+    )

@@ -63,9 +63,9 @@ class Routes:
         if found.get("reason") == "FunctionNotFound":
             op.warn(f"{title}: {complaint}.")
         elif found.get("reason") != "RouteConflict":
-            raise InvalidInput(f"{title}: {complaint}. Fix that and try again.")
+            raise InvalidInput(f"{complaint}. Fix that and try again.", subject=title)
         elif not await self._awaits_handover(live):
-            raise AlreadyExists(f"{title}: {complaint}. Choose another path, or remove that trigger.")
+            raise AlreadyExists(f"{complaint}. Choose another path, or remove that trigger.", subject=title)
 
     async def url(self, path: str | None) -> str | None:
         """A path's address on the router."""

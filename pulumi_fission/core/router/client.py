@@ -175,7 +175,9 @@ class Router:
                         yield response
                         return
         except aiohttp.ConnectionTimeoutError:
-            raise Unreachable(f"{subject}: Fission's router takes no connection. Check that it is running.") from None
+            raise Unreachable(
+                "Fission's router takes no connection. Check that it is running.", subject=subject
+            ) from None
         except TimeoutError:
             seconds = timeout.total or timeout.sock_read
             raise TimedOut(f"{subject} gave no answer in {seconds:g} s. See its logs, or raise its timeout.") from None

@@ -125,7 +125,8 @@ class StorageService:
                     key = str(json.loads(await response.read())["id"])
                 except (ValueError, KeyError, TypeError):
                     raise StorageError(
-                        f"{subject}: the upload's answer is not the storage service's. Check FISSION_STORAGESVC_URL."
+                        "the upload's answer is not the storage service's. Check FISSION_STORAGESVC_URL.",
+                        subject=subject,
                     ) from None
             return f"http://storagesvc.{self._namespace}{_target(key)}"
 
@@ -210,7 +211,7 @@ class StorageService:
                 cause = self._address.explain(error)
             if pause:
                 await asyncio.sleep(pause)
-        raise StorageError(f"{subject}: the storage service failed {len(_PAUSES) + 1} times. {cause}")
+        raise StorageError(f"the storage service failed {len(_PAUSES) + 1} times. {cause}", subject=subject)
 
     async def _signer(self, subject: str, namespace: str) -> Signer | None:
         """The narrowest key that the service takes, found by asking it about an archive that does not exist."""
@@ -229,9 +230,10 @@ class StorageService:
                             return signer
                 self._installation.forget()
         raise StorageError(
-            f"{subject}: the storage service took no signature that these credentials can make. Ask for `get` on "
+            f"the storage service took no signature that these credentials can make. Ask for `get` on "
             f"Secret {self._namespace}/{MASTER_SECRET}, and check that this machine's clock is within a minute of "
-            "the cluster's."
+            "the cluster's.",
+            subject=subject,
         )
 
     async def _candidates(self, namespace: str) -> AsyncIterator[Signer | None]:
@@ -290,13 +292,14 @@ async def _expect_success(response: aiohttp.ClientResponse, subject: str) -> Non
     answer = f"answered {response.status}" + (f" ({said})" if said else "")
     if response.status in (401, 408, 429) or response.status >= 500:
         raise _Passing(f"It {answer}.")
-    raise StorageError(f"{subject}: the storage service {answer}. Check FISSION_STORAGESVC_URL.")
+    raise StorageError(f"the storage service {answer}. Check FISSION_STORAGESVC_URL.", subject=subject)
 
 
 def _too_large(subject: str, archive: Archive, limit: int | None) -> TooLarge:
     allowed = f"{limit >> 20} MiB with the form around it" if limit else "256 MiB by default, less behind some proxies"
     return TooLarge(
-        f"{subject}: the archive is {archive.size / 2**20:.1f} MiB, and the storage service's limit is {allowed}. "
+        f"the archive is {archive.size / 2**20:.1f} MiB, and the storage service's limit is {allowed}. "
         "Leave files out with .fissionignore, keep archives in S3, or raise Fission's `storagesvc.maxArchiveSizeMib` "
-        "where its chart has that value."
+        "where its chart has that value.",
+        subject=subject,
     )

@@ -3,13 +3,11 @@
 import re
 from contextlib import suppress
 
-from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.scrubbing import scrub
 
 _MOST_LINES = 60
@@ -31,7 +29,3 @@ async def shown(fission: Fission, record: AppRecord, text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())[:300].rstrip(".") or "(no body)"
-
-
-def next_step(op: Operation) -> str:
-    return f"Fix it and {'deploy' if op.owner.startswith(ownership.CONSOLE) else 'run pulumi up'} again."

@@ -17,6 +17,7 @@ from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import Conflict, LoadFailed, TimedOut, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import PROBE_HEADER, PROBE_STATUS
 from pulumi_fission.core.pods import FunctionPods
@@ -96,7 +97,7 @@ class Probe:
                 break
             except Unreachable as error:
                 if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _UNREACHABLE_SECONDS:
-                    raise NoAnswer(str(error)) from None
+                    raise NoAnswer().copy_message(error) from None
                 continue
             unexpected = [reply for reply in replies if not await self._is_expected(reply)]
             answered = 0 if unexpected else answered + 1
@@ -119,8 +120,10 @@ class Probe:
         seconds = time.monotonic() - began
         if self.op.remaining <= 0:
             raise TimedOut(
-                f"{self.app.title}: not done after {self.op.allowed:.0f} s, the last {seconds:.0f} of them waiting "
-                f"for revision {self.record.current.number} to answer. Check that its pod starts, or raise the timeout."
+                f"not done after {self.op.allowed:.0f} s, the last {seconds:.0f} of them waiting "
+                f"for revision {self.record.current.number} to answer. "
+                "Check that its pod starts, or raise the timeout.",
+                subject=self.app.title,
             )
         raise await self._failure(
             f"after {seconds:.0f} s it {outcome}. Either loading hangs, or no pod starts: check the image, the pool "
@@ -151,15 +154,15 @@ class Probe:
             return False
         if state == "failed":
             cause = await evidence.shown(self.fission, self.record, cause)
-            headline = f"{self.app.title}: its code could not be loaded (the cause follows)."
-            raise LoadFailed(f"{headline} {evidence.next_step(self.op)}\n{cause}", cause)
+            error = LoadFailed("its code could not be loaded (the cause follows).", cause, subject=self.app.title)
+            raise error.suggest(NextStep.FIX_CODE).add_lines(cause)
         return True
 
     async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
         await self._require_function()
         log = await evidence.shown(self.fission, self.record, await pods.log())
-        message = f"{self.app.title}: revision {self.record.current.number} did not start: {what}."
-        return LoadFailed(f"{message} Its log follows.\n{log}" if log else message, log)
+        error = LoadFailed(f"revision {self.record.current.number} did not start: {what}.", log, subject=self.app.title)
+        return error.add_lines(log, "Its log follows.")
 
 
 async def _first_of(*tasks: asyncio.Task[None]) -> None:

@@ -10,6 +10,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.invocation import Request
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.app_check import Check
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import REVISION_HEADER
 from pulumi_fission.core.pods import FunctionPods
@@ -62,8 +63,8 @@ class Requests:
         log = await evidence.shown(
             self.fission, self.record, await FunctionPods(self.fission, self.record.function).log()
         )
-        message = f"{self.app.title}: {request} {outcome}. {evidence.next_step(self.op)}"
-        raise SmokeTestFailed(f"{message} The function's log follows.\n{log}" if log else message)
+        error = SmokeTestFailed(f"{request} {outcome}.", subject=self.app.title)
+        raise error.suggest(NextStep.FIX_CODE).add_lines(log, "The function's log follows.")
 
     async def _send(self, call: Request) -> Reply:
         app, (path, _, query) = self.app, call.path.partition("?")

@@ -39,6 +39,7 @@ class Switch:
                 break
         hint = "Delete that pod" if is_pooled else "A Deployment cannot be updated once its labels have changed"
         raise TimedOut(
-            f"{self.after.title}: Fission has not replaced its old pods, such as {min(left)}. {hint}; see also "
-            f"`kubectl get events -n {self.after.namespace}`."
+            f"Fission has not replaced its old pods, such as {min(left)}. {hint}; see also "
+            f"`kubectl get events -n {self.after.namespace}`.",
+            subject=self.after.title,
         )

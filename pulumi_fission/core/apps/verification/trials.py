@@ -22,7 +22,7 @@ _SELECTOR = f"{PHASE}=trial"
 # What would give a trial more than one pod, or callers of its own.
 _LEFT_OUT = ("retainPods", "onceOnly", "provisionedConcurrency", "tool", "versioning")
 QUOTA_SECONDS = 60.0
-_QUOTA_LIMIT = re.compile(r"limited: \S*count/functions\.fission\.io=(\d+)")
+_FUNCTION_QUOTA = "count/functions.fission.io"
 
 
 def is_trial_name(name: str) -> bool:
@@ -55,7 +55,7 @@ async def create_function(fission: Fission, function: Json, op: Operation) -> Js
         except QuotaExceeded as error:
             # Not by looking for trials: Kubernetes counts a deleted one for a moment longer.
             others = await cluster.list(apis.FUNCTION, namespace, f"{PHASE}!=trial", metadata_only=True)
-            if not (limit := _QUOTA_LIMIT.search(str(error))) or len(others) >= int(limit[1]):
+            if not (limit := re.match(r"\d+", error.limits.get(_FUNCTION_QUOTA, ""))) or len(others) >= int(limit[0]):
                 raise
     return await cluster.create(apis.FUNCTION, function)
 
