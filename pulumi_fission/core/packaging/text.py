@@ -1,45 +1,35 @@
-"""Text files as editors and shells save them."""
+"""Turns the bytes of a user's file into text, in whichever encoding an editor or shell saved it."""
 
-import codecs
+import json
+import logging
 import re
 
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero beside each leading ASCII character.
-    if re.match(rb"([^\0]\0){2}", data):
-        return "utf-16-le"
-    if re.match(rb"(\0[^\0]){2}", data):
-        return "utf-16-be"
-    return None
+# UnicodeDammit warns of undecodable characters in every empty file.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def decode_text(data: bytes) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, with no byte order mark and every line ended by LF."""
-    if encoding := _wide_encoding(data):
-        text = data.decode(encoding, "replace")
-    else:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    return re.sub(r"\r+\n?", lambda m: "\n" if m[0][-1] == "\n" else "\n" * len(m[0]), text.lstrip("\ufeff"))
+    text = _decode(data)[0].lstrip("\ufeff")
+    return re.sub(r"\r+\n?", lambda m: "\n" if m[0][-1] == "\n" else "\n" * len(m[0]), text)
 
 
 def narrowed(data: bytes) -> bytes:
     """Recode UTF-16 and UTF-32, which no runtime reads, as UTF-8. Anything else is returned as it is."""
-    return decode_text(data).encode() if _wide_encoding(data) else data
+    return decode_text(data).encode() if _decode(data)[1].startswith(("utf-16", "utf-32")) else data
 
 
 def mebibytes(size: int) -> str:
     return f"{size / 2**20:,.1f}".removesuffix(".0") + " MiB"
+
+
+def _decode(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: that of the byte order mark, or else the first of the list that fits.
+
+    `json.detect_encoding` answers UTF-8, unless zero bytes show UTF-16 or UTF-32. Code page 437 has a character for
+    every byte, so the library never goes on to guess, and the result does not depend on what else is installed.
+    """
+    from bs4 import UnicodeDammit  # Slow to import, and only Apps need it.
+
+    result = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "cp437"])
+    return str(result.unicode_markup), str(result.original_encoding)
