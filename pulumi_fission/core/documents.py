@@ -81,6 +81,15 @@ def carry_changes(live: Json, before: Json, after: Json) -> None:
             live[key] = copy.deepcopy(new)
 
 
+def carry_metadata_changes(live: Json, before: Json, after: Json) -> None:
+    """`carry_changes` for the labels and annotations of an object's `metadata`, which may lack either map."""
+    for key in ("labels", "annotations"):
+        entries = dict(live.get(key) or {})
+        carry_changes(entries, before.get(key) or {}, after.get(key) or {})
+        if entries != (live.get(key) or {}):
+            live[key] = entries
+
+
 def restricted_to(document: Json, shape: Json) -> Json:
     """What `document` holds at the keys of `shape`."""
     result = {}
@@ -136,8 +145,4 @@ def without_go_defaults(value: Any) -> Any:
 def undo_write(live: Json, changed: Json, original: Json) -> None:
     """Undo, in an object, the write that made `changed` of `original`. What others have written since stays."""
     carry_changes(live["spec"], changed["spec"], original["spec"])
-    for key in ("labels", "annotations"):
-        entries = dict(live["metadata"].get(key) or {})
-        carry_changes(entries, changed["metadata"].get(key) or {}, original["metadata"].get(key) or {})
-        if entries != (live["metadata"].get(key) or {}):
-            live["metadata"][key] = entries
+    carry_metadata_changes(live["metadata"], changed["metadata"], original["metadata"])

@@ -61,6 +61,9 @@ class Entry:
     ignore_changes: list[str] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
+    def sort_key(self) -> tuple[int, str]:
+        return list(SUFFIXES).index(self.kind), self.name
+
 
 @dataclass(frozen=True)
 class _Code:
@@ -75,7 +78,7 @@ class _Call:
 
 
 def write_program(namespace: str, entries: Sequence[Entry]) -> str:
-    ordered = sorted(entries, key=lambda entry: (list(SUFFIXES).index(entry.kind), entry.name))
+    ordered = sorted(entries, key=Entry.sort_key)
     variables = _Variables(ordered)
     calls = [_call(entry, variables) for entry in ordered]
     routed = [entry for entry in ordered if entry.kind == "HTTPTrigger" or _is_routed_app(entry)]

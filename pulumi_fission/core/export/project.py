@@ -12,7 +12,7 @@ from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError
-from pulumi_fission.core.export.program import SUFFIXES, Entry, one_line, write_program
+from pulumi_fission.core.export.program import Entry, one_line, write_program
 from pulumi_fission.core.export.selection import Candidate, Selection, select
 from pulumi_fission.core.export.sources import Code, app_code, package_code
 from pulumi_fission.core.fission import Fission
@@ -74,7 +74,7 @@ async def export_project(
     progress(f"Reading {len(selection.chosen)} objects and their code")
     export = _Export(fission, selection)
     found = await gather_all(*(export.entry(candidate) for candidate in selection.chosen))
-    entries = sorted(filter(None, found), key=lambda entry: (list(SUFFIXES).index(entry.kind), entry.name))
+    entries = sorted(filter(None, found), key=Entry.sort_key)
     left_out, warnings = (sorted(map(one_line, lines)) for lines in (selection.left_out, export.warnings))
 
     settings = {f"fission:{key}": {"value": value} for key, value in {"namespace": namespace, **(config or {})}.items()}

@@ -1,7 +1,6 @@
 """Code from the cluster as files of the project, in a form that has the same digest when it is read back."""
 
 import asyncio
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pulumi_fission.core import packaging
@@ -13,8 +12,8 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.package import looks_buildable
 from pulumi_fission.core.packaging import Archive, Tree
-from pulumi_fission.core.packaging.file import CHUNK, File
-from pulumi_fission.core.packaging.ignore import IGNORE_FILE, rules_to_keep
+from pulumi_fission.core.packaging.file import File, read_chunks
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE
 from pulumi_fission.core.values import Values
 
 
@@ -77,15 +76,9 @@ def _survives_as_folder(tree: Tree) -> bool:
 
 
 def _folder(tree: Tree, folder: str) -> Code:
-    files = dict(tree.files)
-    if rules := rules_to_keep(tree.paths):
-        files[IGNORE_FILE] = File.of(rules.encode())
+    files = tree.files_for_folder()
     return Code({"source_dir": folder}, {f"{folder}/{path}": file for path, file in files.items()})
 
 
 def _file_of(archive: Archive) -> File:
-    def chunks() -> Iterator[bytes]:
-        with archive.open() as stream:
-            yield from iter(lambda: stream.read(CHUNK), b"")
-
-    return File(archive.size, chunks)
+    return File(archive.size, lambda: read_chunks(archive.open()))

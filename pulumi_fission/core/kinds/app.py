@@ -9,7 +9,7 @@ from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.app_check import Check, RequestPath
-from pulumi_fission.core.kinds.code import HasCode, Source
+from pulumi_fission.core.kinds.code import HasCode, Source, require_file
 from pulumi_fission.core.kinds.fields import Derived, Output, Replaces, Secret
 from pulumi_fission.core.kinds.function import Runnable
 from pulumi_fission.core.kinds.http_trigger import same_methods
@@ -214,11 +214,8 @@ class App(Runnable, HasCode):
         if self.language in ("php", "perl") and self.match_prefix:
             title = packaging.language(self.language).title
             yield f"{self.title}: Fission's {title} image serves nothing beneath {self.route}. Leave match_prefix out."
-        if (
-            self.language == "php"
-            and self.needs_specialize_shut
-            and specialize.is_reachable(self.route, is_prefix=False)
-        ):
+        is_open_in_php = self.language == "php" and self.needs_specialize_shut
+        if is_open_in_php and specialize.is_reachable(self.route, is_prefix=False):
             yield specialize.warning(self.title, self.route, "Start the route with a fixed segment.", "PHP")
 
     def specialize_warning(self, images: str = specialize.IMAGES) -> str:
@@ -255,9 +252,7 @@ class App(Runnable, HasCode):
         self.application, self._code_warnings = source.application, source.warnings
 
     def _unpacked(self, path: Path, include: dict[str, Path]) -> Source:
-        if not path.is_file():
-            raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
-        tree = packaging.with_included(Tree.from_zip(path), include)
+        tree = packaging.with_included(Tree.from_zip(require_file(path)), include)
         return Source(tree.digest, tree, None if include else lambda: Archive.of_file(path))
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
@@ -293,6 +288,4 @@ class App(Runnable, HasCode):
         return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
-        return super().lasting_outputs(old) + ("url",) * all(
-            getattr(self, name) == getattr(old, name) for name in ("route", *URL_FIELDS)
-        )
+        return super().lasting_outputs(old) + ("url",) * self.has_same(old, "route", *URL_FIELDS)

@@ -39,19 +39,16 @@ class Source:
 
     @classmethod
     def of_bytes(cls, content: bytes) -> Source:
-        return cls(f"sha256:{hashlib.sha256(content).hexdigest()}", None, lambda: Archive.of_bytes(content))
+        return cls(digest_of(content), None, lambda: Archive.of_bytes(content))
 
     @classmethod
     def of_file(cls, path: Path) -> Source:
-        if not path.is_file():
-            raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
-        with Archive.of_file(path) as archive:
+        with Archive.of_file(require_file(path)) as archive:
             return cls(f"sha256:{archive.sha256}", None, lambda: Archive.of_file(path))
 
     @property
     def files(self) -> dict[str, str] | None:
-        listed = self.tree is not None and len(self.tree.paths) <= _MOST_FILES_LISTED
-        return dict(self.tree.manifest) if self.tree is not None and listed else None
+        return self.tree.manifest if self.tree and len(self.tree.paths) <= _MOST_FILES_LISTED else None
 
     def text(self) -> tuple[str | None, str] | None:
         """The file's name and text, when the code is one small file that a program can hold inline."""
@@ -66,6 +63,16 @@ class Source:
         (path,) = self.tree.paths
         text = as_text(self.tree.read(path))
         return (path, text) if text and Tree.from_files({path: text}).digest == self.digest else None
+
+
+def digest_of(content: bytes) -> str:
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def require_file(path: Path) -> Path:
+    if not path.is_file():
+        raise InvalidInput(f"{path.absolute()} is not a file. Paths start from the program's folder.")
+    return path
 
 
 def as_text(content: bytes) -> str | None:

@@ -9,11 +9,14 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.resource import Resource
-from pulumi_fission.core.kinds.routed import URL_FIELDS, exposure_warnings, route_config_problems
-from pulumi_fission.core.kinds.routed import Cors as Cors
-from pulumi_fission.core.kinds.routed import GatewayParent as GatewayParent
-from pulumi_fission.core.kinds.routed import Ingress as Ingress
-from pulumi_fission.core.kinds.routed import RouteConfig as RouteConfig
+from pulumi_fission.core.kinds.routed import (
+    URL_FIELDS,
+    Cors,
+    Ingress,
+    RouteConfig,
+    exposure_warnings,
+    route_config_problems,
+)
 from pulumi_fission.core.kinds.rules import Hostname, Methods, Name, RoutePath
 from pulumi_fission.core.values import Problem, is_known
 
@@ -125,10 +128,8 @@ class HTTPTrigger(Resource):
         return super().changes_from(old, {*ignore, "methods"} if same_methods(self.methods, old.methods) else ignore)
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
-        stays = all(
-            getattr(self, name) == getattr(old, name) for name in ("matched_path", "spec_overrides", *URL_FIELDS)
-        )
-        return super().lasting_outputs(old) + ("url",) * stays
+        keeps_url = self.has_same(old, "matched_path", "spec_overrides", *URL_FIELDS)
+        return super().lasting_outputs(old) + ("url",) * keeps_url
 
     def amend(self, live: Json, old: Self) -> None:
         super().amend(live, old)

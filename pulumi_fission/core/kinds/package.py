@@ -1,4 +1,3 @@
-import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -10,7 +9,7 @@ from pydantic import AfterValidator, Field
 from pulumi_fission.core.changes import Change
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, merged, normalized
-from pulumi_fission.core.kinds.code import HasCode, Source
+from pulumi_fission.core.kinds.code import HasCode, Source, digest_of
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.rules import Image, Name, ObjectName, matching
 from pulumi_fission.core.kinds.shape import Shape
@@ -115,9 +114,7 @@ class Package(HasCode):
                 return Source.of_bytes(self.code.encode())
             return Source.of_tree(Tree.from_files({self.file_name: self.code}))
         if remote := self.remote():
-            return Source(
-                f"sha256:{hashlib.sha256(json.dumps(normalized(remote), sort_keys=True).encode()).hexdigest()}"
-            )
+            return Source(digest_of(json.dumps(normalized(remote), sort_keys=True).encode()))
         return None
 
     def to_spec(self) -> Json:

@@ -13,12 +13,12 @@ from pulumi_fission.core.documents import (
     Json,
     at,
     carry_changes,
+    carry_metadata_changes,
     drop,
     equivalent,
     fields_beyond,
     merged,
     normalized,
-    put,
     restricted_to,
 )
 from pulumi_fission.core.kinds.fields import Output, Replaces, Spec, is_argument, marker
@@ -91,6 +91,10 @@ class Resource(Shape):
         """Those of the fields that are sure to have a value."""
         return [name for name in names if getattr(self, name) is not None and is_known(getattr(self, name))]
 
+    def has_same(self, other: Self, *names: str) -> bool:
+        """Whether both resources have equal values in all of these fields."""
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
     def chosen(self, *names: str) -> list[str]:
         """Those of the fields that are sure to be set to something: not the default, a zero or an empty value."""
         values, usual = self.values(), defaults(type(self))
@@ -159,11 +163,7 @@ class Resource(Shape):
     def amend(self, live: Json, old: Self) -> None:
         """Write into `live` what changed since `old`, and nothing else."""
         carry_changes(live.setdefault("spec", {}), old.full_spec(), self.full_spec())
-        for key in ("labels", "annotations"):
-            entries = dict(live["metadata"].get(key) or {})
-            carry_changes(entries, getattr(old, key) or {}, getattr(self, key) or {})
-            if entries != (live["metadata"].get(key) or {}):
-                put(live, f"metadata.{key}", entries)
+        carry_metadata_changes(live["metadata"], old.values(), self.values())
 
     @classmethod
     def observe(cls, obj: Json, old: Self | None = None) -> Self:

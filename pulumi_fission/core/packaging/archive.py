@@ -12,13 +12,10 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import BinaryIO, Self
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.file import CHUNK, File
-
-if TYPE_CHECKING:
-    from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.packaging.file import File, HasFiles, read_chunks
 
 _MAX_IN_MEMORY = 2**20
 _UNIX = 3
@@ -41,7 +38,23 @@ class _TemporaryFile:
             path.unlink()
 
 
-class Archive:
+class _TemporaryFileOwner:
+    """A context manager that removes its temporary file, if it has one, when it is closed."""
+
+    _temporary: _TemporaryFile | None = None
+
+    def close(self) -> None:
+        if self._temporary:
+            self._temporary.remove()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Archive(_TemporaryFileOwner):
     """In memory when small, in a file when large. Closing it removes a temporary file."""
 
     def __init__(self, contents: bytes | Path | _TemporaryFile) -> None:
@@ -65,9 +78,9 @@ class Archive:
         return cls(Path(path).absolute())
 
     @classmethod
-    def zip(cls, tree: "Tree") -> "Archive":
+    def zip(cls, tree: HasFiles) -> "Archive":
         """The same files always give the same zip: sorted, with no times or owners, and modes 0644 or 0755."""
-        if tree.size <= _MAX_IN_MEMORY:
+        if sum(file.size for file in tree.files.values()) <= _MAX_IN_MEMORY:
             buffer = io.BytesIO()
             _write_zip(tree, buffer)
             return cls(buffer.getvalue())
@@ -87,9 +100,8 @@ class Archive:
     @cached_property
     def sha256(self) -> str:
         digest = hashlib.sha256()
-        with self.open() as stream:
-            while chunk := stream.read(CHUNK):
-                digest.update(chunk)
+        for chunk in read_chunks(self.open()):
+            digest.update(chunk)
         return digest.hexdigest()
 
     @cached_property
@@ -105,24 +117,13 @@ class Archive:
     def read(self) -> bytes:
         return self._contents if isinstance(self._contents, bytes) else self._contents.read_bytes()
 
-    def close(self) -> None:
-        if self._temporary:
-            self._temporary.remove()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-class Spool:
+class Spool(_TemporaryFileOwner):
     """Collects a download or an upload. As a context manager, it discards what was not finished."""
 
     def __init__(self) -> None:
         self.size = 0
         self._buffer = bytearray()
-        self._temporary: _TemporaryFile | None = None
 
     def write(self, chunk: bytes) -> int:
         self.size += len(chunk)
@@ -143,18 +144,8 @@ class Spool:
         temporary.stream.close()
         return Archive(temporary)
 
-    def close(self) -> None:
-        if self._temporary:
-            self._temporary.remove()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-def _write_zip(tree: "Tree", stream: BinaryIO) -> None:
+def _write_zip(tree: HasFiles, stream: BinaryIO) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
         for path, file in tree.files.items():
             _write_entry(archive, path, file)

@@ -4,8 +4,9 @@ import hashlib
 import io
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import BinaryIO, Protocol
 
 from pulumi_fission.core.errors import InvalidInput
 
@@ -28,11 +29,7 @@ class File:
 
     @classmethod
     def of(cls, data: bytes, *, executable: bool = False) -> "File":
-        def chunks() -> Iterator[bytes]:
-            stream = io.BytesIO(data)
-            return iter(lambda: stream.read(CHUNK), b"")
-
-        return cls(len(data), chunks, executable=executable)
+        return cls(len(data), lambda: read_chunks(io.BytesIO(data)), executable=executable)
 
     @property
     def mode(self) -> int:
@@ -48,6 +45,18 @@ class File:
 
     def read(self) -> bytes:
         return b"".join(self.chunks())
+
+
+class HasFiles(Protocol):
+    """Files by their paths, such as a `Tree` holds."""
+
+    files: Mapping[str, File]
+
+
+def read_chunks(stream: BinaryIO) -> Iterator[bytes]:
+    """Read the stream to its end, and close it."""
+    with stream:
+        yield from iter(partial(stream.read, CHUNK), b"")
 
 
 def shown(path: str) -> str:

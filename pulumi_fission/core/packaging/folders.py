@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.file import CHUNK, File, shown
+from pulumi_fission.core.packaging.file import File, read_chunks, shown
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_clutter
 
 _MAX_FAULTS_SHOWN = 10
@@ -57,8 +57,7 @@ def _unreadable(path: object, error: OSError) -> InvalidInput:
 
 def _chunks(path: Path) -> Iterator[bytes]:
     try:
-        with path.open("rb") as stream:
-            yield from iter(partial(stream.read, CHUNK), b"")
+        yield from read_chunks(path.open("rb"))
     except OSError as error:
         raise _unreadable(path, error) from None
 

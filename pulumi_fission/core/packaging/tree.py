@@ -23,7 +23,7 @@ class Tree:
         check_paths(files)
         self.outer_folders = outer_folders
         """The folders that the files were in, outermost first, with which an entrypoint may start. None if unknown."""
-        self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items(), key=lambda item: item[0])))
+        self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items())))
 
     @classmethod
     def from_folder(cls, path: str | os.PathLike[str], skipped: str | None = None) -> "Tree":
@@ -82,15 +82,17 @@ class Tree:
             raise NotFound(f"The package has no file {shown(path)}.")
         return self.files[path].read()
 
+    def files_for_folder(self) -> dict[str, File]:
+        """The files to write to disk, with a `.fissionignore` if `from_folder` would take some of them for clutter."""
+        rules = rules_to_keep(self.paths)
+        return ({IGNORE_FILE: File.of(rules.encode())} if rules else {}) | dict(self.files)
+
     def write_to(self, folder: str | os.PathLike[str]) -> None:
-        """Write the files. A `.fissionignore` is added if `from_folder` would take some of them for clutter."""
+        """Write the files so that `from_folder` reads the same tree back."""
         root = Path(folder).resolve()
-        files = dict(self.files)
-        if keep := rules_to_keep(self.paths):
-            files.setdefault(IGNORE_FILE, File.of(keep.encode()))
         try:
             root.mkdir(parents=True, exist_ok=True)
-            for path, file in files.items():
+            for path, file in self.files_for_folder().items():
                 target = (root / os.fsdecode(path.encode())).resolve()  # UTF-8, whatever the locale
                 if not target.is_relative_to(root):
                     raise InvalidInput(f"{shown(path)} would be written outside {folder}. Use an empty folder.")

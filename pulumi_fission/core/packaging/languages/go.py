@@ -100,14 +100,10 @@ class Go(Language):
 
     def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         place = json.dumps(f"{entry.symbol} in {entry.file}", ensure_ascii=False)
-        added = {
-            "settings.go": _numbered(_SETTINGS, adapter.stem).format(
-                **adapter.settings, place=place, symbol=entry.symbol
-            )
-        }
+        settings = _numbered(_SETTINGS, adapter.stem).format(**adapter.settings, place=place, symbol=entry.symbol)
+        adapter.add(f"{LOADS_FIRST}{adapter.stem}_settings.go", settings.encode())
         for name in ("variables.go", "front.go", "writer.go", "failure.go"):
-            added[name] = _numbered(adapter_source(f"go/{name}").decode(), adapter.stem)
-        for name, text in added.items():
+            text = _numbered(adapter_source(f"go/{name}").decode(), adapter.stem)
             adapter.add(f"{LOADS_FIRST}{adapter.stem}_{name}", text.encode())
         files = {path: GoFile(text) for path, text in source_texts(tree, self._package(tree)).items()}
         declared = {name for file in files.values() for name in file.declared}

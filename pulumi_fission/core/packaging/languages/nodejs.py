@@ -4,7 +4,6 @@ import posixpath
 import re
 from typing import Any
 
-from pulumi_fission.core import go_console
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.languages import nodejs_applications as applications
@@ -20,6 +19,7 @@ from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.nodejs_applications import JAVASCRIPT, TYPESCRIPT, module_files
 from pulumi_fission.core.packaging.languages.nodejs_build import installs_afresh, plan_build
 from pulumi_fission.core.packaging.languages.nodejs_dependencies import MANIFEST, Packages
+from pulumi_fission.core.packaging.languages.nodejs_wrapper import without_wrapper
 from pulumi_fission.core.packaging.project import LocalPath, Project, joined, leaves, texts
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -68,7 +68,7 @@ class NodeJs(Language):
         tree = super().unbundle(archive)
         if not archive.is_zip or self.bundled_entrypoint(archive) is not None or tree.size > MAX_SOURCE_SIZE:
             return tree
-        return go_console.unwrapped_nodejs(tree)
+        return without_wrapper(tree)
 
     def local_paths(self, project: Project) -> list[LocalPath]:
         return Packages(project).paths()

@@ -78,14 +78,9 @@ def _runs_script(project: Project, packages: Packages, entry: Entry) -> bool:
         r"""(?:require\(|import\(|from |import )['"](\.[^'"\n]{0,200})['"]""", source_text(tree, entry.file)
     )
     paths = {joined(posixpath.dirname(entry.file), name) for name in imported[:200]}
-    is_missing = (
-        not (path in tree or find_file(tree, [f"{path}.json", *applications.module_files(path)])) for path in paths
-    )
-    return (
-        entry.is_application
-        or any(is_missing)
-        or (project.has("src") and any(map(applications.is_build_output, paths)))
-    )
+    has_all = all(path in tree or find_file(tree, [f"{path}.json", *applications.module_files(path)]) for path in paths)
+    imports_build_output = project.has("src") and any(map(applications.is_build_output, paths))
+    return entry.is_application or not has_all or imports_build_output
 
 
 def _plan(project: Project, packages: Packages, image_installs: bool, runs_script: bool) -> dict[str, Any]:
@@ -138,11 +133,8 @@ def _unused_files(project: Project, packages: Packages, entry: Entry) -> Iterato
             yield f"{name} is not used, because the builder has only npm, pnpm and Yarn. Lock it with one of them."
     folder = posixpath.dirname(entry.file)
     while folder and folder != packages.start and folder not in packages.local:
-        if (
-            project.file(f"{folder}/{MANIFEST}")
-            and packages.needs(folder)
-            and not project.has(f"{folder}/node_modules")
-        ):
+        has_dependencies = project.file(f"{folder}/{MANIFEST}") and packages.needs(folder)
+        if has_dependencies and not project.has(f"{folder}/node_modules"):
             yield (
                 f"{folder}/{MANIFEST} is not used, because dependencies are read only from the top folder "
                 "and its workspaces. Move it there, or make its folder the source."

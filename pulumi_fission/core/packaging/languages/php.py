@@ -25,16 +25,6 @@ _PHP_BLOCK = re.compile(r"<\?(?:php|=).*?(?:\?>|\Z)", re.DOTALL | re.IGNORECASE)
 _PLATFORM = re.compile(r"php(-[^/]*)?|(ext|lib|composer)-[^/]*", re.IGNORECASE)
 
 
-def _with_opening_tag(code: bytes) -> bytes:
-    """As PHP needs it: with no byte order mark, and with `<?php` even if it was pasted without."""
-    code = narrowed(code).removeprefix(codecs.BOM_UTF8)
-    if re.match(rb"\s+<\?php", code):  # `declare` and `namespace` must come before any output
-        space, _, rest = code.partition(b"<?php")
-        return b"<?php" + space + rest
-    is_page = re.search(rb"<\?(php|=)|\A\s*<", code, re.IGNORECASE)
-    return code if is_page else b"<?php " + code
-
-
 def _declares(code: str, function: str) -> bool:
     name = re.escape(function.rpartition("\\")[2])
     return re.search(rf"\bfunction\s++&?\s*+{name}\s*+\(", code, re.IGNORECASE) is not None
@@ -70,7 +60,13 @@ class Php(Language):
     entrypoint_example = "main.php::handler"
 
     def as_compiled(self, code: bytes) -> bytes:
-        return _with_opening_tag(code)
+        """As PHP needs it: with no byte order mark, and with `<?php` even if it was pasted without."""
+        code = narrowed(code).removeprefix(codecs.BOM_UTF8)
+        if re.match(rb"\s+<\?php", code):  # `declare` and `namespace` must come before any output
+            space, _, rest = code.partition(b"<?php")
+            return b"<?php" + space + rest
+        is_page = re.search(rb"<\?(php|=)|\A\s*<", code, re.IGNORECASE)
+        return code if is_page else b"<?php " + code
 
     def spell(self, entry: Entry) -> str:
         return f"{entry.file}::{entry.symbol}" if entry.symbol else entry.file
@@ -95,7 +91,7 @@ class Php(Language):
         for name in _HANDLERS:
             if _declares(code, name):
                 return name
-        blocks = _PHP_BLOCK.findall(_with_opening_tag(code.encode()).decode())
+        blocks = _PHP_BLOCK.findall(self.as_compiled(code.encode()).decode())
         if declared := _DECLARATION.search("\n".join(blocks)):
             raise InvalidInput(
                 f"{shown(file)} declares {declared[1]}, but no function named handler. Add one, or name yours in "

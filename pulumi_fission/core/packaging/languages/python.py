@@ -46,14 +46,8 @@ def _binds(code: str, name: str) -> bool:
 
 
 def _handler_in(code: str) -> str | None:
-    return next(
-        (
-            name
-            for name in _HANDLERS
-            if _binds(code, name) and not applications.is_no_handler(code[:_MOST_SEARCHED], name)
-        ),
-        None,
-    )
+    bound = (name for name in _HANDLERS if _binds(code, name))
+    return next((name for name in bound if not applications.is_no_handler(code[:_MOST_SEARCHED], name)), None)
 
 
 class Python(Language):
@@ -169,11 +163,8 @@ class Python(Language):
         file = self._loadable_entry(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
         if entry.is_application:
-            root, folder = applications.import_root(tree, entry.file), posixpath.dirname(file)
-            module = posixpath.relpath(file, root or ".").removesuffix(".py").removesuffix("/__init__")
-            # Not for a package, whose modules must not hide others.
-            loose = [] if f"{folder}/__init__.py" in tree else [folder, posixpath.dirname(folder)]
-            path = list(dict.fromkeys([root, "", "src", *loose]))
+            path = applications.import_path(tree, entry.file)
+            module = posixpath.relpath(file, path[0] or ".").removesuffix(".py").removesuffix("/__init__")
             adapter.settings.update(module=module.replace("/", "."), import_path=path)
 
     def _function_name(self, stem: str, entry: Entry) -> str:

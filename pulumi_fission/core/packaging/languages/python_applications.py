@@ -119,15 +119,18 @@ def import_root(tree: Tree, file: str) -> str:
     return "src" if folder.startswith("src/") else ""
 
 
+def import_path(tree: Tree, file: str) -> list[str]:
+    """The folders that the application in `file` imports from, starting with its `import_root`."""
+    folder = posixpath.dirname(file)
+    # A package's own folder is left out, because its modules must not hide others.
+    nearby = [] if f"{folder}/__init__.py" in tree else [folder, posixpath.dirname(folder)]
+    return list(dict.fromkeys([import_root(tree, file), "", "src", *nearby]))
+
+
 def _is_usual_place(path: str) -> bool:
     stem, suffix = posixpath.splitext(posixpath.basename(path))
-    return (
-        suffix == ".py"
-        and stem in _FILES
-        and path != "__init__.py"
-        and _depth(path) <= 2
-        and not _NOT_SERVED.search(path)
-    )
+    has_usual_name = suffix == ".py" and stem in _FILES and path != "__init__.py"
+    return has_usual_name and _depth(path) <= 2 and not _NOT_SERVED.search(path)
 
 
 def _depth(path: str) -> int:

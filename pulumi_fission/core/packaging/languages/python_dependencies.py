@@ -63,10 +63,8 @@ def unused_files(project: Project, used: str | None, entry_file: str) -> Iterato
     beside = {posixpath.dirname(entry_file), "src"} - {""}
     stray = [f"{folder}/{name}" for folder in sorted(beside) for name in (REQUIREMENTS, PYPROJECT, *_LOCKS)]
     if used is None:
-        stray += [
-            path for path in project.files.paths if re.fullmatch(r"requirements[^/]*(/[^/]+)?\.(txt|in)", path, re.I)
-        ]
-        stray += [path for path in project.files.paths if re.fullmatch(r"pylock\.[^/]+\.toml", path)]
+        for pattern in (r"(?i)requirements[^/]*(/[^/]+)?\.(txt|in)", r"pylock\.[^/]+\.toml"):
+            stray += [path for path in project.files.paths if re.fullmatch(pattern, path)]
     for path in stray:
         if path != REQUIREMENTS and project.file(path) and not {path, posixpath.dirname(path)} & read:
             yield (
@@ -122,10 +120,8 @@ def _requirements(project: Project) -> Dependencies:
 
 def _is_explicit(editable: re.Match[str]) -> bool:
     """`-e lib` is a folder, but `lib` alone would be a package of the index."""
-    return (
-        re.match(r"""["']?([./$]|[\w+]+:|[\w.-]+ *@)""", editable.string[editable.end() : editable.end() + 300])
-        is not None
-    )
+    argument = editable.string[editable.end() : editable.end() + 300]
+    return re.match(r"""["']?([./$]|[\w+]+:|[\w.-]+ *@)""", argument) is not None
 
 
 def _packages(project: Project, lock: str) -> list[dict[str, Any]]:

@@ -110,12 +110,12 @@ class Ruby(Language):
 
     def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
         gemfile = self._deps(project.files)
-        has_gems = re.search(r"\b(gem[ \t(]|gemspec\b|eval_gemfile\b)", _COMMENT.sub("", gemfile))
+        code = _COMMENT.sub("", gemfile)
+        has_gems = re.search(r"\b(gem[ \t(]|gemspec\b|eval_gemfile\b)", code)
         if not has_gems or project.has("vendor/bundle"):
             return Build(warnings=self._stray_deps(project, entry))
-        outside = _PATH_OUTSIDE.findall(_COMMENT.sub("", gemfile))
-        require_shipped(project, (LocalPath(joined(path), "Gemfile") for path in outside))
-        key = _key_of_gems(project, _COMMENT.sub("", gemfile))
+        require_shipped(project, (LocalPath(joined(path), "Gemfile") for path in _PATH_OUTSIDE.findall(code)))
+        key = _key_of_gems(project, code)
         # `build` installs nothing without a lock, and needs this platform in it.
         steps = [f'reuse "the list of gems" "{key}" . "bundle lock" Gemfile.lock']
         steps += ["export BUNDLE_WITHOUT=development:test"] * entry.is_application + ["build_without bundle"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pulumi_fission.core.packaging.languages.base import Entry
-from pulumi_fission.core.packaging.languages.python_applications import import_root
+from pulumi_fission.core.packaging.languages.python_applications import import_path
 from pulumi_fission.core.packaging.languages.python_dependencies import dependencies_of
 from pulumi_fission.core.packaging.project import Project
 
@@ -40,13 +40,11 @@ class ImportPath:
         # `first` comes before what is installed, and `last` after it.
         last: list[str]
         if entry.is_application:
-            root = import_root(self._tree, entry.file)
-            first, last = [root, "", "src", *([] if in_package else [folder, posixpath.dirname(folder)])], []
+            first, last = import_path(self._tree, entry.file), []
         else:
-            root = ""
             first, last = ([""], ["src", folder]) if in_package else (["", folder], ["src"])
         self.first, self._last = tuple(dict.fromkeys(first)), tuple(last)
-        inside = entry.file.removeprefix(f"{root}/").removesuffix(".py").removesuffix("/__init__")
+        inside = entry.file.removeprefix(f"{first[0]}/").removesuffix(".py").removesuffix("/__init__")
         self.entry_module = inside.replace("/", ".")
         self._own_names = {inside.partition("/")[0], inside.removeprefix("src/").partition("/")[0]}
 
