@@ -1,4 +1,4 @@
-"""What the generated classes stand on: it tells Pulumi's SDK their names and nested types."""
+"""The base classes and decorators of the generated SDK. They tell Pulumi its properties' names and nested types."""
 
 import copy
 import functools
@@ -10,14 +10,10 @@ from typing import Any, Self, TypeVar, dataclass_transform
 import pulumi
 
 from pulumi_fission._sdk import launcher
+from pulumi_fission.casing import camel_case
 
 T = TypeVar("T")
 Options = TypeVar("Options", pulumi.ResourceOptions, pulumi.InvokeOptions)
-
-
-def camel_case(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.capitalize() for word in rest)
 
 
 def with_text_paths(value: Any) -> Any:
@@ -97,6 +93,8 @@ def options_and_arguments(
 
 
 class Resource(pulumi.CustomResource):
+    """The base of every generated resource class."""
+
     _token: str
     _arguments: type
     _outputs: tuple[str, ...]
@@ -119,6 +117,8 @@ class Resource(pulumi.CustomResource):
 
 
 class ProviderResource(pulumi.ProviderResource):
+    """The base of the generated `Provider`."""
+
     _arguments: type
 
     def _register(self, resource_name: str, opts: pulumi.ResourceOptions | None, given: Mapping[str, Any]) -> None:

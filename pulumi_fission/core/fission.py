@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Fission:
+    """Holds the clients of one Fission installation. Use it with `async with`, which closes them."""
+
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = (settings or Settings()).with_fallbacks()
 

@@ -1,4 +1,4 @@
-"""What this cluster's Fission can do and how it was set up, read from the cluster. What RBAC hides is None."""
+"""Reads from the cluster how its Fission was set up and what it can do."""
 
 import asyncio
 import base64
@@ -12,6 +12,7 @@ from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Forbidden, NotFound, NotInstalled
+from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.settings import Settings
 
 TenancyMode = Literal["static", "dynamic", "cluster"]
@@ -26,6 +27,11 @@ _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
 
 class Installation:
+    """Answers questions about one Fission installation, and caches the answers.
+
+    An answer is None where the credentials may not read what it depends on.
+    """
+
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self._cluster = cluster
         self._namespace = settings.system_namespace
@@ -55,7 +61,7 @@ class Installation:
         if mode == "static":
             return False
         found = await self._object(apis.NAMESPACE, None, namespace, max_age)
-        label = (found["metadata"].get("labels") or {}).get(ENABLED_LABEL) if found else None
+        label = labels_of(found).get(ENABLED_LABEL) if found else None
         if mode == "cluster":
             enrolled = label != "false" and namespace not in (*_SYSTEM_NAMESPACES, self._namespace)
         else:
@@ -92,7 +98,7 @@ class Installation:
         if executor is None:
             return None
         tag = _container(executor).get("image", "").partition("@")[0].rpartition("/")[2].partition(":")[2]
-        for text in (tag, (executor["metadata"].get("labels") or {}).get("chart", "")):
+        for text in (tag, labels_of(executor).get("chart", "")):
             if found := re.search(r"(\d+)\.(\d+)\.(\d+)", text):
                 return int(found[1]), int(found[2]), int(found[3])
         return None

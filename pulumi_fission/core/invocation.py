@@ -1,4 +1,4 @@
-"""Calling a Function by name, as a caller of its route would reach it, and what can be learnt about the call."""
+"""Calls a Function by name, as a caller of its route would reach it, and measures the call."""
 
 import asyncio
 import base64
@@ -16,6 +16,7 @@ from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError, TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
+from pulumi_fission.core.metadata import address_of
 from pulumi_fission.core.pods import FunctionPods
 from pulumi_fission.core.router.requests import Headers
 
@@ -24,6 +25,8 @@ _VARIABLE = re.compile(r"\{(\w+)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 
 @dataclass(frozen=True)
 class Request:
+    """An HTTP request to send to a Function."""
+
     method: str
     path: str = ""
     """Beneath the Function, percent-encoded, with the query."""
@@ -42,13 +45,13 @@ class Request:
             sent.setdefault("x-forwarded-host", host)
         if body is not None:
             sent.setdefault("content-type", _content_type(body))
-        path, mark, query = path.partition("?")
+        path, question_mark, query = path.partition("?")
         if app.route and "{" in app.route and (variables := _route_variables(app.route, path)):
             sent.update({f"X-Fission-Params-{name}": value for name, value in variables.items()})
             path = ""
         elif app.route and (path == app.route or (app.match_prefix and path.startswith(app.route.rstrip("/") + "/"))):
             path = path.removeprefix(app.route.rstrip("/"))
-        return cls(method or usual, path + mark + query, sent, body or b"")
+        return cls(method or usual, path + question_mark + query, sent, body or b"")
 
     def open(
         self, fission: Fission, function: Json, timeout: float
@@ -56,8 +59,7 @@ class Request:
         """The answer as it arrives. `timeout` bounds each silence."""
         subpath, _, query = self.path.partition("?")
         return fission.router.stream(
-            function["metadata"]["namespace"],
-            function["metadata"]["name"],
+            *address_of(function),
             method=self.method,
             subpath=subpath,
             query=query,
@@ -69,6 +71,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Answer:
+    """A Function's answer, with its timing and the pod that gave it."""
+
     status: int
     content: bytes
     headers: dict[str, str] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The one lifecycle of every kind. Front ends translate their own values and errors, and nothing more."""
+"""Checks, diffs, creates, reads, updates and deletes every kind. Front ends only translate their values and errors."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _OVERTIME_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class Checked:
+    """A resource's inputs with the defaults filled in, and what is wrong with them."""
+
     inputs: Values
     problems: list[Problem]
     warnings: tuple[str, ...] = ()
@@ -46,11 +48,16 @@ def parse_id(kind: Kind, id: str) -> tuple[str, str]:
 
 
 class Lifecycle:
+    """The operations of a Pulumi provider, on plain dictionaries, for any kind."""
+
     def __init__(self, fission: Fission) -> None:
         self.fission = fission
 
     async def check(self, kind: Kind, inputs: Values, default_name: str, existing: Values | None = None) -> Checked:
-        """Fill in the defaults and Derived fields. What `existing` has may stay. Does not reach the cluster."""
+        """Validate the inputs, and fill in the defaults and Derived fields. Does not reach the cluster.
+
+        A value that `existing` already has may stay, even if a new object could not have it.
+        """
         given = {name: value for name, value in inputs.items() if value is not None}
         given = {"name": default_name, "namespace": self.fission.settings.namespace} | given
         resource, problems = checks.check(kind, given, existing=existing)
@@ -98,7 +105,7 @@ class Lifecycle:
 
     async def create(self, kind: Kind, inputs: Values, op: Operation) -> Result:
         resource = kind.load(inputs)
-        async with _bounded(resource, op):
+        async with _within_timeout(resource, op):
             state = await self._driver(kind).create(resource, op)
         return Result(resource.id, inputs, state.values())
 
@@ -108,7 +115,7 @@ class Lifecycle:
         return _result(await self._driver(kind).read(*parse_id(kind, id), old), old is None)
 
     async def adopt(self, kind: Kind, id: str, op: Operation) -> Result | None:
-        """Read an object and mark it as `op.owner`'s. Its spec stays as it is."""
+        """Read an object and make `op.owner` its owner. Its spec stays as it is."""
         return _result(await self._driver(kind).adopt(*parse_id(kind, id), op), True)
 
     async def update(self, kind: Kind, id: str, old_state: Values, inputs: Values, op: Operation) -> Result:
@@ -118,13 +125,13 @@ class Lifecycle:
         for name in op.ignore:
             if name in kind.model_fields:
                 setattr(resource, name, getattr(old, name))
-        async with _bounded(resource, op):
+        async with _within_timeout(resource, op):
             state = await self._driver(kind).update(old, resource, op)
         return Result(resource.id, inputs, state.values())
 
     async def delete(self, kind: Kind, id: str, state: Values, op: Operation) -> None:
         old = self._stored(kind, id, state)
-        async with _bounded(old, op):
+        async with _within_timeout(old, op):
             await self._driver(kind).delete(old, op)
 
     def _stored(self, kind: Kind, id: str, state: Values) -> Resource:
@@ -136,7 +143,7 @@ class Lifecycle:
 
     @cached_property
     def _drivers(self) -> dict[Kind, Driver[Any]]:
-        from pulumi_fission.core.drivers.registry import drivers
+        from pulumi_fission.core.driver_registry import drivers
 
         return drivers(self.fission)
 
@@ -151,7 +158,7 @@ def _result(seen: ReadResult[Any] | None, is_import: bool) -> Result | None:
 
 
 @asynccontextmanager
-async def _bounded(resource: Resource, op: Operation) -> AsyncIterator[None]:
+async def _within_timeout(resource: Resource, op: Operation) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(op.remaining + _OVERTIME_SECONDS):
             yield

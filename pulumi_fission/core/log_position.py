@@ -1,4 +1,4 @@
-"""Reading one pod's log several times, so that each line is taken once.
+"""Keeps the position in a pod's log, so that reading it again gives each line only once.
 
 The kubelet can resume only at a whole second, lines can be equal in time and text, and a line of stderr may be stamped
 before the line of stdout above it. So a read goes back a little, and skips each line as often as it was taken before.
@@ -15,7 +15,9 @@ _OVERLAP = timedelta(seconds=2)
 _Key = tuple[datetime, int]
 
 
-class Entry(NamedTuple):
+class TimedLine(NamedTuple):
+    """One line from the kubelet, with its timestamp."""
+
     time: datetime | None
     """None for what the kubelet says itself, such as that it cannot find the container."""
     text: bytes
@@ -27,13 +29,13 @@ class LineSplitter:
     def __init__(self) -> None:
         self._pending = b""
 
-    def feed(self, chunk: bytes) -> Iterator[Entry]:
+    def feed(self, chunk: bytes) -> Iterator[TimedLine]:
         *lines, unfinished = (self._pending + chunk).split(b"\n")
         for line in lines:
             yield _entry((yield from _leading_pieces(line)))
         self._pending = yield from _leading_pieces(unfinished)
 
-    def rest(self) -> Entry | None:
+    def rest(self) -> TimedLine | None:
         """The last line, if it has no line end."""
         return _entry(self._pending) if self._pending else None
 
@@ -69,7 +71,7 @@ class LogPosition:
         self._next_start = max(self._next_start or time, time)
 
 
-def _leading_pieces(line: bytes) -> Generator[Entry, None, bytes]:
+def _leading_pieces(line: bytes) -> Generator[TimedLine, None, bytes]:
     """Gives back the rest, under the same timestamp. The cuts do not depend on how the bytes arrived."""
     while len(line) > LONGEST_LINE:
         yield _entry(line[:LONGEST_LINE])
@@ -77,9 +79,9 @@ def _leading_pieces(line: bytes) -> Generator[Entry, None, bytes]:
     return line
 
 
-def _entry(line: bytes) -> Entry:
+def _entry(line: bytes) -> TimedLine:
     stamp, _, text = line.partition(b" ")
     try:
-        return Entry(datetime.fromisoformat(stamp.decode()).astimezone(UTC), text)
+        return TimedLine(datetime.fromisoformat(stamp.decode()).astimezone(UTC), text)
     except ValueError:
-        return Entry(None, line)
+        return TimedLine(None, line)

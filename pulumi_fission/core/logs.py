@@ -1,4 +1,4 @@
-"""What a Function's pods print, as one log in order of time."""
+"""Reads and follows what a Function's pods print, as one log in order of time."""
 
 import asyncio
 import heapq
@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from pulumi_fission.core.apps.pod_revisions import PodRevisions
 from pulumi_fission.core.cluster import Cluster, apis
-from pulumi_fission.core.concurrency import gather_all
+from pulumi_fission.core.cluster.pod_status import has_started, restarts_of, user_container
+from pulumi_fission.core.concurrency import cancel_all, gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, Unreachable
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.log_position import Entry, LineSplitter, LogPosition
-from pulumi_fission.core.pod_revisions import PodRevisions
-from pulumi_fission.core.pods import has_started, pods_of, restarts_of, user_container
+from pulumi_fission.core.log_position import LineSplitter, LogPosition, TimedLine
+from pulumi_fission.core.pods import pods_of
 
 # How long a followed line waits for earlier ones from other pods.
 _SORTING_SECONDS = 0.15
@@ -31,6 +32,8 @@ Warn = Callable[[str], object]
 
 @dataclass(frozen=True)
 class LogLine:
+    """One line of a Function's log, with its time, pod and revision."""
+
     time: datetime
     """By the clock of the pod's node."""
     pod: str
@@ -72,13 +75,13 @@ class FunctionLogs:
 
         It goes on through new revisions, restarts and lost connections, and with a new Function of the same name.
         """
-        following = _Following(self._fission.cluster, await self._namespace(), self._revisions, self._warn)
+        follower = _LogFollower(self._fission.cluster, await self._namespace(), self._revisions, self._warn)
         try:
-            following.begin(self._function, lambda pod: self._log_of(pod, since), tail)
+            follower.begin(self._function, lambda pod: self._log_of(pod, since), tail)
             while True:
-                yield await following.next_line()
+                yield await follower.next_line()
         finally:
-            await following.stop()
+            await follower.stop()
 
     def _log_of(self, pod: Json, since: datetime | None) -> "_PodLog":
         return _PodLog(self._fission.cluster, pod, since, self._warn, self._bytes_per_pod)
@@ -100,7 +103,7 @@ class _PodLog:
         self._position = LogPosition(since)
         self._size = 0
         self._has_room = asyncio.Event()
-        self._unfinished: Entry | None = None
+        self._unfinished: TimedLine | None = None
         self._last_warning = ""
 
     def pop(self, revisions: PodRevisions) -> LogLine:
@@ -181,7 +184,7 @@ class _PodLog:
             self.finish()
             yield
 
-    def _take(self, entry: Entry) -> bool:
+    def _take(self, entry: TimedLine) -> bool:
         if entry.time is None:
             self._warn_once(f"Pod {self.name}: the kubelet says: {entry.text[:200].decode(errors='replace')}")
             return False
@@ -197,7 +200,7 @@ class _PodLog:
         self._last_warning = message
 
 
-class _Following:
+class _LogFollower:
     """Watches a Function and its pods, follows the log of each, and hands their lines out in order of time."""
 
     def __init__(self, cluster: Cluster, pod_namespace: str, revisions: PodRevisions, warn: Warn) -> None:
@@ -206,7 +209,7 @@ class _Following:
         self._catching_up: set[_PodLog] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: BaseException | None = None
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     def begin(self, function: Json, log_of: Callable[[Json], _PodLog], tail: int | None) -> None:
         self._log_of = log_of
@@ -217,8 +220,8 @@ class _Following:
         while self._catching_up or not self._with_lines:
             if self._failure:
                 raise self._failure
-            self._news.clear()
-            await self._news.wait()
+            self._changed.clear()
+            await self._changed.wait()
         first_arrival = min(log.waiting[0][2] for log in self._with_lines)
         await asyncio.sleep(first_arrival + _SORTING_SECONDS - time.monotonic())  # Even if past, others get a turn.
         log = min(self._with_lines, key=lambda log: (log.waiting[0][0], log.waiting[0][2]))
@@ -227,16 +230,14 @@ class _Following:
         return log.pop(self._revisions)
 
     async def stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         def ended(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and task.exception():
                 self._failure = task.exception()
-                self._news.set()
+                self._changed.set()
 
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -280,7 +281,7 @@ class _Following:
         def announce() -> None:
             if log.waiting:
                 self._with_lines.add(log)
-            self._news.set()
+            self._changed.set()
 
         # A stream does not say where the past ends, and the pods' pasts must be sorted together.
         if log in self._catching_up:

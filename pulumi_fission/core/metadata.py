@@ -1,4 +1,4 @@
-"""Reads and writes the labels and annotations of Kubernetes objects."""
+"""Reads and writes the metadata of Kubernetes objects: names, labels and annotations."""
 
 from pulumi_fission.core.documents import Json, at, put
 
@@ -7,6 +7,19 @@ KEY_PREFIX = "pulumi-fission/"
 
 _RESERVED_PREFIXES = (KEY_PREFIX, "fission-console/", "kubectl.kubernetes.io/")
 _RESERVED_KEYS = ("fission-name", "fission-uid")
+
+
+def address_of(obj: Json) -> tuple[str, str]:
+    """The namespace and the name."""
+    return obj["metadata"]["namespace"], obj["metadata"]["name"]
+
+
+def id_of(obj: Json) -> str:
+    return "/".join(address_of(obj))
+
+
+def is_terminating(obj: Json) -> bool:
+    return bool(at(obj, "metadata.deletionTimestamp"))
 
 
 def annotations_of(obj: Json) -> dict[str, str]:

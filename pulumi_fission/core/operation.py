@@ -17,6 +17,8 @@ def _ignore(message: str) -> None:
 
 @dataclass
 class Operation:
+    """The context of one create, update or delete: who asks, how long it may take, and where messages go."""
+
     owner: str
     timeout: float | None = None
     progress: Callable[[str], object] = _ignore
@@ -40,6 +42,10 @@ class Operation:
     def remaining(self) -> float:
         return self.started + self.allowed - time.monotonic()
 
+    def tell_author(self, message: str) -> None:
+        """Give a warning about an App's code to whoever wrote it."""
+        (self.advise or self.warn)(message)
+
     def next_step(self, step: NextStep) -> str:
         return in_words(step, self.wording)
 
@@ -59,6 +65,8 @@ class Operation:
 
 @dataclass
 class Result:
+    """A resource after an operation: its ID, inputs and state."""
+
     id: str
     inputs: Values
     state: Values

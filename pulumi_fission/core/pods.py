@@ -1,13 +1,14 @@
-"""The pods that run a Function: finding them, reading their logs, and deleting them."""
+"""Finds the pods that run a Function, reads their logs, and deletes them."""
 
 import asyncio
 from contextlib import aclosing, suppress
 
 from pulumi_fission.core.cluster.apis import POD
+from pulumi_fission.core.cluster.pod_status import has_started, restarts_of, user_container
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import FissionError, Forbidden, if_permitted
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import address_of, is_terminating, labels_of
 
 GENERATION = "fission.io/function-generation"
 _LOG_LINES = 40
@@ -17,28 +18,8 @@ _MOST_ENDINGS = 3
 
 
 def pods_of(function: Json) -> str:
-    """A label selector. By UID, so that a namesake that was deleted shows nothing of itself."""
+    """The label selector of a Function's pods. It uses the UID, so pods of a deleted namesake do not match."""
     return f"functionUid={function['metadata']['uid']}"
-
-
-def user_container(pod: Json) -> str:
-    names: list[str] = [container["name"] for container in pod["spec"]["containers"]]
-    environment = pod["metadata"].get("labels", {}).get("environmentName")
-    return next((name for name in names if name == environment), None) or next(n for n in names if n != "fetcher")
-
-
-def has_started(pod: Json) -> bool:
-    return pod.get("status", {}).get("phase") not in (None, "Pending")
-
-
-def is_ready(pod: Json) -> bool:
-    conditions = at(pod, "status.conditions") or []
-    is_going = at(pod, "metadata.deletionTimestamp")
-    return not is_going and any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
-
-
-def restarts_of(pod: Json) -> int:
-    return sum(each.get("restartCount", 0) for each in at(pod, "status.containerStatuses") or [])
 
 
 class FunctionPods:
@@ -50,7 +31,7 @@ class FunctionPods:
         self._logs: dict[str, bytes] = {}
 
     async def names(self) -> set[str] | None:
-        """Of those that are not being deleted. None when they may not be listed."""
+        """The names of the pods that are not being deleted. None when they may not be listed."""
         try:
             return {pod["metadata"]["name"] for pod in await self._list(metadata_only=True)}
         except Forbidden:
@@ -66,10 +47,10 @@ class FunctionPods:
         return names
 
     async def delete(self, grace_seconds: int | None, only: set[str] | None = None) -> None:
-        """Where that fails, Fission lets them go once they have been idle."""
+        """Delete the pods. Where that fails, Fission removes them once they have been idle."""
         with suppress(FissionError):
             for pod in await self._list(metadata_only=True):
-                namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+                namespace, name = address_of(pod)
                 if only is None or name in only:
                     await self._fission.cluster.delete(POD, namespace, name, grace_seconds=grace_seconds)
 
@@ -96,7 +77,7 @@ class FunctionPods:
                         uid = pod["metadata"]["uid"]
                         if (run := f"{uid}/{restarts_of(pod)}") not in following:
                             following[run] = asyncio.create_task(self._read(pod, run, follow=True))
-                        is_gone = event == "DELETED" or bool(at(pod, "metadata.deletionTimestamp"))
+                        is_gone = event == "DELETED" or is_terminating(pod)
                         endings[uid] = restarts_of(pod) + is_gone
                         if sum(endings.values()) >= _MOST_ENDINGS:
                             return _ending_reason(pod)
@@ -108,7 +89,7 @@ class FunctionPods:
         return await asyncio.Future[str]()
 
     async def _read(self, pod: Json, run: str, *, follow: bool) -> None:
-        namespace, name = pod["metadata"]["namespace"], pod["metadata"]["name"]
+        namespace, name = address_of(pod)
         chunks = self._fission.cluster.logs(namespace, name, user_container(pod), follow=follow, tail=_LOG_LINES)
         self._logs[run] = b""
         with suppress(FissionError):
@@ -119,7 +100,7 @@ class FunctionPods:
     async def _list(self, *, metadata_only: bool) -> list[Json]:
         selector = pods_of(self._function)
         pods = await self._fission.cluster.list(POD, await self._namespace(), selector, metadata_only=metadata_only)
-        return [pod for pod in pods if not at(pod, "metadata.deletionTimestamp")]
+        return [pod for pod in pods if not is_terminating(pod)]
 
     async def _namespace(self) -> str:
         return await self._fission.installation.pod_namespace(self._function["metadata"]["namespace"])

@@ -1,4 +1,4 @@
-"""The bucket that holds large archives instead of Fission's storage service."""
+"""The settings of an S3 bucket that holds large archives instead of Fission's storage service."""
 
 import re
 from typing import Annotated, Literal, Self

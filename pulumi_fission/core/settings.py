@@ -17,6 +17,8 @@ _FALLBACKS = {
 
 
 class Settings(BaseModel):
+    """The cluster, the addresses of Fission's services, and where archives go. It is the provider's configuration."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     kubeconfig: Annotated[str | None, Secret()] = Field(

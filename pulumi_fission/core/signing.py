@@ -1,4 +1,4 @@
-"""Fission's signatures on requests between its services (1.23 and later)."""
+"""Signs requests as Fission's services do among themselves, from 1.23."""
 
 import hashlib
 import hmac
@@ -15,7 +15,7 @@ EMPTY_BODY = hashlib.sha256().hexdigest()
 
 @dataclass(frozen=True)
 class Signer:
-    """The key for one service, and on Fission 1.27 and later perhaps for one namespace."""
+    """Signs requests to one service. From Fission 1.27 its key may be for one namespace only."""
 
     key: bytes = field(repr=False)
     namespace: str | None = None

@@ -1,9 +1,8 @@
-"""The side that runs in Pulumi's dynamic provider host: each call, as a call of the core's lifecycle."""
+"""The dynamic provider, which runs in Pulumi's host for those and translates each call for the core's lifecycle."""
 
 import asyncio
 import functools
 import json
-import re
 import sys
 import threading
 from collections.abc import Coroutine, Iterator
@@ -14,6 +13,7 @@ import pulumi
 from pulumi import dynamic
 from pydantic import ValidationError
 
+from pulumi_fission.casing import snake_case
 from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run, may_be_outdated
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, Unauthenticated
 from pulumi_fission.core.fission import Fission
@@ -24,7 +24,7 @@ from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.scrubbing import scrub, texts_in
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.values import is_known
-from pulumi_fission.dynamic.undo import or_undone
+from pulumi_fission.dynamic.undo import undo_on_failure
 from pulumi_fission.next_steps import PULUMI_WORDING
 
 T = TypeVar("T")
@@ -46,11 +46,13 @@ _this_run = PulumiRun()
 _program_connection: Values = {}
 
 
-class Failed(Exception):
+class DynamicProviderError(Exception):
     """A FissionError with the secrets taken out."""
 
 
 class Provider(dynamic.ResourceProvider):
+    """The dynamic provider of one kind. Its name and module are in users' state, and never change."""
+
     serialize_as_secret_always = False
 
     def __init__(self, kind: str) -> None:
@@ -61,8 +63,8 @@ class Provider(dynamic.ResourceProvider):
         return Provider, (self._kind.__name__,)
 
     def check(self, _olds: Values, news: Values) -> dynamic.CheckResult:
-        old = _Call(self._kind.__name__, _olds)
-        with _Call(self._kind.__name__, news, old).reporting() as call:
+        old = _Properties(self._kind.__name__, _olds)
+        with _Properties(self._kind.__name__, news, old).reporting() as call:
             arguments, adopted = call.values, call.identity.get("adopt")
             # A resource renamed with an alias keeps its object.
             default_name = old.identity.get("default_name") or call.identity["name"]
@@ -83,16 +85,16 @@ class Provider(dynamic.ResourceProvider):
                 if name in call.secret_names
             ]
             if to_adopt and not problems and is_known(checked.inputs):
-                problems = list(self._obstacles_to_adopting(call, to_adopt, checked.inputs))
+                problems = list(self._adoption_problems(call, to_adopt, checked.inputs))
             if "name" not in arguments:
                 call.identity["default_name"] = default_name
             # Given a property, the engine would print its value, secret or not.
             failures = [dynamic.CheckFailure("", call.scrub(f"{field}: {reason}")) for field, reason in problems]
-            return dynamic.CheckResult(call.give(checked.inputs), failures)
+            return dynamic.CheckResult(call.to_properties(checked.inputs), failures)
 
     def diff(self, _id: str, _olds: Values, _news: Values) -> dynamic.DiffResult:
-        old = _Call(self._kind.__name__, _olds)
-        with _Call(self._kind.__name__, _news, old).reporting() as call:
+        old = _Properties(self._kind.__name__, _olds)
+        with _Properties(self._kind.__name__, _news, old).reporting() as call:
             changes = call.lifecycle.diff(self._kind, old.values, call.values, call.ignored)
             replaces = sorted({change.path[0] for change in changes if change.replaces})
             if replaces:
@@ -107,51 +109,51 @@ class Provider(dynamic.ResourceProvider):
             return dynamic.DiffResult(bool(changes) or stale)
 
     def create(self, props: Values) -> dynamic.CreateResult:
-        with _Call(self._kind.__name__, props).reporting() as call:
+        with _Properties(self._kind.__name__, props).reporting() as call:
             if adopted := call.identity.get("adopt"):
                 found = _run(call.lifecycle.adopt(self._kind, adopted, call.operation()))
                 if found is None:
                     raise self._nothing_to_adopt(adopted)
                 call.warn(*found.warnings)
-                return dynamic.CreateResult(found.id, call.give(found.state))
+                return dynamic.CreateResult(found.id, call.to_properties(found.state))
             lifecycle, op = call.lifecycle, call.operation()
             create = functools.partial(lifecycle.create, self._kind, call.values, op)
-            made = _run(or_undone(lifecycle, self._kind.load(call.values), op, create))
-            return dynamic.CreateResult(made.id, call.give(made.state))
+            made = _run(undo_on_failure(lifecycle, self._kind.load(call.values), op, create))
+            return dynamic.CreateResult(made.id, call.to_properties(made.state))
 
     def read(self, id_: str, props: Values) -> dynamic.ReadResult:
-        with _Call(self._kind.__name__, props).reporting(is_stored=True) as call:
+        with _Properties(self._kind.__name__, props).reporting(is_stored=True) as call:
             found = _run(call.lifecycle.read(self._kind, id_, call.values))
             if found is None:
                 return dynamic.ReadResult("", {})
             call.warn(*found.warnings)
-            return dynamic.ReadResult(found.id, call.give(found.state))
+            return dynamic.ReadResult(found.id, call.to_properties(found.state))
 
     def update(self, _id: str, _olds: Values, _news: Values) -> dynamic.UpdateResult:
-        old = _Call(self._kind.__name__, _olds)
-        with _Call(self._kind.__name__, _news, old).reporting() as call:
+        old = _Properties(self._kind.__name__, _olds)
+        with _Properties(self._kind.__name__, _news, old).reporting() as call:
             lifecycle, op = call.lifecycle, call.operation()
             update = functools.partial(lifecycle.update, self._kind, _id, old.values, call.values, op)
-            changed = _run(or_undone(lifecycle, self._kind.load(call.values), op, update))
-            return dynamic.UpdateResult(call.give(changed.state))
+            changed = _run(undo_on_failure(lifecycle, self._kind.load(call.values), op, update))
+            return dynamic.UpdateResult(call.to_properties(changed.state))
 
     def delete(self, _id: str, _props: Values) -> None:
-        with _Call(self._kind.__name__, _props).reporting(is_stored=True) as call:
+        with _Properties(self._kind.__name__, _props).reporting(is_stored=True) as call:
             try:
                 _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
             except Unauthenticated:
                 # No update brings new credentials to a resource that the program has dropped or replaced.
-                if not call.take_the_programs_connection():
+                if not call.switch_to_program_connection():
                     raise
                 _run(call.lifecycle.delete(self._kind, _id, call.values, call.operation()))
 
-    def _read(self, call: "_Call", id: str) -> Values:
+    def _read(self, call: "_Properties", id: str) -> Values:
         found = _run(call.lifecycle.read(self._kind, id))
         if found is None:
             raise self._nothing_to_adopt(id)
         return found.state
 
-    def _obstacles_to_adopting(self, call: "_Call", state: Values, inputs: Values) -> Iterator[tuple[str, str]]:
+    def _adoption_problems(self, call: "_Properties", state: Values, inputs: Values) -> Iterator[tuple[str, str]]:
         """As with `import_`, the program must describe the object as it is: a preview could not show the change."""
         changes = call.lifecycle.diff(self._kind, state, inputs, call.ignored)
         fields, id = self._kind.model_fields, self._kind.load(state).id
@@ -164,23 +166,23 @@ class Provider(dynamic.ResourceProvider):
     def _nothing_to_adopt(self, id: str) -> NotFound:
         return NotFound(f"{self._kind.__name__} {id} does not exist. Correct `adopt`, or remove it to make the object.")
 
-    def _is_on_another_cluster(self, id: str, old: "_Call", new: "_Call") -> bool:
+    def _is_on_another_cluster(self, id: str, old: "_Properties", new: "_Properties") -> bool:
         if all(old.connection.get(key) == new.connection.get(key) for key in ("kubeconfig", "context")):
             return False
         found = _run(new.lifecycle.fission.cluster.find(self._kind.api, *parse_id(self._kind, id)))
         return found is None or found["metadata"]["uid"] != old.values.get("uid")
 
 
-class _Call:
+class _Properties:
     """One set of properties from the engine, split into the resource's own and those that the program's side added."""
 
-    def __init__(self, kind: str, properties: Values, earlier: "_Call | None" = None) -> None:
+    def __init__(self, kind: str, properties: Values, earlier: "_Properties | None" = None) -> None:
         self._fields = KINDS[kind].model_fields
-        taken = _from_pulumi(properties)
-        self.identity: Values = taken.get(IDENTITY) or {}
-        self.connection: Values = taken.get(CONNECTION) or {}
+        plain = _from_pulumi(properties)
+        self.identity: Values = plain.get(IDENTITY) or {}
+        self.connection: Values = plain.get(CONNECTION) or {}
         self.values: Values = {
-            name: value for name, value in taken.items() if name in self._fields and value is not None
+            name: value for name, value in plain.items() if name in self._fields and value is not None
         }
         self.secret_names: list[str] = self.identity.get("secret") or []
         self.ignored: list[str] = (
@@ -193,7 +195,7 @@ class _Call:
     def lifecycle(self) -> Lifecycle:
         return _lifecycle_for(self.connection)
 
-    def take_the_programs_connection(self) -> bool:
+    def switch_to_program_connection(self) -> bool:
         """Switch to the credentials that the program has now, if they are others, and for the same API server."""
         renewed = self.connection | {key: _program_connection.get(key) for key in ("kubeconfig", "context")}
         renewed = {key: value for key, value in renewed.items() if value is not None}
@@ -207,7 +209,7 @@ class _Call:
     def operation(self) -> Operation:
         return Operation(owner=self.identity["urn"], warn=self.warn, ignore=self.ignored, wording=_WORDING)
 
-    def give(self, values: Values) -> Values:
+    def to_properties(self, values: Values) -> Values:
         """The engine keeps a secret input's output secret. What was worked out from one is marked here."""
         given = {name: _to_pulumi(value) for name, value in values.items()}
         for name, value in values.items() if self.secret_names else ():
@@ -226,7 +228,7 @@ class _Call:
             print(f"warning: {self.scrub(message)}", file=sys.stderr, flush=True)  # The engine shows the host's output.
 
     @contextmanager
-    def reporting(self, is_stored: bool = False) -> Iterator["_Call"]:
+    def reporting(self, is_stored: bool = False) -> Iterator["_Properties"]:
         """`is_stored` says that the properties come from the state, and not from the program."""
         current_run.set(_this_run)
         try:
@@ -236,7 +238,7 @@ class _Call:
             message = error.describe(_WORDING)
             if is_stored and may_be_outdated(error, self.connection):
                 message += f" {_STORED_SETTINGS}"
-            raise Failed(self.scrub(message)) from None
+            raise DynamicProviderError(self.scrub(message)) from None
 
 
 _starting = threading.Lock()
@@ -252,8 +254,7 @@ def _lifecycle(connection: str) -> Lifecycle:
     given = json.loads(connection)
     try:
         if "s3" in given:
-            keys = json.loads(given["s3"]).items()
-            given["s3"] = {re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", key): value for key, value in keys}
+            given["s3"] = {snake_case(key): value for key, value in json.loads(given["s3"]).items()}
         return Lifecycle(Fission(Settings(**given)))
     except ValidationError as error:
         causes = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())

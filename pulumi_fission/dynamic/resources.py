@@ -1,14 +1,17 @@
-"""The side that runs in the program. It hands the provider, as inputs, what Pulumi does not tell a dynamic one."""
+"""The dynamic resources, which run in the program.
+
+They hand the provider, as inputs, what Pulumi does not tell a dynamic one: the URN, the secrets and the settings.
+"""
 
 import difflib
 import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 import pulumi.dynamic
 
+from pulumi_fission.casing import camel_case, snake_case
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.fields import Derived, Secret, is_argument, marker
 from pulumi_fission.core.settings import Settings
@@ -49,7 +52,7 @@ class _Resource(pulumi.dynamic.Resource):
             "urn": _urn(opts.parent if opts else None, f"urn:pulumi:{stack}::{project}::", f"{token}::{resource_name}"),
             "adopt": adopt,
             "secret": _secret_names(given),
-            "ignore": [re.sub("[A-Z]", lambda c: f"_{c[0].lower()}", n) for n in (opts and opts.ignore_changes) or ()],
+            "ignore": [snake_case(name) for name in (opts and opts.ignore_changes) or ()],
         }
         outputs = dict.fromkeys(name for name, field in fields.items() if not marker(field, Derived))
         properties = outputs | given | {IDENTITY: identity, CONNECTION: _connection()}
@@ -109,10 +112,6 @@ async def _urn(parent: pulumi.Resource | None, start: str, end: str) -> str:
 def _connection() -> pulumi.Input[dict[str, Any]]:
     """The stack's `fission:*` settings. They are kept in state, since a destroy or a refresh runs no program."""
     config = pulumi.Config("fission")
-    found = {name: config.get_secret(_camel_case(name)) for name in Settings.model_fields}
+    found = {name: config.get_secret(camel_case(name)) for name in Settings.model_fields}
     given = {name: value for name, value in found.items() if value is not None}
     return pulumi.Output.secret(given) if given else {}
-
-
-def _camel_case(name: str) -> str:
-    return re.sub("_(.)", lambda letter: letter[1].upper(), name)

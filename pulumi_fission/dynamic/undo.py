@@ -11,7 +11,7 @@ from pulumi_fission.core.lifecycle import Lifecycle, Operation, Result
 _UNDO_SECONDS = 120.0
 
 
-async def or_undone(
+async def undo_on_failure(
     lifecycle: Lifecycle, resource: Resource, op: Operation, write: Callable[[], Awaitable[Result]]
 ) -> Result:
     """Run a create, or an update, which makes the object again if it is gone."""
@@ -41,19 +41,19 @@ async def _undo(lifecycle: Lifecycle, resource: Resource, before: Json | None, o
         state = {"uid": live["metadata"]["uid"], "owner": ownership.owner_annotation_of(live)}
         await lifecycle.delete(type(resource), resource.id, state, op)
         return f"{resource.title} was removed again."
-    mark = ownership.owner_annotation_of(before)
-    if mark is None or mark == ownership.owner_annotation_of(live):
+    owner = ownership.owner_annotation_of(before)
+    if owner is None or owner == ownership.owner_annotation_of(live):
         return None
-    # As after `pulumi up --replace`: the state keeps the earlier mark, and a delete spares an object with another.
-    await _put_mark(lifecycle, resource, mark)
+    # As after `pulumi up --replace`: the state keeps the earlier claim, and a delete skips an object with another.
+    await _set_owner(lifecycle, resource, owner)
     return f"{resource.title} was there before this run, and is kept."
 
 
-async def _put_mark(lifecycle: Lifecycle, resource: Resource, mark: str) -> None:
+async def _set_owner(lifecycle: Lifecycle, resource: Resource, owner: str) -> None:
     # Imported late, as the lifecycle does: a run that changes nothing need not load the drivers.
+    from pulumi_fission.core.driver_registry import drivers
     from pulumi_fission.core.drivers.objects import ObjectDriver
-    from pulumi_fission.core.drivers.registry import drivers
 
     driver = drivers(lifecycle.fission)[type(resource)]
     if isinstance(driver, ObjectDriver):
-        await driver.mark(resource.namespace, resource.name, mark)
+        await driver.set_owner(resource.namespace, resource.name, owner)

@@ -1,4 +1,4 @@
-"""The provider's configuration: its check, its diff, and whether two of them mean one cluster."""
+"""Checks and diffs the provider's configuration, and tells whether two configurations mean one cluster."""
 
 import asyncio
 import difflib
@@ -69,7 +69,7 @@ async def require_consent(config: Struct) -> None:
 
 
 class ConfigDiffer:
-    """Only a move to another cluster replaces the provider, and with it every resource."""
+    """Diffs two configurations. Only a move to another cluster replaces the provider, and with it every resource."""
 
     def __init__(self) -> None:
         self._moves: dict[tuple[Settings, Settings], bool] = {}  # the engine may ask once for each resource
@@ -78,11 +78,11 @@ class ConfigDiffer:
         old = decode(request.old_inputs if request.old_inputs.fields else request.olds, SETTINGS, Secrets())
         new = decode(request.news, SETTINGS, Secrets())
         changed = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
-        suspects = [key for key in changed if key in _CLUSTER_KEYS]
+        cluster_keys = [key for key in changed if key in _CLUSTER_KEYS]
         return provider_pb2.DiffResponse(
             changes=provider_pb2.DiffResponse.DIFF_SOME if changed else provider_pb2.DiffResponse.DIFF_NONE,
             diffs=[property_path([key], SETTINGS) for key in changed],
-            replaces=suspects if suspects and await self._moved(old, new) else [],
+            replaces=cluster_keys if cluster_keys and await self._moved(old, new) else [],
         )
 
     async def _moved(self, old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -97,7 +97,10 @@ class ConfigDiffer:
 
 
 async def _are_two_clusters(before: Settings, after: Settings) -> bool:
-    """In doubt they are one: the old kubeconfig may be gone or expired, which is just when people bring a new one."""
+    """Whether the settings lead to different clusters.
+
+    In doubt they do not: the old kubeconfig may be gone or expired, which is just when people bring a new one.
+    """
     from pulumi_fission.core.cluster.credentials import load_credentials
 
     try:
@@ -111,7 +114,7 @@ async def _are_two_clusters(before: Settings, after: Settings) -> bool:
     old_uid, new_uid = await asyncio.gather(_cluster_uid(before), _cluster_uid(after))
     if old_uid and new_uid:
         return old_uid != new_uid
-    return _authorities(old) != _authorities(new)
+    return _certificate_authorities(old) != _certificate_authorities(new)
 
 
 async def _cluster_uid(settings: Settings) -> str | None:
@@ -123,7 +126,7 @@ async def _cluster_uid(settings: Settings) -> str | None:
     return str(namespace["metadata"]["uid"])
 
 
-def _authorities(credentials: "Credentials") -> set[bytes]:
+def _certificate_authorities(credentials: "Credentials") -> set[bytes]:
     return set(credentials.tls.get_ca_certs(binary_form=True))
 
 

@@ -12,7 +12,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.next_steps import PULUMI_WORDING
-from pulumi_fission.provider.main import DEBUG_VARIABLE
+from pulumi_fission.provider import DEBUG_VARIABLE
 from pulumi_fission.provider.protocol import CHANNEL_OPTIONS, engine_pb2, provider_pb2, status_pb2
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -21,6 +21,8 @@ _LOG_TIMEOUT = 10
 
 
 class Engine:
+    """A client of the Pulumi engine's Log call."""
+
     def __init__(self, address: str | None) -> None:
         self._address = address
         self._channel: grpc.aio.Channel | None = None

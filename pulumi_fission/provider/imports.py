@@ -1,4 +1,4 @@
-"""What an import needs to know about the `pulumi` command behind it, and the protocol does not say."""
+"""Reads from the `pulumi` command line what an import needs to know: is this a preview, and will code be printed?"""
 
 import hashlib
 import os

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-DEBUG_VARIABLE = "PULUMI_FISSION_DEBUG"
+from pulumi_fission.provider import DEBUG_VARIABLE
 
 
 def main() -> None:

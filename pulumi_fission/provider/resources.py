@@ -1,4 +1,4 @@
-"""Each resource call of Pulumi's protocol, as a call of the core's lifecycle."""
+"""Translates each resource call of Pulumi's protocol into a call of the core's lifecycle."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,7 +15,7 @@ from pulumi_fission.provider.engine import Engine, Reporter, check_failure
 from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import Object, object_shape
-from pulumi_fission.provider.tokens import LOOK_UPS, kind_of, known, name_of
+from pulumi_fission.provider.tokens import LOOK_UPS, kind_for, kind_of, name_of
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 from pulumi_fission.provider.values import decode, encode, property_path, whole_fields
 
@@ -41,13 +41,13 @@ class Call:
     def shape(self) -> Object:
         return object_shape(self.kind)
 
-    def take(self, struct: Struct) -> tuple[Values, Secrets]:
+    def read_values(self, struct: Struct) -> tuple[Values, Secrets]:
         secrets = Secrets()
         values = decode(struct, self.shape, secrets)
         self._secrets |= secrets
         return values, secrets
 
-    def give(self, values: Values, secrets: Secrets) -> Struct:
+    def write_values(self, values: Values, secrets: Secrets) -> Struct:
         return encode(values, self.shape, secrets.paths_in(values, self.shape))
 
     def scrub(self, message: str) -> str:
@@ -69,20 +69,22 @@ class Call:
 
     def unfinished(self, error: Incomplete, message: str) -> provider_pb2.ErrorResourceInitFailed:
         # The state may be partly old and partly new, so the secrets of both apply.
-        state = self.give(error.state, self._secrets)
+        state = self.write_values(error.state, self._secrets)
         return provider_pb2.ErrorResourceInitFailed(id=error.id, properties=state, reasons=[message])
 
 
-class Resources:
+class ResourceCalls:
+    """Handles Check, Diff, Create, Read, Update, Delete and Invoke, for every kind."""
+
     def __init__(self, lifecycle: Lifecycle, namespace: str = "default") -> None:
         self._lifecycle = lifecycle
         self._namespace = namespace
-        self._claims: dict[tuple[str, str], str] = {}  # (the URN in a mark, an ID) -> the resource that claims it
+        self._claims: dict[tuple[str, str], str] = {}  # (a holder's URN, an ID) -> the resource that claims it
         self._imported: set[str] = set()
 
     async def check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
         # Pulumi sends no old inputs for an object that is to be made, or made again.
-        (given, secrets), (existing, _) = call.take(request.news), call.take(request.olds)
+        (given, secrets), (existing, _) = call.read_values(request.news), call.read_values(request.olds)
         default_name = name_of(call.urn)
         if _DEFAULTS in request.olds and "name" in request.olds:
             default_name = str(request.olds["name"])  # a resource renamed with an alias keeps its object
@@ -96,18 +98,18 @@ class Resources:
             for name in _IN_THE_ID
             if secrets.covers((name,))
         ]
-        inputs = call.give(checked.inputs, secrets)
+        inputs = call.write_values(checked.inputs, secrets)
         if "name" not in given or _DEFAULTS in request.news:
             inputs[_DEFAULTS] = ["name"]
         failures = [check_failure(property_path([field], call.shape), call.scrub(reason)) for field, reason in problems]
         return provider_pb2.CheckResponse(inputs=inputs, failures=failures)
 
     async def diff(self, request: provider_pb2.DiffRequest, call: Call) -> provider_pb2.DiffResponse:
-        (old, old_secrets), (new, new_secrets) = call.take(request.olds), call.take(request.news)
+        (old, old_secrets), (new, new_secrets) = call.read_values(request.olds), call.read_values(request.news)
         ignored = call.ignored_fields(request.ignoreChanges)
         changes = self._lifecycle.diff(call.kind, old, new, ignored)
         if call.urn not in self._imported:  # any difference would fail the import
-            changes = [*changes, *_newly_secret(changes, old, old_secrets, new_secrets)]
+            changes = [*changes, *_changes_to_secret(changes, old, old_secrets, new_secrets)]
             changes += self._lifecycle.repairs(call.kind, old, new, ignored, call.reporter.warn)
         if UnsavedUpdate(call.urn, old, old_secrets).is_pending() and not changes:
             call.reporter.warn(
@@ -127,16 +129,16 @@ class Resources:
         )
 
     async def create(self, request: provider_pb2.CreateRequest, call: Call) -> provider_pb2.CreateResponse:
-        inputs, secrets = call.take(request.properties)
+        inputs, secrets = call.read_values(request.properties)
         self._claim(call, call.urn, f"{inputs.get('namespace')}/{inputs.get('name')}")
         if request.preview:
             state = self._lifecycle.preview(call.kind, inputs, None)
-            return provider_pb2.CreateResponse(properties=call.give(state, secrets))
+            return provider_pb2.CreateResponse(properties=call.write_values(state, secrets))
         result = await self._lifecycle.create(call.kind, inputs, call.operation(request.timeout))
-        return provider_pb2.CreateResponse(id=result.id, properties=call.give(result.state, secrets))
+        return provider_pb2.CreateResponse(id=result.id, properties=call.write_values(result.state, secrets))
 
     async def update(self, request: provider_pb2.UpdateRequest, call: Call) -> provider_pb2.UpdateResponse:
-        (old, old_secrets), (inputs, secrets) = call.take(request.olds), call.take(request.news)
+        (old, old_secrets), (inputs, secrets) = call.read_values(request.olds), call.read_values(request.news)
         if request.preview:
             state = self._lifecycle.preview(call.kind, inputs, old)
         else:
@@ -154,17 +156,20 @@ class Resources:
                     unsaved.forget()
                 raise
             unsaved.end(state)
-        return provider_pb2.UpdateResponse(properties=call.give(state, secrets))
+        return provider_pb2.UpdateResponse(properties=call.write_values(state, secrets))
 
     async def delete(self, request: provider_pb2.DeleteRequest, call: Call) -> Empty:
-        state, secrets = call.take(request.properties)
+        state, secrets = call.read_values(request.properties)
         await self._lifecycle.delete(call.kind, request.id, state, call.operation(request.timeout))
         UnsavedUpdate(call.urn, state, secrets).forget()
         return Empty()
 
     async def read(self, request: provider_pb2.ReadRequest, call: Call) -> provider_pb2.ReadResponse:
         """An import sends no inputs. `.get()` sends its arguments as both inputs and state."""
-        (old, state_secrets), (_, input_secrets) = call.take(request.properties), call.take(request.inputs)
+        (old, state_secrets), (_, input_secrets) = (
+            call.read_values(request.properties),
+            call.read_values(request.inputs),
+        )
         importing = not request.HasField("inputs") and not old
         refreshing = bool(old) and request.properties != request.inputs
         if importing:
@@ -176,31 +181,37 @@ class Resources:
         if result is None:
             if refreshing:
                 return provider_pb2.ReadResponse()
-            raise NotFound(_not_there(call.kind, request.id))
+            raise NotFound(_not_found_message(call.kind, request.id))
         if importing or refreshing:
             for warning in result.warnings:
                 call.reporter.warn(warning)
         if importing:
             result.inputs = imports.printable(result.inputs, f"{call.kind.__name__} {result.id}", call.reporter.warn)
-        inputs = call.give(result.inputs, input_secrets)
+        inputs = call.write_values(result.inputs, input_secrets)
         if _DEFAULTS in request.inputs:
             inputs[_DEFAULTS] = ["name"]
-        return provider_pb2.ReadResponse(id=result.id, inputs=inputs, properties=call.give(result.state, state_secrets))
+        return provider_pb2.ReadResponse(
+            id=result.id, inputs=inputs, properties=call.write_values(result.state, state_secrets)
+        )
 
     async def look_up(self, request: provider_pb2.InvokeRequest, call: Call) -> provider_pb2.InvokeResponse:
-        kind = known(request.tok, LOOK_UPS)
+        kind = kind_for(request.tok, LOOK_UPS)
         shape = object_shape(kind)
         arguments = decode(request.args, shape, Secrets())
         id = f"{arguments.get('namespace') or self._namespace}/{arguments.get('name', '')}"
         result = await self._lifecycle.read(kind, id, None)
         if result is None:
-            raise NotFound(_not_there(kind, id))
+            raise NotFound(_not_found_message(kind, id))
         response = provider_pb2.InvokeResponse()
         getattr(response, "return").CopyFrom(encode(result.state | {"id": result.id}, shape))
         return response
 
     def _claim(self, call: Call, holder: str, id: str) -> None:
-        """A resource renamed with an alias keeps its old URN's mark, which a newcomer of that URN would pass for."""
+        """Refuse two resources that would both own one object.
+
+        A resource renamed with an alias keeps its old URN in the ownership annotation. A new resource with that URN
+        would pass for the owner.
+        """
         other = self._claims.setdefault((holder, id), call.urn)
         if other != call.urn and holder in (other, call.urn):
             renamed = call.urn if other == holder else other
@@ -210,11 +221,11 @@ class Resources:
             )
 
 
-def _not_there(kind: type[Resource], id: str) -> str:
+def _not_found_message(kind: type[Resource], id: str) -> str:
     return f"{kind.__name__} {id} does not exist. Check its namespace and name, and the provider's context."
 
 
-def _newly_secret(changes: Sequence[Change], old: Values, before: Secrets, after: Secrets) -> list[Change]:
+def _changes_to_secret(changes: Sequence[Change], old: Values, before: Secrets, after: Secrets) -> list[Change]:
     """A value that only became secret needs an update too, or the state would keep it in plain text."""
     changed = {change.path[0] for change in changes}
     names = {str(path[0]) for path in after.paths if not before.covers(path)}

@@ -1,4 +1,4 @@
-"""Which values of a request are secret, what that makes secret in the answer, and keeping them out of messages."""
+"""Tracks which values of a request are secret, to encrypt them in the answer and keep them out of messages."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,8 @@ Path = tuple[str | int, ...]
 
 
 class Secrets:
+    """The paths and texts of the secret values in a set of properties."""
+
     def __init__(self) -> None:
         self.paths: set[Path] = set()
         self.texts: set[str] = set()

@@ -15,7 +15,7 @@ from pulumi_fission.core.lifecycle import Lifecycle
 from pulumi_fission.provider.config import ConfigDiffer, check_config, require_consent, settings_of
 from pulumi_fission.provider.engine import Context, Engine, explain, fail
 from pulumi_fission.provider.protocol import plugin_pb2, provider_pb2, provider_pb2_grpc
-from pulumi_fission.provider.resources import Call, Resources
+from pulumi_fission.provider.resources import Call, ResourceCalls
 from pulumi_fission.provider.secrecy import Secrets
 
 Request = TypeVar("Request")
@@ -29,11 +29,13 @@ _STORED_SETTINGS = (
 
 
 class Provider(provider_pb2_grpc.ResourceProviderServicer):
+    """The plugin's gRPC service. It passes resource calls to ResourceCalls, and words their failures."""
+
     def __init__(self, engine_address: str | None) -> None:
         self._engine = Engine(engine_address)
         self._config_differ = ConfigDiffer()
         self._config_secrets = Secrets()
-        self._resources = Resources(Lifecycle(Fission()))
+        self._resources = ResourceCalls(Lifecycle(Fission()))
         self._run = PulumiRun()
         self._has_checked_config = False
         self._stored_settings: dict[str, object] = {}
@@ -63,36 +65,36 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         return Empty()
 
     async def CheckConfig(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
-        return await self._answer(self._check_config, request, context)
+        return await self._handle(self._check_config, request, context)
 
     async def DiffConfig(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
-        return await self._answer(lambda request, _: self._config_differ.diff(request), request, context)
+        return await self._handle(lambda request, _: self._config_differ.diff(request), request, context)
 
     async def Configure(
         self, request: provider_pb2.ConfigureRequest, context: Context
     ) -> provider_pb2.ConfigureResponse:
-        return await self._answer(self._configure, request, context)
+        return await self._handle(self._configure, request, context)
 
     async def Check(self, request: provider_pb2.CheckRequest, context: Context) -> provider_pb2.CheckResponse:
-        return await self._answer(self._check, request, context)
+        return await self._handle(self._check, request, context)
 
     async def Diff(self, request: provider_pb2.DiffRequest, context: Context) -> provider_pb2.DiffResponse:
-        return await self._answer(self._diff, request, context)
+        return await self._handle(self._diff, request, context)
 
     async def Create(self, request: provider_pb2.CreateRequest, context: Context) -> provider_pb2.CreateResponse:
-        return await self._answer(self._cancellable(self._resources.create), request, context)
+        return await self._handle(self._cancellable(self._resources.create), request, context)
 
     async def Read(self, request: provider_pb2.ReadRequest, context: Context) -> provider_pb2.ReadResponse:
-        return await self._answer(self._cancellable(self._resources.read), request, context)
+        return await self._handle(self._cancellable(self._resources.read), request, context)
 
     async def Update(self, request: provider_pb2.UpdateRequest, context: Context) -> provider_pb2.UpdateResponse:
-        return await self._answer(self._cancellable(self._resources.update), request, context)
+        return await self._handle(self._cancellable(self._resources.update), request, context)
 
     async def Delete(self, request: provider_pb2.DeleteRequest, context: Context) -> Empty:
-        return await self._answer(self._cancellable(self._resources.delete), request, context)
+        return await self._handle(self._cancellable(self._resources.delete), request, context)
 
     async def Invoke(self, request: provider_pb2.InvokeRequest, context: Context) -> provider_pb2.InvokeResponse:
-        return await self._answer(self._cancellable(self._resources.look_up), request, context)
+        return await self._handle(self._cancellable(self._resources.look_up), request, context)
 
     async def _check_config(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
         self._has_checked_config = True
@@ -105,7 +107,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         settings, self._config_secrets = settings_of(request.args)
         # Pulumi checks the program's settings first, and takes those of the state as they are.
         self._stored_settings = {} if self._has_checked_config else dict(settings)
-        self._resources = Resources(Lifecycle(Fission(settings)), settings.namespace)
+        self._resources = ResourceCalls(Lifecycle(Fission(settings)), settings.namespace)
         return provider_pb2.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
 
     async def _check(self, request: provider_pb2.CheckRequest, call: Call) -> provider_pb2.CheckResponse:
@@ -142,7 +144,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
 
         return run
 
-    async def _answer(
+    async def _handle(
         self, handler: Callable[[Request, Call], Awaitable[Response]], request: Request, context: Context
     ) -> Response:
         call = Call(self._engine, getattr(request, "urn", ""), self._config_secrets)

@@ -1,4 +1,4 @@
-"""The models' types as Pulumi sees them. The schema and the translation of values are both derived from these."""
+"""Describes the models' types in Pulumi's terms. The schema and the translation of values are derived from that."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from pulumi_fission.casing import camel_case
 from pulumi_fission.core.kinds.fields import Secret, marker
 
 _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -16,6 +17,8 @@ _SCALARS = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
 @dataclass(frozen=True)
 class Scalar:
+    """A string, number or boolean, perhaps one of a few choices."""
+
     type: str
     choices: tuple[object, ...] = ()
 
@@ -27,16 +30,22 @@ class Free:
 
 @dataclass(frozen=True)
 class ListOf:
+    """A list whose items have one shape."""
+
     element: "Shape"
 
 
 @dataclass(frozen=True)
 class MapOf:
+    """A map whose keys are the user's, and whose values have one shape."""
+
     element: "Shape"
 
 
 @dataclass(frozen=True)
 class Property:
+    """One field of a model, with its name in Python and in Pulumi."""
+
     name: str
     pulumi_name: str
     shape: "Shape"
@@ -46,6 +55,8 @@ class Property:
 
 @dataclass(frozen=True, eq=False)
 class Object:
+    """A model, as an object with fixed properties."""
+
     model: type[BaseModel]
     by_name: Mapping[str, Property]
     by_pulumi_name: Mapping[str, Property]
@@ -53,11 +64,6 @@ class Object:
 
 Shape = Scalar | Free | ListOf | MapOf | Object
 FREE = Free()
-
-
-def camel_case(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(word.capitalize() for word in rest)
 
 
 @cache

@@ -16,7 +16,7 @@ from pulumi_fission.provider.secrecy import Secrets
 
 
 class UnsavedUpdate:
-    """A file for one object, with a digest of the state that its last update began from.
+    """Records that an update of one object has begun, in a file with a digest of the state that it began from.
 
     While Pulumi still has that state, the result was not saved. A folder that cannot be written is no error: Pulumi's
     own warning about pending operations, which asks for a refresh, is then all that there is.

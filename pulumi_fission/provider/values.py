@@ -1,4 +1,4 @@
-"""Pulumi's property values to the core's plain snake_case values, and back."""
+"""Translates Pulumi's property values into the core's plain snake_case values, and back."""
 
 import json
 import re

@@ -1,3 +1,5 @@
+"""What the client learns about a Fission installation, also with few rights."""
+
 import asyncio
 
 import pytest

@@ -1,3 +1,5 @@
+"""Calling functions through the router: credentials, paths, limits and port-forwards."""
+
 import asyncio
 import base64
 import gzip

@@ -1,3 +1,5 @@
+"""Archives as literals, in the storage service and in S3."""
+
 import hashlib
 import random
 import tracemalloc

@@ -214,7 +214,7 @@ async def test_a_switch_waits_for_the_pool_unless_it_is_told_not_to(cluster, nam
     async def wait_for_refill(self, record, wanted, op):
         waits.append(wanted)
 
-    monkeypatch.setattr(pools.Pools, "wait_for_refill", wait_for_refill)
+    monkeypatch.setattr(pools.PoolLimiter, "wait_for_refill", wait_for_refill)
     usual = {"language": "python", "route": f"/{namespace}"}
     app = await Resource("App", "app").up(fission, **usual, code=answering("one"))
     assert (await call(cluster, f"/{namespace}")).text == "one"

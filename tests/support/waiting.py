@@ -1,3 +1,5 @@
+"""Polls until a condition holds."""
+
 import time
 
 

@@ -1,4 +1,4 @@
-"""Choosing what an App serves after an update, and making the Package and Secret that this needs.
+"""Chooses the revision that an App will serve after an update, and makes the Package and Secret that it needs.
 
 Code and variables that a kept revision has are used again, so that going back needs no build.
 
@@ -11,9 +11,9 @@ from functools import partial
 
 from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.apps import record as stored
-from pulumi_fission.core.apps.context import Context
+from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.environments import shared_name
-from pulumi_fission.core.apps.parts import Code, fresh_name, route_with_variables
+from pulumi_fission.core.apps.parts import AppCode, route_with_variables, with_random_suffix
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
 from pulumi_fission.core.apps.transaction import Step, Transaction
@@ -27,7 +27,7 @@ from pulumi_fission.core.metadata import labels_of
 
 @dataclass(frozen=True)
 class Candidate:
-    """What the Function is to serve."""
+    """The revision, Package and Secret that the Function will serve if the update succeeds."""
 
     secret: str | None
     revision: Revision | None = None
@@ -37,14 +37,16 @@ class Candidate:
     """Whether the revision is not yet among the App's."""
 
 
-class Candidates:
-    def __init__(self, context: Context, change: Transaction, record: AppRecord, old: App, mark: str) -> None:
+class CandidateBuilder:
+    """Makes the Candidate of one update, and registers how to undo what it creates."""
+
+    def __init__(self, context: AppContext, change: Transaction, record: AppRecord, old: App, owner: str) -> None:
         self._context, self._parts, self._cluster = context, context.parts, context.fission.cluster
         self._change, self._app, self._op = change, change.app, change.op
-        self._record, self._old, self._mark = record, old, mark
+        self._record, self._old, self._owner = record, old, owner
         self._next_number = max(revision.number for revision in record.revisions) + 1
 
-    async def of_revision(self, revision: Revision) -> Candidate:
+    async def for_revision(self, revision: Revision) -> Candidate:
         package = await self._context.reader.package(self._record, revision)
         if package is None:
             raise NotFound(
@@ -55,7 +57,7 @@ class Candidates:
         secret = revision.secret if brings_variables else self._record.secret
         return Candidate(secret, revision, await self._parts.builds.wait(self._app.title, package, self._op))
 
-    async def of_arguments(self, code: Code | None) -> Candidate:
+    async def for_arguments(self, code: AppCode | None) -> Candidate:
         """With no `code`, the deployed code stays, unless the arguments call for a new Package of it."""
         record = self._record
         await self._parts.require_variables_can_reach(self._app)
@@ -73,7 +75,7 @@ class Candidates:
         secret = await self._new_secret() if has_new_variables else record.secret
         if code is None:
             source = await self._context.reader.source(record, package=package)
-            code = Code(source, record.current.source_type, record.current.filename)
+            code = AppCode(source, record.current.source_type, record.current.filename)
         return Candidate(secret, *await self._new_package(code), is_new=True)
 
     async def _has_new_variables(self) -> bool:
@@ -93,23 +95,23 @@ class Candidates:
         return live is not None and APP in labels_of(live) and variables_in(live) == app.env_vars
 
     async def _new_secret(self, revision: Revision | None = None) -> str | None:
-        """New values get a new Secret, so that they switch with the code and can be undone."""
+        """Create a Secret for the variables. Each set of values has its own, so that a switch can be undone."""
         app = self._app
         if not app.env_vars:
             return app.env_secret
-        name = fresh_name(stored.secret_name(app.name), app.name)
+        name = with_random_suffix(stored.secret_name(app.name), app.name)
         self._delete_on_undo(apis.SECRET, name)
-        await self._parts.create_secret(app, name, self._mark, revision)
+        await self._parts.create_secret(app, name, self._owner, revision)
         return name
 
-    async def _kept_code(self, code: Code | None) -> tuple[Revision, Json] | None:
+    async def _kept_code(self, code: AppCode | None) -> tuple[Revision, Json] | None:
         """An earlier revision that has this code, packaged as it would be now."""
         app = self._app
         adapter = packaging.ADAPTER_VERSION if app.language else 0
         for revision in self._record.revisions:
             is_earlier = revision.package != self._record.current.package
             fits = (revision.adapter_version, revision.route) == (adapter, route_with_variables(app))
-            if code and is_earlier and fits and self._has_recipe(revision, code):
+            if code and is_earlier and fits and self._has_same_inputs(revision, code):
                 package = await self._context.reader.package(self._record, revision)
                 is_intact = package and revision.archive == builds.identity(builds.supplied(package))
                 if package and is_intact and await self._can_serve(revision, package):
@@ -126,28 +128,30 @@ class Candidates:
         revision = replace(revision, number=self._next_number, created_at=stored.now())
         return Candidate(await self._new_secret(revision), revision, package, is_new=True)
 
-    async def _new_package(self, code: Code) -> tuple[Revision, Json]:
+    async def _new_package(self, code: AppCode) -> tuple[Revision, Json]:
         app, parts = self._app, self._parts
-        plan = await parts.plan(app, code, fresh_name(stored.package_name(app.name), app.name), self._next_number)
+        plan = await parts.plan(
+            app, code, with_random_suffix(stored.package_name(app.name), app.name), self._next_number
+        )
         self._change.on_undo(self._context.removal.step_to_release(app.namespace, plan.revision.environment))
         self._delete_on_undo(apis.PACKAGE, plan.revision.package)
-        revision, package = await parts.create_package(app, plan, self._mark, self._op)
-        await parts.keep_environment(app.namespace, revision, plan.shipment.builds)
+        revision, package = await parts.create_package(app, plan, self._owner, self._op)
+        await parts.keep_environment(app.namespace, revision, plan.content.builds)
         return revision, await parts.builds.wait(app.title, package, self._op)
 
-    async def _is_deployed(self, code: Code | None, package: Json | None, has_new_variables: bool) -> bool:
+    async def _is_deployed(self, code: AppCode | None, package: Json | None, has_new_variables: bool) -> bool:
         app, old, current = self._app, self._old, self._record.current
         if self._needs_newer_adapter(has_new_variables):
             return False
-        same_recipe = all(
+        has_same_settings = all(
             getattr(app, name) == getattr(old, name) for name in ("language", "entrypoint", "environment")
         )
         if package is None:
-            return code is None and same_recipe
+            return code is None and has_same_settings
         if not self._is_intact(package):
             is_same_code = code is None or (old.holds(code.source.digest) and current.digest is None)
-            return is_same_code and same_recipe and not (has_new_variables and app.language)
-        return self._has_recipe(current, code) and await self._can_serve(current, package)
+            return is_same_code and has_same_settings and not (has_new_variables and app.language)
+        return self._has_same_inputs(current, code) and await self._can_serve(current, package)
 
     def _needs_newer_adapter(self, has_new_variables: bool) -> bool:
         app, current = self._app, self._record.current
@@ -159,14 +163,17 @@ class Candidates:
             or bool(route and route not in (self._old.route, current.route))  # Its variables have other names.
         )
 
-    def _has_recipe(self, revision: Revision, code: Code | None) -> bool:
+    def _has_same_inputs(self, revision: Revision, code: AppCode | None) -> bool:
         app = self._app
         wanted = (app.language, app.entrypoint, app.environment or shared_name(app.language or ""))
         is_same_code = code is None or code.source.digest == revision.digest
         return is_same_code and wanted == (revision.language, revision.entrypoint, revision.environment)
 
     def _is_intact(self, package: Json) -> bool:
-        """Not for code that something else deployed, or has changed since."""
+        """Whether the Function and its Package are still what the current revision recorded.
+
+        They are not if another tool deployed the code, or has changed it since.
+        """
         current, function = self._record.current, self._record.function
         return (
             current.archive == builds.identity(builds.supplied(package))
@@ -175,7 +182,10 @@ class Candidates:
         )
 
     async def _can_serve(self, revision: Revision, package: Json) -> bool:
-        """Makes its Environment again if that is gone, and waits for a build that a killed create left running."""
+        """Whether the Package is built.
+
+        This makes its Environment again if that is gone, and waits for a build that a killed create left running.
+        """
         is_building = builds.has_source(package) and builds.status_of(package) not in builds.SERVING
         await self._parts.keep_environment(self._app.namespace, revision, is_building)
         try:

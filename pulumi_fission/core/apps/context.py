@@ -1,9 +1,9 @@
-"""The collaborators that every change to an App uses."""
+"""Bundles the objects that every change to an App works with."""
 
 from dataclasses import dataclass
 
-from pulumi_fission.core.apps.namespaces import SharedNamespace
-from pulumi_fission.core.apps.parts import Parts
+from pulumi_fission.core.apps.namespace_rules import SharedNamespaceRules
+from pulumi_fission.core.apps.parts import PartFactory
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader
 from pulumi_fission.core.apps.removal import Removal
@@ -13,12 +13,14 @@ from pulumi_fission.core.fission import Fission
 
 
 @dataclass(frozen=True)
-class Context:
+class AppContext:
+    """The clients and helpers that `Apps` makes once, and hands to each create and update."""
+
     fission: Fission
     policy: Policy
-    rules: SharedNamespace
+    rules: SharedNamespaceRules
     routes: Routes
     reader: AppReader
-    parts: Parts
+    parts: PartFactory
     removal: Removal
     verifier: Verifier

@@ -1,4 +1,4 @@
-"""App in the lifecycle."""
+"""Connects the kind App to the lifecycle."""
 
 import asyncio
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pulumi_fission.core import go_console, ownership, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
-from pulumi_fission.core.apps.parts import Code, route_of
+from pulumi_fission.core.apps.parts import AppCode, route_of
 from pulumi_fission.core.apps.reader import describe
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.service import Apps, usable_entrypoint
@@ -14,7 +14,14 @@ from pulumi_fission.core.apps.transaction import try_each
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds, ruby_routes
-from pulumi_fission.core.drivers.driver import Driver, ReadResult, require_ours, require_watched, spared, taken
+from pulumi_fission.core.drivers.driver import (
+    Driver,
+    ReadResult,
+    name_taken_error,
+    require_owned,
+    require_watched,
+    skips_delete,
+)
 from pulumi_fission.core.drivers.functions import warn_if_selector_changes
 from pulumi_fission.core.drivers.objects import adopt_with
 from pulumi_fission.core.drivers.routes import Routes
@@ -37,6 +44,8 @@ from pulumi_fission.core.operation import Operation
 
 
 class AppDriver(Driver[App]):
+    """The driver of App: it turns the lifecycle's calls into those of `Apps`, and the results into state."""
+
     def __init__(self, fission: Fission, routes: Routes) -> None:
         self._fission = fission
         self._apps = Apps(fission, routes=routes)
@@ -49,7 +58,7 @@ class AppDriver(Driver[App]):
             await self._apps.delete(record, op)
             record = None
         if record is not None and ownership.holder_of(record.function) != op.owner:
-            raise taken(resource, record.function, op)
+            raise name_taken_error(resource, record.function, op)
         code = await _code_of(resource)
         if record is None:
             return await self._state(resource, await self._apps.make(resource, code, op), op)
@@ -71,16 +80,16 @@ class AppDriver(Driver[App]):
         record = await self._apps.find(new.namespace, new.name)
         if record is None or record.phase == "deleting":
             return await self.create(new, op)
-        require_ours(old, record.function, op)
+        require_owned(old, record.function, op)
         if resumes := old.source_digest is None:  # An earlier run may have left part of its change.
             seen = (await self._observe(record, old.model_copy(update={"archive_digest": None}))).resource
             old = seen.model_copy(update={"language": old.language, "entrypoint": old.entrypoint})
         warn_if_selector_changes(record.function, old, new, op)
         if ownership.holder_of(record.function) is None:
-            await self._mark(record, old.owner or ownership.new_owner_annotation(op.owner))
+            await self._set_owner(record, old.owner or ownership.new_owner_annotation(op.owner))
             record = await self._apps.get(new.namespace, new.name)
         if old.env_secret and old.env_secret != new.env_secret:
-            await self._hand_over_secret(record)
+            await self._pass_secret_to_other_app(record)
         code = None if new.ignores_code(old, op.ignore) else await _code_of(new)
         state = await self._state(new, await self._apps.change(record, old, new, op).run(code, resumes=resumes), op)
         if state.package_name == old.package_name:
@@ -97,9 +106,9 @@ class AppDriver(Driver[App]):
             )
             if failures := await try_each(steps):
                 raise failures[0]
-        elif not spared(old, record.function, op):
+        elif not skips_delete(old, record.function, op):
             if old.env_secret:
-                await self._hand_over_secret(record)
+                await self._pass_secret_to_other_app(record)
             await self._apps.delete(record, op)
 
     async def read(self, namespace: str, name: str, old: App | None) -> ReadResult[App] | None:
@@ -118,10 +127,10 @@ class AppDriver(Driver[App]):
         if record is None or record.phase == "deleting":
             return None
         seen = await self._observe(record, None)
-        await adopt_with(seen, op, lambda mark: self._mark(record, mark))
+        await adopt_with(seen, op, lambda owner: self._set_owner(record, owner))
         return seen
 
-    async def _mark(self, record: AppRecord, mark: str) -> None:
+    async def _set_owner(self, record: AppRecord, owner: str) -> None:
         cluster, selector = self._fission.cluster, f"{APP}={record.name}"
         parts: list[tuple[apis.Api, Json | None]] = [
             (apis.HTTP_TRIGGER, record.route),
@@ -130,28 +139,31 @@ class AppDriver(Driver[App]):
         for api in (apis.PACKAGE, apis.SECRET):
             listed = await if_permitted(cluster.list(api, record.namespace, selector, metadata_only=True))
             parts += [(api, part) for part in listed or [] if record.owns(part)]
-        marked = {"annotations": {ownership.OWNER: mark}}
-        labelled = marked | {"labels": {APP: record.name}}
+        annotated = {"annotations": {ownership.OWNER: owner}}
+        labelled = annotated | {"labels": {APP: record.name}}
         # The Function first: from then on the console leaves the App alone.
-        change = labelled if stored.takes_labels(record.function) else marked
+        change = labelled if stored.can_change_labels(record.function) else annotated
         await cluster.patch(apis.FUNCTION, record.namespace, record.name, {"metadata": change})
         for api, part in parts:
             if part is not None:
                 await cluster.patch(api, record.namespace, part["metadata"]["name"], {"metadata": labelled})
 
-    async def _hand_over_secret(self, record: AppRecord) -> None:
-        """An imported App's Secret is its own, yet the program names it, and may name it for another App too."""
+    async def _pass_secret_to_other_app(self, record: AppRecord) -> None:
+        """Before an App lets go of its Secret, relabel that for another App that uses it, if there is one.
+
+        An imported App owns its Secret. But the program names that Secret, and may name it for another App too.
+        """
         if record.secret is None:
             return
         cluster, namespace = self._fission.cluster, record.namespace
         secret = await if_permitted(cluster.find(apis.SECRET, namespace, record.secret))
         if secret is None or labels_of(secret).get(APP) != record.name:
             return
-        for heir in map(AppRecord, await cluster.list(apis.FUNCTION, namespace)):
-            if heir.secret == record.secret and heir.name != record.name and heir.phase != "deleting":
+        for other_app in map(AppRecord, await cluster.list(apis.FUNCTION, namespace)):
+            if other_app.secret == record.secret and other_app.name != record.name and other_app.phase != "deleting":
                 change = {
-                    "labels": {APP: heir.name},
-                    "annotations": {ownership.OWNER: ownership.owner_annotation_of(heir.function)},
+                    "labels": {APP: other_app.name},
+                    "annotations": {ownership.OWNER: ownership.owner_annotation_of(other_app.function)},
                 }
                 await cluster.patch(apis.SECRET, namespace, record.secret, {"metadata": change})
                 return
@@ -179,7 +191,7 @@ class AppDriver(Driver[App]):
         return app.model_copy(update=outputs)
 
     async def _route_warnings(self, app: App, record: AppRecord) -> list[str]:
-        """Of open specialize paths that the arguments alone do not show."""
+        """Warnings of open specialize paths that only the cluster, and not the arguments, can show."""
         route = route_of(app)
         if route is None or record.current.adapter_version or app.language == "php":
             return []
@@ -193,14 +205,14 @@ class AppDriver(Driver[App]):
         seen = ReadResult(describe(record, old))
         app, package = seen.resource, await self._apps.package(record)
         app.url = await url_of(self._fission, record.route)
-        held = builds.identity(builds.supplied(package)) if package else None
-        if old is not None and held is not None and held == old.archive_digest:
+        archive_id = builds.identity(builds.supplied(package)) if package else None
+        if old is not None and archive_id is not None and archive_id == old.archive_digest:
             app.take_code_of(old)
             if record.current.digest is None:
                 app.language, app.entrypoint = old.language, old.entrypoint
         else:
             await self._read_code(seen, record, package)
-        app.archive_digest = held
+        app.archive_digest = archive_id
         if app.needs_exact_route and at(record.route, "spec.prefix"):
             app.adapter_version = None  # So the next deploy updates it, which also replaces the prefix.
         seen.warnings += await self._route_warnings(app, record)
@@ -229,14 +241,14 @@ class AppDriver(Driver[App]):
         await asyncio.to_thread(_describe_code, app, source)
 
 
-async def _code_of(app: App) -> Code | None:
-    return await asyncio.to_thread(Code.of, app) if app.code is None else Code.of(app)
+async def _code_of(app: App) -> AppCode | None:
+    return await asyncio.to_thread(AppCode.of, app) if app.code is None else AppCode.of(app)
 
 
 def _describe_code(app: App, source: Source) -> None:
-    """Inline where that says it all; otherwise no code is given, which keeps the cluster's."""
+    """Fill in the App's code fields. Code that cannot be given inline is left out, which keeps the cluster's."""
     app.source_digest, app.files = source.digest, source.files
-    app.entrypoint = usable_entrypoint(app, Code(source))
+    app.entrypoint = usable_entrypoint(app, AppCode(source))
     if source.tree is not None and app.language:
         with suppress(InvalidInput):
             language = packaging.language(app.language)

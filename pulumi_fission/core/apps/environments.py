@@ -6,7 +6,7 @@ way the two interleave, one of them sees the other.
 """
 
 from pulumi_fission.core import ownership
-from pulumi_fission.core.apps.namespaces import SharedNamespace
+from pulumi_fission.core.apps.namespace_rules import SharedNamespaceRules
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
@@ -16,7 +16,7 @@ from pulumi_fission.core.drivers.environments import mutate_environment
 from pulumi_fission.core.errors import AlreadyExists, NotFound, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
-from pulumi_fission.core.metadata import KEY_PREFIX, annotate, labels_of
+from pulumi_fission.core.metadata import KEY_PREFIX, address_of, annotate, is_terminating, labels_of
 from pulumi_fission.core.packaging import Language
 
 SHARED = f"{KEY_PREFIX}shared"  # A label on the Environment: its language.
@@ -30,7 +30,9 @@ def shared_name(language: str) -> str:
 
 
 class SharedEnvironments:
-    def __init__(self, fission: Fission, policy: Policy, rules: SharedNamespace) -> None:
+    """Creates and deletes the shared Environments `app-<language>`."""
+
+    def __init__(self, fission: Fission, policy: Policy, rules: SharedNamespaceRules) -> None:
         self._fission = fission
         self._policy = policy
         self._rules = rules
@@ -84,8 +86,8 @@ class SharedEnvironments:
         return False
 
     async def drop_builder(self, live: Json) -> None:
-        """Give back the builder's share of the quota, unless a source Package has appeared since the caller looked."""
-        namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
+        """Remove the builder to free its quota, unless a source Package has appeared since the caller looked."""
+        namespace, name = address_of(live)
         if SHARED not in labels_of(live) or not at(live, "spec.builder.image"):
             return
         try:
@@ -99,10 +101,10 @@ class SharedEnvironments:
 
     def is_ours(self, environment: Json) -> bool:
         is_shared = SHARED in labels_of(environment)
-        return (is_shared or self._rules.takes_over(environment)) and not ownership.owned_by_pulumi(environment)
+        return (is_shared or self._rules.adopts_environment(environment)) and not ownership.owned_by_pulumi(environment)
 
     async def _retire(self, live: Json) -> Json:
-        namespace, name = live["metadata"]["namespace"], live["metadata"]["name"]
+        namespace, name = address_of(live)
         return await mutate_environment(
             self._fission, namespace, name, lambda obj: annotate(obj, RETIRING, "true"), live
         )
@@ -128,4 +130,4 @@ class SharedEnvironments:
 
 
 def uses(obj: Json, environment: str) -> bool:
-    return bool(at(obj, "spec.environment.name") == environment and not at(obj, "metadata.deletionTimestamp"))
+    return bool(at(obj, "spec.environment.name") == environment and not is_terminating(obj))

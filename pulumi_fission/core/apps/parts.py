@@ -1,4 +1,4 @@
-"""Making the objects that an App's Function points at, or is pointed at by."""
+"""Creates an App's parts: its Packages, Secrets and triggers."""
 
 import asyncio
 import base64
@@ -14,7 +14,7 @@ from pulumi_fission.core.apps.record import APP, Revision
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.builds import Builds, Shipment
+from pulumi_fission.core.drivers.builds import Builds, PackageContent
 from pulumi_fission.core.drivers.driver import remove
 from pulumi_fission.core.errors import AlreadyExists, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
@@ -26,7 +26,7 @@ from pulumi_fission.core.operation import Operation
 
 
 @dataclass(frozen=True)
-class Code:
+class AppCode:
     """An App's code, and how its author gave it."""
 
     source: Source
@@ -34,8 +34,8 @@ class Code:
     filename: str | None = None
 
     @classmethod
-    def of(cls, app: App, filename: str | None = None) -> "Code | None":
-        """Blocks."""
+    def of(cls, app: App, filename: str | None = None) -> "AppCode | None":
+        """The App's code, or None if it gives none. Blocks, as it may read the disk."""
         source = app.source()
         if source is None:
             return None
@@ -44,28 +44,30 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A revision that has no Package yet."""
+class PackagePlan:
+    """A new revision, and what its Package will hold. Nothing of it is in the cluster yet."""
 
     revision: Revision
-    shipment: Shipment
+    content: PackageContent
     build_command: str | None = None
     warnings: tuple[str, ...] = ()
-    """Those that the code alone did not show."""
+    """The warnings from packaging, beyond those from reading the code."""
 
 
-def fresh_name(stem: str, app: str) -> str:
+def with_random_suffix(stem: str, app: str) -> str:
     """`<app>-pkg` or `<app>-env` with a random end, within a name's 63 characters."""
     return f"{app[:52].rstrip('-')}{stem.removeprefix(app)}-{secrets.token_hex(3)}"
 
 
-class Parts:
+class PartFactory:
+    """Packages an App's code, and creates its Package, Secret and triggers in the cluster."""
+
     def __init__(self, fission: Fission, environments: SharedEnvironments) -> None:
         self._fission = fission
         self._environments = environments
         self.builds = Builds(fission)
 
-    async def plan(self, app: App, code: Code, package: str, number: int) -> Plan:
+    async def plan(self, app: App, code: AppCode, package: str, number: int) -> PackagePlan:
         revision = Revision(
             number=number,
             package=package,
@@ -85,75 +87,75 @@ class Parts:
             warnings = await asyncio.to_thread(builds.jar_warnings, source, environment)
             if source.tree is not None and not at(environment, "spec.keeparchive"):
                 source = Source.of_tree(source.tree)  # Without the folder that people zip their files in.
-            shipment = await asyncio.to_thread(builds.shipment_as_is, app.title, source, environment, None)
-            return Plan(revision, shipment, warnings=warnings)
+            content = await asyncio.to_thread(builds.content_as_given, app.title, source, environment, None)
+            return PackagePlan(revision, content, warnings=warnings)
         language = packaging.language(app.language)
         tree = source.tree or language.tree_from_code((source.text() or (None, ""))[1])
         has_builder = environment is None or bool(at(environment, "spec.builder.image"))
         route = route_with_variables(app)
         revision = replace(revision, token=secrets.token_hex(16))
-        baked = packaging.Stamp(number, revision.key, revision.token or "")
+        stamp = packaging.Stamp(number, revision.key, revision.token or "")
         bundling = partial(
             language.bundle,
             tree,
             app.entrypoint,
             route=route or "",
             has_builder=has_builder,
-            stamp=baked,
+            stamp=stamp,
             namespace=app.namespace,
         )
         bundle = bundling() if app.code is not None else await asyncio.to_thread(bundling)
         if environment is not None:
-            _require_fit(app, environment, language.environment_version, bundle.needs_build)
+            _require_compatible(app, environment, language.environment_version, bundle.needs_build)
         revision = replace(revision, handler=bundle.entrypoint, digest=tree.digest, adapter=packaging.ADAPTER_VERSION)
         revision = replace(revision, route=None if bundle.application else route)
         warnings = tuple(warning for warning in bundle.warnings if warning not in source.warnings)
-        return Plan(revision, Shipment(bundle.needs_build, bundle.archive), bundle.build_command, warnings)
+        return PackagePlan(revision, PackageContent(bundle.needs_build, bundle.archive), bundle.build_command, warnings)
 
     async def keep_environment(self, namespace: str, revision: Revision, builds_it: bool) -> None:
         if revision.shares_environment and revision.language:
             await self._environments.ensure(namespace, packaging.language(revision.language), builds_it)
 
-    async def create_package(self, app: App, plan: Plan, mark: str, op: Operation) -> tuple[Revision, Json]:
-        revision, shipment = plan.revision, plan.shipment
+    async def create_package(self, app: App, plan: PackagePlan, owner: str, op: Operation) -> tuple[Revision, Json]:
+        revision, content = plan.revision, plan.content
         for warning in plan.warnings:
-            (op.advise or op.warn)(f"{app.title}: {warning}")
+            op.tell_author(f"{app.title}: {warning}")
         manifest: Json = {
-            "metadata": stored.part_metadata(app.namespace, app.name, revision.package, mark),
+            "metadata": stored.part_metadata(app.namespace, app.name, revision.package, owner),
             "spec": {"environment": app.reference(revision.environment)},
         }
-        stored.label(manifest, USES, revision.environment)
+        stored.set_label(manifest, USES, revision.environment)
         if plan.build_command:
             manifest["spec"]["buildcmd"] = plan.build_command
-        if shipment.builds:
+        if content.builds:
             await self.keep_environment(app.namespace, revision, True)
-        package = await self.builds.insert(app.title, manifest, shipment, op)
+        package = await self.builds.insert(app.title, manifest, content, op)
         return replace(revision, archive=builds.identity(builds.supplied(package))), package
 
-    async def create_secret(self, app: App, name: str, mark: str, revision: Revision | None = None) -> Json:
+    async def create_secret(self, app: App, name: str, owner: str, revision: Revision | None = None) -> Json:
         """With a `revision` that reuses a Package, the Secret also tells its adapter the number."""
         values = (app.env_vars or {}) | ({revision.key: str(revision.number)} if revision and revision.token else {})
         data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
-        body = {"metadata": stored.part_metadata(app.namespace, app.name, name, mark), "data": data}
+        body = {"metadata": stored.part_metadata(app.namespace, app.name, name, owner), "data": data}
         return await self._fission.cluster.create(apis.SECRET, body)
 
-    async def create_trigger(self, app: App, trigger: HTTPTrigger | TimeTrigger | None, mark: str) -> Json | None:
+    async def create_trigger(self, app: App, trigger: HTTPTrigger | TimeTrigger | None, owner: str) -> Json | None:
         if trigger is None:
             return None
         cluster, api = self._fission.cluster, trigger.api
         try:
-            return await cluster.create(api, trigger.manifest(mark))
+            return await cluster.create(api, trigger.manifest(owner))
         except AlreadyExists:
-            holder = await cluster.find(api, app.namespace, trigger.name)
-        if holder is not None:
-            if ownership.holder_of(holder) != ownership.holder_in(mark):
+            existing = await cluster.find(api, app.namespace, trigger.name)
+        if existing is not None:
+            if ownership.holder_of(existing) != ownership.holder_in(owner):
                 raise AlreadyExists(
                     f"it needs the name of {api.kind} {trigger.name}, which "
-                    f"{ownership.describe_holder(holder)}. Choose another name for the App, or remove that trigger.",
+                    f"{ownership.describe_holder(existing)}. Choose another name for the App, or remove that trigger.",
                     subject=app.title,
                 )
-            await remove(self._fission, api, holder)
-        return await cluster.create(api, trigger.manifest(mark))
+            await remove(self._fission, api, existing)
+        return await cluster.create(api, trigger.manifest(owner))
 
     async def require_variables_can_reach(self, app: App) -> None:
         if not (app.env_vars or app.env_secret):
@@ -224,16 +226,16 @@ def _trigger_values(app: App, name: str) -> Json:
     }
 
 
-def stamp(function: Json, app: App, old: App | None, moment: str) -> None:
-    """What every write of the Function carries."""
-    if old is None or stored.takes_labels(function):
-        stored.label(function, APP, app.name)
+def set_common_metadata(function: Json, app: App, old: App | None, moment: str) -> None:
+    """Set the label and annotations that every write of the Function carries."""
+    if old is None or stored.can_change_labels(function):
+        stored.set_label(function, APP, app.name)
     annotate(function, stored.UPDATED_AT, moment)
     if old is None or old.expires_at != app.expires_at:
         annotate(function, stored.EXPIRES_AT, app.expires_at)
 
 
-def _require_fit(app: App, environment: Json, version: int, needs_build: bool) -> None:
+def _require_compatible(app: App, environment: Json, version: int, needs_build: bool) -> None:
     if (at(environment, "spec.version") == 1) != (version == 1):
         raise InvalidInput(
             f"{app.language} needs an Environment of version {version}, unlike {app.environment}.", subject=app.title

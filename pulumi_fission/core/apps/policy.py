@@ -1,3 +1,5 @@
+"""The settings by which a front end chooses how its Apps are deployed."""
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -12,11 +14,11 @@ class Policy:
 
     # How many revisions an App keeps, the serving one included. None leaves it to the App's `keep_revisions`.
     kept_revisions: int | None = None
-    # The front end has the namespace to itself and sweeps it. It chooses between the classes of namespaces.py.
+    # The front end has the namespace to itself and sweeps it. It chooses between the classes of namespace_rules.py.
     owns_namespace: bool = False
     # Whether a change also deletes parts that it did not drop itself. They may be those of a deploy in progress.
     deletes_leftovers: bool = True
-    # How long the sweep lets unfinished work show no sign of life.
+    # How long the sweep leaves unfinished work alone after its last heartbeat.
     sweep_grace: float = 120.0
     # Asked to let one more Function into a namespace whose quota is full, for a trial. Says whether it did.
     make_room: Callable[[str], Awaitable[bool]] | None = None

@@ -1,4 +1,4 @@
-"""Reading Apps, and functions that something else deployed as if they were Apps."""
+"""Reads Apps from the cluster. A Function that another tool deployed is read as an App too."""
 
 import asyncio
 import base64
@@ -12,7 +12,6 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at, drop
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.routes import is_prefix
 from pulumi_fission.core.errors import NotFound, if_permitted
 from pulumi_fission.core.fission import Fission
@@ -21,7 +20,7 @@ from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.http_trigger import same_methods
 from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
 from pulumi_fission.core.kinds.rules import timestamp
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.packaging import Archive
 
 Objects = list[Json]
@@ -29,6 +28,8 @@ Records = list[AppRecord]
 
 
 class AppReader:
+    """Finds and lists Apps, and fetches their code and variables."""
+
     def __init__(self, fission: Fission) -> None:
         self.fission = fission
 
@@ -41,7 +42,7 @@ class AppReader:
         )
         if function is None or (bare := AppRecord(function)).phase == "trial":
             return None
-        if route and stored.calls(route, name):
+        if route and stored.calls_function(route, name):
             routes = [route]
         else:
             selector = f"{APP}={name}" if labels_of(function).get(APP) == name else ""
@@ -146,7 +147,10 @@ def describe(record: AppRecord, old: App | None = None) -> App:
 
 
 def _describe_exposure(app: App, route: Json, old: App | None) -> None:
-    """With `old`, only the fields that it sets: the others may be somebody's own addition to the trigger."""
+    """Read the route's host, Ingress and CORS fields into `app`.
+
+    If `old` is given, read only the fields that it sets: somebody may have added the others to the trigger by hand.
+    """
     seen = HTTPTrigger.observe(route, route_of(old) if old else None)
     for name in ROUTE_FIELDS:
         setattr(app, name, getattr(seen, name) if old is None or getattr(old, name) else None)
@@ -173,7 +177,9 @@ def _by_function(triggers: Objects) -> dict[str, Objects]:
 def _assemble(bare: AppRecord, routes: Objects, schedules: Objects, environment: Json | None) -> AppRecord:
     def candidates(triggers: Objects) -> Objects:
         return [
-            item for item in triggers if stored.calls(item, bare.name) and bare.owns(item) and not is_terminating(item)
+            item
+            for item in triggers
+            if stored.calls_function(item, bare.name) and bare.owns(item) and not is_terminating(item)
         ]
 
     def is_labelled(obj: Json) -> bool:

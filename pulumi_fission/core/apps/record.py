@@ -15,7 +15,7 @@ from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.kinds.http_trigger import methods_of
-from pulumi_fission.core.metadata import KEY_PREFIX, annotate, annotations_of, labels_of
+from pulumi_fission.core.metadata import KEY_PREFIX, annotate, annotations_of, is_terminating, labels_of
 
 APP = f"{KEY_PREFIX}app"  # A label on every part.
 PHASE = f"{KEY_PREFIX}phase"  # A label on a Function that is not whole.
@@ -56,9 +56,9 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class Revision:
-    """What an App has served: a Package, and under Pulumi its variables.
+    """One entry of an App's history: a Package, and under Pulumi its variables.
 
-    Without a `digest` something else deployed it, and it has no adapter.
+    A revision without a `digest` was deployed by another tool, and has no adapter.
     """
 
     number: int
@@ -98,6 +98,8 @@ class Revision:
 
 @dataclass(frozen=True)
 class AppRecord:
+    """An App as it was read from the cluster: its Function, route and schedule, and what they say."""
+
     function: Json
     route: Json | None = None
     schedule: Json | None = None
@@ -123,7 +125,7 @@ class AppRecord:
     @property
     def phase(self) -> Phase:
         label = labels_of(self.function).get(PHASE)
-        if at(self.function, "metadata.deletionTimestamp") or label == "deleting":
+        if is_terminating(self.function) or label == "deleting":
             return "deleting"
         return "creating" if label == "creating" else "trial" if label == "trial" else "ready"
 
@@ -213,7 +215,7 @@ class AppRecord:
 
     @property
     def revisions_with_secrets(self) -> list[Revision]:
-        """The console, and earlier releases, record no Secret for the serving one."""
+        """The revisions, with the serving one's Secret filled in. The console and version 1 do not record it."""
         return [item.with_secret(self.secret) if item == self.current else item for item in self.revisions]
 
     @property
@@ -225,11 +227,11 @@ class AppRecord:
         return set(filter(None, (self.secret, *(revision.secret for revision in self.revisions))))
 
     def owns(self, part: Json) -> bool:
-        """Whether an object that serves this App goes with it. One that another resource has marked does not."""
+        """Whether a part is deleted with this App. One that belongs to another Pulumi resource is not."""
         return not ownership.owned_by_pulumi(part) or ownership.holder_of(part) == ownership.holder_of(self.function)
 
 
-def serve(function: Json, revision: Revision, package_version: str) -> None:
+def point_at_revision(function: Json, revision: Revision, package_version: str) -> None:
     """Point the Function at a revision."""
     namespace = function["metadata"]["namespace"]
     reference = {"name": revision.package, "namespace": namespace, "resourceversion": package_version}
@@ -244,7 +246,7 @@ def set_revisions(function: Json, history: list[Revision]) -> None:
 
 
 def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> None:
-    """An adapter reads the Secret's files; without one, Kubernetes sets the variables."""
+    """Give the Function its Secret: as files for an adapter to read, or else as environment variables."""
     spec, previous = function["spec"], annotations_of(function).get(VARIABLES)
     mounted = [item for item in spec.get("secrets") or [] if item["name"] not in (previous, secret)]
     sources = [
@@ -262,20 +264,20 @@ def mount_variables(function: Json, secret: str | None, has_adapter: bool) -> No
     annotate(function, VARIABLES, secret)
 
 
-def label(obj: Json, key: str, value: str | None) -> None:
+def set_label(obj: Json, key: str, value: str | None) -> None:
     put(obj, "metadata.labels", merged(labels_of(obj), {key: value}))
 
 
-def takes_labels(function: Json) -> bool:
-    """A Deployment of its own selects on the Function's labels, and Fission cannot update it once they change."""
+def can_change_labels(function: Json) -> bool:
+    """Whether the Function's labels may change. Not if it has a Deployment, whose selector is made of them."""
     return at(function, "spec.InvokeStrategy.ExecutionStrategy.ExecutorType") in (None, "", "poolmgr")
 
 
-def part_metadata(namespace: str, app: str, name: str, mark: str) -> Json:
-    return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {ownership.OWNER: mark}}
+def part_metadata(namespace: str, app: str, name: str, owner: str) -> Json:
+    return {"name": name, "namespace": namespace, "labels": {APP: app}, "annotations": {ownership.OWNER: owner}}
 
 
-def calls(trigger: Json, function: str) -> bool:
+def calls_function(trigger: Json, function: str) -> bool:
     reference = at(trigger, "spec.functionref") or {}
     return bool(reference.get("name") == function and reference.get("type", "name") == "name")
 

@@ -1,8 +1,7 @@
-"""Deleting Apps and their parts.
+"""Deletes Apps, and the parts that an App no longer uses.
 
-A delete has the shape of transaction.py. It prepares by checking that no other route needs the App, and commits by
-taking its triggers away. Nothing undoes that, so the clean-up must be finished, and the Function goes last: a delete
-that is stopped can then be asked for again.
+A delete first checks that no other route needs the App, and then removes its triggers. That cannot be undone, so the
+rest must be finished. The Function goes last, so a delete that is stopped can be asked for again.
 """
 
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ from functools import partial
 from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import SharedEnvironments
-from pulumi_fission.core.apps.namespaces import Condition, SharedNamespace
+from pulumi_fission.core.apps.namespace_rules import Condition, SharedNamespaceRules
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, try_each
 from pulumi_fission.core.apps.verification import trials
@@ -19,32 +18,34 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.builds import Builds
-from pulumi_fission.core.drivers.driver import is_terminating, remove, wait_until_gone
+from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import uses_package
 from pulumi_fission.core.drivers.routed_functions import require_unrouted
 from pulumi_fission.core.errors import FissionError, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.operation import Operation
 
-Parts = list[tuple[apis.Api, Json]]
+PartList = list[tuple[apis.Api, Json]]
 
 
 class Removal:
-    def __init__(self, fission: Fission, rules: SharedNamespace, environments: SharedEnvironments) -> None:
+    """Deletes whole Apps and unused parts, and gives the steps that undo a create."""
+
+    def __init__(self, fission: Fission, rules: SharedNamespaceRules, environments: SharedEnvironments) -> None:
         self._fission = fission
         self._rules = rules
         self._environments = environments
         self._builds = Builds(fission)
 
-    async def delete(self, record: AppRecord, op: Operation, still: Condition | None = None) -> bool:
-        """With `still`, only if that holds at the very moment the App is given up; raises Stale otherwise."""
+    async def delete(self, record: AppRecord, op: Operation, only_if: Condition | None = None) -> bool:
+        """Delete the App. With `only_if`, raise Stale unless that holds at the moment the delete begins."""
         triggers = await self._rules.triggers_to_delete(record)
         if record.phase == "ready":
             going = [trigger["metadata"]["name"] for api, trigger in triggers if api == apis.HTTP_TRIGGER]
             await require_unrouted(self._fission, record.function, op, going=going)
-        if not await self._rules.begin_delete(record, still):
+        if not await self._rules.begin_delete(record, only_if):
             return False
         again = "Delete it again to finish."
         await self._delete_each(
@@ -56,7 +57,7 @@ class Removal:
         await self.release(record.namespace, {*_environments(parts), record.current.environment})
         return True
 
-    async def unused_parts(self, record: AppRecord, before: AppRecord) -> Parts:
+    async def unused_parts(self, record: AppRecord, before: AppRecord) -> PartList:
         """The Packages and Secrets that the App no longer needs, after a change from `before`."""
         parts = await self._parts(record, before, record.package_names)
         needed = {apis.PACKAGE: record.package_names, apis.SECRET: record.secret_names}
@@ -72,7 +73,7 @@ class Removal:
         await self.release(record.namespace, _environments(parts) - {record.current.environment})
 
     def steps_to_undo_create(self, app: App, environment: str, holder: str) -> list[Step]:
-        """They remove whatever bears the holder's mark, since a write that failed may have gone through."""
+        """Steps that delete whatever `holder` owns of the App. A write that failed may have gone through."""
         cluster, namespace, name = self._fission.cluster, app.namespace, app.name
 
         async def find_own(api: apis.Api, name: str) -> Json | None:
@@ -121,8 +122,11 @@ class Removal:
     async def delete_part(self, api: apis.Api, part: Json) -> None:
         await (self._builds.discard(part) if api == apis.PACKAGE else remove(self._fission, api, part))
 
-    async def _delete_each(self, parts: Parts, *then: str) -> None:
-        """One by one, since each Package spares an archive that another still names. Tries them all before it fails."""
+    async def _delete_each(self, parts: PartList, *then: str) -> None:
+        """Try to delete every part, then raise the first failure.
+
+        They go one by one, since a Package keeps an archive that another Package still names.
+        """
         steps = [
             Step(f"delete {api.kind} {part['metadata']['name']}", partial(self.delete_part, api, part))
             for api, part in parts
@@ -131,15 +135,15 @@ class Removal:
         if failures:
             raise failures[0].add_sentences(*map(str, failures[1:]), *then)
 
-    async def _parts(self, record: AppRecord, before: AppRecord, kept_packages: set[str]) -> Parts:
+    async def _parts(self, record: AppRecord, before: AppRecord, kept_packages: set[str]) -> PartList:
         """All that belong to the App, with the Packages that something else made for it, unless they are kept."""
         parts = await self._labelled(record.namespace, record.name, record.secret_names | before.secret_names)
         labelled = {part["metadata"]["name"] for api, part in parts if api == apis.PACKAGE}
-        inherited = await self._inherited(record, before.package_names - kept_packages - labelled)
-        parts += [(apis.PACKAGE, package) for package in inherited]
+        adopted = await self._adopted_packages(record, before.package_names - kept_packages - labelled)
+        parts += [(apis.PACKAGE, package) for package in adopted]
         return [(api, part) for api, part in parts if record.owns(part)]
 
-    async def _labelled(self, namespace: str, name: str, known_secrets: set[str]) -> Parts:
+    async def _labelled(self, namespace: str, name: str, known_secrets: set[str]) -> PartList:
         """The App's Packages and Secrets. A Role that may not list Secrets finds those that are known."""
         cluster, selector = self._fission.cluster, f"{APP}={name}"
         packages, secrets = await gather_all(
@@ -151,7 +155,7 @@ class Removal:
             secrets = [secret for secret in found if secret and labels_of(secret).get(APP) == name]
         return [(apis.PACKAGE, each) for each in packages or []] + [(apis.SECRET, each) for each in secrets]
 
-    async def _inherited(self, record: AppRecord, names: set[str]) -> list[Json]:
+    async def _adopted_packages(self, record: AppRecord, names: set[str]) -> list[Json]:
         """Packages that something else made for the function, unless another Function uses them too."""
         cluster = self._fission.cluster
         found = [await cluster.find(apis.PACKAGE, record.namespace, name) for name in names if name]
@@ -170,7 +174,7 @@ class Removal:
         await wait_until_gone(self._fission, apis.FUNCTION, function, op)
 
 
-def _environments(parts: Parts) -> set[str]:
+def _environments(parts: PartList) -> set[str]:
     return {at(part, "spec.environment.name") for api, part in parts if api == apis.PACKAGE}
 
 

@@ -1,4 +1,4 @@
-"""Switching an App back from outside the front end that owns it, by that front end's rules."""
+"""Rolls an App back on behalf of its owner, for `pulumi-fission rollback`."""
 
 from pulumi_fission.core import ownership, specialize
 from pulumi_fission.core.apps.parts import route_with_variables
@@ -22,7 +22,7 @@ def require_revisions(record: AppRecord) -> None:
 
 
 def revision_before(record: AppRecord) -> Revision:
-    """The newest that is older than the one that serves."""
+    """The newest revision that is older than the one that serves."""
     earlier = [item for item in record.revisions if item.number < record.current.number]
     if not earlier:
         later = ", ".join(str(item.number) for item in record.revisions if item != record.current)
@@ -32,7 +32,7 @@ def revision_before(record: AppRecord) -> Revision:
 
 
 def holder_for(record: AppRecord) -> str:
-    """In whose name to work, so that the App's owner removes a trial that a killed rollback leaves."""
+    """The holder to act as. It is the App's own, which then removes a trial that a killed rollback leaves."""
     holder = ownership.holder_of(record.function)
     if holder is None:
         raise Conflict(f"{record.title} has lost the mark of its owner. Deploy it again, which puts that back.")
@@ -40,19 +40,22 @@ def holder_for(record: AppRecord) -> str:
 
 
 async def roll_back(fission: Fission, record: AppRecord, revision: Revision, op: Operation, tests: Values) -> AppRecord:
-    """Drops no revision and keeps the owner's mark. `tests` has the App's `verify`, `smoke_test` and `checks`."""
+    """Switch the App to `revision`. Every revision is kept, and so is the ownership annotation.
+
+    `tests` has the App's `verify`, `smoke_test` and `checks`.
+    """
     if record.owned_by_pulumi:
-        await _require_fit(fission, record, revision, op)
+        await _require_compatible(fission, record, revision, op)
     policy = Policy(len(record.revisions), owns_namespace=not record.owned_by_pulumi, deletes_leftovers=False)
     return await Apps(fission, policy).rollback(record, revision.number, op, expected=record.etag, tests=tests)
 
 
-async def _require_fit(fission: Fission, record: AppRecord, revision: Revision, op: Operation) -> None:
-    """The triggers stay as they are, and a revision may be older than they are."""
+async def _require_compatible(fission: Fission, record: AppRecord, revision: Revision, op: Operation) -> None:
+    """Refuse a revision that is unsafe or incomplete with the App's present triggers, which do not change."""
     app, named = describe(record), f"{record.title}: revision {revision.number}"
     app.language = revision.language or app.language
-    was_shut = record.current.adapter_version >= specialize.FIRST_SAFE_ADAPTER
-    if app.needs_specialize_shut and was_shut and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
+    was_safe = record.current.adapter_version >= specialize.FIRST_SAFE_ADAPTER
+    if app.needs_specialize_shut and was_safe and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
         error = Conflict(f"{named} would let any caller of {app.route} load other code into its pods.")
         raise error.suggest(NextStep.DEPLOY_OLD_CODE)
     if revision.secret:

@@ -1,20 +1,20 @@
-"""Everything that can be done to Apps, for the lifecycle and for the console."""
+"""The entry point to everything that can be done to Apps, for the lifecycle and for the console."""
 
 import asyncio
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from pulumi_fission.core import checks, go_console, ownership, packaging
-from pulumi_fission.core.apps.context import Context
+from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.creation import Creation
 from pulumi_fission.core.apps.environments import SharedEnvironments
-from pulumi_fission.core.apps.namespaces import namespace_rules
-from pulumi_fission.core.apps.parts import Code, Parts
+from pulumi_fission.core.apps.namespace_rules import namespace_rules
+from pulumi_fission.core.apps.parts import AppCode, PartFactory
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader, describe
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
-from pulumi_fission.core.apps.sweep import Sweep, Swept
+from pulumi_fission.core.apps.sweep import Sweep, SweepResult
 from pulumi_fission.core.apps.update import NumberTaken, Update
 from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
@@ -30,7 +30,10 @@ from pulumi_fission.core.values import Values
 
 
 class Apps(AppReader):
-    """Arguments are the App model's. An Operation's owner is a Pulumi URN, or a new `ownership.console_holder()`."""
+    """Creates, edits, rolls back, clones, deletes and sweeps Apps.
+
+    Arguments are those of the App model. An Operation's owner is a Pulumi URN, or a new `ownership.console_holder()`.
+    """
 
     def __init__(self, fission: Fission, policy: Policy | None = None, routes: Routes | None = None) -> None:
         super().__init__(fission)
@@ -39,13 +42,13 @@ class Apps(AppReader):
         self.routes = routes or rules.routes()
         self._environments = SharedEnvironments(fission, self.policy, rules)
         self.removal = Removal(fission, rules, self._environments)
-        parts, verifier = Parts(fission, self._environments), Verifier(fission, self.policy)
-        self._context = Context(fission, self.policy, rules, self.routes, self, parts, self.removal, verifier)
+        parts, verifier = PartFactory(fission, self._environments), Verifier(fission, self.policy)
+        self._context = AppContext(fission, self.policy, rules, self.routes, self, parts, self.removal, verifier)
         self._unnamed_since: dict[str, dict[str, float]] = {}
         self._retrying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def create(self, arguments: Values, op: Operation, *, filename: str | None = None) -> AppRecord:
-        """`filename` is what its author calls `archive`."""
+        """Check the arguments, and create the App. `filename` is the uploaded name of `archive`."""
         app, code = await asyncio.to_thread(_checked, arguments, None, filename)
         app.infer(arguments)
         if "methods" not in arguments:
@@ -53,7 +56,8 @@ class Apps(AppReader):
         _warn_of_code(app, code, op)
         return await self.make(app, code, op)
 
-    async def make(self, app: App, code: Code | None, op: Operation) -> AppRecord:
+    async def make(self, app: App, code: AppCode | None, op: Operation) -> AppRecord:
+        """Create an App whose arguments have been checked."""
         if code is None:
             raise InvalidInput("there is no code to deploy. Give source_dir, code or archive.", subject=app.title)
         return await Creation(self._context, app, code, op).run()
@@ -70,7 +74,7 @@ class Apps(AppReader):
         """Change some arguments; None clears one. With `expected`, raises Stale unless that is still its etag."""
         with suppress(NumberTaken):
             return await self._edit(record, changes, op, expected, filename)
-        # The last writer wins. Those that were overtaken take turns, or each would overtake the others again.
+        # The last writer wins. Edits that lost a race retry one at a time, or they would keep racing.
         async with self._retrying.setdefault(record.function["metadata"]["uid"], asyncio.Lock()):
             while True:
                 latest = await self.get(record.namespace, record.name)
@@ -93,11 +97,11 @@ class Apps(AppReader):
             changes["annotations"] = (old.annotations or {}) | changes["annotations"]
         base = old.arguments()
         if record.current.digest is None and changes.keys() & {"env_vars", *App.code_fields}:
-            base |= await self._adaptation(record, "env_vars" in changes)
-        app, code = await self._revised(record, changes, base, filename)
+            base |= await self._changes_for_adapter(record, "env_vars" in changes)
+        app, code = await self._apply_changes(record, changes, base, filename)
         _warn_of_code(app, code, op)
         if code is None and record.current.digest is None and app.language and "env_vars" in changes:
-            code = Code(await self.source(record), record.current.source_type)
+            code = AppCode(await self.source(record), record.current.source_type)
             app.entrypoint = usable_entrypoint(app, code)
         return await self.change(record, old, app, op, expected=expected).run(code)
 
@@ -111,11 +115,11 @@ class Apps(AppReader):
     async def clone(self, record: AppRecord, changes: Values, op: Operation) -> AppRecord:
         """An independent copy, without the schedule and the expiry. `changes` give its name and route."""
         current = record.current
-        code = Code(await self.source(record), current.source_type, current.filename)
+        code = AppCode(await self.source(record), current.source_type, current.filename)
         left_behind = dict.fromkeys(("route", "schedule", "expires_at", "env_secret", *URL_FIELDS))
         base = describe(record).arguments() | left_behind
         if current.digest is None:
-            base |= await self._adaptation(record, True)
+            base |= await self._changes_for_adapter(record, True)
         if base.get("language") or record.secret:
             base["env_vars"] = await self.variables(record) or None
         app = checks.checked(App, changes, base)
@@ -130,7 +134,7 @@ class Apps(AppReader):
 
         await self.removal.delete(record, op, is_as_seen)
 
-    async def sweep(self, namespace: str, grace: float, build_timeout: float = DEFAULT_TIMEOUT) -> Swept:
+    async def sweep(self, namespace: str, grace: float, build_timeout: float = DEFAULT_TIMEOUT) -> SweepResult:
         """Delete expired Apps, and unfinished work that has not moved for `grace` seconds, or outlived its build."""
         unnamed_since = self._unnamed_since.setdefault(namespace, {})
         sweep = Sweep(self.fission, self.removal, self._environments, namespace, grace, build_timeout, unnamed_since)
@@ -146,13 +150,14 @@ class Apps(AppReader):
         expected: str | None = None,
         mark: str | None = None,
     ) -> Update:
+        """Prepare an update from `old` to `app`. `mark` is a new value for the ownership annotation."""
         self._context.rules.require_editable(record)
         mark = mark or ownership.owner_annotation_of(record.function) or ownership.new_owner_annotation(op.owner)
         return Update(self._context, record, old, app, op, mark, expected)
 
-    async def _revised(
+    async def _apply_changes(
         self, record: AppRecord, changes: Values, base: Values, filename: str | None
-    ) -> tuple[App, Code | None]:
+    ) -> tuple[App, AppCode | None]:
         try:
             return await asyncio.to_thread(_checked, changes, base, filename)
         except InvalidInput as error:
@@ -165,7 +170,7 @@ class Apps(AppReader):
                 raise
         return await asyncio.to_thread(_checked, changes | {"entrypoint": None}, base, filename)
 
-    async def _adaptation(self, record: AppRecord, has_own_variables: bool) -> Values:
+    async def _changes_for_adapter(self, record: AppRecord, has_own_variables: bool) -> Values:
         """What else changes when code that something else deployed gains an adapter."""
         if record.language is None:
             return {}
@@ -178,21 +183,21 @@ class Apps(AppReader):
         return values
 
 
-def _checked(arguments: Values, base: Values | None, filename: str | None) -> tuple[App, Code | None]:
+def _checked(arguments: Values, base: Values | None, filename: str | None) -> tuple[App, AppCode | None]:
     app = checks.checked(App, arguments, base)
-    code = Code.of(app, filename)
+    code = AppCode.of(app, filename)
     if code is not None:
         app.source_digest, app.application = code.source.digest, code.source.application
     return app, code
 
 
-def _warn_of_code(app: App, code: Code | None, op: Operation) -> None:
-    """What Pulumi shows in its preview."""
+def _warn_of_code(app: App, code: AppCode | None, op: Operation) -> None:
+    """Give the warnings about the code, which Pulumi would show in its preview."""
     for warning in code.source.warnings if code else ():
-        (op.advise or op.warn)(f"{app.title}: {warning}")
+        op.tell_author(f"{app.title}: {warning}")
 
 
-def usable_entrypoint(app: App, code: Code) -> str | None:
+def usable_entrypoint(app: App, code: AppCode) -> str | None:
     """The entrypoint if the code has it, without the folders that the code was in when it was first given."""
     if not app.language or (tree := code.source.tree) is None:
         return app.entrypoint

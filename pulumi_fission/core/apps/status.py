@@ -1,13 +1,14 @@
-"""How an App, or a plain Function, is doing: its pods, triggers and last build."""
+"""Reports how an App, or a plain Function, is doing: its pods, triggers and last build."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
 from pulumi_fission.core import cron, ownership
-from pulumi_fission.core.apps.record import APP, AppRecord, calls
+from pulumi_fission.core.apps.pod_revisions import PodRevisions
+from pulumi_fission.core.apps.record import APP, AppRecord, calls_function
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.cluster.pod_status import is_ready, restarts_of
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
@@ -19,14 +20,15 @@ from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.http_trigger import methods_of, same_methods
 from pulumi_fission.core.kinds.rules import METHODS
 from pulumi_fission.core.metadata import labels_of
-from pulumi_fission.core.pod_revisions import PodRevisions
-from pulumi_fission.core.pods import is_ready, pods_of, restarts_of
+from pulumi_fission.core.pods import pods_of
 
 State = Literal["ready", "building", "failed"]
 
 
 @dataclass(frozen=True)
 class PodStatus:
+    """The state of one of an App's pods."""
+
     name: str
     revision: int | None
     state: str
@@ -37,6 +39,8 @@ class PodStatus:
 
 @dataclass(frozen=True)
 class TriggerStatus:
+    """One trigger that calls an App, and whether Fission has accepted it."""
+
     kind: str
     name: str
     on: str
@@ -47,6 +51,8 @@ class TriggerStatus:
 
 @dataclass(frozen=True)
 class BuildStatus:
+    """The state of a Package's build, and when that last changed."""
+
     package: str
     status: str
     """Fission's: `pending`, `running`, `succeeded`, `failed`, or `none` for code that needs no build."""
@@ -55,6 +61,8 @@ class BuildStatus:
 
 @dataclass(frozen=True)
 class AppStatus:
+    """Everything that `pulumi-fission status` shows about one App."""
+
     namespace: str
     name: str
     kind: Literal["App", "Function"]
@@ -73,16 +81,17 @@ class AppStatus:
 
 
 def state_of(record: AppRecord, package: Json | None) -> State:
-    """`package` matters only for code that something else deployed: an App never serves one that is not built."""
+    """Whether the App is ready, building or failed.
+
+    `package` matters only for code that another tool deployed, since an App never serves a Package that is not built.
+    """
     status = builds.status_of(package) if package else "none"
     if status == "failed":
         return "failed"
     return "building" if record.phase == "creating" or status not in builds.SERVING else "ready"
 
 
-def build_log(package: Json) -> str:
-    # Fission stores line ends escaped, and pip prints the credentials of a private index.
-    return re.sub(r"(://)[^/\s@]+@", r"\1***@", str(at(package, "status.buildlog") or "").replace("\\n", "\n"))
+build_log = builds.build_log  # TEMP
 
 
 def reported_readiness(trigger: Json, condition: str | None) -> tuple[bool | None, str | None]:
@@ -95,7 +104,7 @@ def reported_readiness(trigger: Json, condition: str | None) -> tuple[bool | Non
 
 def any_route(record: AppRecord, routes: list[Json]) -> Json | None:
     """Its own HTTPTrigger, or else one of `routes` that another resource has pointed at it."""
-    return record.route or next((each for each in routes if calls(each, record.name)), None)
+    return record.route or next((each for each in routes if calls_function(each, record.name)), None)
 
 
 async def last_built(fission: Fission, record: AppRecord) -> Json | None:
@@ -105,7 +114,7 @@ async def last_built(fission: Fission, record: AppRecord) -> Json | None:
 
 
 async def statuses(fission: Fission, records: list[AppRecord]) -> list[AppStatus]:
-    """Of Functions of one namespace."""
+    """The status of each record. They must all be of one namespace."""
     if not records:
         return []
     cluster, namespace = fission.cluster, records[0].namespace
@@ -147,7 +156,7 @@ async def _status(
 
 
 async def _packages(fission: Fission, record: AppRecord) -> tuple[Json | None, list[Json]]:
-    """The one that serves, and all that are the App's own."""
+    """The Package that serves, and all of the App's own Packages."""
     name, cluster = record.current.package, fission.cluster
     own = await cluster.list(apis.PACKAGE, record.namespace, f"{APP}={record.name}") if record.has_revisions else []
     serving = next((package for package in own if package["metadata"]["name"] == name), None)
@@ -178,7 +187,7 @@ def _pod(pod: Json, revisions: PodRevisions) -> PodStatus:
 
 
 def _reaches(trigger: Json, function: str) -> bool:
-    return calls(trigger, function) or function in (at(trigger, "spec.functionref.functionweights") or {})
+    return calls_function(trigger, function) or function in (at(trigger, "spec.functionref.functionweights") or {})
 
 
 def _trigger(api: apis.Api, trigger: Json) -> TriggerStatus:

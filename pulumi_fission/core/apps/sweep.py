@@ -1,4 +1,4 @@
-"""Deleting expired Apps, and what killed processes left behind. Any number of sweeps may run at once."""
+"""Deletes expired Apps, and what killed processes left behind. Any number of sweeps may run at once."""
 
 import time
 from dataclasses import dataclass, field
@@ -13,15 +13,16 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.errors import FissionError, Stale, StorageError
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.metadata import annotations_of, labels_of
+from pulumi_fission.core.metadata import annotations_of, is_terminating, labels_of
 from pulumi_fission.core.operation import Operation
 
 
 @dataclass
-class Swept:
+class SweepResult:
+    """What one sweep deleted, and what it failed to delete."""
+
     expired: list[str] = field(default_factory=list)
     leftovers: list[str] = field(default_factory=list)
     # One App that cannot be deleted does not keep the others.
@@ -30,6 +31,8 @@ class Swept:
 
 @dataclass(frozen=True)
 class Sweep:
+    """One sweep of one namespace."""
+
     fission: Fission
     removal: Removal
     environments: SharedEnvironments
@@ -40,9 +43,9 @@ class Sweep:
     build_timeout: float
     # When each archive that no Package names was first seen so. Storage does not say how old they are.
     unnamed_since: dict[str, float]
-    swept: Swept = field(default_factory=Swept)
+    result: SweepResult = field(default_factory=SweepResult)
 
-    async def run(self) -> Swept:
+    async def run(self) -> SweepResult:
         cluster, namespace = self.fission.cluster, self.namespace
         # Parts before Functions: a part that is listed and in use is then sure to be seen with its user.
         packages, secrets, routes, timers = await gather_all(
@@ -79,7 +82,7 @@ class Sweep:
                     await self._drop(api, part)
         await self._sweep_environments(packages)
         await self._sweep_archives()
-        return self.swept
+        return self.result
 
     async def _sweep_app(self, app: AppRecord, is_busy: bool) -> None:
         def is_expired(current: AppRecord) -> bool:
@@ -97,13 +100,13 @@ class Sweep:
         try:
             if is_expired(app):
                 if await self.removal.delete(app, op, is_expired):
-                    self.swept.expired.append(app.name)
+                    self.result.expired.append(app.name)
             elif is_unfinished(app) and await self.removal.delete(app, op, is_unfinished):
-                self.swept.leftovers.append(apis.FUNCTION.describe(self.namespace, app.name))
+                self.result.leftovers.append(apis.FUNCTION.describe(self.namespace, app.name))
         except Stale:
             return  # It was finished, or given more time, at the last moment.
         except FissionError as error:
-            self.swept.failures.append(error)
+            self.result.failures.append(error)
 
     async def _sweep_trial(self, trial: Json) -> None:
         if self._is_abandoned(trial) and not is_terminating(trial):
@@ -114,12 +117,12 @@ class Sweep:
             is_trial = api == apis.FUNCTION
             await (trials.delete_with_pods(self.fission, part) if is_trial else self.removal.delete_part(api, part))
         except FissionError as error:
-            self.swept.failures.append(error)
+            self.result.failures.append(error)
         else:
-            self.swept.leftovers.append(api.describe(self.namespace, part["metadata"]["name"]))
+            self.result.leftovers.append(api.describe(self.namespace, part["metadata"]["name"]))
 
     async def _sweep_environments(self, packages: list[Json]) -> None:
-        if self.swept.expired or self.swept.leftovers:
+        if self.result.expired or self.result.leftovers:
             packages = await self.fission.cluster.list(apis.PACKAGE, self.namespace)
         for environment in await self.fission.cluster.list(apis.ENVIRONMENT, self.namespace):
             name = environment["metadata"]["name"]
@@ -128,7 +131,7 @@ class Sweep:
             users = [package for package in packages if uses(package, name)]
             if not users:
                 if await self.environments.release(self.namespace, name):
-                    self.swept.leftovers.append(apis.ENVIRONMENT.describe(self.namespace, name))
+                    self.result.leftovers.append(apis.ENVIRONMENT.describe(self.namespace, name))
             elif not any(map(builds.has_source, users)):
                 await self.environments.drop_builder(environment)
 
@@ -140,7 +143,7 @@ class Sweep:
             for key in unnamed:
                 if now - self.unnamed_since.setdefault(key, now) >= self.grace:
                     await self.fission.archives.service.delete(key, self.namespace)
-                    self.swept.leftovers.append(f"Archive {key}")
+                    self.result.leftovers.append(f"Archive {key}")
         except StorageError:
             return  # A cluster need not have a storage service; the next sweep looks again.
 

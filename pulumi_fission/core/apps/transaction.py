@@ -1,4 +1,4 @@
-"""The one shape of every change to an App.
+"""Runs a change to an App in four stages, so that it takes effect whole or not at all.
 
 1. Prepare. Parts are made and tested, and nothing that callers reach changes.
 2. Commit. One write makes them live, and the triggers follow it.
@@ -26,7 +26,7 @@ _SHORT_STEP_SECONDS = 10.0
 
 @dataclass(frozen=True)
 class Step:
-    """Work that does not depend on the success of the steps before it."""
+    """One step of an undo or a clean-up. It runs whether or not the steps before it succeeded."""
 
     what: str
     """Completes "Could not ...", as in "delete Package hello-pkg"."""
@@ -51,11 +51,13 @@ async def try_each(steps: Iterable[Step], seconds: float = STEP_SECONDS) -> list
 
 
 class Transaction(ABC):
+    """The base of a create and an update: it runs their four stages, and the undo if one fails."""
+
     def __init__(self, app: App, op: Operation) -> None:
         self.app = app
         self.op = op
-        self.held = AsyncExitStack()
-        """What is held, such as a route, until the change is confirmed or fails."""
+        self.exit_stack = AsyncExitStack()
+        """Holds resources, such as a claimed route, until the change is confirmed or fails."""
         self._undo: list[Step] = []
 
     @abstractmethod
@@ -79,12 +81,15 @@ class Transaction(ABC):
         """What the front end must store when the undo failed, so that its next run finishes the job."""
 
     def on_undo(self, *steps: Step) -> None:
-        """Call it before the write, which may go through although it fails. The last step given runs first."""
+        """Register how to undo a write. The last step given runs first.
+
+        Call it before the write, because a write that fails may still have gone through.
+        """
         self._undo += steps
 
     async def apply(self) -> None:
         try:
-            async with self.held:
+            async with self.exit_stack:
                 await self.prepare()
                 if self.op.before_commit:
                     await self.op.before_commit()

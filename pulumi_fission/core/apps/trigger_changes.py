@@ -1,4 +1,4 @@
-"""Bringing an App's route and schedule in line with its arguments, in an update."""
+"""Updates an App's route and schedule to match its arguments."""
 
 import copy
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
-from pulumi_fission.core.apps.context import Context
+from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.parts import is_exposed, route_of, schedule_of
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.transaction import Step, Transaction
@@ -17,10 +17,12 @@ from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
 
 
 class TriggerChanges:
-    def __init__(self, context: Context, change: Transaction, record: AppRecord, old: App, mark: str) -> None:
+    """The trigger writes of one update, with their undo and clean-up steps."""
+
+    def __init__(self, context: AppContext, change: Transaction, record: AppRecord, old: App, owner: str) -> None:
         self._context, self._fission = context, context.fission
         self._change, self._app = change, change.app
-        self._record, self._old, self._mark = record, old, mark
+        self._record, self._old, self._owner = record, old, owner
         # A route that gets an Ingress moves to a trigger whose name no other namespace has.
         self._kept_route = None if self._needs_new_trigger() else record.route
         self._route = route_of(self._app, at(self._kept_route, "metadata.name"))
@@ -29,11 +31,11 @@ class TriggerChanges:
         app, record, old = self._app, self._record, self._old
         was = (record.path, record.methods, old.match_prefix, old.host)
         if self._route and ((app.route, app.methods, app.match_prefix, app.host) != was or self._needs_new_trigger()):
-            claim = self._context.routes.claim(self._route.manifest(self._mark), self._change.op)
-            await self._change.held.enter_async_context(claim)
+            claim = self._context.routes.claim(self._route.manifest(self._owner), self._change.op)
+            await self._change.exit_stack.enter_async_context(claim)
 
     async def write(self) -> tuple[Json | None, Json | None]:
-        """The route and the schedule. One that is no longer wanted goes in the clean-up, which nothing undoes."""
+        """Write and return the route and the schedule. One that is no longer wanted is deleted in the clean-up."""
         route = await self._write(self._kept_route, self._old_route(), self._route)
         return route, await self._write(self._record.schedule, schedule_of(self._old), schedule_of(self._app))
 
@@ -68,7 +70,7 @@ class TriggerChanges:
             self._change.on_undo(
                 Step(f"delete the new {api.kind} {new.name}", partial(self._delete_own, api, new.name))
             )
-            return await self._context.parts.create_trigger(self._app, new, self._mark)
+            return await self._context.parts.create_trigger(self._app, new, self._owner)
         name = live["metadata"]["name"]
         before: Any = old or new.load(new.values() | new.from_spec(live["spec"]))
         # Once the Function is labelled, a route of another name is known by its label alone.
@@ -77,7 +79,7 @@ class TriggerChanges:
         def change(trigger: Json) -> None:
             new.amend(trigger, before)
             if needs_label or trigger != live:
-                stored.label(trigger, APP, self._app.name)
+                stored.set_label(trigger, APP, self._app.name)
 
         wanted = copy.deepcopy(live)
         change(wanted)
@@ -88,5 +90,5 @@ class TriggerChanges:
 
     async def _delete_own(self, api: apis.Api, name: str) -> None:
         trigger = await self._fission.cluster.find(api, self._app.namespace, name)
-        if trigger and ownership.owner_annotation_of(trigger) == self._mark:
+        if trigger and ownership.owner_annotation_of(trigger) == self._owner:
             await remove(self._fission, api, trigger)

@@ -1,4 +1,4 @@
-"""Changing an App. New code and variables are made and tested aside, and one write to the Function switches to them."""
+"""Updates an App. New code and variables are tested first, and then one write to the Function switches to them."""
 
 import copy
 from dataclasses import replace
@@ -6,9 +6,9 @@ from functools import partial
 
 from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import record as stored
-from pulumi_fission.core.apps.candidate import Candidate, Candidates
-from pulumi_fission.core.apps.context import Context
-from pulumi_fission.core.apps.parts import Code, stamp
+from pulumi_fission.core.apps.candidate import Candidate, CandidateBuilder
+from pulumi_fission.core.apps.context import AppContext
+from pulumi_fission.core.apps.parts import AppCode, set_common_metadata
 from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, Transaction
 from pulumi_fission.core.apps.trigger_changes import TriggerChanges
@@ -34,26 +34,35 @@ class NumberTaken(Stale):
 
 
 class Update(Transaction):
+    """One update or rollback of an App, as a Transaction."""
+
     _candidate: Candidate
     _after: AppRecord
 
     def __init__(
-        self, context: Context, record: AppRecord, old: App, app: App, op: Operation, mark: str, expected: str | None
+        self,
+        context: AppContext,
+        record: AppRecord,
+        old: App,
+        app: App,
+        op: Operation,
+        owner: str,
+        expected: str | None,
     ) -> None:
-        """`mark` is the Function's afterwards, and `expected` the etag that it must still have."""
+        """`owner` is the Function's afterwards, and `expected` the etag that it must still have."""
         super().__init__(app, op)
         self._context, self._cluster = context, context.fission.cluster
-        self._before, self._record, self._old, self._mark, self._expected = record, record, old, mark, expected
-        self._triggers = TriggerChanges(context, self, record, old, mark)
+        self._before, self._record, self._old, self._owner, self._expected = record, record, old, owner, expected
+        self._triggers = TriggerChanges(context, self, record, old, owner)
         self._moment = stored.now()
-        self._code: Code | None = None
+        self._code: AppCode | None = None
         self._earlier: Revision | None = None
         self._written: Json | None = None
         self._old_pods: set[str] | None = None
         self._resumes = self._needs_test = self._had_trial = self._was_switched_back = self._is_back = False
 
     async def run(
-        self, code: Code | None = None, revision: Revision | None = None, *, resumes: bool = False
+        self, code: AppCode | None = None, revision: Revision | None = None, *, resumes: bool = False
     ) -> AppRecord:
         """Deploy `code`, go back to `revision`, or keep the code unless the arguments call for a new Package.
 
@@ -67,11 +76,11 @@ class Update(Transaction):
         app, context, function = self.app, self._context, self._record.function
         self._require_unchanged(function)
         await self._triggers.claim_route()
-        candidates = Candidates(context, self, self._record, self._old, self._mark)
+        candidates = CandidateBuilder(context, self, self._record, self._old, self._owner)
         self._candidate = await (
-            candidates.of_revision(self._earlier) if self._earlier else candidates.of_arguments(self._code)
+            candidates.for_revision(self._earlier) if self._earlier else candidates.for_arguments(self._code)
         )
-        await self.held.enter_async_context(context.rules.working_on(self._candidate.package))
+        await self.exit_stack.enter_async_context(context.rules.heartbeat(self._candidate.package))
         changed = self._changed(function)
         has_new_pods = self._resumes or _starts_other_pods(function, changed)
         verifies = has_new_pods and await context.verifier.can_verify(app, AppRecord(changed).current, self.op)
@@ -102,7 +111,7 @@ class Update(Transaction):
     async def confirm(self) -> None:
         app, context, after = self.app, self._context, self._after
         if after.route and after.route != self._record.route and context.policy.waits:
-            await context.routes.admitted(after.route, self.op)
+            await context.routes.wait_until_admitted(after.route, self.op)
             await context.verifier.wait_for_route(app, after, self.op)
         if _starts_other_pods(self._before.function, after.function):
             await context.verifier.wait_for_switch(app, Switch(self._before, after, self._old_pods), self.op)
@@ -138,12 +147,12 @@ class Update(Transaction):
         return f"The Function was switched back, and revision {number} is serving again."
 
     def unfinished_state(self) -> App | None:
-        """The next run reads the App again, but only the fields that this state sets."""
+        """The state after a failed undo. It sets old and new fields alike, since the next run reads only those."""
         old, app = self._old, self.app
         either = {name: getattr(old, name) or getattr(app, name) for name in ROUTE_FIELDS}
         for name in ("labels", "annotations"):
             either[name] = (getattr(app, name) or {}) | (getattr(old, name) or {}) or None
-        return self._context.rules.unfinished(old.model_copy(update=either | {"owner": self._mark}))
+        return self._context.rules.unfinished(old.model_copy(update=either | {"owner": self._owner}))
 
     def _changed(self, live: Json) -> Json:
         """The Function as the commit writes it."""
@@ -156,10 +165,10 @@ class Update(Transaction):
         if candidate.is_new and revision.number <= max(item.number for item in current.revisions):
             raise NumberTaken(f"{app.title} got a new revision from someone else in the meantime. Try again.")
         app.amend(function, self._old)
-        stamp(function, app, self._old, self._moment)
-        annotate(function, ownership.OWNER, self._mark)
+        set_common_metadata(function, app, self._old, self._moment)
+        annotate(function, ownership.OWNER, self._owner)
         if candidate.revision and candidate.package:
-            stored.serve(function, revision, candidate.package["metadata"]["resourceVersion"])
+            stored.point_at_revision(function, revision, candidate.package["metadata"]["resourceVersion"])
         self._write_revisions(function, current, revision, secret)
         if secret or current.secret:
             # Code that something else deployed has no language of its own on record.
@@ -190,7 +199,7 @@ class Update(Transaction):
             raise Stale(f"{current.title} was changed by someone else in the meantime. Look at it again.")
 
     def _require_rollout(self, changed: Json) -> None:
-        """Fission makes a Deployment's immutable selector from the labels of the Function and its Environment."""
+        """Refuse new labels on a Function with a Deployment, whose selector is made of them and cannot change."""
         live = self._record.function
         has_new_labels = labels_of(live) != labels_of(changed)
         if has_deployment(live) and has_deployment(changed) and has_new_labels:
@@ -204,7 +213,7 @@ class Update(Transaction):
         return annotations_of(function).get(stored.UPDATED_AT) == self._moment
 
     def _has_our_change(self, live: Json) -> bool:
-        """Also when someone has since changed something else, such as its expiry."""
+        """Whether the Function has this update, even if someone has since changed another field."""
         if self._is_our_write(live):
             return True
         if self._written is None or not _starts_other_pods(self._before.function, self._written):

@@ -7,6 +7,8 @@ from pulumi_fission.core.errors import InvalidInput
 
 
 class Api(NamedTuple):
+    """One kind of Kubernetes object: its group, version and plural, and the paths that follow from them."""
+
     group_version: str
     plural: str
     kind: str

@@ -1,4 +1,4 @@
-"""Kubernetes objects as plain dictionaries."""
+"""Reads and writes Kubernetes objects, as plain dictionaries."""
 
 import asyncio
 import copy
@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 
 from pulumi_fission.core.cluster.apis import POD, Api
-from pulumi_fission.core.cluster.transport import CALL_SECONDS, Call, MaybeMadeByUs, Params, Transport
+from pulumi_fission.core.cluster.transport import CALL_SECONDS, Call, ExistsAfterRetry, Params, Transport
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import NotFound, Stale, Unreachable
 
@@ -26,6 +26,8 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 
 
 class Cluster:
+    """A client of one Kubernetes API server."""
+
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
         self._transport = Transport(kubeconfig, context)
 
@@ -118,7 +120,7 @@ class Cluster:
                 body=_typed(api, body),
                 subject=api.describe(namespace, name),
             )
-        except MaybeMadeByUs:
+        except ExistsAfterRetry:
             found = await self.find(api, namespace, name)
             if found and all(
                 (metadata.get(key) or {}).items() <= (found["metadata"].get(key) or {}).items()

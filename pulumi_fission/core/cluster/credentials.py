@@ -1,4 +1,4 @@
-"""Where the API server is and how to sign in to it, read by the official Kubernetes client."""
+"""Reads a kubeconfig, with the official Kubernetes client, for the API server's address and credentials."""
 
 import codecs
 import json
@@ -21,6 +21,8 @@ _HOW_TO_CONFIGURE = "Set KUBECONFIG or the provider's `kubeconfig`, or start a l
 
 @dataclass(frozen=True)
 class Credentials:
+    """What a call to the API server needs: its address, a token or certificate, and a proxy."""
+
     server: str
     authorization: str | None = field(repr=False)
     tls: ssl.SSLContext

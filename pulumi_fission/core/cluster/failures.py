@@ -1,4 +1,4 @@
-"""The API server's refusals, as errors that name the object, the cause and the next step."""
+"""Turns the API server's error responses into errors that name the object, the cause and the next step."""
 
 import json
 import re
@@ -9,7 +9,7 @@ _DENIED = re.compile(r'User "(?P<user>[^"]*)" cannot (?P<verb>\w+) resource "(?P
 _UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
 
 
-def refusal(subject: str, path: str, status: int, body: bytes) -> errors.FissionError:
+def error_for_status(subject: str, path: str, status: int, body: bytes) -> errors.FissionError:
     try:
         reply = json.loads(body)
         message, reason, details = str(reply["message"]), reply.get("reason"), reply.get("details") or {}

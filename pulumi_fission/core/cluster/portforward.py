@@ -1,4 +1,4 @@
-"""Reaching a Service: by its own name from inside the cluster, and through the API server from outside."""
+"""Reaches a Service: by its own name from inside the cluster, and by a port-forward from outside."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,8 @@ import aiohttp
 
 from pulumi_fission.core.cluster.apis import POD, SERVICE
 from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.cluster.pod_status import is_ready
+from pulumi_fission.core.concurrency import cancel_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError, Forbidden, NotFound, Unreachable
 
@@ -41,9 +43,7 @@ class PortForward:
     async def aclose(self) -> None:
         if self._server:
             self._server.close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
+        await cancel_all(self._connections)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = asyncio.create_task(self._relay(reader, writer))
@@ -109,7 +109,7 @@ class PortForward:
         labels = ",".join(f"{key}={value}" for key, value in (spec.get("selector") or {}).items())
         wanted = spec["ports"][0].get("targetPort") or spec["ports"][0]["port"]
         for pod in await self._cluster.list(POD, self._namespace, labels) if labels else []:
-            if _is_ready(pod) and (port := _port_number(pod, wanted)):
+            if is_ready(pod) and (port := _port_number(pod, wanted)):
                 return pod["metadata"]["name"], port
         raise Unreachable(
             f"{SERVICE.describe(self._namespace, self._service)} has no ready pod. "
@@ -196,12 +196,6 @@ async def _send(reader: asyncio.StreamReader, socket: aiohttp.ClientWebSocketRes
         while chunk := await reader.read(_CHUNK):
             await socket.send_bytes(bytes([_DATA]) + chunk)
     await socket.close()
-
-
-def _is_ready(pod: Json) -> bool:
-    conditions = pod.get("status", {}).get("conditions") or []
-    ready = any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
-    return ready and not pod["metadata"].get("deletionTimestamp")
 
 
 def _port_number(pod: Json, wanted: int | str) -> int | None:

@@ -15,7 +15,7 @@ import aiohttp
 
 from pulumi_fission.core.cluster import consent
 from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
-from pulumi_fission.core.cluster.failures import refusal
+from pulumi_fission.core.cluster.failures import error_for_status
 from pulumi_fission.core.errors import (
     AlreadyExists,
     ClusterUnauthenticated,
@@ -33,17 +33,19 @@ RETRY_SECONDS = 60.0
 FIRST_CONTACT_SECONDS = 3.0
 MAX_REFUSALS = 8
 _CONCURRENT_CALLS = 32
-_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+_TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
 Params = Mapping[str, str] | Sequence[tuple[str, str]]
 
 
-class MaybeMadeByUs(AlreadyExists):
+class ExistsAfterRetry(AlreadyExists):
     """A retried create found the object: the attempt whose reply was lost may have made it."""
 
 
 @dataclass(frozen=True)
 class Call:
+    """One HTTP request to the API server. `subject` is how errors name what it is about."""
+
     method: str
     path: str
     subject: str
@@ -55,6 +57,8 @@ class Call:
 
 
 class Transport:
+    """Sends Calls to the API server, and retries those that fail for a passing reason."""
+
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         self._source = (kubeconfig, context)
         self._credentials: Credentials | None = None
@@ -62,7 +66,7 @@ class Transport:
         self._session: aiohttp.ClientSession | None = None
         self._slots = asyncio.Semaphore(_CONCURRENT_CALLS)
         self._has_answered = False
-        self._cut_off_at = float("-inf")
+        self._disconnected_at = float("-inf")
 
     async def credentials(self, refused: Credentials | None = None) -> Credentials:
         current = self._credentials
@@ -98,13 +102,13 @@ class Transport:
 
     async def send(self, call: Call) -> bytes:
         async with self._slots:
-            _, body = await self._answered(call, stream=False)
+            _, body = await self._send_with_retries(call, stream=False)
         return body
 
     @asynccontextmanager
     async def stream(self, call: Call) -> AsyncIterator[aiohttp.ClientResponse]:
         """An open response. `call.timeout` bounds each silence rather than the whole."""
-        response, _ = await self._answered(call, stream=True)
+        response, _ = await self._send_with_retries(call, stream=True)
         try:
             yield response
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -128,12 +132,12 @@ class Transport:
                 return socket
             except aiohttp.WSServerHandshakeError as error:
                 if error.status != 401 or renewed:
-                    raise refusal(call.subject, call.path, error.status, error.message.encode()) from None
+                    raise error_for_status(call.subject, call.path, error.status, error.message.encode()) from None
                 credentials, renewed = await self.credentials(refused=credentials), True
             except (aiohttp.ClientError, TimeoutError) as error:
                 raise _unreachable(call, credentials, error) from None
 
-    async def _answered(self, call: Call, *, stream: bool) -> tuple[aiohttp.ClientResponse, bytes]:
+    async def _send_with_retries(self, call: Call, *, stream: bool) -> tuple[aiohttp.ClientResponse, bytes]:
         started = time.monotonic()
         attempt = refusals = 0
         renewed = maybe_applied = False
@@ -150,34 +154,34 @@ class Transport:
                 if isinstance(error, aiohttp.ClientSSLError | aiohttp.InvalidURL):
                     raise failure from None
                 maybe_applied |= not isinstance(error, aiohttp.ClientConnectorError)
-                self._cut_off_at = time.monotonic()
+                self._disconnected_at = time.monotonic()
             else:
                 self._has_answered = True
                 if response.status < 300:
                     return response, body
-                failure = refusal(call.subject, call.path, response.status, body)
+                failure = error_for_status(call.subject, call.path, response.status, body)
                 if response.status == 401 and not renewed:
                     await self.credentials(refused=credentials)
                     renewed = True
                     continue
                 if isinstance(failure, AlreadyExists) and maybe_applied:
-                    raise MaybeMadeByUs().copy_message(failure)
+                    raise ExistsAfterRetry().copy_message(failure)
                 refusals += 1
-                if refusals >= MAX_REFUSALS or not self._may_pass(response.status, failure):
+                if refusals >= MAX_REFUSALS or not self._is_transient(response.status, failure):
                     raise failure
                 maybe_applied |= response.status >= 500
                 asked = response.headers.get("Retry-After", "")
                 pause = max(pause, min(float(asked), 10.0)) if asked.isdecimal() else pause
-            patience = RETRY_SECONDS if self._has_answered or maybe_applied else FIRST_CONTACT_SECONDS
-            if time.monotonic() + pause - started > patience:
+            allowed = RETRY_SECONDS if self._has_answered or maybe_applied else FIRST_CONTACT_SECONDS
+            if time.monotonic() + pause - started > allowed:
                 raise failure
             await asyncio.sleep(pause)
 
-    def _may_pass(self, status: int, failure: FissionError) -> bool:
-        if status in _PASSING_STATUSES:
+    def _is_transient(self, status: int, failure: FissionError) -> bool:
+        if status in _TRANSIENT_STATUSES:
             return isinstance(failure, Unreachable)
         # A server that has just come back answers before it has loaded its CRDs and roles.
-        warming_up = time.monotonic() - self._cut_off_at < 15
+        warming_up = time.monotonic() - self._disconnected_at < 15
         return warming_up and isinstance(failure, NotInstalled | NoPermission)
 
     async def _attempt(self, call: Call, credentials: Credentials, stream: bool) -> aiohttp.ClientResponse:

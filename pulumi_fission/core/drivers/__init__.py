@@ -1,1 +1,4 @@
-"""What each kind does to the cluster. Loaded only when there is something to do."""
+"""The drivers, which create, read, update and delete each kind in the cluster.
+
+They are imported only when there is something to do.
+"""

@@ -1,4 +1,7 @@
-"""Package objects: storing their code, asking for a build under either protocol, waiting, and cleaning up."""
+"""Works on Package objects: stores their code, starts and awaits their builds, and deletes their archives.
+
+From Fission 1.25 a build's status is a subresource. Both ways of writing it are handled here.
+"""
 
 import asyncio
 import base64
@@ -28,7 +31,7 @@ from pulumi_fission.core.errors import (
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.package import looks_buildable
-from pulumi_fission.core.metadata import KEY_PREFIX, annotations_of
+from pulumi_fission.core.metadata import KEY_PREFIX, address_of, annotations_of
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.packaging import Archive, Tree
@@ -44,7 +47,7 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
 @dataclass(frozen=True)
-class Shipment:
+class PackageContent:
     """What goes into a Package: bytes to store, or a reference to bytes elsewhere."""
 
     builds: bool
@@ -56,7 +59,7 @@ class Shipment:
         return "source" if self.builds else "deployment"
 
 
-def shipment_as_is(title: str, source: Source, environment: Json | None, build: bool | None) -> Shipment:
+def content_as_given(title: str, source: Source, environment: Json | None, build: bool | None) -> PackageContent:
     """The user's files with nothing added, in the form that the Environment takes. Blocks."""
     spec = (environment or {}).get("spec") or {}
     has_builder = bool(at(spec, "builder.image"))
@@ -68,18 +71,18 @@ def shipment_as_is(title: str, source: Source, environment: Json | None, build: 
         )
     tree = source.tree
     if tree is None or source.verbatim is not None:
-        return Shipment(build, source.verbatim)
+        return PackageContent(build, source.verbatim)
     if spec.get("version") != 1:
-        return Shipment(build, lambda: Archive.zip(tree))
+        return PackageContent(build, lambda: Archive.zip(tree))
     if len(tree.paths) != 1:
         raise InvalidInput(
             f"a version 1 Environment takes a single file, and this has {len(tree.paths)}.", subject=title
         )
-    return Shipment(build, lambda: Archive.of_bytes(tree.read(next(iter(tree.paths)))))
+    return PackageContent(build, lambda: Archive.of_bytes(tree.read(next(iter(tree.paths)))))
 
 
 def jar_warnings(source: Source, environment: Json | None) -> tuple[str, ...]:
-    """Blocks."""
+    """Warn of a jar that Fission would unpack. Blocks."""
     if environment is None or at(environment, "spec.keeparchive") or source.verbatim is None:
         return ()
     with suppress(zipfile.BadZipFile), source.verbatim() as archive, archive.open() as stream:
@@ -106,7 +109,7 @@ def has_source(package: Json) -> bool:
 
 
 def identity(archive: Json) -> str:
-    """Changes whenever the content does. For stored bytes it is their SHA-256."""
+    """A digest of an archive, which changes whenever its content does. For stored bytes it is their SHA-256."""
     if archive.get("literal"):
         return f"sha256:{hashlib.sha256(base64.b64decode(archive['literal'])).hexdigest()}"
     if checksum := at(archive, "checksum.sum"):
@@ -124,20 +127,22 @@ def retired_urls(package: Json) -> list[str]:
 
 
 def source_in(archive: Archive) -> Source:
-    """An archive's content as it stands. Blocks."""
+    """Read an archive's files exactly as they are stored. Blocks."""
     if archive.is_zip:
         return Source.of_tree(Tree.from_zip(archive, as_uploaded=False))
     return Source.of_bytes(archive.read())
 
 
 class Builds:
+    """Uploads a Package's code, waits for its build, and deletes the Package with its archives."""
+
     def __init__(self, fission: Fission) -> None:
         self._fission = fission
 
-    async def store(self, title: str, namespace: str, name: str, shipment: Shipment, op: Operation) -> Json:
-        if shipment.open is None:
-            return dict(shipment.remote or {})
-        with await asyncio.to_thread(shipment.open) as archive:
+    async def store(self, title: str, namespace: str, name: str, content: PackageContent, op: Operation) -> Json:
+        if content.open is None:
+            return dict(content.remote or {})
+        with await asyncio.to_thread(content.open) as archive:
             if archive.size > 1 << 20:
                 op.progress(f"uploading {archive.size / (1 << 20):.1f} MiB")
             try:
@@ -145,13 +150,13 @@ class Builds:
             except (StorageError, TooLarge) as error:
                 raise error if error.subject == title else error.start_with(f"{title}:") from None
 
-    async def insert(self, title: str, manifest: Json, shipment: Shipment, op: Operation) -> Json:
+    async def insert(self, title: str, manifest: Json, content: PackageContent, op: Operation) -> Json:
         """Store the code and create the Package. If that fails, nothing is left in storage."""
-        namespace, name = manifest["metadata"]["namespace"], manifest["metadata"]["name"]
-        archive = await self.store(title, namespace, name, shipment, op)
+        namespace, name = address_of(manifest)
+        archive = await self.store(title, namespace, name, content, op)
         body = manifest | {
-            "spec": manifest["spec"] | {shipment.slot: archive},
-            "status": new_status("pending" if shipment.builds else "none"),  # Dropped from 1.25, and needed before.
+            "spec": manifest["spec"] | {content.slot: archive},
+            "status": new_status("pending" if content.builds else "none"),  # Dropped from 1.25, and needed before.
         }
         try:
             return await self._fission.cluster.create(apis.PACKAGE, body)
@@ -174,15 +179,15 @@ class Builds:
                 return
             obj["status"] = (obj.get("status") or {}) | new_status(status, log)
 
-        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        namespace, name = address_of(package)
         subresource = "status" if await self._fission.installation.has_status_subresource(apis.PACKAGE) else None
         return await self._fission.cluster.mutate(
             apis.PACKAGE, namespace, name, change, subresource=subresource, current=package
         )
 
     async def wait(self, title: str, package: Json, op: Operation) -> Json:
-        """The Package once Fission will load it. Fails as soon as its build does."""
-        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        """Wait until Fission will load the Package, and return it. Fails as soon as its build does."""
+        namespace, name = address_of(package)
         if not status_of(package) and not has_source(package):
             package = await self._declare_deployable(package)
         said, pauses, next_look = "", iter(_BUILDER_PAUSES), _SHORTEST_PAUSE
@@ -201,7 +206,7 @@ class Builds:
             if status_of(package) == "failed":
                 log = at(package, "status.buildlog") or ""
                 if not _BUILDER_NOT_REACHED.match(log) or (pause := next(pauses, None)) is None:
-                    raise build_failure(title, log)
+                    raise _build_failure(title, package)
                 await asyncio.sleep(pause)
                 package = await self.set_status(package, "pending")
             doing = "building" if status_of(package) == "running" else "waiting for the builder"
@@ -210,8 +215,8 @@ class Builds:
         raise TimedOut(f"not built after {op.allowed:.0f} s: {await self._why_stuck(package)}", subject=title)
 
     async def discard(self, package: Json) -> None:
-        """Archives first, so that a delete that is stopped half way can be finished."""
-        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        """Delete the Package. Its archives go first, so that a delete that is stopped can be finished."""
+        namespace, name = address_of(package)
         if has_source(package):  # A build may have added its output since the caller looked.
             live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
             package = live if live and live["metadata"]["uid"] == package["metadata"]["uid"] else package
@@ -223,13 +228,16 @@ class Builds:
         await remove(self._fission, apis.PACKAGE, package)
 
     async def delete_if_permitted(self, archive: Json, namespace: str, held_by: str | None = None) -> None:
-        """A small source needs no access to storage, yet the builder puts its output there. Fission prunes that."""
+        """Delete an archive if the credentials may. Otherwise Fission's pruner does.
+
+        A small source needs no access to storage, yet the builder puts its output there.
+        """
         with suppress(Forbidden):
             await self._fission.archives.delete(archive, namespace, held_by=held_by)
 
     async def _declare_deployable(self, package: Json) -> Json:
-        """What Fission would write in a moment, from 1.25. Writing it spares the wait."""
-        namespace, name = package["metadata"]["namespace"], package["metadata"]["name"]
+        """Set the status that Fission, from 1.25, would set in a moment. That saves the wait."""
+        namespace, name = address_of(package)
         try:
             return await self._fission.cluster.patch(
                 apis.PACKAGE, namespace, name, {"status": {"buildstatus": "none"}}, "status"
@@ -253,9 +261,13 @@ def new_status(status: str, log: str = "") -> Json:
     return {"buildstatus": status, "buildlog": log, "lastUpdateTimestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
 
 
-def build_failure(title: str, log: str) -> BuildFailed:
+def build_log(package: Json) -> str:
     # Fission stores line ends escaped, and pip prints the credentials of a private index.
-    log = re.sub(r"(://)[^/\s@]+@", r"\1***@", log.replace("\\n", "\n")).strip()
+    return re.sub(r"(://)[^/\s@]+@", r"\1***@", str(at(package, "status.buildlog") or "").replace("\\n", "\n"))
+
+
+def _build_failure(title: str, package: Json) -> BuildFailed:
+    log = build_log(package).strip()
     lines = log.splitlines()[-_LOG_LINES:]
     follows = f"last {len(lines)} lines follow" if len(lines) > 1 else "its log follows" if lines else "it left no log"
     error = BuildFailed(f"build failed ({follows}).", log, subject=title)

@@ -1,4 +1,4 @@
-"""Waiting for what Fission reports about an object. Before 1.24 it reports nothing."""
+"""Waits for the status conditions that Fission sets on an object. Before 1.24 it sets none."""
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.apis import Api
@@ -10,8 +10,8 @@ from pulumi_fission.core.operation import Operation
 # A controller that is switched off never reports, which is no reason to fail a deploy.
 REPORT_SECONDS = 20.0
 # What the same run, or the router's cache, may put right in a moment.
-_PASSING_REASONS = ("FunctionNotFound",)
-_PASSING_SECONDS = 5.0
+_TRANSIENT_REASONS = ("FunctionNotFound",)
+_TRANSIENT_SECONDS = 5.0
 
 
 async def reports_conditions(fission: Fission) -> bool:
@@ -19,8 +19,8 @@ async def reports_conditions(fission: Fission) -> bool:
     return await fission.installation.has_status_subresource(apis.MESSAGE_QUEUE_TRIGGER)
 
 
-async def verdict(
-    fission: Fission, api: Api, obj: Json, kind: str, op: Operation, patience: float = REPORT_SECONDS
+async def wait_for_condition(
+    fission: Fission, api: Api, obj: Json, kind: str, op: Operation, timeout: float = REPORT_SECONDS
 ) -> Json | None:
     """The condition that Fission set for this generation of the object; None where it says nothing."""
     if not await reports_conditions(fission):
@@ -28,14 +28,14 @@ async def verdict(
     metadata = obj["metadata"]
     title = api.describe(metadata["namespace"], metadata["name"])
     found = None
-    async for waited in op.polls(patience):
+    async for waited in op.polls(timeout):
         if waited > 0.05:
             live = await fission.cluster.find(api, metadata["namespace"], metadata["name"])
             if live is None:
                 raise NotFound(f"{title} was deleted by someone else while it was being deployed. Try again.")
             obj = live
         found = _current(obj, kind, metadata.get("generation", 0))
-        if found and (found.get("reason") not in _PASSING_REASONS or waited > _PASSING_SECONDS):
+        if found and (found.get("reason") not in _TRANSIENT_REASONS or waited > _TRANSIENT_SECONDS):
             break
         if waited > 2:
             op.progress(f"waiting for Fission to report {kind}")
@@ -44,7 +44,7 @@ async def verdict(
     return found
 
 
-def complaint(condition: Json | None) -> str | None:
+def problem(condition: Json | None) -> str | None:
     if condition is None or condition["status"] != "False":
         return None
     return f"Fission reports {condition.get('reason')}: {condition.get('message', '').rstrip('.')}"

@@ -1,4 +1,4 @@
-"""What the lifecycle asks of a kind, and the rules of ownership that every kind follows."""
+"""The interface of a driver, and the rules of ownership that every driver follows."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import Generic, TypeVar
 
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster.apis import Api
-from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut, Unauthenticated, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Resource
+from pulumi_fission.core.metadata import address_of, is_terminating
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
@@ -20,11 +21,15 @@ R = TypeVar("R", bound=Resource)
 
 @dataclass
 class ReadResult(Generic[R]):
+    """A resource as it was read from the cluster, with any warnings about it."""
+
     resource: R
     warnings: list[str] = field(default_factory=list)
 
 
 class Driver(ABC, Generic[R]):
+    """Creates, reads, adopts, updates and deletes one kind in the cluster."""
+
     @abstractmethod
     async def create(self, resource: R, op: Operation) -> R: ...
 
@@ -41,8 +46,8 @@ class Driver(ABC, Generic[R]):
     async def delete(self, old: R, op: Operation) -> None: ...
 
 
-def taken(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
-    """Why `resource` cannot be created over `live`, and what to do."""
+def name_taken_error(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
+    """The error for a create that finds `live` under its name."""
     # A tenant of the console is not told who else uses the cluster.
     whose = "" if op.owner.startswith(ownership.CONSOLE) else f" and {ownership.describe_holder(live)}"
     error = AlreadyExists(f"{resource.title} already exists{whose}.")
@@ -54,27 +59,28 @@ def taken(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
 
 def is_ours(old: Resource, live: Json) -> bool:
     """Whether `live` is still the object that `old` made or adopted."""
-    if mark := ownership.owner_annotation_of(live):
-        return mark == old.owner
+    if owner := ownership.owner_annotation_of(live):
+        return owner == old.owner
     return old.uid in (None, live["metadata"]["uid"])
 
 
-def require_ours(old: Resource, live: Json, op: Operation) -> None:
+def require_owned(old: Resource, live: Json, op: Operation) -> None:
     # A newer claim by the same resource is a create or import that was stopped before its state was saved.
     if is_ours(old, live) or ownership.holder_of(live) in (op.owner, ownership.holder_in(old.owner) or op.owner):
         return
-    raise Conflict(f"{old.title} {_fate(live)}, so it was left alone.").suggest(NextStep.FORGET)
+    raise Conflict(f"{old.title} {_what_happened_to(live)}, so it was left alone.").suggest(NextStep.FORGET)
 
 
-def spared(old: Resource, live: Json, op: Operation) -> bool:
+def skips_delete(old: Resource, live: Json, op: Operation) -> bool:
+    """Whether a delete must leave `live` alone, because it is no longer `old`'s. Warns if so."""
     if is_ours(old, live):
         return False
     if ownership.holder_of(live) != op.owner:
-        op.warn(f"{old.title} {_fate(live)}, so it was not deleted.")
+        op.warn(f"{old.title} {_what_happened_to(live)}, so it was not deleted.")
     return True
 
 
-def _fate(live: Json) -> str:
+def _what_happened_to(live: Json) -> str:
     return (
         f"now {ownership.describe_holder(live)}"
         if ownership.owner_annotation_of(live)
@@ -82,8 +88,7 @@ def _fate(live: Json) -> str:
     )
 
 
-def is_terminating(obj: Json) -> bool:
-    return bool(at(obj, "metadata.deletionTimestamp"))
+__all__ = ["is_terminating"]  # TEMP
 
 
 async def require_watched(fission: Fission, resource: Resource) -> None:
@@ -108,7 +113,7 @@ async def remove(fission: Fission, api: Api, obj: Json) -> None:
 
 
 async def wait_until_gone(fission: Fission, api: Api, obj: Json, op: Operation) -> None:
-    namespace, name = obj["metadata"]["namespace"], obj["metadata"]["name"]
+    namespace, name = address_of(obj)
     async for _ in op.polls():
         live = await fission.cluster.find(api, namespace, name)
         if live is None or live["metadata"]["uid"] != obj["metadata"]["uid"]:

@@ -1,4 +1,4 @@
-"""Environments, whose builders must be kept in step with every write."""
+"""The driver of Environment, and the one safe way to write an Environment that has a builder."""
 
 import copy
 from collections.abc import Callable
@@ -22,21 +22,22 @@ _ZEROS: Json = {"allowAccessToExternalNetwork": False, "keeparchive": False, "im
 async def mutate_environment(
     fission: Fission, namespace: str, name: str, change: Callable[[Json], object], live: Json | None = None
 ) -> Json:
-    """From 1.25 Fission finds a builder by the Environment's resourceVersion, but renews it only when the spec changes.
+    """Change an Environment, and make sure that its spec changes too.
 
-    A write to the metadata alone would stall every later build, so such a write also respells the spec.
+    From 1.25 Fission finds a builder by the Environment's resourceVersion, but renews it only when the spec changes. A
+    write to the metadata alone would stall every later build. So such a write also adds or removes an explicit zero.
     """
 
     def change_with_spec(obj: Json) -> None:
         before = copy.deepcopy(obj)
         change(obj)
         if obj != before and obj["spec"] == before["spec"]:
-            _respell(obj)
+            _toggle_explicit_zero(obj)
 
     return await fission.cluster.mutate(apis.ENVIRONMENT, namespace, name, change_with_spec, current=live)
 
 
-def _respell(obj: Json) -> None:
+def _toggle_explicit_zero(obj: Json) -> None:
     spec = obj["spec"]
     key = next((key for key in _ZEROS if not spec.get(key)), None)
     if key is None or not at(spec, "builder.image"):
@@ -48,24 +49,26 @@ def _respell(obj: Json) -> None:
 
 
 class EnvironmentDriver(ObjectDriver[Environment]):
+    """Writes Environments so that their builders keep working."""
+
     async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
         return await mutate_environment(self.fission, namespace, name, change, live)
 
-    async def rewrite(self, old: Environment, new: Environment, live: Json, mark: str, op: Operation) -> Json:
+    async def rewrite(self, old: Environment, new: Environment, live: Json, owner: str, op: Operation) -> Json:
         if (old.labels or {}) != (new.labels or {}):
             with suppress(Forbidden):
                 for function in await self.fission.cluster.list(apis.FUNCTION, new.namespace):
                     if has_deployment(function) and at(function, "spec.environment.name") == new.name:
                         title = apis.FUNCTION.describe(new.namespace, function["metadata"]["name"])
                         warn_of_changed_selector(title, f"the labels of Environment {new.name}", op)
-        return await super().rewrite(old, new, live, mark, op)
+        return await super().rewrite(old, new, live, owner, op)
 
-    async def mark(self, namespace: str, name: str, mark: str) -> None:
+    async def set_owner(self, namespace: str, name: str, owner: str) -> None:
         before = await self.fission.cluster.get(self.api, namespace, name)
-        after = await self.mutate(namespace, name, lambda obj: annotate(obj, ownership.OWNER, mark), before)
+        after = await self.mutate(namespace, name, lambda obj: annotate(obj, ownership.OWNER, owner), before)
 
-        def spell_as_before(obj: Json) -> None:
+        def restore_spec(obj: Json) -> None:
             if obj["spec"] == after["spec"]:
                 obj["spec"] = before["spec"]
 
-        await self.fission.cluster.mutate(self.api, namespace, name, spell_as_before, current=after)
+        await self.fission.cluster.mutate(self.api, namespace, name, restore_spec, current=after)

@@ -1,4 +1,7 @@
-"""Functions, and how new code reaches them: by a change to the stamp in their reference to a Package."""
+"""The driver of Function.
+
+New code reaches a Function when the resourceVersion in its reference to the Package changes. That is called its stamp.
+"""
 
 import asyncio
 
@@ -11,6 +14,7 @@ from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, Function
 from pulumi_fission.core.kinds.function import PACKAGE_STAMP, Runnable
+from pulumi_fission.core.metadata import annotations_of
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
@@ -28,10 +32,7 @@ async def restamp_functions(fission: Fission, package: Json) -> int:
     namespace, name, version = (package["metadata"][key] for key in ("namespace", "name", "resourceVersion"))
 
     def stamp(function: Json) -> None:
-        if (
-            uses_package(function, namespace, name)
-            and (function["metadata"].get("annotations") or {}).get(_PINNED) != "true"
-        ):
+        if uses_package(function, namespace, name) and annotations_of(function).get(_PINNED) != "true":
             put(function["spec"], PACKAGE_STAMP, version)
 
     async def restamp(function: Json) -> None:
@@ -50,11 +51,11 @@ async def restamp_functions(fission: Fission, package: Json) -> int:
 
 
 async def wait_for_deployment(fission: Fission, function: Runnable, live: Json, op: Operation) -> None:
-    """Only a new Function with pods of its own is reported ready without being called."""
+    """Wait until a new Function with pods of its own is ready. Others are not reported until they are called."""
     if function.executor != "poolmgr" and function.min_scale:
-        found = await conditions.verdict(fission, apis.FUNCTION, live, "Ready", op, _DEPLOYMENT_SECONDS)
-        if complaint := conditions.complaint(found):
-            op.warn(f"{function.title}: {complaint}.")
+        found = await conditions.wait_for_condition(fission, apis.FUNCTION, live, "Ready", op, _DEPLOYMENT_SECONDS)
+        if problem := conditions.problem(found):
+            op.warn(f"{function.title}: {problem}.")
 
 
 def has_deployment(function: Json) -> bool:
@@ -62,7 +63,7 @@ def has_deployment(function: Json) -> bool:
 
 
 def warn_of_changed_selector(title: str, cause: str, op: Operation) -> None:
-    """Fission makes a Deployment's immutable selector from the labels of the Function and its Environment."""
+    """Warn that a Deployment's immutable selector, made of the Function's and Environment's labels, differs."""
     op.warn(
         f"{title}: {cause} changed, so Fission can no longer update its Deployment, and new code will not reach it. "
         + op.next_step(NextStep.REPLACE)
@@ -79,8 +80,10 @@ def warn_if_selector_changes(live: Json, old: Function | App, new: Function | Ap
 
 
 class FunctionDriver(ObjectDriver[Function]):
-    async def insert(self, resource: Function, mark: str, op: Operation) -> Json:
-        manifest = resource.manifest(mark)
+    """Writes Functions with their Package's stamp, and refuses to delete one that a route still names."""
+
+    async def insert(self, resource: Function, owner: str, op: Operation) -> Json:
+        manifest = resource.manifest(owner)
         if version := await self._package_version(resource, op):
             put(manifest["spec"], PACKAGE_STAMP, version)
         # The CRD requires the name up to 1.24, and refuses an empty one from 1.25, when Packages gained /status.
@@ -88,7 +91,7 @@ class FunctionDriver(ObjectDriver[Function]):
             manifest["spec"]["environment"].setdefault("name", "")
         return await self.fission.cluster.create(self.api, manifest)
 
-    async def rewrite(self, old: Function, new: Function, live: Json, mark: str, op: Operation) -> Json:
+    async def rewrite(self, old: Function, new: Function, live: Json, owner: str, op: Operation) -> Json:
         warn_if_selector_changes(live, old, new, op)
         version = await self._package_version(new, op) if new.package != old.package else None
         needs_name = at(live, "spec.environment.name") and new.environment is None
@@ -100,13 +103,13 @@ class FunctionDriver(ObjectDriver[Function]):
             if keeps_empty_name:
                 obj["spec"]["environment"].setdefault("name", "")
 
-        return await self.amend(old, new, live, mark, wire)
+        return await self.amend(old, new, live, owner, wire)
 
-    async def erase(self, live: Json, op: Operation) -> None:
+    async def delete_object(self, live: Json, op: Operation) -> None:
         await require_unrouted(self.fission, live, op)
-        await super().erase(live, op)
+        await super().delete_object(live, op)
 
-    async def settle(self, state: Function, live: Json, op: Operation, is_new: bool) -> None:
+    async def wait_until_ready(self, state: Function, live: Json, op: Operation, is_new: bool) -> None:
         if is_new:
             await wait_for_deployment(self.fission, state, live, op)
 

@@ -1,4 +1,7 @@
-"""Packages: new code is built aside, swapped in whole, and then pushed to the Functions that use it."""
+"""The driver of Package.
+
+New code is built in a scratch Package, written to the real one whole, and then pushed to the Functions that use it.
+"""
 
 import asyncio
 import hashlib
@@ -9,7 +12,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, Shipment, identity, status_of, supplied
+from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, PackageContent, identity, status_of, supplied
 from pulumi_fission.core.drivers.driver import ReadResult, remove
 from pulumi_fission.core.drivers.functions import restamp_functions
 from pulumi_fission.core.drivers.objects import ObjectDriver
@@ -29,32 +32,34 @@ SETTLE_SECONDS = 1.5
 
 
 class PackageDriver(ObjectDriver[Package]):
+    """Uploads and builds a Package's code, and keeps the old code serving until the new is built."""
+
     def __init__(self, fission: Fission, kind: type[Package]) -> None:
         super().__init__(fission, kind)
         self._builds = Builds(fission)
 
-    async def insert(self, resource: Package, mark: str, op: Operation) -> Json:
+    async def insert(self, resource: Package, owner: str, op: Operation) -> Json:
         resource.require_code()
-        shipment = await self._shipment(resource, op)
-        archive = await self._builds.store(resource.title, resource.namespace, resource.name, shipment, op)
-        manifest = resource.manifest(mark)
+        content = await self._content(resource, op)
+        archive = await self._builds.store(resource.title, resource.namespace, resource.name, content, op)
+        manifest = resource.manifest(owner)
         annotate(manifest, MADE_FROM, f"{resource.source_digest} {identity(archive)}")
-        return await self._builds.insert(resource.title, manifest, Shipment(shipment.builds, remote=archive), op)
+        return await self._builds.insert(resource.title, manifest, PackageContent(content.builds, remote=archive), op)
 
-    async def rewrite(self, old: Package, new: Package, live: Json, mark: str, op: Operation) -> Json:
-        await self._drop_scratch(live)
-        shipment = await self._next_shipment(old, new, live, op)
-        if shipment is None:
-            live = await self.amend(old, new, live, mark)
+    async def rewrite(self, old: Package, new: Package, live: Json, owner: str, op: Operation) -> Json:
+        await self._delete_scratch(live)
+        content = await self._next_content(old, new, live, op)
+        if content is None:
+            live = await self.amend(old, new, live, owner)
         else:
-            live = await self._ship(old, new, live, mark, shipment, op)
-        # With nothing to ship, a run that was stopped may still have written the code, and no more.
-        is_unpublished = shipment is not None or old.source_digest is None or new.has_new_code(old)
+            live = await self._replace_content(old, new, live, owner, content, op)
+        # With nothing to upload, a run that was stopped may still have written the code, and no more.
+        is_unpublished = content is not None or old.source_digest is None or new.has_new_code(old)
         if is_unpublished and status_of(live) in SERVING:
             await self._publish(live, op)
         return live
 
-    async def settle(self, state: Package, live: Json, op: Operation, is_new: bool) -> None:
+    async def wait_until_ready(self, state: Package, live: Json, op: Operation, is_new: bool) -> None:
         # Until it is built the state holds no code, so that the next run has something to do.
         digest, state.source_digest = state.source_digest, None
         try:
@@ -62,14 +67,14 @@ class PackageDriver(ObjectDriver[Package]):
         except BuildFailed:
             state.build_status = "failed"
             raise
-        await self._drop_retired(live)
+        await self._delete_retired_archives(live)
         state.source_digest, state.build_status = digest or _recorded_digest(live), status_of(live)
 
     async def report(self, state: Package, live: Json) -> None:
         state.archive_digest, state.build_status = identity(supplied(live)), status_of(live) or None
 
-    async def erase(self, live: Json, op: Operation) -> None:
-        await self._drop_scratch(live)
+    async def delete_object(self, live: Json, op: Operation) -> None:
+        await self._delete_scratch(live)
         await self._builds.discard(live)
 
     async def observe(self, live: Json, old: Package | None) -> ReadResult[Package]:
@@ -94,32 +99,34 @@ class PackageDriver(ObjectDriver[Package]):
             return True
         return old.holds(digest) and old.archive_digest == identity(supplied(live)) and not _moved(old, live)
 
-    async def _next_shipment(self, old: Package, new: Package, live: Json, op: Operation) -> Shipment | None:
+    async def _next_content(self, old: Package, new: Package, live: Json, op: Operation) -> PackageContent | None:
         """New code, or the code that the Package has when that must be put in again; else None."""
         if new.source_digest is not None and not self._holds(live, old, new.source_digest):
-            return await self._shipment(new, op)
+            return await self._content(new, op)
         to_build = await self._is_to_be_built(old, new, live, op)
-        recipe = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name"))
-        has_new_recipe = to_build and recipe != (new.build_command or None, new.environment)
-        is_spoilt = status_of(live) == "failed" or (status_of(live) == "running" and not await self._has_subresource())
-        if to_build != builds.has_source(live) or has_new_recipe or (is_spoilt and normalized(supplied(live))):
-            return Shipment(to_build, remote=supplied(live))
+        settings = (at(live, "spec.buildcmd") or None, at(live, "spec.environment.name"))
+        has_new_settings = to_build and settings != (new.build_command or None, new.environment)
+        needs_rebuild = status_of(live) == "failed" or (
+            status_of(live) == "running" and not await self._has_subresource()
+        )
+        if to_build != builds.has_source(live) or has_new_settings or (needs_rebuild and normalized(supplied(live))):
+            return PackageContent(to_build, remote=supplied(live))
         return None
 
     async def _is_to_be_built(self, old: Package, new: Package, live: Json, op: Operation) -> bool:
-        """For code that stays the same."""
+        """Whether code that has not changed should be built, under the new arguments."""
         if new.build is not None or new.build_command:
             return new.build is not False
         was_chosen = old.build is not None or old.build_command
         if new.source_digest and (was_chosen or old.environment != new.environment):
-            return (await self._shipment(new, op)).builds
+            return (await self._content(new, op)).builds
         return builds.has_source(live)
 
     async def _has_subresource(self) -> bool:
         """Without it (up to 1.24) any write makes a running build lose its result; with it, the build's write wins."""
         return await self.fission.installation.has_status_subresource(apis.PACKAGE)
 
-    async def _shipment(self, package: Package, op: Operation) -> Shipment:
+    async def _content(self, package: Package, op: Operation) -> PackageContent:
         environment = await self.fission.cluster.find(apis.ENVIRONMENT, package.namespace, package.environment)
         source = await asyncio.to_thread(package.source)
         if source is None:
@@ -128,34 +135,38 @@ class PackageDriver(ObjectDriver[Package]):
         build = package.build
         if build is None and (package.build_command or package.archive or package.remote()):
             build = bool(package.build_command)
-        shipment = await asyncio.to_thread(builds.shipment_as_is, package.title, source, environment, build)
-        for warning in () if shipment.builds else await asyncio.to_thread(builds.jar_warnings, source, environment):
+        content = await asyncio.to_thread(builds.content_as_given, package.title, source, environment, build)
+        for warning in () if content.builds else await asyncio.to_thread(builds.jar_warnings, source, environment):
             op.warn(f"{package.title}: {warning}")
-        if build is None and not shipment.builds and environment and looks_buildable(source, ""):
+        if build is None and not content.builds and environment and looks_buildable(source, ""):
             op.warn(
                 f"{package.title} ships unbuilt, as Environment {package.environment} has no builder. "
                 "Give that a builder_image and say build=True here, or say build=False."
             )
-        return replace(shipment, remote=package.remote())
+        return replace(content, remote=package.remote())
 
-    async def _ship(self, old: Package, new: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+    async def _replace_content(
+        self, old: Package, new: Package, live: Json, owner: str, content: PackageContent, op: Operation
+    ) -> Json:
         if status_of(live) == "running" and await self._has_subresource():
-            live = await self._outlast_build(new, live, op)
-        await self._drop_retired(live)  # The swap writes over the list of them.
-        archive = await self._builds.store(new.title, new.namespace, new.name, shipment, op)
+            live = await self._wait_for_running_build(new, live, op)
+        await self._delete_retired_archives(live)  # The swap writes over the list of them.
+        archive = await self._builds.store(new.title, new.namespace, new.name, content, op)
         try:
-            return await self._swap(old, new, live, mark, Shipment(shipment.builds, remote=archive), op)
+            return await self._swap(old, new, live, owner, PackageContent(content.builds, remote=archive), op)
         except BaseException:
             await self._builds.abandon(archive, new.namespace)
             raise
 
-    async def _swap(self, old: Package, new: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+    async def _swap(
+        self, old: Package, new: Package, live: Json, owner: str, content: PackageContent, op: Operation
+    ) -> Json:
         """Put a stored archive in the Package. One that is serving keeps serving until its successor is built."""
-        archive = shipment.remote or {}
-        slots: Json = {shipment.slot: archive}
-        status, log, scratch = "pending" if shipment.builds else "none", "", None
-        if shipment.builds and status_of(live) in SERVING:
-            scratch = await self._build_aside(new, live, mark, shipment, op)
+        archive = content.remote or {}
+        slots: Json = {content.slot: archive}
+        status, log, scratch = "pending" if content.builds else "none", "", None
+        if content.builds and status_of(live) in SERVING:
+            scratch = await self._build_in_scratch_package(new, live, owner, content, op)
             slots["deployment"] = scratch["spec"]["deployment"]
             status, log = "succeeded", at(scratch, "status.buildlog") or ""
         has_subresource = await self._has_subresource()
@@ -173,31 +184,33 @@ class PackageDriver(ObjectDriver[Package]):
             if not has_subresource and obj["spec"] != live["spec"]:
                 obj["status"] = builds.new_status(status, log)
 
-        written = await self.amend(old, new, live, mark, exchange)
+        written = await self.amend(old, new, live, owner, exchange)
         if status_of(written) != status or (has_subresource and log):
             written = await self._builds.set_status(written, status, log)
         if scratch:
             await remove(self.fission, apis.PACKAGE, scratch)
         return written
 
-    async def _build_aside(self, package: Package, live: Json, mark: str, shipment: Shipment, op: Operation) -> Json:
+    async def _build_in_scratch_package(
+        self, package: Package, live: Json, owner: str, content: PackageContent, op: Operation
+    ) -> Json:
         """Fission will not load a Package that is pending or failed, so the build runs in one that nothing uses."""
         metadata = {
             "name": _scratch_name(live),
             "namespace": package.namespace,
             "labels": {SCRATCH: "true"},
-            "annotations": {ownership.OWNER: mark},
+            "annotations": {ownership.OWNER: owner},
         }
         try:
             scratch = await self._builds.insert(
-                package.title, {"metadata": metadata, "spec": package.full_spec()}, shipment, op
+                package.title, {"metadata": metadata, "spec": package.full_spec()}, content, op
             )
             return await self._builds.wait(package.title, scratch, op)
         except BaseException:
-            await uninterrupted(self._drop_scratch(live, quietly=True))
+            await uninterrupted(self._delete_scratch(live, quietly=True))
             raise
 
-    async def _drop_scratch(self, live: Json, quietly: bool = False) -> None:
+    async def _delete_scratch(self, live: Json, quietly: bool = False) -> None:
         try:
             scratch = await self.fission.cluster.find(apis.PACKAGE, live["metadata"]["namespace"], _scratch_name(live))
             if scratch is not None and SCRATCH in labels_of(scratch):
@@ -206,7 +219,7 @@ class PackageDriver(ObjectDriver[Package]):
             if not quietly:
                 raise
 
-    async def _outlast_build(self, package: Package, live: Json, op: Operation) -> Json:
+    async def _wait_for_running_build(self, package: Package, live: Json, op: Operation) -> Json:
         try:
             return await self._builds.wait(package.title, live, op)
         except BuildFailed:
@@ -217,7 +230,7 @@ class PackageDriver(ObjectDriver[Package]):
             op.progress("waiting for Fission to see the new code")
             await asyncio.sleep(SETTLE_SECONDS)
 
-    async def _drop_retired(self, live: Json) -> None:
+    async def _delete_retired_archives(self, live: Json) -> None:
         for url in builds.retired_urls(live):
             await self._builds.delete_if_permitted({"type": "url", "url": url}, live["metadata"]["namespace"])
 
@@ -232,8 +245,8 @@ class PackageDriver(ObjectDriver[Package]):
             package.url, package.checksum = archive["url"], at(archive, "checksum.sum") or None
         elif archive.get("url") or archive.get("literal"):
             try:
-                with await self.fission.archives.get(archive, package.namespace) as content:
-                    source = await asyncio.to_thread(builds.source_in, content)
+                with await self.fission.archives.get(archive, package.namespace) as stored:
+                    source = await asyncio.to_thread(builds.source_in, stored)
                     by_default |= await self._describe(package, source)
             except (InvalidInput, StorageError, Unreachable) as error:
                 seen.warnings.append(f"{package.title}: its code could not be read. {error}")
@@ -259,7 +272,7 @@ def _recorded_digest(live: Json) -> str | None:
 
 
 def _moved(old: Package, live: Json) -> bool:
-    """A checksum outlives a change of address, which is a change all the same."""
+    """Whether the Package's URL differs from `old`'s. That is a change even if the checksum is the same."""
     return old.url is not None and old.url != supplied(live).get("url")
 
 

@@ -2,7 +2,7 @@
 
 An archive is stored before its Package names it, and the storage service gives no ages. So an archive goes only if
 two looks at the Packages, some time apart and both after it was listed, find it unnamed. A build's output is named
-when the build ends, however long that takes, so whatever a build under way could have stored is spared.
+when the build ends, however long that takes, so whatever a build under way could have stored is kept.
 """
 
 import asyncio
@@ -26,6 +26,8 @@ _RANDOM_PART = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]
 
 @dataclass(frozen=True, order=True)
 class Stored:
+    """One archive in the storage service or in S3."""
+
     store: str  # "storagesvc" or "s3"
     key: str
     namespace: str | None = field(compare=False)  # None where the key does not tell.
@@ -33,6 +35,8 @@ class Stored:
 
 @dataclass
 class Report:
+    """What a prune found: the archives that are unused, kept or could not be deleted."""
+
     unused: list[Stored] = field(default_factory=list)  # Deleted, unless it was a dry run.
     spared: dict[Stored, str] = field(default_factory=dict)
     failed: dict[Stored, str] = field(default_factory=dict)
@@ -40,7 +44,10 @@ class Report:
 
 
 class Pruner:
-    """For one namespace, or with None for all of them and for the archives whose keys name none."""
+    """Finds and deletes the unused archives of one namespace.
+
+    With None for the namespace it covers all of them, and the archives whose keys name none.
+    """
 
     def __init__(self, fission: Fission, namespace: str | None) -> None:
         self._fission, self._namespace = fission, namespace
@@ -52,15 +59,15 @@ class Pruner:
             await self._packages()  # A tenant should hear of this, and not that the storage service refuses it.
         stored = await self._in_service(report) + await self._in_s3(report)
         first = await self._packages()
-        suspects = _unnamed(stored, first)
-        if not suspects:
+        candidates = _unnamed(stored, first)
+        if not candidates:
             return report
         self._require_one_cluster(stored, first)
-        progress(f"No Package names {len(suspects)} of {len(stored)} archives. Looking again in {wait:g} s.")
+        progress(f"No Package names {len(candidates)} of {len(stored)} archives. Looking again in {wait:g} s.")
         await asyncio.sleep(wait)
         second = await self._packages()
         building = [each["metadata"] for each in first + second if builds.status_of(each) in ("pending", "running")]
-        for archive in sorted(_unnamed(suspects, second)):
+        for archive in sorted(_unnamed(candidates, second)):
             build = next((each for each in building if archive.namespace in (None, each["namespace"])), None)
             if build and archive.store == "storagesvc":
                 report.spared[archive] = f"Package {build['namespace']}/{build['name']} is being built"

@@ -1,4 +1,4 @@
-"""What the Pulumi run behind an operation keeps, which its protocol does not say.
+"""Works out which resources the current Pulumi run is going to delete. Pulumi's protocol does not say.
 
 Pulumi orders deletes by dependencies alone. A trigger that names its Function by a plain string is deleted after that
 Function, so "is still there" does not tell a trigger that stays from one that is about to go. But Pulumi checks each
@@ -8,7 +8,6 @@ what it was asked to check, and the rest of the stack is going, unless the comma
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
@@ -22,6 +21,8 @@ _EXCLUDE_FLAGS = ("--exclude", "-x")
 
 
 class PulumiRun:
+    """Records which resources the program of one Pulumi run has, and which of them its command acts on."""
+
     def __init__(self) -> None:
         self._kept: set[tuple[str, str]] = set()
 
@@ -56,14 +57,17 @@ def may_be_outdated(error: Exception, settings: Mapping[str, object]) -> bool:
 
 @cache
 def engine_command_line() -> tuple[str, ...]:
-    """The words of the `pulumi` command that started this process; none where they cannot be read, as on Windows."""
-    pid = os.getppid()
-    words = _command_line(pid)
-    # The dynamic providers' host is started by a shell script that stays in between.
-    if any(Path(word).name == "pulumi-resource-pulumi-python" for word in words[:2]):
-        parent = _parent_of(pid)
-        return _command_line(int(parent)) if parent.isdigit() else ()
-    return words
+    """The words of the `pulumi` command that started this process; none where they cannot be read."""
+    import psutil
+
+    try:
+        parent = psutil.Process(os.getppid())
+        # The dynamic providers' host is started by a shell script that stays in between.
+        if any(Path(word).name == "pulumi-resource-pulumi-python" for word in parent.cmdline()[:2]):
+            parent = psutil.Process(parent.ppid())
+        return tuple(parent.cmdline())
+    except psutil.Error:
+        return ()
 
 
 def _values_of(flags: Sequence[str], words: Sequence[str]) -> set[str]:
@@ -74,25 +78,3 @@ def _values_of(flags: Sequence[str], words: Sequence[str]) -> set[str]:
 def _matches(urn: str, patterns: set[str]) -> bool:
     """As in Pulumi, `**` stands for anything, and `*` for anything without a colon."""
     return any(re.fullmatch(re.escape(each).replace(r"\*\*", ".*").replace(r"\*", "[^:]*"), urn) for each in patterns)
-
-
-def _command_line(pid: int) -> tuple[str, ...]:
-    try:
-        return tuple(os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0"))
-    except OSError:
-        return tuple(_ps("args", pid).split())
-
-
-def _parent_of(pid: int) -> str:
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
-    except OSError:
-        return _ps("ppid", pid).strip()
-
-
-def _ps(column: str, pid: int) -> str:
-    try:
-        command = ["ps", "-ww", "-o", f"{column}=", "-p", str(pid)]
-        return os.fsdecode(subprocess.run(command, capture_output=True, timeout=5, check=True).stdout)
-    except (OSError, subprocess.SubprocessError):
-        return ""

@@ -1,4 +1,4 @@
-"""The refusal to delete a Function that a route still names.
+"""Refuses to delete a Function that a route still names.
 
 A weight of 0 counts too: Fission's router drops a weighted route altogether when any of its Functions is missing.
 """
@@ -11,29 +11,29 @@ from weakref import WeakValueDictionary
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.pulumi_run import current_run
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.errors import Conflict, Forbidden
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.metadata import address_of, id_of, is_terminating
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
 # How long a trigger of the same stack gets to move on, since Pulumi may be changing it at this very moment.
-PATIENCE_SECONDS = 3.0
+WAIT_SECONDS = 3.0
 _MOST_NAMED = 5
 
 
 async def require_unrouted(fission: Fission, function: Json, op: Operation, *, going: Collection[str] = ()) -> None:
     """Raise Conflict if deleting `function` would break a route. `going` names HTTPTriggers that the caller deletes."""
-    namespace, name = function["metadata"]["namespace"], function["metadata"]["name"]
+    namespace, name = address_of(function)
     title, run = apis.FUNCTION.describe(namespace, name), current_run.get()
     is_replaced = run is not None and any(run.keeps(kind, f"{namespace}/{name}") for kind in ("Function", "App"))
     if is_replaced or is_terminating(function):
         return
     listing = _listings.setdefault((fission, namespace), _SharedListing(fission, namespace))
     staying: list[Json] = []
-    async for _ in op.polls(PATIENCE_SECONDS):
+    async for _ in op.polls(WAIT_SECONDS):
         try:
             triggers = await listing.fresh()
         except Forbidden:
@@ -55,13 +55,13 @@ class _SharedListing:
 
     def __init__(self, fission: Fission, namespace: str) -> None:
         self._fission, self._namespace = fission, namespace
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._began = float("-inf")
         self._triggers: list[Json] | None = None
 
     async def fresh(self) -> list[Json]:
         asked = time.monotonic()
-        async with self._turn:
+        async with self._lock:
             if self._began <= asked:
                 began = time.monotonic()
                 try:
@@ -90,7 +90,7 @@ def _names(trigger: Json, function: str) -> bool:
 
 
 def _is_of_the_stack(trigger: Json, function: Json, op: Operation) -> bool:
-    # After `pulumi stack rename`, the marks still have the old name.
+    # After `pulumi stack rename`, the ownership annotations still have the old name.
     return any(
         ownership.same_stack(ownership.holder_of(trigger), ours) for ours in (op.owner, ownership.holder_of(function))
     )
@@ -101,15 +101,11 @@ def _is_dropped(trigger: Json, function: Json, op: Operation) -> bool:
     run = current_run.get()
     if run is None or not _is_of_the_stack(trigger, function, op):
         return False
-    return not run.keeps("HTTPTrigger", _id(trigger)) and run.covers(ownership.holder_of(trigger) or "")
-
-
-def _id(trigger: Json) -> str:
-    return f"{trigger['metadata']['namespace']}/{trigger['metadata']['name']}"
+    return not run.keeps("HTTPTrigger", id_of(trigger)) and run.covers(ownership.holder_of(trigger) or "")
 
 
 def _listed(routes: list[Json]) -> str:
-    named = ", ".join(f"HTTPTrigger {_id(route)} ({path_of(route)})" for route in routes[:_MOST_NAMED])
+    named = ", ".join(f"HTTPTrigger {id_of(route)} ({path_of(route)})" for route in routes[:_MOST_NAMED])
     return named + (f" and {len(routes) - _MOST_NAMED} more" if len(routes) > _MOST_NAMED else "")
 
 
@@ -123,7 +119,7 @@ def _refusal(title: str, function: Json, routes: list[Json], op: Operation) -> C
         held = f"That trigger {ownership.describe_holder(first)}. " if ownership.owned_by_pulumi(first) else ""
         return Conflict(f"{cause} {held}Point the route at another function, or delete it, and try again.")
     run = current_run.get()
-    if run is not None and not run.keeps("HTTPTrigger", _id(first)):
+    if run is not None and not run.keeps("HTTPTrigger", id_of(first)):
         return Conflict(cause).suggest(NextStep.INCLUDE_TRIGGER, trigger=ownership.holder_of(first) or "")
     return Conflict(cause).suggest(
         NextStep.REMOVE_TRIGGER if weights is None else NextStep.REMOVE_WEIGHT, function=name

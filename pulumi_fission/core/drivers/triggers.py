@@ -1,4 +1,4 @@
-"""The triggers that need more than the plain object driver."""
+"""The drivers of the triggers that need more than ObjectDriver."""
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
@@ -15,25 +15,27 @@ from pulumi_fission.core.operation import Operation
 
 
 class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
+    """Claims a trigger's route before writing it, and reports its URL."""
+
     def __init__(self, fission: Fission, routes: Routes) -> None:
         super().__init__(fission, HTTPTrigger)
         self._routes = routes
 
-    async def insert(self, resource: HTTPTrigger, mark: str, op: Operation) -> Json:
-        async with self._routes.claim(resource.manifest(mark), op):
-            return await super().insert(resource, mark, op)
+    async def insert(self, resource: HTTPTrigger, owner: str, op: Operation) -> Json:
+        async with self._routes.claim(resource.manifest(owner), op):
+            return await super().insert(resource, owner, op)
 
-    async def rewrite(self, old: HTTPTrigger, new: HTTPTrigger, live: Json, mark: str, op: Operation) -> Json:
+    async def rewrite(self, old: HTTPTrigger, new: HTTPTrigger, live: Json, owner: str, op: Operation) -> Json:
         if all(getattr(old, name) == getattr(new, name) for name in ("path", "prefix", "methods", *URL_FIELDS)):
-            return await super().rewrite(old, new, live, mark, op)
-        async with self._routes.claim(new.manifest(mark), op):
-            return await super().rewrite(old, new, live, mark, op)
+            return await super().rewrite(old, new, live, owner, op)
+        async with self._routes.claim(new.manifest(owner), op):
+            return await super().rewrite(old, new, live, owner, op)
 
     async def report(self, state: HTTPTrigger, live: Json) -> None:
         state.url = await url_of(self.fission, live)
 
-    async def settle(self, state: HTTPTrigger, live: Json, op: Operation, is_new: bool) -> None:
-        await self._routes.admitted(live, op)
+    async def wait_until_ready(self, state: HTTPTrigger, live: Json, op: Operation, is_new: bool) -> None:
+        await self._routes.wait_until_admitted(live, op)
         if await ruby_routes.is_open_without_post(self.fission, state):
             op.warn(state.specialize_warning("Ruby"))
 
@@ -43,11 +45,11 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
         await self.report(trigger, live)
         if await ruby_routes.is_open_without_post(self.fission, trigger):
             seen.warnings.append(trigger.specialize_warning("Ruby"))
-        if old and trigger.function_weights != old.function_weights and await self._is_steered(old, trigger):
+        if old and trigger.function_weights != old.function_weights and await self._is_moved_by_canary(old, trigger):
             trigger.function_weights = old.function_weights
         return seen
 
-    async def _is_steered(self, old: HTTPTrigger, seen: HTTPTrigger) -> bool:
+    async def _is_moved_by_canary(self, old: HTTPTrigger, seen: HTTPTrigger) -> bool:
         """Whether it is a canary that moved the weights, which is no drift."""
         if (old.function_weights or {}).keys() != (seen.function_weights or {}).keys():
             return False
@@ -59,6 +61,8 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
 
 
 class MessageQueueTriggerDriver(ObjectDriver[MessageQueueTrigger]):
-    async def settle(self, state: MessageQueueTrigger, live: Json, op: Operation, is_new: bool) -> None:
+    """As ObjectDriver, but does not wait for a KEDA trigger, which Fission never reports on."""
+
+    async def wait_until_ready(self, state: MessageQueueTrigger, live: Json, op: Operation, is_new: bool) -> None:
         if state.consumer != "keda":  # Fission never reports on those.
-            await super().settle(state, live, op, is_new)
+            await super().wait_until_ready(state, live, op, is_new)

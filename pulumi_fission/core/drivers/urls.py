@@ -1,4 +1,4 @@
-"""The address at which a caller reaches an HTTPTrigger's route."""
+"""Works out the URL at which a caller reaches an HTTPTrigger's route."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 async def url_of(fission: Fission, trigger: Json | None) -> str | None:
-    """Through its Gateway or Ingress if that names a host, and otherwise on the router."""
+    """The URL through the trigger's Gateway or Ingress if that names a host, and otherwise on the router."""
     if trigger is None or not (path := path_of(trigger)):
         return None
     spec = trigger["spec"]
@@ -33,7 +33,10 @@ async def url_of(fission: Fission, trigger: Json | None) -> str | None:
 
 
 def _outer_path(outer: Json, route: str) -> str:
-    """An outer path that the route is not beneath is taken to be rewritten to it. A pattern gives no address."""
+    """The path to call on the Ingress or Gateway.
+
+    If the route is not beneath their path, that path is taken to be rewritten to it. A pattern gives no address.
+    """
     path = outer.get("path") or "/"
     return route if route.startswith(path) or re.search(r"[*(\[$]", path) else path
 

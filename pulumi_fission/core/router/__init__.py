@@ -1,4 +1,4 @@
-"""Calling functions through Fission's router."""
+"""Calls functions through Fission's router."""
 
 from pulumi_fission.core.router.client import Reply, Router
 

@@ -1,4 +1,4 @@
-"""The credentials that each of the router's listeners wants, kept from the function behind it.
+"""Signs in to each of the router's listeners, without letting the function see the credentials.
 
 The router passes every header on, its own credentials included, except those named in `Connection`: it checks
 credentials first, and its proxy then drops these as hop-by-hop. So that is where they are named.
@@ -38,24 +38,26 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Pass:
-    """What goes with each request to a listener."""
+class RouterCredentials:
+    """The signature or bearer token that goes with each request to a listener."""
 
     signer: Signer | None = None
     token: str | None = field(default=None, repr=False)
-    hidden: bool = True
+    is_hop_by_hop: bool = True
     renew_at: float = field(default=math.inf, compare=False)
 
     def headers(self, method: str, target: str, body: bytes | memoryview) -> dict[str, str]:
         headers = self.signer.headers(method, target, hashlib.sha256(body).hexdigest()) if self.signer else {}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
-        if headers and self.hidden:
+        if headers and self.is_hop_by_hop:
             headers["Connection"] = ", ".join(["keep-alive", *headers])
         return headers
 
 
 class Listener(ABC):
+    """One of the router's ports. It finds, keeps and renews the credentials which that port accepts."""
+
     probe_path: str
 
     def __init__(
@@ -69,35 +71,35 @@ class Listener(ABC):
         self._http = http
         self._installation = installation
         self._settings = settings
-        self._pass: Pass | None = None
+        self._credentials: RouterCredentials | None = None
         self._probed_at = -math.inf
         self._changing = asyncio.Lock()
 
-    async def current_pass(self) -> Pass:
-        if self._pass and time.monotonic() < self._pass.renew_at:
-            return self._pass
+    async def current_credentials(self) -> RouterCredentials:
+        if self._credentials and time.monotonic() < self._credentials.renew_at:
+            return self._credentials
         async with self._changing:
-            if not self._pass or time.monotonic() >= self._pass.renew_at:
-                self._pass = await self._obtain()
-            return self._pass
+            if not self._credentials or time.monotonic() >= self._credentials.renew_at:
+                self._credentials = await self._obtain()
+            return self._credentials
 
-    async def was_refused(self, sent: Pass) -> bool:
-        """After a 401: whether it was the router's. If so the next `current_pass` is a new one."""
+    async def was_refused(self, sent: RouterCredentials) -> bool:
+        """After a 401: whether it was the router's. If so the next `current_credentials` is a new one."""
         async with self._changing:
-            if sent is self._pass and time.monotonic() - self._probed_at < _PROBE_EVERY_SECONDS:
+            if sent is self._credentials and time.monotonic() - self._probed_at < _PROBE_EVERY_SECONDS:
                 return False
             if await self._accepts(sent):
                 self._probed_at = time.monotonic()
                 return False
-            if sent is self._pass:
-                self._pass = None
+            if sent is self._credentials:
+                self._credentials = None
                 self._installation.forget()
             return True
 
     @abstractmethod
-    async def _obtain(self) -> Pass: ...
+    async def _obtain(self) -> RouterCredentials: ...
 
-    async def _accepts(self, candidate: Pass) -> bool:
+    async def _accepts(self, candidate: RouterCredentials) -> bool:
         url, headers = await self.address.url() + self.probe_path, candidate.headers("GET", self.probe_path, b"")
         async with self._http().get(url, headers=headers, timeout=_CALL, allow_redirects=False) as response:
             await response.read()
@@ -105,13 +107,13 @@ class Listener(ABC):
 
 
 class InternalListener(Listener):
-    """Functions by name, from Fission 1.23: signed."""
+    """The port for calling functions by name, from Fission 1.23. It wants signed requests."""
 
     probe_path = "/fission-function"
 
-    async def _obtain(self) -> Pass:
+    async def _obtain(self) -> RouterCredentials:
         master = await self._installation.master_secret()
-        signed = Pass(Signer.derive(master, "router-internal") if master else None)
+        signed = RouterCredentials(Signer.derive(master, "router-internal") if master else None)
         if await self._accepts(signed):
             return signed
         source = f"Secret {self._settings.system_namespace}/{MASTER_SECRET}"
@@ -119,7 +121,7 @@ class InternalListener(Listener):
             raise Unauthenticated(
                 f"The router wants signed requests, and {source} cannot be read. Ask for `get` on that Secret."
             )
-        if await self._accepts(exposed := replace(signed, hidden=False)):
+        if await self._accepts(exposed := replace(signed, is_hop_by_hop=False)):
             _log.warning(
                 "A proxy before Fission's router drops hop-by-hop headers, so a function sees the signature of each "
                 "call to it. With that it can repeat that very call for two minutes, and nothing else."
@@ -132,20 +134,20 @@ class InternalListener(Listener):
 
 
 class PublicListener(Listener):
-    """HTTPTriggers, and up to Fission 1.22 functions by name: open, or behind a bearer token."""
+    """The port for HTTPTriggers, and up to Fission 1.22 for calls by name. It is open, or wants a bearer token."""
 
     probe_path = "/_version"
 
-    async def _obtain(self) -> Pass:
+    async def _obtain(self) -> RouterCredentials:
         if self._settings.router_token_path:
             bearer = _from_file(self._settings.router_token_path)
-        elif await self._accepts(Pass()):
-            return Pass()
+        elif await self._accepts(RouterCredentials()):
+            return RouterCredentials()
         else:
             bearer = await self._log_in()
         if await self._accepts(bearer):
             return bearer
-        if await self._accepts(replace(bearer, hidden=False)):
+        if await self._accepts(replace(bearer, is_hop_by_hop=False)):
             raise Unauthenticated(
                 "A proxy before Fission's router drops hop-by-hop headers, so the router's token would have to be "
                 "sent in a way that functions can read. Set FISSION_ROUTER_URL to the router's own address."
@@ -153,7 +155,7 @@ class PublicListener(Listener):
         source = self._settings.router_token_path or "its own login"
         raise Unauthenticated(f"The router refused the token from {source}. Check which token it wants.")
 
-    async def _log_in(self) -> Pass:
+    async def _log_in(self) -> RouterCredentials:
         username = await self._installation.mounted_secret("router", "AUTH_USERNAME", "router", "username")
         password = await self._installation.mounted_secret("router", "AUTH_PASSWORD", "router", "password")
         source = f"Secret {self._settings.system_namespace}/router"
@@ -172,7 +174,7 @@ class PublicListener(Listener):
             raise Unreachable(
                 f"The router's login answered {response.status} with no token. Check FISSION_ROUTER_URL."
             ) from None
-        return Pass(token=token, renew_at=time.monotonic() + _lifetime(token) * 2 / 3)
+        return RouterCredentials(token=token, renew_at=time.monotonic() + _lifetime(token) * 2 / 3)
 
     async def _login_path(self) -> str:
         features = await self._installation.system_object(apis.CONFIG_MAP, "feature-config") or {}
@@ -181,14 +183,14 @@ class PublicListener(Listener):
         return "/auth/login"
 
 
-def _from_file(path: str) -> Pass:
+def _from_file(path: str) -> RouterCredentials:
     try:
         token = Path(path).read_text(encoding="utf-8-sig", errors="replace").strip()
     except OSError as error:
         raise Unauthenticated(f"The router's token file {path} cannot be read ({error.strerror}).") from None
     if not (token and token.isascii() and token.isprintable()):
         raise Unauthenticated(f"The router's token file {path} must hold one token on one line.")
-    return Pass(token=token, renew_at=time.monotonic() + _TOKEN_FILE_SECONDS)
+    return RouterCredentials(token=token, renew_at=time.monotonic() + _TOKEN_FILE_SECONDS)
 
 
 def _lifetime(token: str) -> float:

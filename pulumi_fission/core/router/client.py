@@ -1,4 +1,4 @@
-"""One pool of connections to the router. After the first call, no call asks Kubernetes anything."""
+"""The client of Fission's router. After the first call, no call asks Kubernetes anything."""
 
 import asyncio
 import functools
@@ -21,7 +21,7 @@ from pulumi_fission.core.router.requests import Headers, forwardable, function_t
 from pulumi_fission.core.settings import Settings
 
 Body = bytes | memoryview | AsyncIterable[bytes]
-_WHOLE = (bytes, memoryview)
+_BUFFERED = (bytes, memoryview)
 
 MAX_BODY = 64 << 20  # The router's own limit on a signed request.
 _CONNECT_SECONDS = 30.0
@@ -30,12 +30,16 @@ _MAX_WRITE = 256 << 10
 
 
 class Reply(NamedTuple):
+    """A function's whole HTTP response."""
+
     status: int
     headers: CIMultiDictProxy[str]
     body: bytes
 
 
 class Router:
+    """Calls functions by name or by route, over one pool of connections."""
+
     def __init__(self, cluster: Cluster, installation: Installation, settings: Settings) -> None:
         self._cluster = cluster
         self._installation = installation
@@ -82,7 +86,7 @@ class Router:
         subject = f"Function {namespace}/{name}"
         limit = aiohttp.ClientTimeout(total=timeout)
         async with self._call(self._listener_by_name, subject, method, target, headers, body, limit) as response:
-            content = await _gather(response.content.iter_any(), max_reply, f"{subject}: its reply")
+            content = await _read_all(response.content.iter_any(), max_reply, f"{subject}: its reply")
             return Reply(response.status, response.headers, content)
 
     def stream(
@@ -105,7 +109,7 @@ class Router:
         target = function_target(namespace, name, subpath, query)
         subject = f"Function {namespace}/{name}"
         return self._call(
-            self._listener_by_name, subject, method, target, headers, body, _silence(timeout), body_length
+            self._listener_by_name, subject, method, target, headers, body, _idle_timeout(timeout), body_length
         )
 
     def stream_route(
@@ -122,17 +126,17 @@ class Router:
         """As `stream`, for the route of an HTTPTrigger."""
         target = route_target(path, query)
         return self._call(
-            self._routes, f"Route {path[:200]}", method, target, headers, body, _silence(timeout), body_length
+            self._routes, f"Route {path[:200]}", method, target, headers, body, _idle_timeout(timeout), body_length
         )
 
     async def check(self, *, by_name: bool) -> str:
         """Reach a listener and get past its authentication, calling no function. Says how, in words."""
         listener = await self._listener_by_name() if by_name else self._public
         try:
-            granted = await listener.current_pass()
+            credentials = await listener.current_credentials()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unreachable(f"Fission's router: {listener.address.explain(error)}") from None
-        return "signed" if granted.signer else "with a bearer token" if granted.token else "without credentials"
+        return "signed" if credentials.signer else "with a bearer token" if credentials.token else "without credentials"
 
     async def aclose(self) -> None:
         if self._session:
@@ -157,21 +161,21 @@ class Router:
         try:
             url = URL(await listener.address.url() + target, encoded=True)
             for last_try in (False, True):
-                granted = await listener.current_pass()
+                credentials = await listener.current_credentials()
                 # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
-                if not isinstance(body, _WHOLE) and (granted.signer or not body_length):
-                    body = await _gather(body, MAX_BODY, f"{subject}: the request")
-                added = granted.headers(method, target, body if isinstance(body, _WHOLE) else b"")
-                if not isinstance(body, _WHOLE):
+                if not isinstance(body, _BUFFERED) and (credentials.signer or not body_length):
+                    body = await _read_all(body, MAX_BODY, f"{subject}: the request")
+                added = credentials.headers(method, target, body if isinstance(body, _BUFFERED) else b"")
+                if not isinstance(body, _BUFFERED):
                     added["Content-Length"] = str(body_length)
-                data = _Pieces(body) if isinstance(body, _WHOLE) and len(body) > _MAX_WRITE else body or None
+                data = _ChunkedBody(body) if isinstance(body, _BUFFERED) and len(body) > _MAX_WRITE else body or None
                 signed = sent.copy() if added else sent
                 signed.update(added)
                 async with self._http().request(
                     method, url, headers=signed, data=data, timeout=timeout, allow_redirects=False
                 ) as response:
-                    refused = response.status == 401 and not last_try and await listener.was_refused(granted)
-                    if not (refused and isinstance(body, _WHOLE)):
+                    refused = response.status == 401 and not last_try and await listener.was_refused(credentials)
+                    if not (refused and isinstance(body, _BUFFERED)):
                         yield response
                         return
         except aiohttp.ConnectionTimeoutError:
@@ -217,11 +221,11 @@ class Router:
 
 
 @functools.lru_cache(maxsize=256)
-def _silence(seconds: float) -> aiohttp.ClientTimeout:
+def _idle_timeout(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
 
 
-class _Pieces(aiohttp.Payload):
+class _ChunkedBody(aiohttp.Payload):
     """A large body, written in pieces so that aiohttp keeps no copy of it. Unlike a stream, it can be sent again."""
 
     _autoclose = True
@@ -238,7 +242,7 @@ class _Pieces(aiohttp.Payload):
             await writer.write(bytes(self._value[start : start + _MAX_WRITE]))
 
 
-async def _gather(chunks: AsyncIterable[bytes], limit: int, subject: str) -> bytes:
+async def _read_all(chunks: AsyncIterable[bytes], limit: int, subject: str) -> bytes:
     content = bytearray()
     async for chunk in chunks:
         content += chunk

@@ -1,4 +1,4 @@
-"""Paths and headers made safe to hand to the router. Callers may pass on what a stranger sent them."""
+"""Makes paths and headers safe to hand to the router. They may come from a stranger, through the console."""
 
 import functools
 import re
@@ -20,7 +20,7 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _PATH_SAFE = "/%!$&'()*+,;=:@[]"
 _QUERY_SAFE = _PATH_SAFE + '?"<>\\^`{|}'
 _MAX_DECODINGS = 4
-_ROUTERS_OWN = (["router-healthz"], ["readyz"], ["_version"], ["auth", "login"])
+_ROUTER_PATHS = (["router-healthz"], ["readyz"], ["_version"], ["auth", "login"])
 _NOT_FORWARDED = frozenset(
     {"keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
     | {"transfer-encoding", "upgrade", "host", "content-length", "expect"}
@@ -45,7 +45,7 @@ def route_target(path: str, query: str = "") -> str:
     """The request target of an HTTPTrigger's route."""
     segments = _segments(path)
     # Where a prefix route ends is not known here, so `specialize` is refused at any depth.
-    if "specialize" in segments[1:] or segments[:1] == ["fission-function"] or segments in _ROUTERS_OWN:
+    if "specialize" in segments[1:] or segments[:1] == ["fission-function"] or segments in _ROUTER_PATHS:
         raise _reserved(path)
     return _with_query("/" + _encoded(path.lstrip("/")), query)
 

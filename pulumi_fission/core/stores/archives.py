@@ -11,15 +11,18 @@ from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, Storag
 from pulumi_fission.core.installation import Installation
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.settings import Settings
-from pulumi_fission.core.stores import LITERAL_LIMIT
 from pulumi_fission.core.stores.s3 import S3Store
 from pulumi_fission.core.stores.storagesvc import StorageService
+
+LITERAL_LIMIT = 256 * 1024
 
 Store = StorageService | S3Store
 Users = dict[str, set[tuple[str, str]]]  # For each archive, the namespace and name of the Packages that name it.
 
 
 class Archives:
+    """Stores, fetches and deletes archives. A small one goes in its Package, and a large one in a store."""
+
     def __init__(self, cluster: Cluster, installation: Installation, settings: Settings) -> None:
         self._cluster = cluster
         self.service = StorageService(cluster, installation, settings)

@@ -32,6 +32,8 @@ _NEXT_STEPS = {
 
 
 class S3Store:
+    """Stores archives in an S3 bucket."""
+
     def __init__(self, settings: S3Settings) -> None:
         self._settings = settings
         self._prefix = f"{settings.prefix}/" if settings.prefix else ""

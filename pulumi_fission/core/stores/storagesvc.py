@@ -1,4 +1,4 @@
-"""Fission's storage service. Archives are streamed in both directions."""
+"""The client of Fission's storage service. Archives are streamed in both directions."""
 
 import asyncio
 import contextlib
@@ -34,11 +34,11 @@ _SILENCE_SECONDS = 120
 _TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_connect=15, sock_read=_SILENCE_SECONDS)
 
 
-class _Passing(Exception):
+class _TransientFailure(Exception):
     """A failure that another try may not meet."""
 
 
-class _Form:
+class _UploadForm:
     """An archive as a multipart body, which can be read more than once: to sign it, then to send it."""
 
     def __init__(self, archive: Archive) -> None:
@@ -77,6 +77,8 @@ class _Form:
 
 
 class StorageService:
+    """Uploads, downloads, lists and deletes archives in Fission's storage service."""
+
     def __init__(self, cluster: Cluster, installation: Installation, settings: Settings) -> None:
         self._installation = installation
         self._namespace = settings.system_namespace
@@ -107,7 +109,7 @@ class StorageService:
 
     async def put(self, archive: Archive, namespace: str, name: str) -> str:
         """Returns the URL at which Fission's pods read the archive."""
-        subject, form = f"Package {namespace}/{name}", _Form(archive)
+        subject, form = f"Package {namespace}/{name}", _UploadForm(archive)
         digest = ""
 
         async def upload(signer: Signer | None) -> str:
@@ -198,13 +200,13 @@ class StorageService:
             try:
                 return {key for key in json.loads(await response.read()) or [] if _KEY.search(key)}
             except (ValueError, TypeError):  # It answers 200 with no body when its backend fails.
-                raise _Passing("It answered with no list.") from None
+                raise _TransientFailure("It answered with no list.") from None
 
     async def _retried(self, subject: str, namespace: str, attempt: Callable[[Signer | None], Awaitable[T]]) -> T:
         for pause in (*_PAUSES, None):
             try:
                 return await attempt(await self._signer(subject, namespace))
-            except _Passing as error:
+            except _TransientFailure as error:
                 cause = f"{error} See `kubectl logs -n {self._namespace} deployment/storagesvc`."
                 self._signers.pop(namespace, None)
             except (aiohttp.ClientError, TimeoutError) as error:
@@ -224,7 +226,7 @@ class StorageService:
                 async for signer in self._candidates(namespace):
                     async with self._request("HEAD", _target("none"), signer) as response:
                         if response.status in (502, 503, 504):
-                            raise _Passing(f"It answered {response.status}.")
+                            raise _TransientFailure(f"It answered {response.status}.")
                         if response.status != 401:
                             self._signers[namespace] = signer
                             return signer
@@ -246,11 +248,13 @@ class StorageService:
         # Static tenancy copies the master into each namespace; the other modes put the namespace's own key there.
         master = await installation.master_secret() or await installation.secret(namespace, MASTER_SECRET, "secret")
         if master:
-            homes = {
+            pod_namespaces = {
                 await installation.pod_namespace(namespace),
                 await installation.pod_namespace(namespace, "builder"),
             }
-            if homes == {namespace}:  # Pods that run elsewhere could not read an archive of this namespace alone.
+            if pod_namespaces == {
+                namespace
+            }:  # Pods that run elsewhere could not read an archive of this namespace alone.
                 yield Signer.derive(master, "storagesvc", namespace)
             yield Signer.derive(master, "storagesvc")
         if own := await installation.secret(namespace, f"{MASTER_SECRET}-keys", "storageKey"):
@@ -261,7 +265,7 @@ class StorageService:
 
     @contextlib.asynccontextmanager
     async def _request(
-        self, method: str, target: str, signer: Signer | None, form: _Form | None = None, digest: str = EMPTY_BODY
+        self, method: str, target: str, signer: Signer | None, form: _UploadForm | None = None, digest: str = EMPTY_BODY
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = URL(await self._address.url() + target, encoded=True)
         headers = (form.headers if form else {}) | (signer.headers(method, target, digest) if signer else {})
@@ -291,7 +295,7 @@ async def _expect_success(response: aiohttp.ClientResponse, subject: str) -> Non
     said = " ".join((await response.content.read(200)).decode(errors="replace").split())
     answer = f"answered {response.status}" + (f" ({said})" if said else "")
     if response.status in (401, 408, 429) or response.status >= 500:
-        raise _Passing(f"It {answer}.")
+        raise _TransientFailure(f"It {answer}.")
     raise StorageError(f"the storage service {answer}. Check FISSION_STORAGESVC_URL.", subject=subject)
 
 

@@ -1,3 +1,5 @@
+"""Writes the generated files that are out of date."""
+
 from pulumi_fission.provider.codegen import generated_files
 
 for path, text in generated_files().items():

@@ -1,9 +1,10 @@
-"""The reference page."""
+"""Writes docs/reference.md from the package schema."""
 
 from collections.abc import Collection
 
+from pulumi_fission.casing import snake_case
 from pulumi_fission.core.documents import Json
-from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type, snake_case
+from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type
 
 _INTRODUCTION = """# Reference
 

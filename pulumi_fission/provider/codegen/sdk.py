@@ -2,9 +2,11 @@
 
 import textwrap
 from collections.abc import Callable, Iterable
+from graphlib import TopologicalSorter
 
+from pulumi_fission.casing import snake_case
 from pulumi_fission.core.documents import Json
-from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type, snake_case
+from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _PATHS = ("sourceDir", "archive", "include", "kubeconfig")
@@ -219,16 +221,8 @@ def _innermost_type(spec: Json) -> str | None:
 
 def _dependencies_first(types: Json) -> dict[str, Json]:
     by_name = {member(token): spec for token, spec in types.items()}
-    ordered: dict[str, Json] = {}
-
-    def visit(name: str) -> None:
-        for inner in filter(None, map(_innermost_type, by_name[name]["properties"].values())):
-            visit(inner)
-        ordered.setdefault(name, by_name[name])
-
-    for name in by_name:
-        visit(name)
-    return ordered
+    uses = {name: [*filter(None, map(_innermost_type, spec["properties"].values()))] for name, spec in by_name.items()}
+    return {name: by_name[name] for name in TopologicalSorter(uses).static_order()}
 
 
 def _docstring(text: str, indent: int, parameters: dict[str, str] | None = None) -> str:

@@ -1,4 +1,4 @@
-"""Showing that an App's new code works before it gets traffic, and that it answers afterwards."""
+"""Tests that an App's new code works before it gets traffic, and that it answers afterwards."""
 
 from pulumi_fission.core.apps.verification.switch import Switch
 from pulumi_fission.core.apps.verification.verifier import Verifier

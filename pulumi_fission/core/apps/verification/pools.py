@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.cluster.pod_status import is_ready
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.operation import Operation
-from pulumi_fission.core.pods import FunctionPods, is_ready
+from pulumi_fission.core.pods import FunctionPods
 
 MOST_AT_ONCE = 8
 """In one Environment."""
@@ -28,32 +29,34 @@ _DEFAULT_TIMEOUT = 60
 
 
 @dataclass
-class _Pool:
+class _PoolState:
     starting: asyncio.Semaphore
     running: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_AT_ONCE))
     users: int = 0
     starts: int = 0
     """How many hold `starting`."""
-    was_drawn_on: bool = False
+    has_taken_pod: bool = False
 
     def end_start(self) -> None:
         self.starts -= 1
         self.starting.release()
 
 
-class Pools:
+class PoolLimiter:
+    """Limits how many pods verification takes from each Environment's pool at once."""
+
     def __init__(self, fission: Fission) -> None:
         self._fission = fission
-        self._pools: dict[tuple[str, str], _Pool] = {}
+        self._pools: dict[tuple[str, str], _PoolState] = {}
         self._warm_until: dict[tuple[str, str], float] = {}
 
     @asynccontextmanager
-    async def turn(self, record: AppRecord, op: Operation) -> AsyncIterator[None]:
-        """Leave to start one pod for the Function. Of a pool of two or more, one stays free for real callers."""
+    async def pod_slot(self, record: AppRecord, op: Operation) -> AsyncIterator[None]:
+        """Wait until one more pod may be started for the Function. In a pool of two or more, one stays free."""
         key = record.namespace, at(record.function, "spec.environment.name") or ""
         if key not in self._pools:
             size = await self._size(*key)
-            self._pools.setdefault(key, _Pool(asyncio.Semaphore(max(size - 1, 1))))
+            self._pools.setdefault(key, _PoolState(asyncio.Semaphore(max(size - 1, 1))))
         pool = self._pools[key]
         pool.users += 1
         try:
@@ -70,14 +73,14 @@ class Pools:
             if not pool.users:
                 del self._pools[key]
 
-    async def _start(self, pool: _Pool, record: AppRecord, op: Operation) -> ExitStack:
-        """Waits until the pool has a pod to spare. Closing the result lets the next one start."""
+    async def _start(self, pool: _PoolState, record: AppRecord, op: Operation) -> ExitStack:
+        """Waits until the pool has a free pod. Closing the result lets the next one start."""
         await pool.starting.acquire()
         with ExitStack() as held:
             pool.starts += 1
             held.callback(pool.end_start)
-            was_drawn_on, pool.was_drawn_on = pool.was_drawn_on, True
-            if was_drawn_on and not has_deployment(record.function):
+            has_taken_pod, pool.has_taken_pod = pool.has_taken_pod, True
+            if has_taken_pod and not has_deployment(record.function):
                 await if_permitted(self.wait_for_refill(record, pool.starts + 1, op))
             return held.pop_all()
 
@@ -91,8 +94,8 @@ class Pools:
             if sum(map(is_ready, await self._fission.cluster.list(apis.POD, namespace, selector))) >= wanted:
                 return
 
-    async def give_back(self, record: AppRecord) -> None:
-        """Delete the pod that only a probe has started, unless it is one of few. An edit's next call is then warm."""
+    async def release_probe_pod(self, record: AppRecord) -> None:
+        """Delete the pod that only a probe has started. A few are kept, so that the call after an edit is warm."""
         now, key = time.monotonic(), (record.namespace, record.name)
         self._warm_until = {each: until for each, until in self._warm_until.items() if until > now and each != key}
         if sum(namespace == record.namespace for namespace, _ in self._warm_until) < MOST_LEFT_WARM:

@@ -1,8 +1,4 @@
-"""Asking a Function's adapter, through the router, which revision it is and whether its code has loaded.
-
-The adapter answers a probe itself, so the handler is not called. It tells the cause of a failed load only to a caller
-with the revision's token, which is in the Package and on the Function, and nowhere that the public can read.
-"""
+"""Probes a Function: asks its adapter, through the router, which revision it is and whether its code has loaded."""
 
 import asyncio
 import time
@@ -10,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pulumi_fission.core.apps.record import AppRecord
-from pulumi_fission.core.apps.verification import evidence
+from pulumi_fission.core.apps.verification import excerpts
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.concurrency import gather_all
+from pulumi_fission.core.concurrency import cancel_all, gather_all
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import Conflict, LoadFailed, TimedOut, Unreachable
 from pulumi_fission.core.fission import Fission
@@ -39,13 +35,15 @@ class NoAnswer(Unreachable):
     """Calls by name do not get through to any function, so nothing is known about the code."""
 
 
-def patience(app: App) -> float:
+def load_timeout(app: App) -> float:
     """How long a pod may take to start and load the code. Fission gives it at least 120 s."""
     return max(app.specialization_timeout, 120) + 15
 
 
 @dataclass
 class Probe:
+    """Probes one Function until its new revision answers, and explains a failure to load."""
+
     fission: Fission
     app: App
     record: AppRecord
@@ -53,7 +51,7 @@ class Probe:
     op: Operation
 
     async def until_loaded(self) -> None:
-        """For a Function that has had no other code. Stops early when Fission tries pod after pod."""
+        """Wait until a Function that has had no other code has loaded. Fail early if its pods keep ending."""
         pods = FunctionPods(self.fission, self.record.function)
         has_failed = asyncio.Event()
 
@@ -66,7 +64,7 @@ class Probe:
         await _first_of(asyncio.create_task(self._poll(1, 1, pods, has_failed)), asyncio.create_task(watch_pods()))
 
     async def until_serving(self) -> None:
-        """Until it is the revision that answers, or somebody else has changed the Function.
+        """Wait until this revision is the one that answers, or somebody else has changed the Function.
 
         A pool's pod is asked once, since a second call so soon can take another pod. To a Deployment the router keeps
         connections, on which old pods answer until they end. Each probe closes one, so it gets rounds of them.
@@ -87,7 +85,7 @@ class Probe:
                 return
 
     async def _poll(self, rounds: int, at_once: int, pods: FunctionPods, has_failed: asyncio.Event) -> None:
-        allowed, answered, failing_since, outcome = patience(self.app), 0, None, "gave no answer"
+        allowed, answered, failing_since, outcome = load_timeout(self.app), 0, None, "gave no answer"
         began = time.monotonic()
         async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
             try:
@@ -107,8 +105,8 @@ class Probe:
             if reply.status == PROBE_STATUS:
                 failing_since, outcome = None, "is not the one that answers"
                 continue
-            said = await evidence.shown(self.fission, self.record, reply.body.decode(errors="replace"))
-            outcome = f"got no pod: the router answered {reply.status}, {evidence.one_line(said)}"
+            said = await excerpts.without_secrets(self.fission, self.record, reply.body.decode(errors="replace"))
+            outcome = f"got no pod: the router answered {reply.status}, {excerpts.one_line(said)}"
             if reply.status >= 500:
                 has_failed.set()
                 if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _FAILING_SECONDS:
@@ -153,14 +151,14 @@ class Probe:
         if reply.status != PROBE_STATUS or state not in ("loaded", "failed") or set(mounted) != wanted:
             return False
         if state == "failed":
-            cause = await evidence.shown(self.fission, self.record, cause)
+            cause = await excerpts.without_secrets(self.fission, self.record, cause)
             error = LoadFailed("its code could not be loaded (the cause follows).", cause, subject=self.app.title)
             raise error.suggest(NextStep.FIX_CODE).add_lines(cause)
         return True
 
     async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
         await self._require_function()
-        log = await evidence.shown(self.fission, self.record, await pods.log())
+        log = await excerpts.without_secrets(self.fission, self.record, await pods.log())
         error = LoadFailed(f"revision {self.record.current.number} did not start: {what}.", log, subject=self.app.title)
         return error.add_lines(log, "Its log follows.")
 
@@ -171,6 +169,4 @@ async def _first_of(*tasks: asyncio.Task[None]) -> None:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         next(task for task in tasks if task in done).result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)

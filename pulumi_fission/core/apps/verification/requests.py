@@ -1,10 +1,10 @@
-"""An App's `smoke_test` and `checks`: requests that reach its handler, and the answers that they must get."""
+"""Sends an App's `smoke_test` and `checks` to its handler, and compares the answers with those expected."""
 
 import time
 from dataclasses import dataclass
 
 from pulumi_fission.core.apps.record import AppRecord
-from pulumi_fission.core.apps.verification import evidence
+from pulumi_fission.core.apps.verification import excerpts
 from pulumi_fission.core.errors import SmokeTestFailed, TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.invocation import Request
@@ -23,7 +23,9 @@ _ROUTERS_404 = b"404 page not found\n"
 
 
 @dataclass
-class Requests:
+class RequestChecks:
+    """Runs the smoke test and the checks of an App against one Function."""
+
     fission: Fission
     app: App
     record: AppRecord
@@ -31,12 +33,12 @@ class Requests:
     op: Operation
 
     async def smoke_test(self) -> None:
-        """It is sent again for a few seconds, as it may be the request that waits for a connection pool."""
+        """Send the smoke test. It is repeated for a few seconds, since the code may still be opening connections."""
         if self.app.smoke_test:
             await self._run("the smoke test", Check.load({"path": self.app.smoke_test}), is_repeatable=True)
 
     async def checks(self) -> None:
-        """In order, and each only once when it has reached the code, since it may change data."""
+        """Send the checks in order. One that has reached the code is never repeated, since it may change data."""
         for number, check in enumerate(self.app.checks or [], 1):
             await self._run(f"check {number},", check, is_repeatable=False)
 
@@ -52,15 +54,17 @@ class Requests:
             except TimedOut:
                 outcome = "gave no answer in time"
                 break
-            if (complaint := _complaint(check, reply)) is None and not _missed_the_code(reply):
+            if (problem := _mismatch(check, reply)) is None and not _is_routers_answer(reply):
                 return
-            body = await evidence.shown(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
-            outcome = f"answered {reply.status}{complaint or ''}: {evidence.one_line(body)}"
-            may_be_starting = _missed_the_code(reply) or (is_repeatable and reply.status in (502, 503))
+            body = await excerpts.without_secrets(
+                self.fission, self.record, reply.body[:65536].decode(errors="replace")
+            )
+            outcome = f"answered {reply.status}{problem or ''}: {excerpts.one_line(body)}"
+            may_be_starting = _is_routers_answer(reply) or (is_repeatable and reply.status in (502, 503))
             allowed = _UNKNOWN_SECONDS if may_be_starting else _FAILED_SECONDS * is_repeatable
             if time.monotonic() - began >= allowed:
                 break
-        log = await evidence.shown(
+        log = await excerpts.without_secrets(
             self.fission, self.record, await FunctionPods(self.fission, self.record.function).log()
         )
         error = SmokeTestFailed(f"{request} {outcome}.", subject=self.app.title)
@@ -80,8 +84,8 @@ class Requests:
         )
 
 
-def _complaint(check: Check, reply: Reply) -> str | None:
-    """What follows the status in a message. None if the answer is right."""
+def _mismatch(check: Check, reply: Reply) -> str | None:
+    """How the reply differs from the check, as the words after its status. None if it does not differ."""
     if check.status is None and reply.status >= 400:
         return ""
     if check.status not in (None, reply.status):
@@ -91,7 +95,7 @@ def _complaint(check: Check, reply: Reply) -> str | None:
     return None
 
 
-def _missed_the_code(reply: Reply) -> bool:
+def _is_routers_answer(reply: Reply) -> bool:
     """Whether it is sure that the router answered by itself."""
     is_unknown = (reply.status, reply.body) == (404, _ROUTERS_404) and REVISION_HEADER not in reply.headers
     return is_unknown or reply.headers.get("X-Fission-Component") == "executor"

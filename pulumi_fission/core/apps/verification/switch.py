@@ -1,4 +1,4 @@
-"""A write that made a Function serve other code or variables, and the wait for its old pods to go."""
+"""Waits for a Function's old pods to go, after a write that gave it other code or variables."""
 
 from dataclasses import dataclass
 
@@ -10,18 +10,20 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
 
-_STRAGGLER_SECONDS = 3.0
+_OLD_POD_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
 class Switch:
+    """A Function before and after the write that gave it other code or variables."""
+
     before: AppRecord
     after: AppRecord
     old_pods: set[str] | None = None
     """The Function's pods just before, if they are known."""
 
-    async def wait_for_old_pods(self, fission: Fission, patience: float, op: Operation) -> bool:
-        """Where Fission ends them, they get requests until it has. False if there was nothing to wait for."""
+    async def wait_for_old_pods(self, fission: Fission, load_timeout: float, op: Operation) -> bool:
+        """Wait until Fission has ended the old pods, which get requests until then. False if there are none."""
         is_pooled = not has_deployment(self.before.function)
         # Up to 1.24 a pool's old pods only stop getting calls. The Package's status arrived with the change.
         if not self.old_pods or (is_pooled and not await fission.installation.has_status_subresource(apis.PACKAGE)):
@@ -30,12 +32,12 @@ class Switch:
         async for waited in op.polls(longest_pause=0.25, first_pause=0.02):
             if not (remaining := await pods.outdated(left)):
                 return True
-            if is_pooled and waited > _STRAGGLER_SECONDS:
+            if is_pooled and waited > _OLD_POD_SECONDS:
                 # Fission 1.27 can leave some running, which go on getting calls. This is how it ends the others.
                 await pods.delete(None, only=remaining)
             if remaining != left:
                 left, moved_at = remaining, waited
-            elif waited - moved_at > patience:
+            elif waited - moved_at > load_timeout:
                 break
         hint = "Delete that pod" if is_pooled else "A Deployment cannot be updated once its labels have changed"
         raise TimedOut(

@@ -1,4 +1,7 @@
-"""A trial is a copy of an App's Function under another name, with no trigger. New code is tested there."""
+"""Creates and deletes trials.
+
+A trial is a copy of an App's Function under another name, with no trigger. New code is tested there.
+"""
 
 import copy
 import re
@@ -8,12 +11,12 @@ from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.record import APP, PHASE, AppRecord
 from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import QuotaExceeded, if_permitted
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
 
@@ -30,7 +33,7 @@ def is_trial_name(name: str) -> bool:
 
 
 def manifest(function: Json, holder: str) -> Json:
-    """It has the Function's labels and annotations, which its pod gets too, and network policies go by."""
+    """A trial of the Function. It has the same labels and annotations, since network policies select by them."""
     record = AppRecord(function)
     name = f"{record.name[:48].rstrip('-')}-trial-{secrets.token_hex(4)}"
     metadata = stored.part_metadata(record.namespace, record.name, name, ownership.new_owner_annotation(holder))
@@ -65,7 +68,7 @@ async def any_in(fission: Fission, namespace: str) -> bool:
 
 
 async def delete_with_pods(fission: Fission, function: Json) -> None:
-    """For a Function that has had no callers. Fission would keep its pods for minutes, against the quota."""
+    """Delete a Function that has had no callers, and its pods. Fission would keep them for minutes."""
     await remove(fission, apis.FUNCTION, function)
     await FunctionPods(fission, function).delete(grace_seconds=1)
 
@@ -75,7 +78,7 @@ async def delete_all(fission: Fission, namespace: str, app: str, op: Operation) 
     listed = await if_permitted(fission.cluster.list(apis.FUNCTION, namespace, f"{_SELECTOR},{APP}={app}"))
     for trial in listed or []:
         if ownership.holder_of(trial) == op.owner:
-            if not at(trial, "metadata.deletionTimestamp"):
+            if not is_terminating(trial):
                 await remove(fission, apis.FUNCTION, trial)
             await wait_until_gone(fission, apis.FUNCTION, trial, Operation(op.owner))
             await FunctionPods(fission, trial).delete(grace_seconds=1)

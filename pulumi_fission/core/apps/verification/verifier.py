@@ -1,4 +1,4 @@
-"""Which tests a change gets, on which Function, and what happens where they cannot run."""
+"""Decides which tests a change gets and on which Function they run, and what happens where they cannot run."""
 
 import asyncio
 import time
@@ -7,9 +7,9 @@ from contextlib import suppress
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.apps.verification import trials
-from pulumi_fission.core.apps.verification.pools import Pools
-from pulumi_fission.core.apps.verification.probe import NoAnswer, Probe, patience
-from pulumi_fission.core.apps.verification.requests import Requests
+from pulumi_fission.core.apps.verification.pools import PoolLimiter
+from pulumi_fission.core.apps.verification.probe import NoAnswer, Probe, load_timeout
+from pulumi_fission.core.apps.verification.requests import RequestChecks
 from pulumi_fission.core.apps.verification.switch import Switch
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
@@ -28,10 +28,12 @@ _FINALIZER_SECONDS = 5.0
 
 
 class Verifier:
+    """Loads and tests an App's new code before a switch, and confirms that it answers afterwards."""
+
     def __init__(self, fission: Fission, policy: Policy) -> None:
         self._fission = fission
         self._policy = policy
-        self._pools = Pools(fission)
+        self._pools = PoolLimiter(fission)
         self._reaching = asyncio.Lock()
         self._unreachable_until: dict[str | None, float] = {}
         self._no_finalizers_until = float("-inf")
@@ -46,17 +48,17 @@ class Verifier:
                     async with asyncio.timeout(_REACH_SECONDS):
                         await self._fission.router.check(by_name=True)
                 except (FissionError, TimeoutError) as error:
-                    self._give_up(None, str(error) or f"It gave no answer in {_REACH_SECONDS:.0f} s.", op)
+                    self._note_unreachable(None, str(error) or f"It gave no answer in {_REACH_SECONDS:.0f} s.", op)
         if not self._is_reachable(app) and op.advise:
             op.advise(f"{app.title} was not verified, because Fission's router cannot be reached.")
         return self._is_reachable(app)
 
     async def test_new_function(self, app: App, function: Json, op: Operation) -> None:
-        """No trigger leads to it yet, so it can be loaded itself. Checks still get a pod of their own."""
+        """Test a Function that no trigger leads to yet. It needs a trial only for its checks."""
         record = AppRecord(function)
         had_trial = bool(app.checks) and await self.test_in_trial(app, function, op)
         if await self.can_verify(app, record.current, op):
-            async with self._pools.turn(record, op):
+            async with self._pools.pod_slot(record, op):
                 await self._load(app, record, op)
                 await self.test_live(app, function, op, with_checks=not had_trial)
                 if not has_deployment(function):
@@ -67,7 +69,7 @@ class Verifier:
     async def test_in_trial(self, app: App, function: Json, op: Operation) -> bool:
         """Test a Function's next spec under another name. False if the quota has no room for that."""
         verifies = await self.can_verify(app, AppRecord(function).current, op)
-        async with self._pools.turn(AppRecord(function), op):
+        async with self._pools.pod_slot(AppRecord(function), op):
             trial = await self._create_trial(app, function, op)
             if trial is None:
                 return False
@@ -81,13 +83,13 @@ class Verifier:
         return True
 
     async def test_live(self, app: App, function: Json, op: Operation, *, with_checks: bool) -> None:
-        requests = Requests(self._fission, app, AppRecord(function), op)
+        requests = RequestChecks(self._fission, app, AppRecord(function), op)
         await requests.smoke_test()
         if with_checks:
             await requests.checks()
 
     async def before_switch(self, live: Json, changed: Json, op: Operation) -> set[str] | None:
-        """Gives the Function's pods, once the pool that a trial has drawn on can replace them."""
+        """Return the names of the Function's pods, once its pool has a warm pod to replace each of them."""
         pods = FunctionPods(self._fission, live)
         if (names := await pods.names()) and op.waits_for_pool and not has_deployment(changed):
             await self._pools.wait_for_refill(AppRecord(changed), len(names), op)
@@ -95,26 +97,26 @@ class Verifier:
         return names
 
     async def wait_for_switch(self, app: App, switch: Switch, op: Operation) -> None:
-        """Until the new revision answers. Fission does not report that, so without a probe this only pauses."""
+        """Wait until the new revision answers. Fission does not report that, so without a probe this only pauses."""
         after = switch.after
         if not await self.can_verify(app, after.current, op):
             await asyncio.sleep(self._policy.settle_seconds)
             return
         op.progress(f"waiting for revision {after.current.number} to answer")
-        has_waited = await switch.wait_for_old_pods(self._fission, patience(app), op)
+        has_waited = await switch.wait_for_old_pods(self._fission, load_timeout(app), op)
         if not (has_waited or switch.before.current.token):  # The old code would take a probe for a call.
             await asyncio.sleep(self._policy.settle_seconds)
         probe = Probe(self._fission, app, after, op)
         try:
             if switch.old_pods == set() and not has_deployment(after.function):
-                async with self._pools.turn(after, op):
+                async with self._pools.pod_slot(after, op):
                     await probe.until_serving()
-                    await self._pools.give_back(after)
+                    await self._pools.release_probe_pod(after)
             else:
                 await probe.until_serving()
-                await switch.wait_for_old_pods(self._fission, patience(app), op)  # One may have been starting.
+                await switch.wait_for_old_pods(self._fission, load_timeout(app), op)  # One may have been starting.
         except NoAnswer as error:
-            self._give_up(app.namespace, str(error), op)
+            self._note_unreachable(app.namespace, str(error), op)
 
     async def wait_for_route(self, app: App, record: AppRecord, op: Operation) -> None:
         """Before 1.24 Fission does not report a route. A method that no route can take gets 405 once it is known."""
@@ -137,7 +139,7 @@ class Verifier:
                 await self._wait_for_finalizer(record, op)
                 await Probe(self._fission, app, record, op).until_loaded()
         except NoAnswer as error:
-            self._give_up(app.namespace, str(error), op)
+            self._note_unreachable(app.namespace, str(error), op)
 
     async def _wait_for_finalizer(self, record: AppRecord, op: Operation) -> None:
         """From 1.25 Fission adds one to a new Function, which counts as an edit and ends any pod that it has."""
@@ -162,7 +164,7 @@ class Verifier:
                 make_room and (await trials.any_in(self._fission, app.namespace) or await make_room(app.namespace))
             ):
                 break
-        (op.advise or op.warn)(
+        op.tell_author(
             f"{app.title}: the namespace's quota has no room for one more Function, so the change is tested only once "
             "it is live, and undone if it fails. Raise the quota by one."
         )
@@ -171,8 +173,8 @@ class Verifier:
     def _is_reachable(self, app: App) -> bool:
         return all(time.monotonic() >= self._unreachable_until.get(key, 0) for key in (None, app.namespace))
 
-    def _give_up(self, namespace: str | None, cause: str, op: Operation) -> None:
-        """What a call to a function shows holds for its namespace alone, so that no tenant affects another."""
+    def _note_unreachable(self, namespace: str | None, cause: str, op: Operation) -> None:
+        """Stop verifying for a while, and warn. A failed call affects only its namespace, so no other tenant."""
         if time.monotonic() >= self._unreachable_until.get(namespace, 0):
             self._unreachable_until[namespace] = time.monotonic() + self._policy.router_retry_seconds
             op.warn(

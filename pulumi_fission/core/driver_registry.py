@@ -1,4 +1,4 @@
-"""Which driver serves which kind. A kind that is not named here gets the plain one."""
+"""Says which driver serves which kind. A kind that is not named here gets ObjectDriver."""
 
 from typing import Any
 

@@ -13,7 +13,10 @@ _REQUEST_FLAG = "-specialize-request"
 
 
 class PodRevisions:
-    """A pool's pod names only a version of its Function, so its revision is known if that version was seen here."""
+    """Tells the revision of each pod of one App.
+
+    A pool's pod names only a version of its Function. So its revision is known only if `learn` has seen that version.
+    """
 
     def __init__(self, function: Json) -> None:
         self._by_version: dict[tuple[str, str, str], int] = {}

@@ -1,4 +1,4 @@
-"""What a function said or printed, made fit for an error message."""
+"""Shortens a function's answer or log for an error message, and takes its secrets out."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,7 @@ _LONGEST_LINE = 500
 _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
-async def shown(fission: Fission, record: AppRecord, text: str) -> str:
+async def without_secrets(fission: Fission, record: AppRecord, text: str) -> str:
     """The end of `text`, without the values of the function's variables."""
     values: dict[str, str] | None = None if record.secret else {}
     if record.secret and text:
