@@ -178,41 +178,6 @@ class ResourcesArgsDict(TypedDict):
     """The most that may be used."""
 
 
-@runtime.argument_type(gateways=Sequence[GatewayParentArgs])
-class RouteConfigArgs:
-    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
-
-    provider: Input[str] | None = None
-    """`gateway` or `ingress`. Defaults to `gateway`."""
-    gateways: Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None = None
-    """The Gateways to attach to."""
-    hostnames: Input[Sequence[Input[str]]] | None = None
-    """The hosts to answer for. An App's default to its `host`."""
-    path: Input[str] | None = None
-    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
-    tls_secret: Input[str] | None = None
-    """The Secret with the certificate, for `ingress`."""
-    annotations: Input[Mapping[str, Input[str]]] | None = None
-    """Annotations for the object that Fission makes."""
-
-
-class RouteConfigArgsDict(TypedDict):
-    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
-
-    provider: NotRequired[Input[str] | None]
-    """`gateway` or `ingress`. Defaults to `gateway`."""
-    gateways: NotRequired[Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None]
-    """The Gateways to attach to."""
-    hostnames: NotRequired[Input[Sequence[Input[str]]] | None]
-    """The hosts to answer for. An App's default to its `host`."""
-    path: NotRequired[Input[str] | None]
-    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
-    tls_secret: NotRequired[Input[str] | None]
-    """The Secret with the certificate, for `ingress`."""
-    annotations: NotRequired[Input[Mapping[str, Input[str]]] | None]
-    """Annotations for the object that Fission makes."""
-
-
 @runtime.argument_type()
 class S3SettingsArgs:
     """An S3 bucket for archives. Fission downloads them without credentials, so whoever has the URL can too."""
@@ -291,3 +256,38 @@ class StreamingArgsDict(TypedDict):
     """Seconds of silence after which the stream is closed."""
     max_duration: NotRequired[Input[int] | None]
     """Seconds after which the stream is closed in any case."""
+
+
+@runtime.argument_type(gateways=Sequence[GatewayParentArgs])
+class RouteConfigArgs:
+    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
+
+    provider: Input[str] | None = None
+    """`gateway` or `ingress`. Defaults to `gateway`."""
+    gateways: Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None = None
+    """The Gateways to attach to."""
+    hostnames: Input[Sequence[Input[str]]] | None = None
+    """The hosts to answer for. An App's default to its `host`."""
+    path: Input[str] | None = None
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
+    tls_secret: Input[str] | None = None
+    """The Secret with the certificate, for `ingress`."""
+    annotations: Input[Mapping[str, Input[str]]] | None = None
+    """Annotations for the object that Fission makes."""
+
+
+class RouteConfigArgsDict(TypedDict):
+    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
+
+    provider: NotRequired[Input[str] | None]
+    """`gateway` or `ingress`. Defaults to `gateway`."""
+    gateways: NotRequired[Input[Sequence[Input[GatewayParentArgs | GatewayParentArgsDict]]] | None]
+    """The Gateways to attach to."""
+    hostnames: NotRequired[Input[Sequence[Input[str]]] | None]
+    """The hosts to answer for. An App's default to its `host`."""
+    path: NotRequired[Input[str] | None]
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
+    tls_secret: NotRequired[Input[str] | None]
+    """The Secret with the certificate, for `ingress`."""
+    annotations: NotRequired[Input[Mapping[str, Input[str]]] | None]
+    """Annotations for the object that Fission makes."""

@@ -97,24 +97,6 @@ class Resources(dict[str, Any]):
 
 
 @runtime.result_type
-class RouteConfig(dict[str, Any]):
-    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
-
-    provider: str | None
-    """`gateway` or `ingress`. Defaults to `gateway`."""
-    gateways: Sequence[GatewayParent] | None
-    """The Gateways to attach to."""
-    hostnames: Sequence[str] | None
-    """The hosts to answer for. An App's default to its `host`."""
-    path: str | None
-    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
-    tls_secret: str | None
-    """The Secret with the certificate, for `ingress`."""
-    annotations: Mapping[str, str] | None
-    """Annotations for the object that Fission makes."""
-
-
-@runtime.result_type
 class S3Settings(dict[str, Any]):
     """An S3 bucket for archives. Fission downloads them without credentials, so whoever has the URL can too."""
 
@@ -153,3 +135,21 @@ class Streaming(dict[str, Any]):
     """Seconds of silence after which the stream is closed."""
     max_duration: int | None
     """Seconds after which the stream is closed in any case."""
+
+
+@runtime.result_type
+class RouteConfig(dict[str, Any]):
+    """Exposure through the Gateway API, or an Ingress. Needs Fission 1.26."""
+
+    provider: str | None
+    """`gateway` or `ingress`. Defaults to `gateway`."""
+    gateways: Sequence[GatewayParent] | None
+    """The Gateways to attach to."""
+    hostnames: Sequence[str] | None
+    """The hosts to answer for. An App's default to its `host`."""
+    path: str | None
+    """The outer path. Defaults to `/` for `gateway`, and to the route's for `ingress`."""
+    tls_secret: str | None
+    """The Secret with the certificate, for `ingress`."""
+    annotations: Mapping[str, str] | None
+    """Annotations for the object that Fission makes."""

@@ -9,8 +9,9 @@ import sys
 import pytest
 
 import pulumi_fission as fission
+from pulumi_fission.casing import snake_case
 from pulumi_fission.provider.codegen import ROOT, generated_files
-from pulumi_fission.provider.codegen.names import member, snake_case
+from pulumi_fission.provider.codegen.names import member
 from pulumi_fission.provider.schema import package_schema
 from pulumi_fission.provider.shapes import camel_case
 from tests.provider.helpers import SCRIPTS
