@@ -1,6 +1,5 @@
 """The `pulumi-fission` command."""
 
-import importlib
 import io
 import os
 import sys
@@ -9,39 +8,24 @@ from typing import Any
 import click
 
 from pulumi_fission.cli import terminal
+from pulumi_fission.cli.commands import apps, cluster, completion, project
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.next_steps import PULUMI_WORDING
 
-# `--help` imports every one of these modules, so they import nothing slow until their command runs.
+# In the order of `--help`.
 _COMMANDS = {
-    "new": "new:new",
-    "dev": "dev:dev",
-    "status": "commands.apps:status",
-    "logs": "commands.apps:logs",
-    "invoke": "commands.apps:invoke",
-    "revisions": "commands.apps:revisions",
-    "rollback": "commands.apps:rollback",
-    "doctor": "commands.cluster:doctor",
-    "import": "commands.cluster:import_namespace",
-    "load": "commands.cluster:load",
-    "prune": "commands.cluster:prune",
-    "install": "install:install",
-    "completion": "commands.completion:completion",
+    str(command.name): command
+    for command in (project.new, project.dev, *apps.COMMANDS, *cluster.COMMANDS, project.install, completion.completion)
 }
 # As a shell reports a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
-class _Commands(click.Group):
+class _Group(click.Group):
+    """Keeps the commands in our order, suggests one after a typo, and turns errors into messages and exit codes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, _, name = _COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -58,11 +42,13 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             raise SystemExit(_INTERRUPTED) from None
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it once more at exit.
+            terminal.discard_stdout()  # Python flushes it once more at exit.
             raise SystemExit(_PIPE_CLOSED) from None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="pulumi-fission")
 @click.pass_context
 def main(ctx: click.Context) -> None:

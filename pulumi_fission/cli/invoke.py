@@ -41,8 +41,7 @@ def call_app(where: Where, app: str, call: Call, *, include: bool, as_json: bool
 
 
 async def _call(target: Target, call: Call, include: bool, as_json: bool) -> int:
-    async with Fission(target.settings) as fission:
-        record = await target.record(fission)
+    async with target.connect() as (fission, record):
         routes = None if record.route else await if_permitted(fission.cluster.list(apis.HTTP_TRIGGER, record.namespace))
         record = replace(record, route=any_route(record, routes or []))
         app = describe(record)

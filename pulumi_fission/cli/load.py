@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from yarl import URL
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.measure import Measurement, Send, attempt, measure
+from pulumi_fission.cli.measure import CONNECT_FAILED, TLS_FAILED, Measurement, Send, attempt, measure
 from pulumi_fission.core.errors import Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
@@ -82,8 +82,10 @@ async def _run(settings: Settings, plan: Plan) -> list[Measurement]:
             for route in plan.routes:
                 send = await _sender(route, plan, session, fission)
                 for _ in range(plan.warmup):
-                    if (failure := await attempt(send, plan.timeout)) in ("could not connect", "TLS failed"):
-                        raise Unreachable(f"{route}: {failure}. Check the address, and that the server is running.")
+                    if (failure := await attempt(send, plan.timeout)) in (CONNECT_FAILED, TLS_FAILED):
+                        raise Unreachable(
+                            f"{failure}. Check the address, and that the server is running.", subject=route
+                        )
                 tick = _Ticker(progress, route, plan.requests)
                 results.append(await measure(route, send, plan.requests, plan.concurrency, plan.timeout, tick))
     return results

@@ -17,7 +17,6 @@ from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core.apps.status import build_log, build_status, last_built
 from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.errors import NotFound
-from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.logs import FunctionLogs, LogLine
 
 _POD_COLOURS = ("cyan", "magenta", "blue", "green", "yellow")
@@ -42,8 +41,7 @@ def show_build_log(where: Where, app: str, as_json: bool) -> None:
 
 
 async def _show(target: Target, since: datetime | None, tail: int | None, follow: bool, as_json: bool) -> None:
-    async with Fission(target.settings) as fission:
-        record = await target.record(fission)
+    async with target.connect() as (fission, record):
         logs = FunctionLogs(fission, record.function, warn=terminal.warn)
         if not (pods := await logs.pods()):
             then = "Waiting for one." if follow else "Fission deletes an idle pod, and its log with it."
@@ -92,13 +90,11 @@ def _print(line: LogLine, as_json: bool) -> None:
 
 
 async def _show_build(target: Target, as_json: bool) -> None:
-    async with Fission(target.settings) as fission:
-        record = await target.record(fission)
+    async with target.connect() as (fission, record):
         package = await last_built(fission, record)
     if package is None:
         raise NotFound(f"{record.namespace}/{record.name} has no Package, and so no build.")
-    build, log = build_status(package), build_log(package)
-    log = target.resource.secrets.scrub(log) if target.resource else log
+    build, log = build_status(package), target.scrub(build_log(package))
     if as_json:
         terminal.print_json(asdict(build) | {"log": log})
     elif log.strip():

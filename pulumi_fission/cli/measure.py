@@ -14,6 +14,8 @@ from pulumi_fission.core.errors import TimedOut, Unreachable
 
 Send = Callable[[], AbstractAsyncContextManager[aiohttp.ClientResponse]]
 
+CONNECT_FAILED, TLS_FAILED = "could not connect", "TLS failed"
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -67,9 +69,9 @@ async def attempt(send: Send, timeout: float) -> str | None:
     except (TimeoutError, TimedOut):
         return "timed out"
     except aiohttp.ClientSSLError:
-        return "TLS failed"
+        return TLS_FAILED
     except aiohttp.ClientConnectorError:
-        return "could not connect"
+        return CONNECT_FAILED
     except (aiohttp.ClientError, Unreachable):
         return "connection lost"
 

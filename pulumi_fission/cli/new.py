@@ -1,54 +1,63 @@
-"""`pulumi-fission new`: a project to start from, made of one of the examples."""
+"""Names a new project, puts its files together from a template, and writes them."""
 
+import hashlib
+import json
 import os
+import re
+import secrets
 import shlex
 import shutil
 import sysconfig
+import tempfile
+import unicodedata
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from pulumi_fission.cli import terminal
-from pulumi_fission.cli.templates import TEMPLATES
+from pulumi_fission.cli.templates import TEMPLATES, Template
+from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds import rules
+from pulumi_fission.core.kinds.app import LONGEST_NAME
+from pulumi_fission.core.packaging import Tree
+from pulumi_fission.core.packaging.file import File
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the examples inside the package. An editable install has them in the checkout.
+_EXAMPLES = _PACKAGE / "_examples" if (_PACKAGE / "_examples").is_dir() else _PACKAGE.parent / "examples"
+_EXAMPLE_KEY = b"only-for-this-example"
+
+_PROGRAM = """import pulumi
+import pulumi_fission as fission
+
+app = fission.App(
+    "{name}",
+{arguments})
+
+pulumi.export("url", app.url)
+"""
+_README = """# {name}
+
+`app/` holds the code, and `__main__.py` is the Pulumi program that deploys it to Fission, at the route `/{name}`.
+
+```sh
+fission-local up && eval "$(fission-local env)"   # leave this out to use the cluster in your kubeconfig
+pulumi-fission dev                                # deploys, then redeploys each time you save
+pulumi up                                         # deploys once, to the stack that `dev` made
+```
+
+Run these with the Python environment active that has `pulumi-fission`. That package is not on a public index, so the
+program has no `requirements.txt` for Pulumi to install from. The code's own dependencies go in `app/`.
+"""
+_IGNORED = (".venv/", "venv/", "__pycache__/", "node_modules/", ".env", ".env.*", "*.sqlite3", ".DS_Store")
 
 
-def _known_template(_context: click.Context, _option: click.Parameter, given: str) -> str:
-    if given.lower() in TEMPLATES:
-        return given.lower()
-    advice = terminal.suggestion(given.lower(), TEMPLATES)
-    raise click.BadParameter(f"there is no template {given!r}.{advice} The templates are {', '.join(TEMPLATES)}.")
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--template",
-    "-t",
-    default="python",
-    show_default=True,
-    metavar="NAME",
-    callback=_known_template,
-    shell_complete=lambda _context, _option, start: [name for name in TEMPLATES if name.startswith(start.lower())],
-    help=f"One of {', '.join(TEMPLATES)}.",
-)
-@click.option("--name", metavar="NAME", help="The name of the project, its App and its route.  [default: from DIR]")
-def new(folder: Path, template: str, name: str | None) -> None:
-    """Write a project that deploys as it is.
-
-    DIR is new, or holds only a virtualenv and hidden files. Nothing is overwritten.
-
-    \b
-    Examples:
-      pulumi-fission new hello
-      pulumi-fission new shop --template fastapi
-      pulumi-fission new . --template go --name resize
-    """
-    from pulumi_fission.cli import new_project  # it loads the core, which --help does not wait for
-
-    name = new_project.name_for(folder) if name is None else new_project.checked_name(name)
+def create_project(folder: Path, template: str, name: str | None) -> None:
+    """Write the project, and print the commands to run next."""
+    name = name_for(folder) if name is None else checked_name(name)
     chosen = TEMPLATES[template]
     has_gitignore = os.path.lexists(folder / ".gitignore")
-    new_project.write(new_project.files(chosen, name, with_gitignore=not has_gitignore), folder)
+    write(files(chosen, name, with_gitignore=not has_gitignore), folder)
 
     click.echo(f"Wrote the {template} project {name}. Its code is in {str(folder / 'app' / chosen.main_file)!r}.")
     if has_gitignore:
@@ -68,3 +77,78 @@ def new(folder: Path, template: str, name: str | None) -> None:
 def _command(name: str) -> str:
     """How to run one of this installation's commands, also where its virtualenv is not active."""
     return name if shutil.which(name) else shlex.quote(str(Path(sysconfig.get_path("scripts"), name)))
+
+
+def name_for(folder: Path) -> str:
+    """The folder's name, made valid for a Pulumi project, an App and a route."""
+    given = Path(os.path.abspath(folder)).name  # noqa: PTH100 (a link keeps its own name)
+    letters = "".join(char for char in unicodedata.normalize("NFKD", given) if not unicodedata.combining(char))
+    name = re.sub(r"[^a-z0-9]+", "-", letters.casefold()).strip("-")
+    has_every_letter = all(char.isascii() or not char.isalnum() for char in letters.casefold())
+    if has_every_letter and _problem_with(name) is None:
+        return name
+    # Keeps apart two folders whose names differ only in what was dropped.
+    suffix = hashlib.sha256(os.fsencode(given)).hexdigest()[:6]
+    return f"{name[: LONGEST_NAME - len(suffix) - 1].rstrip('-') or 'app'}-{suffix}"
+
+
+def checked_name(name: str) -> str:
+    if problem := _problem_with(name.lower()):
+        raise InvalidInput(f"--name: {problem}.")
+    return name.lower()
+
+
+def _problem_with(name: str) -> str | None:
+    if name == "pulumi":
+        return "Pulumi keeps the project name 'pulumi' for itself"
+    try:
+        rules.route_path(f"/{rules.dns_label(LONGEST_NAME)(name)}")
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def files(template: Template, name: str, *, with_gitignore: bool = True) -> Tree:
+    arguments = {"language": template.language, "source_dir": "app", **template.arguments}
+    listed = "".join(f"    {key}={json.dumps(value)},\n" for key, value in arguments.items())
+    texts = {
+        "Pulumi.yaml": f'name: "{name}"\nruntime: python\n',  # quoted, or YAML would read 2024 as a number
+        "__main__.py": _PROGRAM.format(name=name, arguments=listed),
+        "README.md": _README.format(name=name),
+    }
+    if with_gitignore:
+        texts[".gitignore"] = "".join(f"{pattern}\n" for pattern in _IGNORED)
+    own_key = secrets.token_urlsafe(40).encode()
+    code = {
+        f"app/{path}": File.of(file.read().replace(_EXAMPLE_KEY, own_key), executable=file.executable)
+        for path, file in Tree.from_folder(_EXAMPLES / template.code, "node_modules").files.items()
+    }
+    return Tree(code | {path: File.of(text.encode()) for path, text in texts.items()})
+
+
+def write(project: Tree, folder: Path) -> None:
+    """Written aside and then moved, so that a failure leaves nothing behind."""
+    try:
+        _refuse_if_used(folder, {path.partition("/")[0] for path in project.paths})
+        with ExitStack() as undo:
+            for parent in reversed([folder, *folder.parents]):
+                if not parent.is_dir():
+                    parent.mkdir()
+                    undo.callback(parent.rmdir)
+            with tempfile.TemporaryDirectory(dir=folder, prefix=".") as staging:
+                project.write_to(staging)
+                for entry in list(Path(staging).iterdir()):
+                    moved = entry.rename(folder / entry.name)
+                    undo.callback(shutil.rmtree if moved.is_dir() else os.unlink, moved)
+            undo.pop_all()
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {str(folder)!r}: {error.strerror}. Choose another folder.") from None
+
+
+def _refuse_if_used(folder: Path, needed: set[str]) -> None:
+    # Resolved first, or `new/..` would pass for a folder that does not exist.
+    for entry in sorted(folder.resolve().iterdir()) if folder.resolve().is_dir() else ():
+        if entry.name in needed or not (entry.name.startswith(".") or (entry / "pyvenv.cfg").is_file()):
+            raise InvalidInput(
+                f"{str(folder)!r} already holds {entry.name!r}. Choose a new or empty folder; nothing is overwritten."
+            )

@@ -17,6 +17,11 @@ _CLUSTER = {
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+method_option = click.option("-X", "--method", help="The HTTP method.  [default: GET, or POST with --data]")
+header_option = click.option(
+    "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header; may be repeated."
+)
+SECONDS = click.FloatRange(0, 86400, min_open=True)
 
 
 class Where(NamedTuple):

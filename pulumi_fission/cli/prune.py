@@ -1,7 +1,6 @@
 """`pulumi-fission prune`: deletes the stored archives that no Package names."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from dataclasses import asdict
 
@@ -9,6 +8,7 @@ import click
 from pydantic import ValidationError
 
 from pulumi_fission.cli import terminal
+from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers.pruning import DEFAULT_WAIT, Pruner, Report
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.rules import dns_label
@@ -34,7 +34,10 @@ def run(
     settings = settings.model_copy(update={"s3": _s3_settings(s3)})
     with terminal.progress("Listing archives and Packages") as say:
         report = asyncio.run(_prune(settings, namespace, dry_run, wait or DEFAULT_WAIT, say))
-    click.echo(_as_json(report, dry_run) if as_json else terminal.printable(_as_text(report, dry_run)))
+    if as_json:
+        terminal.print_json(_as_json(report, dry_run))
+    else:
+        click.echo(terminal.printable(_as_text(report, dry_run)))
     return not report.failed
 
 
@@ -60,21 +63,20 @@ async def _prune(
         return report
 
 
-def _as_json(report: Report, dry_run: bool) -> str:
-    document = {
+def _as_json(report: Report, dry_run: bool) -> Json:
+    return {
         "dry_run": dry_run,
         "unused": [asdict(archive) for archive in report.unused],
         "spared": [asdict(archive) | {"reason": reason} for archive, reason in report.spared.items()],
         "failed": [asdict(archive) | {"reason": reason} for archive, reason in report.failed.items()],
         "notes": report.notes,
     }
-    return json.dumps(document, indent=2)
 
 
 def _as_text(report: Report, dry_run: bool) -> str:
-    verb, count = "Would delete" if dry_run else "Deleted", len(report.unused)
+    verb, count = "Would delete" if dry_run else "Deleted", terminal.quantity(len(report.unused), "archive")
     lines = [f"{verb} {archive.store} {archive.key}" for archive in report.unused]
     lines += [f"Spared {archive.store} {archive.key}: {reason}." for archive, reason in report.spared.items()]
     lines += [f"Not deleted {archive.store} {archive.key}" for archive in report.failed]
-    lines += [*dict.fromkeys(report.failed.values()), *report.notes, f"{verb} {count} archive{'s' * (count != 1)}."]
+    lines += [*dict.fromkeys(report.failed.values()), *report.notes, f"{verb} {count}."]
     return "\n".join(lines)

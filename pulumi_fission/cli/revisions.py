@@ -10,7 +10,6 @@ from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.rollback import require_revisions
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.fission import Fission
 
 
 def show_revisions(where: Where, app: str, as_json: bool) -> None:
@@ -38,8 +37,8 @@ def show_revisions(where: Where, app: str, as_json: bool) -> None:
 
 
 async def _record(target: Target) -> AppRecord:
-    async with Fission(target.settings) as fission:
-        return await target.record(fission)
+    async with target.connect() as (_, record):
+        return record
 
 
 def _row(item: Json) -> list[str]:

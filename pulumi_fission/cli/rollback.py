@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import click
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.differences import PLAIN_UP, compare, next_up
+from pulumi_fission.cli.comparison import PLAIN_UP, compare, next_up
 from pulumi_fission.cli.options import Where
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core import ownership
@@ -45,8 +45,8 @@ def switch_back(
     try:
         outcome = asyncio.run(_switch(target, number, skip_checks, timeout))
     except FissionError as error:
-        hint = "\nIf the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
-        raise FissionError(_scrubbed(target, error.describe(_WORDING)) + hint) from None
+        hint = "If the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
+        raise FissionError(target.scrub(error.describe(_WORDING))).add_lines(hint) from None
     finally:
         signal.signal(signal.SIGTERM, usual)
     after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
@@ -63,8 +63,8 @@ def switch_back(
 
 async def _switch(target: Target, number: int | None, skip_checks: bool, timeout: float | None) -> _Outcome:
     resource = target.resource
-    async with Fission(target.settings) as fission:
-        before = after = await target.record(fission)
+    async with target.connect() as (fission, before):
+        after = before
         require_revisions(before)
         if resource and not ownership.same_stack(
             ownership.holder_of(before.function), ownership.holder_in(resource.state.get("owner"))
@@ -83,8 +83,8 @@ async def _switch(target: Target, number: int | None, skip_checks: bool, timeout
                 op = Operation(
                     holder_for(before),
                     timeout or (resource.update_timeout if resource else None),
-                    progress=lambda message: say(_scrubbed(target, message)),
-                    warn=lambda message: terminal.warn(_scrubbed(target, message)),
+                    progress=lambda message: say(target.scrub(message)),
+                    warn=lambda message: terminal.warn(target.scrub(message)),
                     wording=_WORDING,
                 )
                 try:
@@ -107,7 +107,3 @@ async def _next_up(fission: Fission, target: Target, record: AppRecord) -> list[
     if comparison.differs:
         return [f"The stack still has revision {comparison.revision}.", *next_up(comparison)]
     return next_up(comparison) or ["The stack has that revision too, so an unchanged program leaves it serving."]
-
-
-def _scrubbed(target: Target, message: str) -> str:
-    return target.resource.secrets.scrub(message) if target.resource else message

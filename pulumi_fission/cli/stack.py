@@ -20,7 +20,7 @@ from pulumi_fission.provider.config import settings_of
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.tokens import PACKAGE, RESOURCES, name_of
-from pulumi_fission.provider.values import SECRET, SIGNATURE, decode
+from pulumi_fission.provider.values import SECRET, SIGNATURE, decode, whole_fields
 
 _PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json")
 _SECONDS = 120
@@ -48,6 +48,11 @@ class StackResource:
     """Those of its provider."""
     ignore_changes: tuple[str, ...] = ()
     update_timeout: float | None = None
+
+    @property
+    def ignored_fields(self) -> tuple[str, ...]:
+        """The arguments that `ignore_changes` covers whole."""
+        return whole_fields(self.ignore_changes, object_shape(self.kind))
 
     def with_paths_from(self, program_folder: Path) -> "StackResource":
         """With the paths in its inputs made absolute."""

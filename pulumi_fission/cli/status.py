@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 import click
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.differences import Comparison, compare, next_up
+from pulumi_fission.cli.comparison import Comparison, compare, next_up
 from pulumi_fission.cli.options import Where
 from pulumi_fission.cli.stack import StackResource
 from pulumi_fission.cli.target import Scope, Target
@@ -58,8 +58,7 @@ def show_all(where: Where, as_json: bool) -> None:
 
 async def _one(target: Target) -> _Overview:
     scope, resource = target.scope, target.resource
-    async with Fission(target.settings) as fission:
-        record = await target.record(fission)
+    async with target.connect() as (fission, record):
         [status] = await statuses(fission, [record])
         # A plain Function's code and triggers are resources of their own.
         parts = {("Package", record.current.package), *((each.kind, each.name) for each in status.triggers)}
@@ -162,7 +161,7 @@ def _pods(pods: list[PodStatus] | None) -> list[str]:
             pod.name,
             _coloured(printable(pod.state)),
             f"revision {pod.revision}" if pod.revision else "",
-            f"{pod.restarts} restart{'s' * (pod.restarts > 1)}" if pod.restarts else "",
+            terminal.quantity(pod.restarts, "restart") if pod.restarts else "",
         )
         for pod in pods
     ]
@@ -201,7 +200,7 @@ def _others(overview: _Overview) -> list[str]:
     ]
     same = Counter(each.kind.__name__ for each, of in overview.others if not next_up(of))
     if same:
-        lines.append("As in the stack: " + ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in same.items()))
+        lines.append("As in the stack: " + ", ".join(terminal.quantity(n, kind) for kind, n in same.items()))
     return ["", *lines] if lines and overview.apps else lines
 
 

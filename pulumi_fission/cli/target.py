@@ -1,6 +1,8 @@
 """From a command's options and its APP to a cluster, a Function, and the stack's resource for it."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,7 +49,7 @@ class Scope:
             if where.stack:
                 raise
             if acts and not (where.cluster.keys() & {"kubeconfig", "context"} or _has_no_stack(project, error)):
-                raise PulumiFailed(f"{error}\nTo use the kubeconfig's cluster instead, add --no-stack.") from None
+                raise error.add_lines("To use the kubeconfig's cluster instead, add --no-stack.") from None
             terminal.warn(f"{error}\nGoing on with the kubeconfig's cluster, as with --no-stack.")
             return cls(where)
         return cls(where, stack, project.program_folder, at(project.document(), "options.refresh") == "always")
@@ -100,7 +102,17 @@ class Target:
     name: str
     resource: StackResource | None
 
-    async def record(self, fission: Fission) -> AppRecord:
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[tuple[Fission, AppRecord]]:
+        """Connect to its cluster and read it. If it is missing, the error suggests other names."""
+        async with Fission(self.settings) as fission:
+            yield fission, await self._read(fission)
+
+    def scrub(self, text: str) -> str:
+        """Remove the secrets that the stack holds for it."""
+        return self.resource.secrets.scrub(text) if self.resource else text
+
+    async def _read(self, fission: Fission) -> AppRecord:
         namespace = self.settings.namespace
         if record := await AppReader(fission).find(namespace, self.name):
             return record

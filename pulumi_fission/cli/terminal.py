@@ -1,6 +1,7 @@
 """What the commands show: results on standard output, and progress and warnings on standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +30,11 @@ def warn(message: str) -> None:
     click.echo(f"{click.style('Warning:', fg='yellow')} {printable(message)}", file=sys.stderr)
 
 
+def discard_stdout() -> None:
+    """Send further output nowhere, once its reader has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def print_json(document: object, *, indent: int | None = 2) -> None:
     click.echo(json.dumps(document, indent=indent, default=lambda moment: moment.isoformat().replace("+00:00", "Z")))
 
@@ -51,6 +57,11 @@ def relative(moment: datetime | str) -> str:
     unit, size = next((each for each in _UNITS if abs(seconds) >= 2 * each[1]), ("s", 1))
     amount = f"{abs(seconds) // size:.0f} {unit}"
     return f"in {amount}" if seconds > 0 else f"{amount} ago"
+
+
+def quantity(count: int, noun: str) -> str:
+    """`1 archive`, or `2 archives`."""
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import httpx
 
-from pulumi_fission.cli.differences import PLAIN_UP
+from pulumi_fission.cli.comparison import PLAIN_UP
 from pulumi_fission.core.ownership import owner_annotation_of
 from tests.cli.commands import Shell
 from tests.core.deploying import contents

@@ -3,10 +3,9 @@
 import click
 
 from pulumi_fission.cli.commands.completion import app_names
-from pulumi_fission.cli.options import Where, json_option, where_options
+from pulumi_fission.cli.options import SECONDS, Where, header_option, json_option, method_option, where_options
 
 _app = click.argument("app", shell_complete=app_names)
-_SECONDS = click.FloatRange(0, 86400, min_open=True)
 
 
 @click.command()
@@ -65,11 +64,11 @@ def logs(where: Where, app: str, follow: bool, since: str | None, tail: int | No
 @click.command()
 @_app
 @click.argument("path", default="")
-@click.option("-X", "--method", help="The HTTP method.  [default: GET, or POST with --data]")
-@click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header; may be repeated.")
+@method_option
+@header_option
 @click.option("-d", "--data", metavar="BODY", help="The request body, @FILE, or @- for standard input.")
 @click.option("-i", "--include", is_flag=True, help="Also print the status and headers, on standard error.")
-@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="The longest silence.  [default: the App's limits]")
+@click.option("--timeout", type=SECONDS, metavar="SECONDS", help="The longest silence.  [default: the App's limits]")
 @click.option("--json", "as_json", is_flag=True, help="Print the status, headers, body and timing as JSON.")
 @where_options
 def invoke(
@@ -123,7 +122,7 @@ def revisions(where: Where, app: str, as_json: bool) -> None:
 @_app
 @click.option("--to", type=click.IntRange(1), metavar="N", help="The revision.  [default: the one before the serving]")
 @click.option("--skip-checks", is_flag=True, help="Leave out the stack's smoke_test and checks.")
-@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="When to give up and undo.  [default: 600]")
+@click.option("--timeout", type=SECONDS, metavar="SECONDS", help="When to give up and undo.  [default: 600]")
 @json_option
 @where_options
 def rollback(where: Where, app: str, to: int | None, skip_checks: bool, timeout: float | None, as_json: bool) -> None:
@@ -140,3 +139,6 @@ def rollback(where: Where, app: str, to: int | None, skip_checks: bool, timeout:
     from pulumi_fission.cli.rollback import switch_back
 
     switch_back(where, app, to, skip_checks=skip_checks, timeout=timeout, as_json=as_json)
+
+
+COMMANDS = (status, logs, invoke, revisions, rollback)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pulumi_fission.cli.options import cluster_options, json_option
+from pulumi_fission.cli.options import SECONDS, cluster_options, header_option, json_option, method_option
 
 if TYPE_CHECKING:
     from pulumi_fission.core.settings import Settings
@@ -48,7 +48,7 @@ def import_namespace(settings: Settings, namespace: str, out: Path, take_over: b
       pulumi-fission import shop --out ./shop
       pulumi-fission import shop --out ./shop --take-over --context production
     """
-    from pulumi_fission.cli.adopt import write_project
+    from pulumi_fission.cli.import_namespace import write_project
 
     write_project(settings, namespace, out, take_over)
 
@@ -57,17 +57,11 @@ def import_namespace(settings: Settings, namespace: str, out: Path, take_over: b
 @click.argument("targets", nargs=-1, required=True, metavar="[URL] ROUTE...")
 @click.option("-n", "--requests", type=click.IntRange(1), default=100, show_default=True, help="For each route.")
 @click.option("-c", "--concurrency", type=click.IntRange(1), default=10, show_default=True, help="Requests at a time.")
-@click.option("-X", "--method", help="The HTTP method.  [default: GET, or POST with --data]")
+@method_option
 @click.option("-d", "--data", help="The request body, @FILE, or @- for standard input.")
-@click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header; may be repeated.")
+@header_option
 @click.option("--warmup", type=click.IntRange(0), default=1, show_default=True, help="Unmeasured first requests.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 86400, min_open=True),
-    default=60,
-    show_default=True,
-    help="Seconds a request.",
-)
+@click.option("--timeout", type=SECONDS, default=60, show_default=True, help="Seconds a request.")
 @json_option
 @cluster_options
 def load(
@@ -134,3 +128,6 @@ def prune(
 
     if not run(settings, namespace, s3, dry_run=dry_run, wait=wait, as_json=as_json):
         raise SystemExit(1)
+
+
+COMMANDS = (doctor, import_namespace, load, prune)

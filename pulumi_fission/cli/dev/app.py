@@ -13,12 +13,18 @@ from pulumi_fission.cli.dev.watcher import Subscription
 from pulumi_fission.cli.stack import StackResource
 from pulumi_fission.core.errors import BuildFailed, FissionError, Incomplete, LoadFailed, SmokeTestFailed, Unreachable
 from pulumi_fission.core.lifecycle import Lifecycle, Operation
+from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 
 # Once saves have overtaken a deploy, more are likely.
 _BURST_SECONDS = 0.3
 _RETRY_SECONDS, _MOST_RETRIES = 5.0, 3
+_WORDING = {
+    **PULUMI_WORDING,
+    NextStep.FIX_CODE: "Fix it and save again.",
+    NextStep.FIX_ARGUMENTS: "Fix that and save again.",
+}
 
 
 class _Attempt(Enum):
@@ -150,7 +156,7 @@ class WatchedApp:
         except FissionError as error:
             is_the_code = isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed)
             self._is_state_in_doubt |= isinstance(error, Incomplete) or (self._is_switching and not is_the_code)
-            message = error.describe(PULUMI_WORDING)
+            message = error.describe(_WORDING)
             if isinstance(error, Unreachable | Incomplete) and self._retries < _MOST_RETRIES:
                 self._retry_soon()
                 message += f"\nIt is tried again in {_RETRY_SECONDS:.0f} s."

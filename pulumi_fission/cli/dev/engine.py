@@ -63,16 +63,11 @@ class Engine:
 def _reported(command: str, *, was_shown: bool = False) -> Iterator[None]:
     try:
         yield
-    except _Ended as ended:
-        cause = "" if was_shown else f" {ended.output.strip().removeprefix('error: ')}"
-        raise RunFailed(f"`pulumi {command}` failed.{cause}", ended.output) from None
+    except RunFailed as failure:
+        cause = "" if was_shown else f" {failure.output.strip().removeprefix('error: ')}"
+        raise RunFailed(f"`pulumi {command}` failed.{cause}", failure.output) from None
     except (automation.InvalidVersionError, subprocess.CalledProcessError) as error:
         raise PulumiFailed(f"`pulumi {command}` failed. {error}") from None
-
-
-class _Ended(Exception):
-    def __init__(self, output: str) -> None:
-        self.output = output
 
 
 class _Workspace(automation.LocalWorkspace):
@@ -119,7 +114,7 @@ class _Command(automation.PulumiCommand):
                 path.read_text("utf-8", "replace") if path.exists() else "" for path in (output, errors)
             )
         if process.returncode:
-            raise _Ended(printed + complained)
+            raise RunFailed("Pulumi failed.", printed + complained)
         return automation.CommandResult(printed, complained, 0)
 
     def interrupt(self) -> None:

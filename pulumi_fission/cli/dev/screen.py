@@ -1,9 +1,7 @@
 """What `dev` shows: events and logs line by line, and on a terminal a table of the Apps that stays below them."""
 
 import asyncio
-import os
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -16,12 +14,11 @@ from rich.table import Table
 from rich.text import Text
 
 from pulumi_fission.cli.stack import StackResource
-from pulumi_fission.cli.terminal import printable
+from pulumi_fission.cli.terminal import discard_stdout, printable
 from pulumi_fission.provider.secrecy import Secrets
 
 # Blank lines, the dots that Pulumi prints while it waits, and the stack's own progress, which its diagnostics repeat.
 _IDLE_LINE = re.compile(r"\s*(@ \w+\.*)?\s*|[-+~ ]{4}pulumi:pulumi:Stack [^(].*")
-_ADVICE_FOR_PULUMI = re.compile(r"\brun pulumi up again\b")
 _MOST_ROWS = 10
 _SLOW_SECONDS = 3.0
 
@@ -111,7 +108,7 @@ class Screen:
         try:
             yield
         except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_stdout()
             self.on_gone()
 
     def _table(self) -> RenderableType:
@@ -164,7 +161,7 @@ class AppView:
 
     def failed(self, message: str) -> None:
         self._end("the last save failed", "red")
-        self._event(_ADVICE_FOR_PULUMI.sub("save again", message), "red")
+        self._event(message, "red")
 
     def warn(self, message: str) -> None:
         self._event(f"warning: {message}", "yellow")

@@ -25,8 +25,6 @@ from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.code import HasCode
 from pulumi_fission.core.lifecycle import Lifecycle, parse_id
 from pulumi_fission.core.settings import Settings
-from pulumi_fission.provider.shapes import object_shape
-from pulumi_fission.provider.values import whole_fields
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # So that a log in the project's folder, which may never be quiet, does not keep a core busy.
@@ -40,6 +38,7 @@ class Session:
         self._watcher, self._logs = Watcher(), AppLogs()
         self._program_news = Subscription()
         self._lifecycles: dict[Settings, Lifecycle] = {}
+        self._connections = AsyncExitStack()
         self._apps: list[WatchedApp] = []
         self._named_paths: set[Path] = set()
         self._reason_for_up: str | None = None
@@ -53,8 +52,7 @@ class Session:
         self._screen.on_gone = lambda: loop.call_soon_threadsafe(self._hang_up)
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Not under nohup.
             loop.add_signal_handler(signal.SIGHUP, self._hang_up)
-        async with AsyncExitStack() as at_the_end:
-            at_the_end.push_async_callback(self._disconnect)
+        async with self._connections, AsyncExitStack() as at_the_end:
             at_the_end.push_async_callback(self._save_state)
             at_the_end.push_async_callback(self._logs.aclose)
             at_the_end.enter_context(self._screen)
@@ -63,10 +61,6 @@ class Session:
                 await self._watch()
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
-
-    async def _disconnect(self) -> None:
-        for lifecycle in self._lifecycles.values():
-            await lifecycle.fission.aclose()
 
     def _hang_up(self) -> None:
         if not self._interrupts:
@@ -179,7 +173,9 @@ class Session:
 
     def _lifecycle(self, resource: StackResource) -> Lifecycle:
         if resource.settings not in self._lifecycles:
-            self._lifecycles[resource.settings] = Lifecycle(Fission(resource.settings))
+            self._lifecycles[resource.settings] = Lifecycle(
+                self._connections.push_async_exit(Fission(resource.settings))
+            )
         return self._lifecycles[resource.settings]
 
     async def _function_of(self, resource: StackResource, view: AppView) -> Json | None:
@@ -200,8 +196,7 @@ class Session:
 
     def _is_watched(self, resource: StackResource, view: AppView) -> bool:
         model = resource.kind.load(resource.inputs)
-        ignored = whole_fields(resource.ignore_changes, object_shape(resource.kind))
-        if isinstance(model, HasCode) and model.ignores_code(model, ignored):
+        if isinstance(model, HasCode) and model.ignores_code(model, resource.ignored_fields):
             view.warn("Its code is in ignore_changes, so it is not watched.")
             return False
         return bool(paths_of(resource))

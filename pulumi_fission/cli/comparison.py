@@ -12,9 +12,10 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.code import HasCode
 from pulumi_fission.core.lifecycle import Lifecycle
 from pulumi_fission.core.values import Values
+from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
-from pulumi_fission.provider.values import path_keys, property_path, whole_fields
+from pulumi_fission.provider.values import path_keys, property_path
 
 _CODE = {*HasCode.code_fields, *HasCode.derived_fields, "deps", "include", "application"}
 PLAIN_UP = (
@@ -59,7 +60,7 @@ async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Co
     try:
         seen = await lifecycle.read(resource.kind, resource.id, state)
     except FissionError as error:  # Such as a Role that may look at everything but Secrets.
-        return Comparison(resource.urn, revision, resource.secrets.scrub(str(error)))
+        return Comparison(resource.urn, revision, resource.secrets.scrub(error.describe(PULUMI_WORDING)))
     if seen and state.get("uid") not in (None, seen.state.get("uid")):
         return Comparison(resource.urn, revision, "It is not the object that the stack made. Check the context.")
     changed = _updates(lifecycle, resource, seen.state) if seen else []
@@ -97,15 +98,11 @@ def next_up(comparison: Comparison) -> list[str]:
 
 def _updates(lifecycle: Lifecycle, resource: StackResource, state: Values) -> list[str]:
     """The arguments for which Pulumi would update that state, given the inputs of the stack's last update."""
-    kind, ignored = resource.kind, _ignored_fields(resource)
+    kind, ignored = resource.kind, resource.ignored_fields
     changes = kind.load(resource.inputs).changes_from(kind.load(state), ignored)
     changes += lifecycle.repairs(kind, state, resource.inputs, ignored, lambda _: None)
     names = (change.path[0] for change in changes if not _is_ignored(resource, change))
     return sorted({"code" if name in _CODE else name for name in names})
-
-
-def _ignored_fields(resource: StackResource) -> tuple[str, ...]:
-    return whole_fields(resource.ignore_changes, object_shape(resource.kind))
 
 
 def _is_ignored(resource: StackResource, change: Change) -> bool:
@@ -125,4 +122,4 @@ def _files_changed(resource: StackResource, program_folder: Path) -> bool:
         now.derive()
     except FissionError:  # It could be deployed then, and cannot now.
         return True
-    return now.has_new_code(stored, _ignored_fields(resource))
+    return now.has_new_code(stored, resource.ignored_fields)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from pulumi_fission.cli import new_project, terminal
+from pulumi_fission.cli import new, terminal
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.export import Project, export_project
 from pulumi_fission.core.fission import Fission
@@ -29,11 +29,11 @@ def write_project(settings: Settings, namespace: str, out: Path, take_over: bool
             terminal.warn(line)
         if not project.adopted:
             raise NotFound(f"Namespace {namespace} has no Fission object to adopt. Check its name, and the context.")
-        new_project.write(project.files, out)
+        new.write(project.files, out)
     except OSError as error:
         raise InvalidInput(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     counts = Counter(kind for kind, _ in project.adopted)
-    listed = ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items())
+    listed = ", ".join(terminal.quantity(count, kind) for kind, count in counts.items())
     click.echo(f"Wrote {out}, which adopts {listed}. Next:\n")
     click.echo(f"  cd {shlex.quote(str(out))}\n  pulumi stack init dev\n  pulumi up")
 
