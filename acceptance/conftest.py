@@ -1,4 +1,7 @@
-"""The main journeys, on the cluster in KUBECONFIG. docs/testing.md says what they need, and what they change."""
+"""Fixtures of the acceptance suite, which tests the main user journeys on the cluster in KUBECONFIG.
+
+docs/testing.md says what the suite needs, and what it changes.
+"""
 
 import hashlib
 import os
@@ -14,11 +17,11 @@ from contextlib import closing, contextmanager
 import httpx
 import pytest
 
-from acceptance.footprint import Footprint
-from acceptance.target import PATIENCE, Target, eventually
+from acceptance.cluster_changes import ClusterChanges
+from acceptance.target import TIMEOUT, TargetCluster, eventually
 from pulumi_fission.core.errors import FissionError
 
-RUN = f"fission-acceptance-{secrets.token_hex(4)}"
+RUN_NAME = f"fission-acceptance-{secrets.token_hex(4)}"
 # The suite's console must not find the database, issuer or Grafana of one that is installed.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "SSL_CERT_FILE", "HTTPS_PROXY", "NO_PROXY", "https_proxy", "no_proxy")
 _ADDRESSES = ("FISSION_SYSTEM_NAMESPACE", "FISSION_ROUTER_INTERNAL_URL", "FISSION_STORAGESVC_URL")
@@ -34,8 +37,8 @@ class User(httpx.Client):
     """A tenant of the console. Paths are relative to /console/api."""
 
     def __init__(self, url, role):
-        sub = f"{RUN}-{role}-{secrets.token_hex(8)}"
-        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=PATIENCE)
+        sub = f"{RUN_NAME}-{role}-{secrets.token_hex(8)}"
+        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=TIMEOUT)
         self.console_url = url
         self.namespace = "fission-test-" + hashlib.sha256(sub.encode()).hexdigest()[:16]
 
@@ -53,7 +56,7 @@ def target():
         pytest.exit(f"The acceptance suite needs {' and '.join(missing)} on PATH.", 2)
     # A cancelled CI job is cleaned up after, as Ctrl-C is.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(Target()) as connected:
+    with closing(TargetCluster()) as connected:
         try:
             connected.run(connected.fission.installation.served())
         except FissionError as error:
@@ -70,14 +73,14 @@ def tenants(target, tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     users = {role: User(f"http://127.0.0.1:{port}", role) for role in ("console", "provider")}
-    with Footprint(target, RUN, [user.namespace for user in users.values()]) as footprint:
-        footprint.install_console_role(tenancy)
-        kubeconfig = footprint.write_kubeconfig(folder / "kubeconfig")
-        footprint.enter_context(_console(folder, port, kubeconfig, target.open_router()))
+    with ClusterChanges(target, RUN_NAME, [user.namespace for user in users.values()]) as changes:
+        changes.install_console_role(tenancy)
+        kubeconfig = changes.write_kubeconfig(folder / "kubeconfig")
+        changes.enter_context(_console(folder, port, kubeconfig, target.open_router()))
         # Together, so that static tenancy restarts Fission once.
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda user: footprint.enter_context(user).ok("GET", "/ns/status"), users.values()))
-        footprint.keep_tenants()
+            list(pool.map(lambda user: changes.enter_context(user).ok("GET", "/ns/status"), users.values()))
+        changes.keep_tenants()
         yield users
 
 
@@ -101,8 +104,8 @@ def _console(folder, port, kubeconfig, router_url):
         "ALLOWED_HOSTS": f"127.0.0.1:{port}",
         "FISSION_TEST_MODE": "true",
         "FISSION_ROUTER_URL": router_url,
-        "FISSION_INVOKE_TIMEOUT": f"{PATIENCE:.0f}s",
-        "TENANT_READY_TIMEOUT": f"{PATIENCE / 2:.0f}s",
+        "FISSION_INVOKE_TIMEOUT": f"{TIMEOUT:.0f}s",
+        "TENANT_READY_TIMEOUT": f"{TIMEOUT / 2:.0f}s",
         "TENANT_BATCH_WINDOW": "1s",
         "REAPER_INTERVAL": "3s",
         "BILLING_DSN": f"sqlite:///{folder / 'console.db'}",
@@ -113,14 +116,14 @@ def _console(folder, port, kubeconfig, router_url):
         command = [sys.executable, "-m", "console_api"]
         process = subprocess.Popen(command, env=env, cwd=folder, stdout=output, stderr=output)
 
-    def has_settled():
+    def is_ready_or_exited():
         try:
             return process.poll() is not None or httpx.get(f"http://127.0.0.1:{port}/readyz").is_success
         except httpx.TransportError:
             return False
 
     try:
-        eventually(has_settled)
+        eventually(is_ready_or_exited)
         assert process.poll() is None, log.read_text()
         yield
     finally:

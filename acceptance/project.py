@@ -5,11 +5,13 @@ import secrets
 import subprocess
 import sys
 
-from acceptance.sessions import end_session
-from acceptance.target import PATIENCE, eventually
+from acceptance.processes import end_session
+from acceptance.target import TIMEOUT, eventually
 
 
 class Project:
+    """A Pulumi program in a temporary folder, with methods to edit it, run Pulumi and call its routes."""
+
     def __init__(self, folder, target, namespace, name, program):
         self.folder, self.target, self.namespace = folder / "project", target, namespace
         (folder / "state").mkdir()
@@ -32,7 +34,7 @@ class Project:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         process = subprocess.Popen(command, cwd=self.folder, env=self.env, start_new_session=True, **pipes)
         try:
-            output, _ = process.communicate(timeout=3 * PATIENCE)
+            output, _ = process.communicate(timeout=3 * TIMEOUT)
         finally:
             # An interrupted plugin would write during the clean-up, and `pulumi import` leaves a language host behind.
             end_session(process.pid)

@@ -1,4 +1,4 @@
-"""The cluster in KUBECONFIG, for tests that are not async."""
+"""Blocking access to the cluster in KUBECONFIG, for tests that are not async."""
 
 import asyncio
 import os
@@ -10,17 +10,17 @@ from pulumi_fission.core.cluster.portforward import PortForward, base_url
 from pulumi_fission.core.fission import Fission
 
 # Long enough for a node to pull a runtime's image.
-PATIENCE = float(os.environ.get("ACCEPTANCE_TIMEOUT") or 300)
+TIMEOUT = float(os.environ.get("ACCEPTANCE_TIMEOUT") or 300)
 FISSION_KINDS = (*apis.TRIGGERS, apis.FUNCTION, apis.PACKAGE, apis.ENVIRONMENT)
 
 
 def eventually(check):
     """Calls `check` until it gives something true without failing an assertion, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while True:
         try:
             result = check()
-            assert result, f"still {result!r} after {PATIENCE:g} s"
+            assert result, f"still {result!r} after {TIMEOUT:g} s"
             return result
         except AssertionError:
             if time.monotonic() > deadline:
@@ -28,7 +28,9 @@ def eventually(check):
         time.sleep(0.3)
 
 
-class Target:
+class TargetCluster:
+    """The cluster under test. It runs the core's async clients on an event loop in another thread."""
+
     def __init__(self):
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -39,7 +41,7 @@ class Target:
         self._forward = PortForward(self.cluster, self.system, "router")
 
     def run(self, coroutine):
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(PATIENCE)
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(TIMEOUT)
 
     def open_router(self):
         given = self.fission.settings.router_url
@@ -53,7 +55,7 @@ class Target:
         """The status, the text and the App's revision."""
 
         async def send():
-            async with self.fission.router.stream_route(path, timeout=PATIENCE, **options) as reply:
+            async with self.fission.router.stream_route(path, timeout=TIMEOUT, **options) as reply:
                 return reply.status, await reply.text(), reply.headers.get("X-App-Revision")
 
         return self.run(send())

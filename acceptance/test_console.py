@@ -1,4 +1,4 @@
-"""A tenant's journeys through the console."""
+"""Tests what a tenant does in the console, from creating a function to its expiry."""
 
 import io
 import os
@@ -7,7 +7,7 @@ import zipfile
 import httpx
 import pytest
 
-from acceptance.target import PATIENCE, eventually
+from acceptance.target import TIMEOUT, eventually
 
 HANDLER = """import os
 def main():
@@ -18,7 +18,7 @@ def main():
 
 def serves(url, text, **options):
     def check():
-        reply = httpx.get(url, timeout=PATIENCE, **options)
+        reply = httpx.get(url, timeout=TIMEOUT, **options)
         assert (reply.status_code, reply.text) == (200, text)
         return True
 
@@ -39,7 +39,7 @@ def test_a_function_answers_through_both_gateways_and_the_test_panel(user, hello
     serves(hello["url"], "VERSION hi")
     issued = user.ok("POST", "/gateway-token")
     serves(f"{issued['url']}/hello", "VERSION hi", headers={"Authorization": f"Bearer {issued['token']}"})
-    assert httpx.get(f"{issued['url']}/hello", timeout=PATIENCE).status_code == 401
+    assert httpx.get(f"{issued['url']}/hello", timeout=TIMEOUT).status_code == 401
 
     def logs_a_call():
         # Fission may replace a new function's first pod, and the log goes with it.
@@ -60,7 +60,7 @@ def test_code_that_cannot_load_is_refused_with_its_cause(user, hello):
     reply = user.put("/functions/hello/code", json={"code": "import absent\n" + HANDLER})
     assert (reply.status_code, reply.json()["error"]) == (422, "load_failed")
     assert "No module named 'absent'" in reply.json()["detail"]
-    assert httpx.get(hello["url"], timeout=PATIENCE).text == "VERSION hi"
+    assert httpx.get(hello["url"], timeout=TIMEOUT).text == "VERSION hi"
 
 
 def test_code_and_variables_change_and_code_rolls_back(user):
@@ -101,4 +101,4 @@ def test_expiry_and_delete_leave_nothing(target, user, hello):
         return True
 
     eventually(is_empty)
-    eventually(lambda: httpx.get(hello["url"], timeout=PATIENCE).status_code == 404)
+    eventually(lambda: httpx.get(hello["url"], timeout=TIMEOUT).status_code == 404)

@@ -1,4 +1,4 @@
-"""A stack's life, through the real Pulumi CLI and a backend of its own. Each test goes on from the one before."""
+"""Tests a stack from `up` to `destroy`, through the real Pulumi CLI. Each test goes on from the one before."""
 
 import secrets
 

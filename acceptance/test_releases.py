@@ -40,6 +40,8 @@ def order(wanted: dict[str, str]):
 
 
 class Shop(Project):
+    """The project of the FastAPI application that is released."""
+
     def release(self, version, currency, *, sold_out="nothing", succeeds=True):
         self.write("__main__.py", PROGRAM.replace("WORD", currency))
         self.write("shop/main.py", SHOP.replace("VERSION", version).replace("SOLD_OUT", sold_out))

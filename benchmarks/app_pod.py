@@ -33,6 +33,8 @@ WARM_UP_SECONDS, TURN_SECONDS = 3.0, 0.5
 
 @dataclass(frozen=True)
 class Application:
+    """An example to measure, the server to compare its pod with, and a path with its expected body."""
+
     language: str
     folder: str
     peer: str
@@ -62,9 +64,9 @@ def main(connections: int, rounds: int, turns: int) -> None:
         starts: list[list[float]] = []
         rates: list[list[float]] = []
         with tempfile.TemporaryDirectory(prefix="pod-benchmark-") as scratch:
-            code = built(application, Path(scratch))
+            code = build_application(application, Path(scratch))
             for _ in range(rounds):
-                with pod(application, *code) as ours, own_server(application, code[0]) as theirs:
+                with start_pod(application, *code) as ours, start_peer(application, code[0]) as theirs:
                     starts.append([seconds * 1000 for _, seconds in (ours, theirs)])
                     rates.append(requests_per_second(application, [ours[0], theirs[0]], connections, turns))
         for what, pairs in (("requests/s", rates), ("ms to start", starts)):
@@ -86,7 +88,7 @@ def requests_per_second(application: Application, urls: list[str], connections: 
     return [sum(each) / (turns * TURN_SECONDS) for each in zip(*counts, strict=True)]
 
 
-def built(application: Application, root: Path) -> tuple[Path, str]:
+def build_application(application: Application, root: Path) -> tuple[Path, str]:
     chosen = language(application.language)
     bundle = chosen.bundle(read_project(EXAMPLES / application.folder, {}, chosen, has_builder=True))
     done, deployment = build(application.language, root, unzipped(bundle.archive()), bundle.build_command)
@@ -96,7 +98,7 @@ def built(application: Application, root: Path) -> tuple[Path, str]:
 
 
 @contextmanager
-def pod(application: Application, deployment: Path, entrypoint: str) -> Iterator[tuple[str, float]]:
+def start_pod(application: Application, deployment: Path, entrypoint: str) -> Iterator[tuple[str, float]]:
     """Its URL, and the seconds from the specialize call to the first answer, as for a pod of Fission's pool."""
     with running(application.language, Path(tempfile.mkdtemp(dir=deployment.parent))) as server:
         began = time.perf_counter()
@@ -106,7 +108,7 @@ def pod(application: Application, deployment: Path, entrypoint: str) -> Iterator
 
 
 @contextmanager
-def own_server(application: Application, deployment: Path) -> Iterator[tuple[str, float]]:
+def start_peer(application: Application, deployment: Path) -> Iterator[tuple[str, float]]:
     """Its URL, and the seconds from starting the process to the first answer."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 import deploy_manifests
-from deploy_idle_plugin import Idle, serve
+from deploy_idle_plugin import IdlePlugin, serve
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json
@@ -13,7 +13,9 @@ from pulumi_fission.core.fission import Fission
 _APIS = {api.kind: api for api in (apis.ENVIRONMENT, apis.PACKAGE, apis.FUNCTION, apis.HTTP_TRIGGER)}
 
 
-class Bare(Idle):
+class BarePlugin(IdlePlugin):
+    """Creates the objects of each App with plain POST requests."""
+
     def __init__(self) -> None:
         self._fission = Fission()
         self._has_environment = False
@@ -35,4 +37,4 @@ class Bare(Idle):
 
 
 if __name__ == "__main__":
-    serve(Bare())
+    serve(BarePlugin())

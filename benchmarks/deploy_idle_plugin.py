@@ -12,7 +12,9 @@ from pulumi_fission.provider.protocol import plugin_pb2, provider_pb2, provider_
 from pulumi_fission.provider.server import serve  # noqa: E402
 
 
-class Idle(provider_pb2_grpc.ResourceProviderServicer):
+class IdlePlugin(provider_pb2_grpc.ResourceProviderServicer):
+    """Answers every call of the engine at once, without reaching a cluster."""
+
     async def GetPluginInfo(self, request: Any, context: Any) -> Any:
         return plugin_pb2.PluginInfo(version="0.0.0")
 
@@ -36,4 +38,4 @@ class Idle(provider_pb2_grpc.ResourceProviderServicer):
 
 
 if __name__ == "__main__":
-    serve(Idle())
+    serve(IdlePlugin())

@@ -1,4 +1,4 @@
-"""The least that Fission needs for a function with a route, as kubectl, Terraform and the bare plugin send it."""
+"""Minimal manifests for a function with a route, which kubectl, Terraform and the bare plugin send."""
 
 import base64
 

@@ -37,6 +37,8 @@ for number in range(COUNT):
 
 @dataclass
 class Job:
+    """One deployment to time: its folder, environment variables, namespace and number of functions."""
+
     folder: Path
     env: dict[str, str]
     namespace: str

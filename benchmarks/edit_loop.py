@@ -36,7 +36,7 @@ _SECONDS = 300
 _REQUESTS_PER_POD = 1000
 
 
-class Deployed:
+class Deployment:
     """One project, deployed with one tool."""
 
     def __init__(self, job: Job, project: Project, name: str, command: tuple[str, ...]) -> None:
@@ -78,11 +78,11 @@ def main(
     with nullcontext(dict(os.environ)) if namespace else local_cluster(cluster, crds) as env:
         namespace = namespace or new_namespace(env)
         for project in projects or PROJECTS:
-            with ExitStack() as held:
-                deployed = {tool: held.enter_context(_deploy(env, namespace, project, tool)) for tool in tools or TOOLS}
-                samples: dict[str, list[float]] = {tool: [] for tool in deployed}
+            with ExitStack() as stack:
+                by_tool = {tool: stack.enter_context(_deploy(env, namespace, project, tool)) for tool in tools or TOOLS}
+                samples: dict[str, list[float]] = {tool: [] for tool in by_tool}
                 for _ in range(rounds + 1):
-                    for tool, each in deployed.items():
+                    for tool, each in by_tool.items():
                         samples[tool].append(each.edit())
             for tool, found in samples.items():
                 print(f"{project}, {tool}: {', '.join(f'{each:.2f}' for each in found)} s", file=sys.stderr)
@@ -104,22 +104,24 @@ def _report(medians: dict[str, dict[str, float]], tools: tuple[str, ...]) -> Non
 
 
 @contextmanager
-def _deploy(env: dict[str, str], namespace: str, project: str, tool: str) -> Iterator[Deployed]:
+def _deploy(env: dict[str, str], namespace: str, project: str, tool: str) -> Iterator[Deployment]:
     commands = {"dev": (), "up": _UP, "up-f": (*_UP, "--skip-preview")}
     command = commands.get(tool, ("fission", "spec", "apply", "--namespace", namespace))
     with tempfile.TemporaryDirectory() as folder:
         job = Job(Path(folder, "project"), dict(env), namespace, 1)
-        deployed = Deployed(job, PROJECTS[project], f"{project}-{tool}", command)
-        deployed.write(deployed.project.files)
+        deployment = Deployment(job, PROJECTS[project], f"{project}-{tool}", command)
+        deployment.write(deployment.project.files)
         deploying = _with_spec if tool == "spec" else _with_pulumi
-        with deploying(deployed), _watching(job) if tool == "dev" else nullcontext():
-            yield deployed
+        with deploying(deployment), _running_dev(job) if tool == "dev" else nullcontext():
+            yield deployment
 
 
 @contextmanager
-def _with_pulumi(deployed: Deployed) -> Iterator[None]:
-    job, home = deployed.job, deployed.job.folder.parent
-    arguments = f"{deployed.name!r}, language={deployed.project.language!r}, source_dir='src', route={deployed.route!r}"
+def _with_pulumi(deployment: Deployment) -> Iterator[None]:
+    job, home = deployment.job, deployment.job.folder.parent
+    arguments = (
+        f"{deployment.name!r}, language={deployment.project.language!r}, source_dir='src', route={deployment.route!r}"
+    )
     arguments += f", requests_per_pod={_REQUESTS_PER_POD}"
     (job.folder / "__main__.py").write_text(f"import pulumi_fission as fission\n\nfission.App({arguments})\n")
     (job.folder / "Pulumi.yaml").write_text("name: benchmark\nruntime: python\n")
@@ -138,10 +140,10 @@ def _with_pulumi(deployed: Deployed) -> Iterator[None]:
 
 
 @contextmanager
-def _with_spec(deployed: Deployed) -> Iterator[None]:
-    job, project, name = deployed.job, deployed.project, deployed.name
+def _with_spec(deployment: Deployment) -> Iterator[None]:
+    job, project, name = deployment.job, deployment.project, deployment.name
     language = packaging.language(project.language)
-    deployed.write(project.spec_files)
+    deployment.write(project.spec_files)
     job.run("fission", "spec", "init")
 
     def create(kind: str, *arguments: str) -> None:
@@ -152,21 +154,21 @@ def _with_spec(deployed: Deployed) -> Iterator[None]:
     create("package", "--env", name, "--src" if project.needs_build else "--deploy", "src/*")
     per_pod = f"--requestsperpod={_REQUESTS_PER_POD}"
     create("function", "--env", name, "--pkg", name, "--entrypoint", project.spec_entrypoint, per_pod)
-    create("httptrigger", "--function", name, "--url", deployed.route)
+    create("httptrigger", "--function", name, "--url", deployment.route)
     try:
-        job.run(*deployed.command, "--wait")
+        job.run(*deployment.command, "--wait")
         if project.needs_build and "packages/status" in job.run("kubectl", "get", "--raw", "/apis/fission.io/v1"):
             # There, applying new source drops the built archive and starts no build (fission/fission#3553).
             rebuild = ["kubectl", "patch", f"packages.fission.io/{name}", "-n", job.namespace, "--subresource=status"]
             rebuild += ["--type=merge", '--patch={"status": {"buildstatus": "pending"}}']
-            deployed.command = ("sh", "-c", f"{shlex.join(deployed.command)} && {shlex.join(rebuild)}")
+            deployment.command = ("sh", "-c", f"{shlex.join(deployment.command)} && {shlex.join(rebuild)}")
         yield
     finally:
         job.run("fission", "spec", "destroy", "--namespace", job.namespace)
 
 
 @contextmanager
-def _watching(job: Job) -> Iterator[None]:
+def _running_dev(job: Job) -> Iterator[None]:
     with _running(job, ("pulumi-fission", "dev", "--yes")) as process:
         try:
             deadline = time.monotonic() + _SECONDS

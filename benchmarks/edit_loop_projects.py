@@ -10,6 +10,8 @@ ANSWER = "<answer>"
 
 @dataclass(frozen=True)
 class Project:
+    """A project to deploy, and the file in it that each round edits."""
+
     language: str
     files: dict[str, str]
     edited: str

@@ -22,9 +22,7 @@ import httpx
 ROOT = Path(__file__).resolve().parents[1]
 DEMO_SECONDS = 1800
 _INDEX_SETTINGS = (".npmrc", ".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml", ".condarc", ".netrc")
-_LEADS_TO_A_CACHE = re.compile(
-    r"XDG_.*|FISSION_.*|PULUMI_.*|.*CACHE.*|VIRTUAL_ENV|KUBECONFIG|PYTHONPATH", re.IGNORECASE
-)
+_CACHE_VARIABLES = re.compile(r"XDG_.*|FISSION_.*|PULUMI_.*|.*CACHE.*|VIRTUAL_ENV|KUBECONFIG|PYTHONPATH", re.IGNORECASE)
 
 
 def cold_environment(home: Path) -> dict[str, str]:
@@ -33,7 +31,7 @@ def cold_environment(home: Path) -> dict[str, str]:
         if (Path.home() / name).is_file():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).symlink_to(Path.home() / name)
-    kept = {name: value for name, value in os.environ.items() if not _LEADS_TO_A_CACHE.fullmatch(name)}
+    kept = {name: value for name, value in os.environ.items() if not _CACHE_VARIABLES.fullmatch(name)}
     # Without a virtualenv of this project, or the programs that `fission-local env` adds.
     path = [
         folder
@@ -66,7 +64,7 @@ def first_run(commit: str) -> tuple[float, str]:
         shutil.rmtree(folder)
 
 
-def full_name(revision: str) -> str:
+def resolve_commit(revision: str) -> str:
     command = ["git", "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"]
     found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60).stdout.strip()
     return found or sys.exit(f"This repository has no commit {revision!r}.")
@@ -76,7 +74,7 @@ def full_name(revision: str) -> str:
 @click.option("--against", required=True, metavar="COMMIT", help="The commit to compare HEAD with.")
 @click.option("--rounds", default=3, show_default=True, type=click.IntRange(1))
 def main(against: str, rounds: int) -> None:
-    commits = [(against, full_name(against), []), ("HEAD", full_name("HEAD"), [])]
+    commits = [(against, resolve_commit(against), []), ("HEAD", resolve_commit("HEAD"), [])]
     for number in range(rounds):
         for name, commit, times in commits[:: -1 if number % 2 else 1]:
             seconds, output = first_run(commit)

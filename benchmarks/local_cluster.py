@@ -1,4 +1,4 @@
-"""The local cluster and the namespaces that the deploy benchmarks run in."""
+"""Starts the local cluster and makes the namespaces that the deploy benchmarks run in."""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""The `pulumi-fission` command."""
+"""The `pulumi-fission` command.
+
+`commands/` declares each subcommand, and the module named after the subcommand does its work. `stack.py` reads a Pulumi
+stack, `target.py` finds the App that a command is about, and `terminal.py` prints.
+"""
 
 import io
 import os
@@ -17,7 +21,7 @@ _COMMANDS = {
     str(command.name): command
     for command in (project.new, project.dev, *apps.COMMANDS, *cluster.COMMANDS, project.install, completion.completion)
 }
-# As a shell reports a process that SIGINT or SIGPIPE ended.
+# The exit codes that a shell gives a process killed by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 

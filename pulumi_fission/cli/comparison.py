@@ -1,4 +1,7 @@
-"""How the cluster and the files on disk differ from what a stack has stored, by the provider's own diff."""
+"""Compares a resource in a Pulumi stack with the cluster and with the files on disk.
+
+It uses the provider's own diff, so it agrees with Pulumi. The Pulumi program is not run.
+"""
 
 import asyncio
 from dataclasses import dataclass
@@ -17,8 +20,8 @@ from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 from pulumi_fission.provider.values import path_keys, property_path
 
-_CODE = {*HasCode.code_fields, *HasCode.derived_fields, "deps", "include", "application"}
-PLAIN_UP = (
+_CODE_ARGUMENTS = {*HasCode.code_fields, *HasCode.derived_fields, "deps", "include", "application"}
+PLAIN_UP_NOTE = (
     "`pulumi up` does not look at the cluster: it leaves this as it is, unless the program has other code or arguments "
     "for it than the stack."
 )
@@ -26,18 +29,21 @@ PLAIN_UP = (
 
 @dataclass(frozen=True)
 class Comparison:
-    """It names arguments and never gives their values, since any may be a secret. The program itself is not run."""
+    """How one resource differs from what the stack stores for it.
+
+    It names arguments and never gives their values, since any of them may be a secret.
+    """
 
     urn: str
     revision: int | None
-    """The stack's."""
+    """The revision that the stack stores."""
     problem: str | None = None
-    """Why there is no comparison. The fields below then say nothing."""
+    """Why the comparison could not be made. If it is set, the fields below mean nothing."""
     exists: bool = True
     differs: bool = False
     """Whether the cluster holds something other than the stack does."""
     changed: tuple[str, ...] = ()
-    """What `pulumi up --refresh` would put back."""
+    """The arguments that `pulumi up --refresh` would restore."""
     files_changed: bool = False
     """Whether the code on disk is no longer the stack's."""
     unfinished: bool = False
@@ -58,28 +64,28 @@ async def compare(fission: Fission, resource: StackResource, scope: Scope) -> Co
     lifecycle, state = Lifecycle(fission), resource.state
     revision = int(state["revision"]) if state.get("revision") else None
     try:
-        seen = await lifecycle.read(resource.kind, resource.id, state)
+        live = await lifecycle.read(resource.kind, resource.id, state)
     except FissionError as error:  # Such as a Role that may look at everything but Secrets.
         return Comparison(resource.urn, revision, resource.secrets.scrub(error.describe(PULUMI_WORDING)))
-    if seen and state.get("uid") not in (None, seen.state.get("uid")):
+    if live and state.get("uid") not in (None, live.state.get("uid")):
         return Comparison(resource.urn, revision, "It is not the object that the stack made. Check the context.")
-    changed = _updates(lifecycle, resource, seen.state) if seen else []
-    is_other = seen is None or state.get("revision") not in (None, seen.state.get("revision"))
+    changed = _arguments_to_update(lifecycle, resource, live.state) if live else []
+    is_other_revision = live is None or state.get("revision") not in (None, live.state.get("revision"))
     is_pending = UnsavedUpdate(resource.urn, state, resource.secrets).is_noted()
     return Comparison(
         urn=resource.urn,
-        exists=seen is not None,
-        differs=is_other or bool(changed),
+        exists=live is not None,
+        differs=is_other_revision or bool(changed),
         revision=revision,
         changed=tuple(changed),
         files_changed=await asyncio.to_thread(_files_changed, resource, scope.program_folder),
-        unfinished=is_pending or bool(_updates(lifecycle, resource, state)),
+        unfinished=is_pending or bool(_arguments_to_update(lifecycle, resource, state)),
         always_refreshes=scope.always_refreshes,
     )
 
 
-def next_up(comparison: Comparison) -> list[str]:
-    """What Pulumi will do about a difference, in sentences."""
+def describe_next_up(comparison: Comparison) -> list[str]:
+    """Say in sentences what the next `pulumi up` will do about the difference. Empty if it has nothing to do."""
     stored = f"revision {comparison.revision}" if comparison.revision else "what the stack has"
     if comparison.problem:
         return [comparison.problem]
@@ -93,33 +99,33 @@ def next_up(comparison: Comparison) -> list[str]:
     effect = effect if comparison.exists else "makes it again"
     if comparison.always_refreshes:
         return [f"Pulumi.yaml has `refresh: always`. If the program is unchanged, the next `pulumi up` {effect}."]
-    return [PLAIN_UP, f"If the program is unchanged, `pulumi up --refresh` {effect}."]
+    return [PLAIN_UP_NOTE, f"If the program is unchanged, `pulumi up --refresh` {effect}."]
 
 
-def _updates(lifecycle: Lifecycle, resource: StackResource, state: Values) -> list[str]:
+def _arguments_to_update(lifecycle: Lifecycle, resource: StackResource, state: Values) -> list[str]:
     """The arguments for which Pulumi would update that state, given the inputs of the stack's last update."""
     kind, ignored = resource.kind, resource.ignored_fields
     changes = kind.load(resource.inputs).changes_from(kind.load(state), ignored)
     changes += lifecycle.repairs(kind, state, resource.inputs, ignored, lambda _: None)
     names = (change.path[0] for change in changes if not _is_ignored(resource, change))
-    return sorted({"code" if name in _CODE else name for name in names})
+    return sorted({"code" if name in _CODE_ARGUMENTS else name for name in names})
 
 
 def _is_ignored(resource: StackResource, change: Change) -> bool:
-    """By a path into an argument, which is the engine's to apply."""
+    """Whether `ignore_changes` has a path that covers the change. Pulumi's engine applies paths into an argument."""
     keys = path_keys(property_path(change.path, object_shape(resource.kind)))
     return any(keys[: len(ignored)] == ignored for ignored in map(path_keys, resource.ignore_changes))
 
 
 def _files_changed(resource: StackResource, program_folder: Path) -> bool:
     inputs = resource.inputs
-    now, stored = resource.kind.load(resource.with_paths_from(program_folder).inputs), resource.kind.load(inputs)
+    current, stored = resource.kind.load(resource.with_paths_from(program_folder).inputs), resource.kind.load(inputs)
     is_on_disk = any(inputs.get(name) for name in ("source_dir", "archive", "include"))
-    if not (is_on_disk and isinstance(now, HasCode) and isinstance(stored, HasCode)):
+    if not (is_on_disk and isinstance(current, HasCode) and isinstance(stored, HasCode)):
         return False
-    now.note_deployed(inputs)
+    current.note_deployed(inputs)
     try:
-        now.derive()
-    except FissionError:  # It could be deployed then, and cannot now.
+        current.derive()
+    except FissionError:  # The files were valid when they were deployed, so they have changed.
         return True
-    return now.has_new_code(stored, resource.ignored_fields)
+    return current.has_new_code(stored, resource.ignored_fields)

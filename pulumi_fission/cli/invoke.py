@@ -1,4 +1,4 @@
-"""`pulumi-fission invoke`."""
+"""`pulumi-fission invoke`: sends one HTTP request to an App or Function, and prints the response."""
 
 import asyncio
 import codecs
@@ -10,7 +10,7 @@ import click
 from multidict import CIMultiDict
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.options import ScopeOptions
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core import invocation
 from pulumi_fission.core.apps.reader import describe
@@ -25,7 +25,9 @@ from pulumi_fission.core.router.requests import forwardable
 
 
 @dataclass(frozen=True)
-class Call:
+class RequestOptions:
+    """The request as the command line gives it, before the defaults of the App are applied."""
+
     method: str | None
     path: str
     headers: CIMultiDict[str]
@@ -33,43 +35,43 @@ class Call:
     timeout: float | None
 
 
-def call_app(where: Where, app: str, call: Call, *, include: bool, as_json: bool) -> int:
-    """Prints the answer, and gives its status."""
-    if call.path.lower().startswith(("http://", "https://")):
+def call_app(options: ScopeOptions, app: str, given: RequestOptions, *, include: bool, as_json: bool) -> int:
+    """Print the response, and return its HTTP status."""
+    if given.path.lower().startswith(("http://", "https://")):
         raise click.BadParameter("is a URL. Give only its path, such as /orders.", param_hint="PATH")
-    return asyncio.run(_call(Scope.read(where, acts=True).target(app), call, include, as_json))
+    return asyncio.run(_call(Scope.read(options, require_stack=True).target(app), given, include, as_json))
 
 
-async def _call(target: Target, call: Call, include: bool, as_json: bool) -> int:
+async def _call(target: Target, given: RequestOptions, include: bool, as_json: bool) -> int:
     async with target.connect() as (fission, record):
         routes = None if record.route else await if_permitted(fission.cluster.list(apis.HTTP_TRIGGER, record.namespace))
         record = replace(record, route=any_route(record, routes or []))
         app = describe(record)
         if at(record.route, "spec.keepPrefix"):
             app.route = ""
-        path = call.path if call.path.startswith(("/", "?")) or not call.path else f"/{call.path}"
-        request = invocation.Request.to_app(app, call.method, path, call.headers, call.body)
-        timeout = call.timeout or (app.timeout or 60) + app.specialization_timeout
-        await _warn_of_unsent(fission, call.headers)
+        path = given.path if given.path.startswith(("/", "?")) or not given.path else f"/{given.path}"
+        request = invocation.Request.to_app(app, given.method, path, given.headers, given.body)
+        timeout = given.timeout or (app.timeout or 60) + app.specialization_timeout
+        await _warn_about_dropped_headers(fission, given.headers)
         if as_json:
             answer = await invocation.invoke(fission, record.function, request, timeout=timeout, most_bytes=MAX_BODY)
             if answer.timed_out:
                 raise TimedOut(answer.text)
             if include:
-                _print_head(answer.status, list(answer.headers.items()))
+                _print_status_and_headers(answer.status, list(answer.headers.items()))
             revision = CIMultiDict(answer.headers).get(REVISION_HEADER, "")
             terminal.print_json(answer.summary() | {"revision": int(revision) if revision.isdecimal() else None})
             return answer.status
         async with request.open(fission, record.function, timeout) as response:
             if include:
-                _print_head(response.status, invocation.header_lines(response))
+                _print_status_and_headers(response.status, invocation.header_lines(response))
             await (_print_text if sys.stdout.isatty() else _print_bytes)(response)
     if response.status >= 400 and not include:
         terminal.note(f"{record.namespace}/{record.name} answered {response.status}.")
     return response.status
 
 
-async def _warn_of_unsent(fission: Fission, headers: CIMultiDict[str]) -> None:
+async def _warn_about_dropped_headers(fission: Fission, headers: CIMultiDict[str]) -> None:
     sent = forwardable(headers)
     for name in headers:
         if name not in sent and name.lower() != "host":
@@ -78,7 +80,7 @@ async def _warn_of_unsent(fission: Fission, headers: CIMultiDict[str]) -> None:
         terminal.warn("The header Authorization is not sent: the login of Fission's router uses it.")
 
 
-def _print_head(status: int, headers: list[tuple[str, str]]) -> None:
+def _print_status_and_headers(status: int, headers: list[tuple[str, str]]) -> None:
     terminal.note("\n".join([f"HTTP {status}", *(f"{name}: {value}" for name, value in headers), ""]))
 
 

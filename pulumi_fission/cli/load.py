@@ -1,4 +1,4 @@
-"""`pulumi-fission load`: throughput and latency of routes."""
+"""`pulumi-fission load`: measures the throughput and latency of routes."""
 
 import asyncio
 import functools
@@ -8,11 +8,11 @@ import aiohttp
 import click
 from multidict import CIMultiDict
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from yarl import URL
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.measure import CONNECT_FAILED, TLS_FAILED, Measurement, Send, attempt, measure
+from pulumi_fission.cli.measure import CONNECT_FAILED, TLS_FAILED, Measurement, Send, measure, send_once
 from pulumi_fission.core.errors import Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
@@ -21,7 +21,9 @@ _COLUMNS = ("route", "requests", "req/s", "p50 ms", "p95 ms", "p99 ms", "errors"
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadTest:
+    """Which routes to call, with what request, and how many times."""
+
     routes: list[str]
     requests: int
     concurrency: int
@@ -32,31 +34,32 @@ class Plan:
     body: bytes
 
 
-def run(settings: Settings, plan: Plan, as_json: bool) -> bool:
-    """Prints the results. False if a request failed."""
-    results = asyncio.run(_run(settings, plan))
+def run_load_test(settings: Settings, test: LoadTest, as_json: bool) -> bool:
+    """Run the test and print the results. Returns False if a request failed."""
+    results = asyncio.run(_measure_routes(settings, test))
     errors = sum(result.errors for result in results)
     if as_json:
         terminal.print_json({"errors": errors, "routes": [asdict(result) for result in results]})
     else:
-        click.echo(terminal.printable(_table(results)))
+        click.echo(terminal.printable(_format_results(results)))
     return not errors
 
 
-def routes_of(targets: tuple[str, ...]) -> list[str]:
+def parse_routes(targets: tuple[str, ...]) -> list[str]:
+    """Expand the arguments: a URL that is followed by paths is their base, and is not called itself."""
     routes: list[str] = []
     base = ""
     for target, following in zip(targets, (*targets[1:], ""), strict=True):
         if target.startswith("/"):
             routes.append(base + target)
         elif following.startswith("/"):
-            base = _url(target).rstrip("/")
+            base = _validate_url(target).rstrip("/")
         else:
-            routes.append(_url(target))
+            routes.append(_validate_url(target))
     return routes
 
 
-def _url(text: str) -> str:
+def _validate_url(text: str) -> str:
     try:
         url = URL(text)
     except ValueError:
@@ -68,71 +71,62 @@ def _url(text: str) -> str:
     return text
 
 
-async def _run(settings: Settings, plan: Plan) -> list[Measurement]:
+async def _measure_routes(settings: Settings, test: LoadTest) -> list[Measurement]:
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     session = aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=plan.timeout),
+        timeout=aiohttp.ClientTimeout(total=test.timeout),
     )
     results = []
     async with session, Fission(settings) as fission:
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            for route in plan.routes:
-                send = await _sender(route, plan, session, fission)
-                for _ in range(plan.warmup):
-                    if (failure := await attempt(send, plan.timeout)) in (CONNECT_FAILED, TLS_FAILED):
+            for route in test.routes:
+                send = await _sender(route, test, session, fission)
+                for _ in range(test.warmup):
+                    if (failure := await send_once(send, test.timeout)) in (CONNECT_FAILED, TLS_FAILED):
                         raise Unreachable(
                             f"{failure}. Check the address, and that the server is running.", subject=route
                         )
-                tick = _Ticker(progress, route, plan.requests)
-                results.append(await measure(route, send, plan.requests, plan.concurrency, plan.timeout, tick))
+                task = progress.add_task(route, total=test.requests)
+                on_done = functools.partial(_show_progress, progress, task, route, test.requests)
+                results.append(await measure(route, send, test.requests, test.concurrency, test.timeout, on_done))
     return results
 
 
-async def _sender(route: str, plan: Plan, session: aiohttp.ClientSession, fission: Fission) -> Send:
+async def _sender(route: str, test: LoadTest, session: aiohttp.ClientSession, fission: Fission) -> Send:
     if not route.startswith("/"):
         return lambda: session.request(
-            plan.method, route, headers=plan.headers, data=plan.body or None, allow_redirects=False
+            test.method, route, headers=test.headers, data=test.body or None, allow_redirects=False
         )
     await fission.router.check(by_name=False)
     path, _, query = route.partition("?")
     return functools.partial(
         fission.router.stream_route,
         path,
-        method=plan.method,
+        method=test.method,
         query=query,
-        headers=plan.headers,
-        body=plan.body,
-        timeout=plan.timeout,
+        headers=test.headers,
+        body=test.body,
+        timeout=test.timeout,
     )
 
 
-class _Ticker:
-    """A bar on a terminal; in a log, a line for each quarter."""
-
-    def __init__(self, progress: Progress, route: str, total: int) -> None:
-        self._progress = progress
-        self._task = progress.add_task(route, total=total)
-        self._route = route
-        self._total = total
-        self._done = 0
-
-    def __call__(self) -> None:
-        self._done += 1
-        if not self._progress.disable:
-            self._progress.update(self._task, completed=self._done)
-        elif self._done * 4 // self._total > (self._done - 1) * 4 // self._total:
-            click.echo(f"{self._route}: {self._done}/{self._total}", err=True)
+def _show_progress(progress: Progress, task: TaskID, route: str, total: int, done: int) -> None:
+    """Move the route's bar on a terminal, and otherwise print a line after each quarter of its requests."""
+    if not progress.disable:
+        progress.update(task, completed=done)
+    elif done * 4 // total > (done - 1) * 4 // total:
+        click.echo(f"{route}: {done}/{total}", err=True)
 
 
-def _table(results: list[Measurement]) -> str:
+def _format_results(results: list[Measurement]) -> str:
     rows: list[tuple[str, ...]] = [_COLUMNS]
     for result in results:
         figures = (result.requests_per_second, result.p50_ms, result.p95_ms, result.p99_ms)
-        shown = ("-" if figure is None else f"{figure:.1f}" for figure in figures)
-        rows.append((result.route, str(result.requests), *shown, str(result.errors)))
+        cells = ("-" if figure is None else f"{figure:.1f}" for figure in figures)
+        rows.append((result.route, str(result.requests), *cells, str(result.errors)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     for result in results:

@@ -1,4 +1,4 @@
-"""`pulumi-fission logs`."""
+"""`pulumi-fission logs`: prints or follows the logs of an App's pods, or prints its build log."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import click
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.options import ScopeOptions
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core.apps.status import build_log, build_status, last_built
 from pulumi_fission.core.durations import parse_duration
@@ -22,8 +22,8 @@ from pulumi_fission.core.logs import FunctionLogs, LogLine
 _POD_COLOURS = ("cyan", "magenta", "blue", "green", "yellow")
 
 
-def moment_of(since: str) -> datetime:
-    """A duration back from now, or a time, which is local unless it says otherwise."""
+def parse_since(since: str) -> datetime:
+    """Parse `--since`: a duration back from now, or a time. A time with no zone is local."""
     with suppress(ValueError):
         return datetime.now(UTC) - parse_duration(since)
     with suppress(ValueError, OverflowError):
@@ -32,15 +32,17 @@ def moment_of(since: str) -> datetime:
     raise click.BadParameter(f"{since[:64]!r} {hint}", param_hint="--since")
 
 
-def show_logs(where: Where, app: str, since: datetime | None, tail: int | None, *, follow: bool, as_json: bool) -> None:
-    asyncio.run(_show(Scope.read(where).target(app), since, tail, follow, as_json))
+def show_logs(
+    options: ScopeOptions, app: str, since: datetime | None, tail: int | None, *, follow: bool, as_json: bool
+) -> None:
+    asyncio.run(_show_pod_logs(Scope.read(options).target(app), since, tail, follow, as_json))
 
 
-def show_build_log(where: Where, app: str, as_json: bool) -> None:
-    asyncio.run(_show_build(Scope.read(where).target(app), as_json))
+def show_build_log(options: ScopeOptions, app: str, as_json: bool) -> None:
+    asyncio.run(_show_build(Scope.read(options).target(app), as_json))
 
 
-async def _show(target: Target, since: datetime | None, tail: int | None, follow: bool, as_json: bool) -> None:
+async def _show_pod_logs(target: Target, since: datetime | None, tail: int | None, follow: bool, as_json: bool) -> None:
     async with target.connect() as (fission, record):
         logs = FunctionLogs(fission, record.function, warn=terminal.warn)
         if not (pods := await logs.pods()):
@@ -48,10 +50,10 @@ async def _show(target: Target, since: datetime | None, tail: int | None, follow
             terminal.note(f"{record.namespace}/{record.name} has no pod. {then}")
         if not follow:
             for line in await logs.read(since, tail=tail, pods=pods):
-                _print(line, as_json)
+                _print_line(line, as_json)
             return
         following = asyncio.create_task(_follow(logs, since, tail, as_json))
-        await asyncio.wait([following, _reader_gone()], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([following, _stdout_closed()], return_when=asyncio.FIRST_COMPLETED)
         if following.cancel():
             await asyncio.wait([following])
             raise BrokenPipeError
@@ -61,24 +63,27 @@ async def _show(target: Target, since: datetime | None, tail: int | None, follow
 async def _follow(logs: FunctionLogs, since: datetime | None, tail: int | None, as_json: bool) -> None:
     async with aclosing(logs.follow(since, tail=tail)) as lines:
         async for line in lines:
-            _print(line, as_json)
+            _print_line(line, as_json)
 
 
-def _reader_gone() -> asyncio.Future[None]:
-    """Ends `logs --follow | grep -m1 ...` at once, and not only at the next line."""
+def _stdout_closed() -> asyncio.Future[None]:
+    """A future that completes when the pipe on stdout is closed.
+
+    It ends `logs --follow | grep -m1 ...` at once, and not only at the next line.
+    """
     loop, output = asyncio.get_running_loop(), sys.stdout.fileno()
-    gone: asyncio.Future[None] = loop.create_future()
+    closed: asyncio.Future[None] = loop.create_future()
 
-    def closed() -> None:
+    def on_closed() -> None:
         loop.remove_reader(output)
-        gone.set_result(None)
+        closed.set_result(None)
 
     if stat.S_ISFIFO(os.fstat(output).st_mode):  # The writing end of a pipe is readable only once it is broken.
-        loop.add_reader(output, closed)
-    return gone
+        loop.add_reader(output, on_closed)
+    return closed
 
 
-def _print(line: LogLine, as_json: bool) -> None:
+def _print_line(line: LogLine, as_json: bool) -> None:
     if as_json:
         terminal.print_json(asdict(line), indent=None)
         return

@@ -1,4 +1,4 @@
-"""Sends one route a number of requests, so many at a time, and sums up what came back."""
+"""Sends concurrent requests to one route for `pulumi-fission load`, and summarizes the results."""
 
 import asyncio
 import math
@@ -19,7 +19,10 @@ CONNECT_FAILED, TLS_FAILED = "could not connect", "TLS failed"
 
 @dataclass(frozen=True)
 class Measurement:
-    """Rate and latencies are of the requests that succeeded, since errors are often the fastest answers."""
+    """The throughput, latency and errors of one route.
+
+    The rate and latencies count only successful requests, since errors are often the fastest answers.
+    """
 
     route: str
     requests: int
@@ -34,23 +37,24 @@ class Measurement:
 
 
 async def measure(
-    route: str, send: Send, requests: int, concurrency: int, timeout: float, advance: Callable[[], None]
+    route: str, send: Send, requests: int, concurrency: int, timeout: float, on_done: Callable[[int], None]
 ) -> Measurement:
+    """After each request, `on_done` is called with the number that have finished."""
     latencies: list[float] = []
     failures: Counter[str] = Counter()
-    turns = iter(range(requests))
+    remaining = iter(range(requests))
 
-    async def work() -> None:
-        for _ in turns:
+    async def worker() -> None:
+        for _ in remaining:
             sent_at = time.perf_counter()
-            if failure := await attempt(send, timeout):
+            if failure := await send_once(send, timeout):
                 failures[failure] += 1
             else:
                 latencies.append((time.perf_counter() - sent_at) * 1000)
-            advance()
+            on_done(len(latencies) + failures.total())
 
     started = time.perf_counter()
-    await asyncio.gather(*(work() for _ in range(min(concurrency, requests))))
+    await asyncio.gather(*(worker() for _ in range(min(concurrency, requests))))
     seconds = time.perf_counter() - started
     latencies.sort()
     p50, p95, p99 = (percentile(latencies, rank) for rank in (50, 95, 99))
@@ -59,8 +63,8 @@ async def measure(
     return Measurement(route, requests, concurrency, round(seconds, 3), rate, p50, p95, p99, failures.total(), causes)
 
 
-async def attempt(send: Send, timeout: float) -> str | None:
-    """Why one request failed, if it did. Its whole reply is read."""
+async def send_once(send: Send, timeout: float) -> str | None:
+    """Send a request and read its whole response. Returns the cause of a failure, or None."""
     try:
         async with asyncio.timeout(timeout), send() as response:
             async for _ in response.content.iter_any():
@@ -77,5 +81,5 @@ async def attempt(send: Send, timeout: float) -> str | None:
 
 
 def percentile(ordered: list[float], rank: int) -> float | None:
-    """By nearest rank, so it is always a latency that was seen."""
+    """The nearest-rank percentile of sorted values, which is always one of the values."""
     return round(ordered[math.ceil(len(ordered) * rank / 100) - 1], 2) if ordered else None

@@ -1,4 +1,4 @@
-"""Names a new project, puts its files together from a template, and writes them."""
+"""`pulumi-fission new`: names a project, renders its files from a template, and writes them."""
 
 import hashlib
 import json
@@ -49,15 +49,15 @@ pulumi up                                         # deploys once, to the stack t
 Run these with the Python environment active that has `pulumi-fission`. That package is not on a public index, so the
 program has no `requirements.txt` for Pulumi to install from. The code's own dependencies go in `app/`.
 """
-_IGNORED = (".venv/", "venv/", "__pycache__/", "node_modules/", ".env", ".env.*", "*.sqlite3", ".DS_Store")
+_GITIGNORE = (".venv/", "venv/", "__pycache__/", "node_modules/", ".env", ".env.*", "*.sqlite3", ".DS_Store")
 
 
 def create_project(folder: Path, template: str, name: str | None) -> None:
     """Write the project, and print the commands to run next."""
-    name = name_for(folder) if name is None else checked_name(name)
+    name = name_from_folder(folder) if name is None else validate_name(name)
     chosen = TEMPLATES[template]
     has_gitignore = os.path.lexists(folder / ".gitignore")
-    write(files(chosen, name, with_gitignore=not has_gitignore), folder)
+    write_files(render_template(chosen, name, with_gitignore=not has_gitignore), folder)
 
     click.echo(f"Wrote the {template} project {name}. Its code is in {str(folder / 'app' / chosen.main_file)!r}.")
     if has_gitignore:
@@ -68,37 +68,37 @@ def create_project(folder: Path, template: str, name: str | None) -> None:
     if folder.resolve() != Path.cwd():
         # `cd` would read a leading hyphen as an option.
         click.echo(f"  cd {shlex.quote(f'./{folder}' if str(folder).startswith('-') else str(folder))}")
-    local = _command("fission-local")
+    local = _command_path("fission-local")
     click.echo(f'  {local} up && eval "$({local} env)"')
-    click.echo(f"  {_command('pulumi-fission')} dev")
+    click.echo(f"  {_command_path('pulumi-fission')} dev")
     click.echo("To deploy to the cluster in your kubeconfig, leave out the fission-local line.")
 
 
-def _command(name: str) -> str:
+def _command_path(name: str) -> str:
     """How to run one of this installation's commands, also where its virtualenv is not active."""
     return name if shutil.which(name) else shlex.quote(str(Path(sysconfig.get_path("scripts"), name)))
 
 
-def name_for(folder: Path) -> str:
+def name_from_folder(folder: Path) -> str:
     """The folder's name, made valid for a Pulumi project, an App and a route."""
     given = Path(os.path.abspath(folder)).name  # noqa: PTH100 (a link keeps its own name)
     letters = "".join(char for char in unicodedata.normalize("NFKD", given) if not unicodedata.combining(char))
     name = re.sub(r"[^a-z0-9]+", "-", letters.casefold()).strip("-")
     has_every_letter = all(char.isascii() or not char.isalnum() for char in letters.casefold())
-    if has_every_letter and _problem_with(name) is None:
+    if has_every_letter and _name_problem(name) is None:
         return name
     # Keeps apart two folders whose names differ only in what was dropped.
     suffix = hashlib.sha256(os.fsencode(given)).hexdigest()[:6]
     return f"{name[: LONGEST_NAME - len(suffix) - 1].rstrip('-') or 'app'}-{suffix}"
 
 
-def checked_name(name: str) -> str:
-    if problem := _problem_with(name.lower()):
+def validate_name(name: str) -> str:
+    if problem := _name_problem(name.lower()):
         raise InvalidInput(f"--name: {problem}.")
     return name.lower()
 
 
-def _problem_with(name: str) -> str | None:
+def _name_problem(name: str) -> str | None:
     if name == "pulumi":
         return "Pulumi keeps the project name 'pulumi' for itself"
     try:
@@ -108,7 +108,7 @@ def _problem_with(name: str) -> str | None:
     return None
 
 
-def files(template: Template, name: str, *, with_gitignore: bool = True) -> Tree:
+def render_template(template: Template, name: str, *, with_gitignore: bool = True) -> Tree:
     arguments = {"language": template.language, "source_dir": "app", **template.arguments}
     listed = "".join(f"    {key}={json.dumps(value)},\n" for key, value in arguments.items())
     texts = {
@@ -117,7 +117,7 @@ def files(template: Template, name: str, *, with_gitignore: bool = True) -> Tree
         "README.md": _README.format(name=name),
     }
     if with_gitignore:
-        texts[".gitignore"] = "".join(f"{pattern}\n" for pattern in _IGNORED)
+        texts[".gitignore"] = "".join(f"{pattern}\n" for pattern in _GITIGNORE)
     own_key = secrets.token_urlsafe(40).encode()
     code = {
         f"app/{path}": File.of(file.read().replace(_EXAMPLE_KEY, own_key), executable=file.executable)
@@ -126,10 +126,10 @@ def files(template: Template, name: str, *, with_gitignore: bool = True) -> Tree
     return Tree(code | {path: File.of(text.encode()) for path, text in texts.items()})
 
 
-def write(project: Tree, folder: Path) -> None:
-    """Written aside and then moved, so that a failure leaves nothing behind."""
+def write_files(project: Tree, folder: Path) -> None:
+    """Write the files to a staging folder and then move them in, so that a failure leaves nothing behind."""
     try:
-        _refuse_if_used(folder, {path.partition("/")[0] for path in project.paths})
+        _require_unused(folder, {path.partition("/")[0] for path in project.paths})
         with ExitStack() as undo:
             for parent in reversed([folder, *folder.parents]):
                 if not parent.is_dir():
@@ -145,7 +145,7 @@ def write(project: Tree, folder: Path) -> None:
         raise InvalidInput(f"Cannot write {str(folder)!r}: {error.strerror}. Choose another folder.") from None
 
 
-def _refuse_if_used(folder: Path, needed: set[str]) -> None:
+def _require_unused(folder: Path, needed: set[str]) -> None:
     # Resolved first, or `new/..` would pass for a folder that does not exist.
     for entry in sorted(folder.resolve().iterdir()) if folder.resolve().is_dir() else ():
         if entry.name in needed or not (entry.name.startswith(".") or (entry / "pyvenv.cfg").is_file()):

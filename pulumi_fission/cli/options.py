@@ -1,4 +1,4 @@
-"""The options that say which cluster, stack and namespace a command is about."""
+"""The options that several commands share, chiefly those that choose a cluster, a stack and a namespace."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import click
 
 Command = Callable[..., None]
 
-_CLUSTER = {
+_CLUSTER_OPTIONS = {
     "kubeconfig": ("PATH", "The kubeconfig.  [default: KUBECONFIG, ~/.kube/config, the pod's own]"),
     "context": ("NAME", "The kubeconfig's context.  [default: the current one]"),
     "system_namespace": ("NAME", "Where Fission is installed.  [default: FISSION_SYSTEM_NAMESPACE, fission]"),
@@ -24,47 +24,47 @@ header_option = click.option(
 SECONDS = click.FloatRange(0, 86400, min_open=True)
 
 
-class Where(NamedTuple):
-    """What the options say about where to look for Apps."""
+class ScopeOptions(NamedTuple):
+    """The options that say where to look for Apps: the cluster, the namespace and the stack."""
 
-    cluster: dict[str, str]
-    """The provider's settings that were given."""
+    settings: dict[str, str]
+    """The provider settings that were given, such as `context`."""
     namespace: str | None
     stack: str | None
     no_stack: bool
 
     @classmethod
-    def take_from(cls, arguments: dict[str, Any]) -> "Where":
+    def pop_from(cls, arguments: dict[str, Any]) -> "ScopeOptions":
         namespace, stack, no_stack = (arguments.pop(name, None) for name in ("namespace", "stack", "no_stack"))
-        return cls(_take_settings(arguments), namespace, stack, bool(no_stack))
+        return cls(_pop_settings(arguments), namespace, stack, bool(no_stack))
 
 
 def cluster_options(command: Command) -> Command:
-    """Adds the options, and passes them to the command as `settings`."""
+    """Add the options that choose a cluster, and pass them to the command as `settings`."""
 
     @functools.wraps(command)
     def with_settings(**arguments: Any) -> None:
         from pulumi_fission.core.settings import Settings
 
-        settings = Settings.model_validate(_take_settings(arguments))
+        settings = Settings.model_validate(_pop_settings(arguments))
         command(settings=settings, **arguments)
 
     return _with_cluster_options(with_settings)
 
 
-def where_options(command: Command) -> Command:
-    """Adds those and the options for the stack and namespace, and passes them to the command as `where`."""
+def scope_options(command: Command) -> Command:
+    """Add the options that choose a cluster, a stack and a namespace, and pass them to the command as `options`."""
 
     @functools.wraps(command)
-    def with_where(**arguments: Any) -> None:
-        where = Where.take_from(arguments)
-        if where.stack is not None and where.no_stack:
+    def with_options(**arguments: Any) -> None:
+        options = ScopeOptions.pop_from(arguments)
+        if options.stack is not None and options.no_stack:
             raise click.UsageError("Give either --stack or --no-stack.")
-        if where.stack == "":  # An empty shell variable must not mean the selected stack.
+        if options.stack == "":  # An empty shell variable must not mean the selected stack.
             raise click.BadParameter("is empty", param_hint="--stack")
-        command(where=where, **arguments)
+        command(options=options, **arguments)
 
-    decorated = _with_cluster_options(with_where)
+    decorated = _with_cluster_options(with_options)
     for option in (
         click.option("--no-stack", is_flag=True, help="Do not read the Pulumi project that this folder is in."),
         click.option("-s", "--stack", metavar="NAME", help="The Pulumi stack.  [default: the selected one]"),
@@ -74,12 +74,12 @@ def where_options(command: Command) -> Command:
     return decorated
 
 
-def _take_settings(arguments: dict[str, Any]) -> dict[str, str]:
-    return {name: value for name in _CLUSTER if (value := arguments.pop(name, None))}
+def _pop_settings(arguments: dict[str, Any]) -> dict[str, str]:
+    return {name: value for name in _CLUSTER_OPTIONS if (value := arguments.pop(name, None))}
 
 
 def _with_cluster_options(command: Command) -> Command:
-    for name, (metavar, text) in reversed(_CLUSTER.items()):
+    for name, (metavar, text) in reversed(_CLUSTER_OPTIONS.items()):
         kind = click.Path(readable=False) if metavar == "PATH" else str  # So that a shell completes it.
         command = click.option(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)(command)
     return command

@@ -1,7 +1,6 @@
 """`pulumi-fission prune`: deletes the stored archives that no Package names."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import asdict
 
 import click
@@ -16,7 +15,7 @@ from pulumi_fission.core.s3_settings import S3Settings
 from pulumi_fission.core.settings import Settings
 
 
-def run(
+def prune_archives(
     settings: Settings,
     namespace: str | None,
     s3: dict[str, str | None],
@@ -25,15 +24,14 @@ def run(
     wait: float | None,
     as_json: bool,
 ) -> bool:
-    """Prints the results. False if an archive could not be deleted."""
+    """Prune and print the results. Returns False if an archive could not be deleted."""
     if namespace is not None:  # An empty shell variable must not mean the whole cluster.
         try:
             dns_label(63)(namespace)
         except ValueError as error:
             raise click.BadParameter(str(error), param_hint="NAMESPACE") from None
     settings = settings.model_copy(update={"s3": _s3_settings(s3)})
-    with terminal.progress("Listing archives and Packages") as say:
-        report = asyncio.run(_prune(settings, namespace, dry_run, wait or DEFAULT_WAIT, say))
+    report = asyncio.run(_prune(settings, namespace, dry_run, wait or DEFAULT_WAIT))
     if as_json:
         terminal.print_json(_as_json(report, dry_run))
     else:
@@ -51,16 +49,15 @@ def _s3_settings(options: dict[str, str | None]) -> S3Settings | None:
         raise click.BadParameter(first["msg"], param_hint=f"--s3-{first['loc'][0]}".replace("_", "-")) from None
 
 
-async def _prune(
-    settings: Settings, namespace: str | None, dry_run: bool, wait: float, say: Callable[[str], object]
-) -> Report:
-    async with Fission(settings) as fission:
-        pruner = Pruner(fission, namespace)
-        report = await pruner.survey(wait, say)
-        if report.unused and not dry_run:
-            say(f"Deleting {len(report.unused)} of them")
-            await pruner.delete(report)
-        return report
+async def _prune(settings: Settings, namespace: str | None, dry_run: bool, wait: float) -> Report:
+    with terminal.progress("Listing archives and Packages") as show_progress:
+        async with Fission(settings) as fission:
+            pruner = Pruner(fission, namespace)
+            report = await pruner.survey(wait, show_progress)
+            if report.unused and not dry_run:
+                show_progress(f"Deleting {len(report.unused)} of them")
+                await pruner.delete(report)
+            return report
 
 
 def _as_json(report: Report, dry_run: bool) -> Json:

@@ -1,4 +1,4 @@
-"""The `--header` and `--data` of the commands that send requests."""
+"""Parses `--header` and `--data` for the commands that send requests."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from pulumi_fission.core.router.requests import forwardable
 
 
-def headers_of(lines: tuple[str, ...]) -> CIMultiDict[str]:
+def parse_headers(lines: tuple[str, ...]) -> CIMultiDict[str]:
     if any(":" not in line for line in lines):
         raise click.UsageError("Write a header as 'Name: value'.")
     pairs = [(name.strip(), value.strip()) for name, _, value in (line.partition(":") for line in lines)]
@@ -17,7 +17,7 @@ def headers_of(lines: tuple[str, ...]) -> CIMultiDict[str]:
     return CIMultiDict(pairs)
 
 
-def body_of(data: str | None) -> bytes:
+def read_body(data: str | None) -> bytes:
     if not (data and data.startswith("@")):
         return (data or "").encode(errors="surrogateescape")
     try:

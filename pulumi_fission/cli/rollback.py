@@ -1,4 +1,4 @@
-"""`pulumi-fission rollback`."""
+"""`pulumi-fission rollback`: switches an App to a kept revision, and says what Pulumi will do about that."""
 
 import asyncio
 import signal
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import click
 
 from pulumi_fission.cli import terminal
-from pulumi_fission.cli.comparison import PLAIN_UP, compare, next_up
-from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.comparison import PLAIN_UP_NOTE, compare, describe_next_up
+from pulumi_fission.cli.options import ScopeOptions
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import AppRecord
@@ -25,30 +25,32 @@ _WORDING = {
     # Nobody stores the state of a rollback, so a plain `pulumi up` would not finish it.
     NextStep.FINISH: "Run pulumi up --refresh to make it whole.",
 }
-_WITHOUT_THE_STACK = (PLAIN_UP, "`pulumi up --refresh` deploys the code and variables that the program gives.")
+_NEXT_UP_WITHOUT_STACK = (PLAIN_UP_NOTE, "`pulumi up --refresh` deploys the code and variables that the program gives.")
 
 
 @dataclass(frozen=True)
 class _Outcome:
+    """The App before and after the rollback, and what the next `pulumi up` will do."""
+
     before: AppRecord
     after: AppRecord
     next_up: list[str]
 
 
-def switch_back(
-    where: Where, app: str, number: int | None, *, skip_checks: bool, timeout: float | None, as_json: bool
+def roll_back_app(
+    options: ScopeOptions, app: str, number: int | None, *, skip_checks: bool, timeout: float | None, as_json: bool
 ) -> None:
-    target = Scope.read(where, acts=True).target(app)
+    target = Scope.read(options, require_stack=True).target(app)
     # So that SIGTERM undoes the change, as Ctrl-C does. A shell's background job starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    usual = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    previous_handler = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         outcome = asyncio.run(_switch(target, number, skip_checks, timeout))
     except FissionError as error:
         hint = "If the stack's checks are for newer code, add --skip-checks." * isinstance(error, SmokeTestFailed)
         raise FissionError(target.scrub(error.describe(_WORDING))).add_lines(hint) from None
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        signal.signal(signal.SIGTERM, previous_handler)
     after, now, was = outcome.after, outcome.after.current.number, outcome.before.current.number
     if as_json:
         facts = {"namespace": after.namespace, "name": after.name, "revision": now, "previous_revision": was}
@@ -79,11 +81,11 @@ async def _switch(target: Target, number: int | None, skip_checks: bool, timeout
             tests = {name: resource.inputs.get(name) for name in names} if resource else {}
             if before.owned_by_pulumi and not (resource or skip_checks):
                 terminal.note("Its stack was not read, so its smoke_test and checks, if it has any, are not run.")
-            with terminal.progress(f"Switching {before.title} to revision {revision.number}") as say:
+            with terminal.progress(f"Switching {before.title} to revision {revision.number}") as show_progress:
                 op = Operation(
                     holder_for(before),
                     timeout or (resource.update_timeout if resource else None),
-                    progress=lambda message: say(target.scrub(message)),
+                    progress=lambda message: show_progress(target.scrub(message)),
                     warn=lambda message: terminal.warn(target.scrub(message)),
                     wording=_WORDING,
                 )
@@ -92,18 +94,20 @@ async def _switch(target: Target, number: int | None, skip_checks: bool, timeout
                 except FissionError as error:
                     error.facts["revision"] = str(revision.number)
                     raise
-        return _Outcome(before, after, await _next_up(fission, target, after))
+        return _Outcome(before, after, await _explain_next_up(fission, target, after))
 
 
-async def _next_up(fission: Fission, target: Target, record: AppRecord) -> list[str]:
+async def _explain_next_up(fission: Fission, target: Target, record: AppRecord) -> list[str]:
     if not record.owned_by_pulumi:
         return []
     if target.resource is None:
-        return [f"It {ownership.describe_holder(record.function)}, whose stack is not changed.", *_WITHOUT_THE_STACK]
+        holder = ownership.describe_holder(record.function)
+        return [f"It {holder}, whose stack is not changed.", *_NEXT_UP_WITHOUT_STACK]
     comparison = await compare(fission, target.resource, target.scope)
     if comparison.problem:
         terminal.warn(f"The App could not be compared with the stack. {comparison.problem}")
-        return list(_WITHOUT_THE_STACK)
+        return list(_NEXT_UP_WITHOUT_STACK)
+    next_up = describe_next_up(comparison)
     if comparison.differs:
-        return [f"The stack still has revision {comparison.revision}.", *next_up(comparison)]
-    return next_up(comparison) or ["The stack has that revision too, so an unchanged program leaves it serving."]
+        return [f"The stack still has revision {comparison.revision}.", *next_up]
+    return next_up or ["The stack has that revision too, so an unchanged program leaves it serving."]

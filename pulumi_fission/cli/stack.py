@@ -1,4 +1,4 @@
-"""Reading a Pulumi project and one of its stacks: the provider's settings, and the Fission resources in its state."""
+"""Reads a Pulumi project and its stacks through the `pulumi` command: provider settings and Fission resources."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from pulumi_fission.provider.tokens import PACKAGE, RESOURCES, name_of
 from pulumi_fission.provider.values import SECRET, SIGNATURE, decode, whole_fields
 
 _PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json")
-_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class PulumiFailed(FissionError):
@@ -36,7 +36,7 @@ class NoStack(PulumiFailed):
 
 @dataclass(frozen=True)
 class StackResource:
-    """A Fission resource as Pulumi last stored it, with its secrets decrypted. `secrets` scrubs a text of them."""
+    """A Fission resource as Pulumi last stored it, with its secrets decrypted. `secrets` removes them from text."""
 
     urn: str
     kind: type[Resource]
@@ -45,7 +45,7 @@ class StackResource:
     state: Values
     secrets: Secrets
     settings: Settings
-    """Those of its provider."""
+    """The settings of its provider."""
     ignore_changes: tuple[str, ...] = ()
     update_timeout: float | None = None
 
@@ -55,37 +55,39 @@ class StackResource:
         return whole_fields(self.ignore_changes, object_shape(self.kind))
 
     def with_paths_from(self, program_folder: Path) -> "StackResource":
-        """With the paths in its inputs made absolute."""
+        """Return a copy in which the paths among the inputs are absolute."""
 
-        def located(path: str) -> str:
+        def absolute(path: str) -> str:
             return str(program_folder / os.path.expanduser(path))  # noqa: PTH111 (never raises)
 
         inputs = self.inputs
-        paths: Values = {name: located(inputs[name]) for name in ("source_dir", "archive") if inputs.get(name)}
+        paths: Values = {name: absolute(inputs[name]) for name in ("source_dir", "archive") if inputs.get(name)}
         if inputs.get("include"):
-            paths["include"] = {name: located(path) for name, path in inputs["include"].items()}
+            paths["include"] = {name: absolute(path) for name, path in inputs["include"].items()}
         return replace(self, inputs=inputs | paths)
 
 
 @dataclass(frozen=True)
 class Stack:
+    """One stack's Fission resources, as of its last update."""
+
     name: str
     settings: Settings
-    """Those of the default provider, from the stack's configuration."""
+    """The settings of the default provider, from the stack's configuration."""
     resources: list[StackResource]
 
 
 @dataclass(frozen=True)
 class Project:
-    """A folder with a Pulumi.yaml."""
+    """A Pulumi project: a folder with a Pulumi.yaml."""
 
     file: Path
-    outlives_ctrl_c: bool = False
-    """Whether a terminal's Ctrl-C leaves a read of the stack running."""
+    survives_ctrl_c: bool = False
+    """Whether `pulumi` runs in a session of its own, so that a terminal's Ctrl-C does not end it."""
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project | None":
-        """In the folder, or the nearest above it, as Pulumi does."""
+        """Look in the folder and then in its parents, as Pulumi does."""
         start = (start or Path.cwd()).resolve()
         files = (folder / name for folder in (start, *start.parents) for name in _PROJECT_FILES)
         return next((cls(file) for file in files if os.path.isfile(file)), None)  # noqa: PTH113 (never raises)
@@ -113,17 +115,17 @@ class Project:
         return document if isinstance(document, dict) else {}
 
     def stack_names(self) -> tuple[list[str], str | None]:
-        """All of them, and the selected one."""
-        stacks = json.loads(self._pulumi("stack", "ls", "--json"))
+        """Return the names of all the project's stacks, and that of the selected one."""
+        stacks = json.loads(self._run_pulumi("stack", "ls", "--json"))
         return [each["name"] for each in stacks], next((each["name"] for each in stacks if each["current"]), None)
 
     def stack(self, name: str | None = None) -> Stack:
-        """Without a name, the selected one. Blocks."""
-        chosen = ("--stack", name) if name else ()
+        """Read the named stack, or else the selected one. Blocks."""
+        stack_option = ("--stack", name) if name else ()
         with ThreadPoolExecutor() as pool:
-            named = None if name else pool.submit(self._pulumi, "stack", "--show-name")
-            config = pool.submit(self._pulumi, "config", "--json", "--show-secrets", *chosen)
-            export = pool.submit(self._pulumi, "stack", "export", "--show-secrets", *chosen)
+            selected = None if name else pool.submit(self._run_pulumi, "stack", "--show-name")
+            config = pool.submit(self._run_pulumi, "config", "--json", "--show-secrets", *stack_option)
+            export = pool.submit(self._run_pulumi, "stack", "export", "--show-secrets", *stack_option)
             stored = (json.loads(export.result()).get("deployment") or {}).get("resources") or []
         default = self._settings(_provider_config(json.loads(config.result())))
         providers = {
@@ -136,22 +138,22 @@ class Project:
             for each in stored
             if each["type"] in RESOURCES and not (each.get("delete") or each.get("external"))
         ]
-        return Stack(named.result().strip() if named else name or "", default[0], resources)
+        return Stack(selected.result().strip() if selected else name or "", default[0], resources)
 
     def _settings(self, config: Json | None) -> tuple[Settings, Secrets]:
         settings, secrets = settings_of(_struct(config))
         paths = {}
         if settings.kubeconfig and not {"\n", "{"} & set(settings.kubeconfig.strip()):
             files = settings.kubeconfig.strip().split(os.pathsep)
-            paths["kubeconfig"] = os.pathsep.join(self._from_program(file) for file in files if file)
+            paths["kubeconfig"] = os.pathsep.join(self._absolute(file) for file in files if file)
         if settings.router_token_path:
-            paths["router_token_path"] = self._from_program(settings.router_token_path)
+            paths["router_token_path"] = self._absolute(settings.router_token_path)
         return settings.model_copy(update=paths), secrets
 
-    def _from_program(self, path: str) -> str:
+    def _absolute(self, path: str) -> str:
         return str(self.program_folder / Path(path).expanduser())
 
-    def _pulumi(self, *arguments: str) -> str:
+    def _run_pulumi(self, *arguments: str) -> str:
         try:
             done = subprocess.run(
                 ["pulumi", "--non-interactive", *arguments],
@@ -161,16 +163,16 @@ class Project:
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
                 check=False,
-                start_new_session=self.outlives_ctrl_c,
+                start_new_session=self.survives_ctrl_c,
             )
         except FileNotFoundError:
             raise NoStack(
                 'The pulumi command is not on PATH. Install Pulumi, or run eval "$(fission-local env)".'
             ) from None
         except subprocess.TimeoutExpired:
-            raise TimedOut(f"`pulumi {' '.join(arguments)}` gave no answer in {_SECONDS} s.") from None
+            raise TimedOut(f"`pulumi {' '.join(arguments)}` gave no answer in {_TIMEOUT_SECONDS} s.") from None
         if done.returncode:
             cause = done.stderr.strip().removeprefix("error: ")
             failure = NoStack if "no stack selected" in cause else PulumiFailed
@@ -179,7 +181,7 @@ class Project:
 
 
 def _is_default(provider: Json) -> bool:
-    """Pulumi keeps these names for the providers that it makes from the stack's configuration."""
+    """Whether it is a default provider, which Pulumi makes from the stack's configuration and names so."""
     name = name_of(provider["urn"])
     return name == "default" or name.startswith("default_")
 
@@ -204,16 +206,16 @@ def _resource(stored: Json, settings: Settings, provider_secrets: Secrets) -> St
 
 def _struct(properties: Json | None) -> Struct:
     struct = Struct()
-    struct.update(_as_sent(properties or {}))
+    struct.update(_to_plugin_form(properties or {}))
     return struct
 
 
-def _as_sent(value: Any) -> Any:
-    """An export holds a secret as JSON text. The engine sends a plugin the value itself."""
+def _to_plugin_form(value: Any) -> Any:
+    """Convert an exported value to the form that the engine sends a plugin. An export holds a secret as JSON text."""
     if isinstance(value, list):
-        return [_as_sent(item) for item in value]
+        return [_to_plugin_form(item) for item in value]
     if not isinstance(value, dict):
         return value
     if value.get(SIGNATURE) == SECRET and "plaintext" in value:
-        return {SIGNATURE: SECRET, "value": _as_sent(json.loads(value["plaintext"]))}
-    return {key: _as_sent(item) for key, item in value.items()}
+        return {SIGNATURE: SECRET, "value": _to_plugin_form(json.loads(value["plaintext"]))}
+    return {key: _to_plugin_form(item) for key, item in value.items()}

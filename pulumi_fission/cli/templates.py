@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Template:
-    """The code of an App in `examples/`, and the arguments that the example gives that App."""
+    """A starting point for a project: the code of an App in `examples/`, and the arguments that it has there."""
 
     language: str
     code: str

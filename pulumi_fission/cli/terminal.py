@@ -1,4 +1,4 @@
-"""What the commands show: results on standard output, and progress and warnings on standard error."""
+"""Prints and formats for the commands: results go to stdout, and progress and warnings to stderr."""
 
 import json
 import os
@@ -11,13 +11,13 @@ from datetime import UTC, datetime
 import click
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# All of C0 and C1 but tab and line feed, and the marks that reorder or break a line.
+# The C0 and C1 control characters except tab and line feed, and the Unicode ones that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
 def printable(text: str) -> str:
-    """Somebody else's text, without its colours, and with its other control characters spelled out."""
+    """Make untrusted text safe for a terminal: remove its colours, and escape its other control characters."""
     plain = _COLOUR.sub("", text).replace("\r\n", "\n")
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
 
@@ -40,7 +40,7 @@ def print_json(document: object, *, indent: int | None = 2) -> None:
 
 
 def table(rows: Sequence[Sequence[str]], *, has_heading: bool = True) -> str:
-    """Cells may be styled. No line is wrapped or cut, so that a URL can be copied."""
+    """Align rows in columns. Cells may be styled. No line is wrapped or cut, so that a URL can be copied."""
     widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(cell + " " * (width - len(click.unstyle(cell))) for cell, width in zip(row, widths, strict=True))
@@ -50,7 +50,7 @@ def table(rows: Sequence[Sequence[str]], *, has_heading: bool = True) -> str:
     return "\n".join([click.style(lines[0], bold=True), *lines[1:]] if has_heading else lines)
 
 
-def relative(moment: datetime | str) -> str:
+def relative_time(moment: datetime | str) -> str:
     """`5 min ago`, or `in 2 h`."""
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     seconds = (moment - datetime.now(UTC)).total_seconds()
@@ -65,7 +65,7 @@ def quantity(count: int, noun: str) -> str:
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:
-    """A sentence to append, or nothing."""
+    """A " Did you mean ...?" to append to a message, or an empty string if nothing is close."""
     import difflib
 
     close = difflib.get_close_matches(given.lower(), list(known), n=3)
@@ -73,18 +73,21 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
-def progress(first: str, *, in_logs: bool = True) -> Iterator[Callable[[str], None]]:
-    """Gives a function that says what is going on: beside a spinner on a terminal, and otherwise on a line each."""
+def progress(initial: str, *, in_logs: bool = True) -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows the current step.
+
+    On a terminal the step is beside a spinner. Elsewhere each step gets a line, unless `in_logs` is false.
+    """
     if not sys.stderr.isatty():
-        said = ""
+        last_message = ""
 
-        def say(message: str) -> None:
-            nonlocal said
-            if in_logs and message != said:
-                note(said := message)
+        def show(message: str) -> None:
+            nonlocal last_message
+            if in_logs and message != last_message:
+                note(last_message := message)
 
-        say(first)
-        yield say
+        show(initial)
+        yield show
         return
 
     from rich.console import Console
@@ -92,5 +95,5 @@ def progress(first: str, *, in_logs: bool = True) -> Iterator[Callable[[str], No
 
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
-        task = spinner.add_task(printable(first))
+        task = spinner.add_task(printable(initial))
         yield lambda message: spinner.update(task, description=printable(message))

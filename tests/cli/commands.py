@@ -31,13 +31,13 @@ def run(*arguments, env=None, exit_code=0):
 
 
 class Shell:
-    """A folder and variables to run commands with."""
+    """Runs commands in one folder, with one set of environment variables."""
 
     def __init__(self, folder, env):
         self.folder, self.env = folder, environment(env)
 
     def run(self, *arguments, exit_code=0, input=None):
-        """In this process, which spares each call a second of imports."""
+        """Run a command in this process, which saves a second of imports on each call."""
         env = dict.fromkeys(os.environ) | self.env
         with chdir(self.folder):
             done = CliRunner().invoke(main, list(map(str, arguments)), input, env, catch_exceptions=False)
@@ -52,12 +52,12 @@ class Shell:
         return subprocess.Popen([COMMAND, *arguments], cwd=self.folder, env=self.env, text=True, **streams)
 
     def on_terminal(self, *arguments):
-        """The bytes that a terminal gets."""
-        ours, theirs = pty.openpty()
-        with self.start(*arguments, stdout=theirs, stderr=theirs), os.fdopen(ours, "rb", buffering=0) as screen:
-            os.close(theirs)
-            shown = b""
+        """Run a command on a pseudo-terminal, and return the bytes that it wrote."""
+        reader, terminal = pty.openpty()
+        with self.start(*arguments, stdout=terminal, stderr=terminal), os.fdopen(reader, "rb", buffering=0) as screen:
+            os.close(terminal)
+            output = b""
             with suppress(OSError):
                 while chunk := screen.read(65536):
-                    shown += chunk
-        return shown
+                    output += chunk
+        return output

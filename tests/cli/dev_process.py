@@ -9,8 +9,8 @@ from tests.cli.commands import COMMAND
 from tests.support import eventually
 
 
-class Dev:
-    """Use it in a `with`, on a `tests.provider.stacks.Stack`."""
+class DevProcess:
+    """A running `dev` in the project of a `tests.provider.stacks.Stack`. Use it in a `with`."""
 
     def __init__(self, stack, *arguments, typed="", stdout=None):
         stack.initialize()
@@ -42,7 +42,7 @@ class Dev:
         return self._log.read_text()
 
     def until(self, pattern, timeout=180):
-        """Gives what it has printed since the last call, up to the end of the match."""
+        """Wait for the pattern. Returns the output since the last call, up to the end of the match."""
 
         def search():
             has_ended = self.process.poll() is not None
@@ -56,7 +56,7 @@ class Dev:
         return text
 
     def interrupt(self):
-        """As a terminal does it, to the whole process group. Gives the exit code."""
+        """Send Ctrl-C to the whole process group, as a terminal does. Returns the exit code."""
         os.killpg(self.process.pid, signal.SIGINT)
         return self.process.wait(180)
 

@@ -140,7 +140,7 @@ def test_calling_an_app_that_has_no_route_and_looking_at_it(cluster, namespace, 
     screen = shell.on_terminal("invoke", name, "/raw", "-H", "Expect: x")
     assert b"\\xff\\x1b[2J\r\n" in screen and b"Warning: The header" in screen
 
-    monkeypatch.setattr(completion, "NAMES_SECONDS", 60)
+    monkeypatch.setattr(completion, "LOOKUP_TIMEOUT_SECONDS", 60)
     shell.env |= {"_MAIN_COMPLETE": "bash_complete", "COMP_WORDS": f"main logs -n {namespace} ni", "COMP_CWORD": "4"}
     assert shell.run().stdout.split() == ["plain,nightly"]
 

@@ -95,7 +95,7 @@ def test_shells_complete_commands(shell):
 
 
 def test_completion_gives_up_on_a_silent_cluster(shell, tmp_path, monkeypatch):
-    monkeypatch.setattr(completion, "NAMES_SECONDS", 0.3)
+    monkeypatch.setattr(completion, "LOOKUP_TIMEOUT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         (tmp_path / "none").write_text(
             f"{{current-context: c, clusters: [{{name: c, cluster: {{server: 'http://127.0.0.1:{silent.getsockname()[1]}'}}}}],"

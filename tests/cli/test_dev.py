@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from tests.cli.commands import run
-from tests.cli.dev_process import Dev
+from tests.cli.dev_process import DevProcess
 from tests.provider.helpers import call, handler
 from tests.provider.stacks import Stack
 from tests.support import eventually
@@ -43,7 +43,7 @@ def test_a_day_of_edits(stack, cluster, namespace):
     program += 'pulumi.export("revision", hi.revision)\n'
     files = {"hi/main.py": handler("one"), "hi/.fissionignore": "*.log\n", "other/main.py": handler("other")}
     stack.write(program, files)
-    with Dev(stack) as dev:
+    with DevProcess(stack) as dev:
         start = dev.until("Watching")
         assert re.match(rf"Stack: +dev, .*\nCluster: https://127\.0\.0\.1:\d+, namespace {namespace}\n", start)
         assert f"hi  {cluster.router_url}{path}" in start
@@ -110,7 +110,7 @@ def test_the_program_goes_through_pulumi_and_ctrl_c_records_the_last_good_code(s
     code = "import os\nfrom lib.word import WORD\ndef main():\n    return WORD + os.environ['MARK']\n"
     files = {"hi/main.py": code, "../lib/word.py": "WORD = 'one'", "settings.py": "VARIABLES = {'MARK': '.'}"}
     path = f"/{namespace}/hi"
-    with Dev(stack.write(program, files)) as dev:
+    with DevProcess(stack.write(program, files)) as dev:
         dev.until("Watching")
         stack.write(files={"../lib/word.py": "WORD = 'two'"})
         dev.until("revision 2 is serving")
@@ -136,7 +136,7 @@ def test_the_program_goes_through_pulumi_and_ctrl_c_records_the_last_good_code(s
 def test_pulumi_up_converges_after_a_kill(stack, cluster, namespace):
     """The files go back to what the state has, so only the cluster differs."""
     stack.write(app(namespace, "hi"), {"hi/main.py": handler("one")})
-    with Dev(stack) as dev:
+    with DevProcess(stack) as dev:
         dev.until("Watching")
         stack.write(files={"hi/main.py": handler("two")})
         dev.until("revision 2 is serving")
@@ -151,7 +151,7 @@ def test_pulumi_up_converges_after_a_kill(stack, cluster, namespace):
 def test_the_state_is_saved_when_nobody_reads_any_more(stack, cluster, namespace):
     """As when Ctrl-C has ended the `tee` behind it."""
     stack.write(app(namespace, "hi"), {"hi/main.py": handler("one")})
-    with Dev(stack, stdout=subprocess.PIPE) as dev:
+    with DevProcess(stack, stdout=subprocess.PIPE) as dev:
         assert any(b"Watching" in line for line in dev.process.stdout)
         dev.process.stdout.close()
         stack.write(files={"hi/main.py": handler("two")})
@@ -161,7 +161,7 @@ def test_the_state_is_saved_when_nobody_reads_any_more(stack, cluster, namespace
 
 def test_pulumi_finishes_when_dev_is_killed_during_its_run(stack, cluster, namespace):
     stack.write(app(namespace, "hi"), {"hi/main.py": handler("one")})
-    with Dev(stack) as dev:
+    with DevProcess(stack) as dev:
         dev.until("creating")
     eventually(lambda: "hi" in stack.resources() and not list(stack.home.glob(".pulumi/locks/**/*.json")))
     assert not stack.checkpoint().get("pending_operations")
@@ -177,7 +177,7 @@ def test_it_asks_about_a_cluster_beyond_loopback(stack, cluster, namespace):
     stack.write(app(namespace, "hi"), {"hi/main.py": handler("one"), "far": yaml.safe_dump(kubeconfig)})
 
     stack.config["fission:kubeconfig"] = "far"
-    with Dev(stack) as dev:
+    with DevProcess(stack) as dev:
         assert dev.process.wait(120) == 1
         assert f"Cluster: {server}" in dev.text
         assert "use --yes" in dev.text
@@ -187,7 +187,7 @@ def test_it_asks_about_a_cluster_beyond_loopback(stack, cluster, namespace):
     del stack.config["fission:kubeconfig"]
     provider = f'far = fission.Provider("far", kubeconfig="far", namespace="{namespace}")\n'
     stack.write(provider + app(namespace, "hi", ", opts=ResourceOptions(provider=far)"))
-    with Dev(stack, typed="y\n") as dev:
+    with DevProcess(stack, typed="y\n") as dev:
         assert "fission:index:App" not in dev.until(f"{server} is not on this machine")
         dev.until("Watching")
         stack.write(files={"hi/main.py": handler("two")})
@@ -210,7 +210,7 @@ def test_it_asks_about_a_cluster_beyond_loopback(stack, cluster, namespace):
                 shown.extend(chunk)
 
     threading.Thread(target=read, daemon=True).start()
-    with Dev(stack, "--yes", stdout=terminal) as dev:
+    with DevProcess(stack, "--yes", stdout=terminal) as dev:
         os.close(terminal)
         eventually(lambda: re.search(rf"hi.*\x1b\[36m{cluster.router_url}/{namespace}/hi.*revision 2".encode(), shown))
         assert dev.interrupt() == 0

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pulumi_fission.cli.dev.code import read_code
-from pulumi_fission.cli.dev.logs import is_servers_own
+from pulumi_fission.cli.dev.logs import is_server_noise
 from pulumi_fission.cli.dev.program import Program
 from pulumi_fission.cli.stack import Project, StackResource
 from pulumi_fission.core.cluster import Cluster, consent
@@ -125,4 +125,4 @@ async def test_its_own_client_does_not_follow_the_kubeconfig_to_another_cluster(
     ],
 )
 def test_only_what_the_python_server_says_of_itself_is_left_out_of_the_log(line, is_hidden):
-    assert is_servers_own(line) == is_hidden
+    assert is_server_noise(line) == is_hidden

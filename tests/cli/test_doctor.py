@@ -1,3 +1,5 @@
+"""`pulumi-fission doctor` reports what is wrong with a cluster or its credentials, and how to fix it."""
+
 import json
 
 from pulumi_fission.cli.doctor import Doctor

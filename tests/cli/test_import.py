@@ -1,3 +1,5 @@
+"""`pulumi-fission import` writes a project that adopts a namespace without changing it."""
+
 import ast
 import json
 import random
@@ -13,7 +15,7 @@ from pulumi_fission.core.lifecycle import Lifecycle, Operation
 from pulumi_fission.core.ownership import OWNER, console_holder
 from pulumi_fission.core.packaging import Archive, Tree
 from tests.cli.commands import run
-from tests.cli.namespace import HELLO, KINDS, every_kind, zipped
+from tests.cli.sample_objects import HELLO, KINDS, every_kind, zipped
 from tests.provider.stacks import Stack
 from tests.support import eventually
 from tests.support.clients import connect, fission_object, python_function

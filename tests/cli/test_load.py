@@ -1,3 +1,5 @@
+"""`pulumi-fission load` measures routes, and counts failures by cause."""
+
 import asyncio
 import json
 

@@ -2,7 +2,7 @@
 
 import httpx
 
-from pulumi_fission.cli.comparison import PLAIN_UP
+from pulumi_fission.cli.comparison import PLAIN_UP_NOTE
 from pulumi_fission.core.ownership import owner_annotation_of
 from tests.cli.commands import Shell
 from tests.core.deploying import contents
@@ -39,7 +39,7 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     assert answer() == "v2 second-word"
     refresh = "If the program is unchanged, `pulumi up --refresh` puts back the code and env_vars of revision 2."
     done = shell.json("rollback", "shop", "--stack", "dev", "--skip-checks")
-    assert done["next_up"] == ["The stack still has revision 2.", PLAIN_UP, refresh]
+    assert done["next_up"] == ["The stack still has revision 2.", PLAIN_UP_NOTE, refresh]
     assert answer() == "v1 first-word"
     assert (contents(cluster, namespace), owner_annotation_of(cluster.get("Function", namespace, "shop"))) == (
         parts,

@@ -22,7 +22,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from acceptance.sessions import end_session
+from acceptance.processes import end_session
 from pulumi_fission.cli.templates import TEMPLATES
 from tests.console.samples import ok, says, serves
 from tests.support import eventually
@@ -33,7 +33,7 @@ ROOT = Path(__file__).parents[2]
 LOCK = ROOT / "requirements.lock"
 PACKAGES = ("pulumi_fission", "console_api", "fission_local")
 UI = "console_api/web/"
-_OF_THE_CHECKOUT = ("FISSION_", "PULUMI_", "PYTHON", "VIRTUAL_ENV", "KUBECONFIG", "GIT_")
+_CHECKOUT_VARIABLES = ("FISSION_", "PULUMI_", "PYTHON", "VIRTUAL_ENV", "KUBECONFIG", "GIT_")
 
 
 def run(*command, cwd, env=None):
@@ -50,7 +50,7 @@ def run(*command, cwd, env=None):
 
 def outside_env():
     """Nothing in it leads back to the checkout, or to its virtualenv."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(_OF_THE_CHECKOUT)}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_CHECKOUT_VARIABLES)}
     folders = [folder for folder in env["PATH"].split(os.pathsep) if not Path(folder, "pulumi-fission").exists()]
     return env | {"PATH": os.pathsep.join(folders)}
 

@@ -1,18 +1,18 @@
-"""The commands about deployed Apps."""
+"""Declares the commands about deployed Apps: status, logs, invoke, revisions and rollback."""
 
 import click
 
-from pulumi_fission.cli.commands.completion import app_names
-from pulumi_fission.cli.options import SECONDS, Where, header_option, json_option, method_option, where_options
+from pulumi_fission.cli.commands.completion import complete_app_name
+from pulumi_fission.cli.options import SECONDS, ScopeOptions, header_option, json_option, method_option, scope_options
 
-_app = click.argument("app", shell_complete=app_names)
+_app_argument = click.argument("app", shell_complete=complete_app_name)
 
 
 @click.command()
-@click.argument("app", required=False, shell_complete=app_names)
+@click.argument("app", required=False, shell_complete=complete_app_name)
 @json_option
-@where_options
-def status(where: Where, app: str | None, as_json: bool) -> None:
+@scope_options
+def status(options: ScopeOptions, app: str | None, as_json: bool) -> None:
     """Show what is serving, and whether it differs from the stack.
 
     APP is an App or a Function, as `name` or `namespace/name`. Without it, all of the stack's or the namespace's
@@ -27,20 +27,22 @@ def status(where: Where, app: str | None, as_json: bool) -> None:
     from pulumi_fission.cli.status import show_all, show_one
 
     if app is None:
-        show_all(where, as_json)
+        show_all(options, as_json)
     else:
-        show_one(where, app, as_json)
+        show_one(options, app, as_json)
 
 
 @click.command()
-@_app
+@_app_argument
 @click.option("-f", "--follow", is_flag=True, help="Go on printing new lines, also after a deploy, until Ctrl-C.")
 @click.option("--since", metavar="WHEN", help="Only lines of the last 10m, 2h or such, or from a time on.")
 @click.option("--tail", type=click.IntRange(0), metavar="LINES", help="Only so many past lines of each pod.")
 @click.option("--build", is_flag=True, help="Print the log of the last build instead.")
 @click.option("--json", "as_json", is_flag=True, help="Print each line as a JSON object.")
-@where_options
-def logs(where: Where, app: str, follow: bool, since: str | None, tail: int | None, build: bool, as_json: bool) -> None:
+@scope_options
+def logs(
+    options: ScopeOptions, app: str, follow: bool, since: str | None, tail: int | None, build: bool, as_json: bool
+) -> None:
     """Print what an App's pods have printed, in order of time.
 
     APP is an App or a Function, as `name` or `namespace/name`. A pod's log goes when Fission deletes the pod.
@@ -53,16 +55,16 @@ def logs(where: Where, app: str, follow: bool, since: str | None, tail: int | No
     """
     if build and (follow or since is not None or tail is not None):
         raise click.UsageError("Fission stores a build's log whole, so --build takes no --follow, --since or --tail.")
-    from pulumi_fission.cli.logs import moment_of, show_build_log, show_logs
+    from pulumi_fission.cli.logs import parse_since, show_build_log, show_logs
 
     if build:
-        show_build_log(where, app, as_json)
+        show_build_log(options, app, as_json)
     else:
-        show_logs(where, app, None if since is None else moment_of(since), tail, follow=follow, as_json=as_json)
+        show_logs(options, app, None if since is None else parse_since(since), tail, follow=follow, as_json=as_json)
 
 
 @click.command()
-@_app
+@_app_argument
 @click.argument("path", default="")
 @method_option
 @header_option
@@ -70,9 +72,9 @@ def logs(where: Where, app: str, follow: bool, since: str | None, tail: int | No
 @click.option("-i", "--include", is_flag=True, help="Also print the status and headers, on standard error.")
 @click.option("--timeout", type=SECONDS, metavar="SECONDS", help="The longest silence.  [default: the App's limits]")
 @click.option("--json", "as_json", is_flag=True, help="Print the status, headers, body and timing as JSON.")
-@where_options
+@scope_options
 def invoke(
-    where: Where,
+    options: ScopeOptions,
     app: str,
     path: str,
     method: str | None,
@@ -93,19 +95,19 @@ def invoke(
       pulumi-fission invoke shop '/orders?page=2' -H 'Accept: text/csv'
       pulumi-fission invoke shop /orders -X PUT -d @order.json
     """
-    from pulumi_fission.cli.invoke import Call, call_app
-    from pulumi_fission.cli.request_options import body_of, headers_of
+    from pulumi_fission.cli.invoke import RequestOptions, call_app
+    from pulumi_fission.cli.request_options import parse_headers, read_body
 
-    call = Call(method, path, headers_of(headers), None if data is None else body_of(data), timeout)
-    if call_app(where, app, call, include=include, as_json=as_json) >= 400:
+    request = RequestOptions(method, path, parse_headers(headers), None if data is None else read_body(data), timeout)
+    if call_app(options, app, request, include=include, as_json=as_json) >= 400:
         raise SystemExit(1)
 
 
 @click.command()
-@_app
+@_app_argument
 @json_option
-@where_options
-def revisions(where: Where, app: str, as_json: bool) -> None:
+@scope_options
+def revisions(options: ScopeOptions, app: str, as_json: bool) -> None:
     """List the revisions that an App keeps.
 
     \b
@@ -115,17 +117,19 @@ def revisions(where: Where, app: str, as_json: bool) -> None:
     """
     from pulumi_fission.cli.revisions import show_revisions
 
-    show_revisions(where, app, as_json)
+    show_revisions(options, app, as_json)
 
 
 @click.command()
-@_app
+@_app_argument
 @click.option("--to", type=click.IntRange(1), metavar="N", help="The revision.  [default: the one before the serving]")
 @click.option("--skip-checks", is_flag=True, help="Leave out the stack's smoke_test and checks.")
 @click.option("--timeout", type=SECONDS, metavar="SECONDS", help="When to give up and undo.  [default: 600]")
 @json_option
-@where_options
-def rollback(where: Where, app: str, to: int | None, skip_checks: bool, timeout: float | None, as_json: bool) -> None:
+@scope_options
+def rollback(
+    options: ScopeOptions, app: str, to: int | None, skip_checks: bool, timeout: float | None, as_json: bool
+) -> None:
     """Switch an App back to a kept revision, with no build.
 
     The revision is verified like any release, and a failure leaves the App as it was. The Pulumi stack is not
@@ -136,9 +140,9 @@ def rollback(where: Where, app: str, to: int | None, skip_checks: bool, timeout:
       pulumi-fission rollback shop
       pulumi-fission rollback shop --to 4 --stack production
     """
-    from pulumi_fission.cli.rollback import switch_back
+    from pulumi_fission.cli.rollback import roll_back_app
 
-    switch_back(where, app, to, skip_checks=skip_checks, timeout=timeout, as_json=as_json)
+    roll_back_app(options, app, to, skip_checks=skip_checks, timeout=timeout, as_json=as_json)
 
 
 COMMANDS = (status, logs, invoke, revisions, rollback)

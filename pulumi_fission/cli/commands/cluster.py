@@ -1,4 +1,4 @@
-"""The commands about a whole cluster or namespace."""
+"""Declares the commands about a whole cluster or namespace: doctor, import, load and prune."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ def doctor(settings: Settings, namespace: str, as_json: bool) -> None:
       pulumi-fission doctor
       pulumi-fission doctor --context production --namespace shop
     """
-    from pulumi_fission.cli.doctor import report
+    from pulumi_fission.cli.doctor import run_checks
 
-    if not report(settings, namespace, as_json):
+    if not run_checks(settings, namespace, as_json):
         raise SystemExit(1)
 
 
@@ -86,13 +86,14 @@ def load(
       pulumi-fission load /hello --requests 900 --concurrency 90
       pulumi-fission load https://api.example.com /orders -d @order.json
     """
-    from pulumi_fission.cli.load import Plan, routes_of, run
-    from pulumi_fission.cli.request_options import body_of, headers_of
+    from pulumi_fission.cli.load import LoadTest, parse_routes, run_load_test
+    from pulumi_fission.cli.request_options import parse_headers, read_body
     from pulumi_fission.core.router.requests import method_name
 
     verb = method_name(method or ("GET" if data is None else "POST"))
-    plan = Plan(routes_of(targets), requests, concurrency, warmup, timeout, verb, headers_of(headers), body_of(data))
-    if not run(settings, plan, as_json):
+    routes, fields, body = parse_routes(targets), parse_headers(headers), read_body(data)
+    test = LoadTest(routes, requests, concurrency, warmup, timeout, verb, fields, body)
+    if not run_load_test(settings, test, as_json):
         raise SystemExit(1)
 
 
@@ -124,9 +125,9 @@ def prune(
       pulumi-fission prune --dry-run
       pulumi-fission prune shop --s3-bucket my-functions
     """
-    from pulumi_fission.cli.prune import run
+    from pulumi_fission.cli.prune import prune_archives
 
-    if not run(settings, namespace, s3, dry_run=dry_run, wait=wait, as_json=as_json):
+    if not prune_archives(settings, namespace, s3, dry_run=dry_run, wait=wait, as_json=as_json):
         raise SystemExit(1)
 
 

@@ -1,4 +1,4 @@
-"""Shell completion: the script for each shell, and the names of Apps."""
+"""Declares the `completion` command, and completes the names of Apps for a shell."""
 
 import json
 import os
@@ -6,9 +6,9 @@ import sys
 
 import click
 
-from pulumi_fission.cli.options import Where
+from pulumi_fission.cli.options import ScopeOptions
 
-NAMES_SECONDS = 3.0
+LOOKUP_TIMEOUT_SECONDS = 3.0
 
 
 @click.command()
@@ -30,17 +30,20 @@ def completion(ctx: click.Context, shell: str) -> None:
     shell_complete(ctx.find_root().command, {}, "pulumi-fission", "_PULUMI_FISSION_COMPLETE", f"{shell}_source")
 
 
-def app_names(ctx: click.Context, _: click.Parameter, begun: str) -> list[str]:
-    """In a process of its own, which is ended if Pulumi, a sign-in or the cluster keeps the shell waiting."""
+def complete_app_name(ctx: click.Context, _: click.Parameter, prefix: str) -> list[str]:
+    """List the Apps whose names start with `prefix`.
+
+    The lookup runs in a child process, which is killed if Pulumi, a sign-in or the cluster keeps the shell waiting.
+    """
     import signal
     import subprocess
 
-    question = json.dumps([Where.take_from(dict(ctx.params)), begun])
+    request = json.dumps([ScopeOptions.pop_from(dict(ctx.params)), prefix])
     command = [sys.executable, "-P", "-m", "pulumi_fission.cli.app_names"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as lookup:  # type: ignore[call-overload]
         try:
-            return str(lookup.communicate(question, NAMES_SECONDS)[0]).split()
+            return str(lookup.communicate(request, LOOKUP_TIMEOUT_SECONDS)[0]).split()
         except subprocess.TimeoutExpired:
             return []
         finally:

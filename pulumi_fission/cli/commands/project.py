@@ -8,7 +8,7 @@ from pulumi_fission.cli import terminal
 from pulumi_fission.cli.templates import TEMPLATES
 
 
-def _known_template(_context: click.Context, _option: click.Parameter, given: str) -> str:
+def _validate_template(_context: click.Context, _option: click.Parameter, given: str) -> str:
     if given.lower() in TEMPLATES:
         return given.lower()
     advice = terminal.suggestion(given.lower(), TEMPLATES)
@@ -23,7 +23,7 @@ def _known_template(_context: click.Context, _option: click.Parameter, given: st
     default="python",
     show_default=True,
     metavar="NAME",
-    callback=_known_template,
+    callback=_validate_template,
     shell_complete=lambda _context, _option, start: [name for name in TEMPLATES if name.startswith(start.lower())],
     help=f"One of {', '.join(TEMPLATES)}.",
 )
@@ -60,7 +60,7 @@ def dev(stack: str | None, yes: bool) -> None:
     """
     from pulumi_fission.cli.dev.start import run
 
-    run(stack, asks=not yes)
+    run(stack, confirm=not yes)
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""Keeps one App of the stack as its files are, through the core's lifecycle and without Pulumi's engine."""
+"""Redeploys one App whenever its files change. It calls the core's lifecycle directly, without Pulumi's engine."""
 
 import asyncio
 import time
@@ -17,9 +17,9 @@ from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.next_steps import PULUMI_WORDING
 from pulumi_fission.provider.unsaved_updates import UnsavedUpdate
 
-# Once saves have overtaken a deploy, more are likely.
+# How long files must stay unchanged after a save has superseded a deploy, since more saves are then likely.
 _BURST_SECONDS = 0.3
-_RETRY_SECONDS, _MOST_RETRIES = 5.0, 3
+_RETRY_SECONDS, _MAX_RETRIES = 5.0, 3
 _WORDING = {
     **PULUMI_WORDING,
     NextStep.FIX_CODE: "Fix it and save again.",
@@ -27,18 +27,21 @@ _WORDING = {
 }
 
 
-class _Attempt(Enum):
+class _DeployOutcome(Enum):
+    """How an attempt to deploy ended."""
+
     DONE = auto()
     """Deployed, failed, or handed to Pulumi."""
-    OVERTAKEN = auto()
+    SUPERSEDED = auto()
+    """The files changed first, or `dev` is stopping."""
 
 
-class _Overtaken(FissionError):
+class _Superseded(FissionError):
     """The files changed while their deploy was being prepared."""
 
 
 class WatchedApp:
-    """It lasts from one `pulumi up` to the next."""
+    """Watches the files of one App or Package, and deploys their changes. Each `pulumi up` replaces it."""
 
     def __init__(
         self,
@@ -46,51 +49,54 @@ class WatchedApp:
         lifecycle: Lifecycle | None,
         view: AppView,
         *,
-        ask_for_up: Callable[[str], None],
+        request_up: Callable[[str], None],
         on_deployed: Callable[[], None],
     ) -> None:
-        """Without a `lifecycle`, a change is left to Pulumi. That also goes for a Package."""
+        """Without a `lifecycle`, as for a Package, each change is handed to `pulumi up`."""
         self.resource = resource
         self.subscription = Subscription()
         self.paths: frozenset[Path] = frozenset()
         self._lifecycle, self._view = lifecycle, view
-        self._ask_for_up, self._on_deployed = ask_for_up, on_deployed
+        self._request_up, self._on_deployed = request_up, on_deployed
         self._state = resource.state
         self._unsaved = UnsavedUpdate(resource.urn, resource.state, resource.secrets)
         self._was_unsaved = self._unsaved.is_pending()
         self._serving: CodeOnDisk | None = None
         self._failed: CodeOnDisk | None = None
         self._retries = 0
-        self._is_switching = self._is_stopping = self._is_state_in_doubt = False
+        self._is_switching = self._is_stopping = self._is_state_uncertain = False
 
     @property
     def differs_from_stack(self) -> bool:
         """Whether Pulumi's state may be behind the cluster."""
-        is_other = any(self._state.get(name) != self.resource.state.get(name) for name in ("uid", "revision"))
-        return is_other or self._was_unsaved or self._is_state_in_doubt
+        has_changed = any(self._state.get(name) != self.resource.state.get(name) for name in ("uid", "revision"))
+        return has_changed or self._was_unsaved or self._is_state_uncertain
 
-    async def begin(self, live_digest: str | None, before_up: "WatchedApp | None") -> None:
-        """`live_digest` is of the code that the cluster has. What failed `before_up` waits for another save."""
-        code = await self._look()
+    async def begin(self, live_digest: str | None, previous: "WatchedApp | None") -> None:
+        """Read the files for the first time. `live_digest` is the digest of the code that the cluster has.
+
+        `previous` watched this resource before the last `pulumi up`. Code that failed there waits for another save.
+        """
+        code = await self._read_code()
         if code.inputs.get("source_digest") == live_digest and not code.problem:
             self._serving = code
-        elif before_up:
-            self._failed = before_up._failed
+        elif previous:
+            self._failed = previous._failed
 
-    async def is_as_on_disk(self) -> bool:
-        return await self._look() == self._serving
+    async def is_up_to_date(self) -> bool:
+        return await self._read_code() == self._serving
 
     async def run(self) -> None:
-        """Until `stop`."""
-        while await self._news():
+        """Deploy each change, until `stop` is called."""
+        while await self._wait_for_events():
             touched = self.subscription.take()
-            code = await self._look()
-            while self._calls_for_deploy(code, touched) and await self._deploy(code) is _Attempt.OVERTAKEN:
-                self._view.overtaken()
-                code = await self._once_quiet()
+            code = await self._read_code()
+            while self._needs_deploy(code, touched) and await self._deploy(code) is _DeployOutcome.SUPERSEDED:
+                self._view.superseded()
+                code = await self._read_settled_code()
 
     def stop(self) -> None:
-        """A deploy that has not switched yet is undone, and one that has is finished."""
+        """End `run`. A deploy that has not switched traffic yet is undone, and one that has is finished."""
         self._is_stopping = True
         self.subscription.notify(set())
 
@@ -98,31 +104,32 @@ class WatchedApp:
         if not self.differs_from_stack:
             self._unsaved.forget()
 
-    async def _news(self) -> bool:
+    async def _wait_for_events(self) -> bool:
+        """Returns False once `stop` has been called."""
         if not self._is_stopping:
-            await self.subscription.has_news.wait()
+            await self.subscription.has_events.wait()
         return not self._is_stopping
 
-    async def _look(self) -> CodeOnDisk:
+    async def _read_code(self) -> CodeOnDisk:
         code = await asyncio.to_thread(read_code, self.resource)
         # Code that cannot be read does not show its path dependencies, and the repair may be in one of them.
         self.subscription.folders = code.folders | (self.subscription.folders if code.problem else frozenset())
         self.paths = code.paths | (self.paths if code.problem else frozenset())
         return code
 
-    async def _once_quiet(self) -> CodeOnDisk:
+    async def _read_settled_code(self) -> CodeOnDisk:
         self.subscription.take()
-        code, before = await self._look(), None
+        code, before = await self._read_code(), None
         while code != before and not self._is_stopping:
             await asyncio.sleep(_BURST_SECONDS)
             self.subscription.take()
-            code, before = await self._look(), code
+            code, before = await self._read_code(), code
         return code
 
-    def _calls_for_deploy(self, code: CodeOnDisk, touched: set[str]) -> bool:
+    def _needs_deploy(self, code: CodeOnDisk, touched: set[str]) -> bool:
         if self._is_stopping:
             return False
-        if code == self._serving and not self._is_state_in_doubt:
+        if code == self._serving and not self._is_state_uncertain:
             if self._failed:
                 self._failed = None
                 self._view.unchanged()
@@ -130,41 +137,41 @@ class WatchedApp:
         # Saving a file again tries again: the fault may have been the cluster's.
         return code != self._failed or any(PurePosixPath(path).name in touched for path in code.manifest)
 
-    async def _deploy(self, code: CodeOnDisk) -> _Attempt:
+    async def _deploy(self, code: CodeOnDisk) -> _DeployOutcome:
         known = self._serving.manifest if self._serving else self._state.get("files") or {}
-        what = files.describe_changes(known, code.manifest) or "its files differ from the cluster's"
+        changes = files.describe_changes(known, code.manifest) or "its files differ from the cluster's"
         if code.problem:
-            return await self._report(code, f"{code.problem}\nRevision {self._view.revision} is still serving.")
-        # Pulumi's check works out the route's defaults, which are others for a handler than for an application.
-        is_other_kind = bool(code.inputs.get("application")) != bool(self.resource.inputs.get("application"))
-        if self._lifecycle is None or is_other_kind:
+            return await self._report_failure(code, f"{code.problem}\nRevision {self._view.revision} is still serving.")
+        # A handler and an application have different route defaults, and only Pulumi's check works those out.
+        has_changed_kind = bool(code.inputs.get("application")) != bool(self.resource.inputs.get("application"))
+        if self._lifecycle is None or has_changed_kind:
             self._failed = code
-            self._ask_for_up(f"{self._view.name}: {what}")
-            return _Attempt.DONE
+            self._request_up(f"{self._view.name}: {changes}")
+            return _DeployOutcome.DONE
         began = time.monotonic()
-        self._view.deploying(what)
+        self._view.deploying(changes)
         self._is_switching = False
         update = asyncio.create_task(self._update(self._lifecycle, code))
-        await self._cancel_when_overtaken(update, code)
+        await self._cancel_if_superseded(update, code)
         await asyncio.wait([update])
         if update.cancelled():
-            return _Attempt.OVERTAKEN
+            return _DeployOutcome.SUPERSEDED
         try:
             update.result()
-        except _Overtaken:
-            return _Attempt.OVERTAKEN
+        except _Superseded:
+            return _DeployOutcome.SUPERSEDED
         except FissionError as error:
-            is_the_code = isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed)
-            self._is_state_in_doubt |= isinstance(error, Incomplete) or (self._is_switching and not is_the_code)
+            is_code_error = isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed)
+            self._is_state_uncertain |= isinstance(error, Incomplete) or (self._is_switching and not is_code_error)
             message = error.describe(_WORDING)
-            if isinstance(error, Unreachable | Incomplete) and self._retries < _MOST_RETRIES:
+            if isinstance(error, Unreachable | Incomplete) and self._retries < _MAX_RETRIES:
                 self._retry_soon()
                 message += f"\nIt is tried again in {_RETRY_SECONDS:.0f} s."
-            return await self._report(code, message)
-        self._serving, self._failed, self._is_state_in_doubt, self._retries = code, None, False, 0
+            return await self._report_failure(code, message)
+        self._serving, self._failed, self._is_state_uncertain, self._retries = code, None, False, 0
         self._view.deployed(self._state.get("revision"), time.monotonic() - began, code.warnings)
         self._on_deployed()
-        return _Attempt.DONE
+        return _DeployOutcome.DONE
 
     def _retry_soon(self) -> None:
         def retry() -> None:
@@ -174,25 +181,28 @@ class WatchedApp:
         self._retries += 1
         asyncio.get_running_loop().call_later(_RETRY_SECONDS, retry)
 
-    async def _report(self, code: CodeOnDisk, message: str) -> _Attempt:
-        """Not if the files have changed since: an editor may have been half way through them."""
+    async def _report_failure(self, code: CodeOnDisk, message: str) -> _DeployOutcome:
+        """Show the failure, unless the files have changed since: an editor may have been half way through saving."""
         await asyncio.sleep(_BURST_SECONDS / 3)
-        if await self._look() != code:
-            return _Attempt.OVERTAKEN
+        if await self._read_code() != code:
+            return _DeployOutcome.SUPERSEDED
         self._failed = code
         self._view.failed(message)
-        return _Attempt.DONE
+        return _DeployOutcome.DONE
 
-    async def _cancel_when_overtaken(self, update: asyncio.Task[None], code: CodeOnDisk) -> None:
-        """So that a repair does not wait for a build, or for code that hangs while it loads."""
+    async def _cancel_if_superseded(self, update: asyncio.Task[None], code: CodeOnDisk) -> None:
+        """Cancel the update if the files change before it switches traffic.
+
+        That way a fix does not wait for a build, or for code that hangs while it loads.
+        """
         while not (update.done() or self._is_switching):
-            news = asyncio.create_task(self.subscription.has_news.wait())
-            await asyncio.wait([update, news], return_when=asyncio.FIRST_COMPLETED)
-            news.cancel()
+            event = asyncio.create_task(self.subscription.has_events.wait())
+            await asyncio.wait([update, event], return_when=asyncio.FIRST_COMPLETED)
+            event.cancel()
             if update.done() or self._is_switching:
                 return
             self.subscription.take()
-            if self._is_stopping or await self._look() != code:
+            if self._is_stopping or await self._read_code() != code:
                 if self._is_switching:
                     self.subscription.notify(set())
                 else:
@@ -203,8 +213,8 @@ class WatchedApp:
         resource, task = self.resource, asyncio.current_task()
 
         async def before_commit() -> None:
-            if await self._look() != code:
-                raise _Overtaken
+            if await self._read_code() != code:
+                raise _Superseded
             self._is_switching = True
 
         def warn(message: str) -> None:
@@ -214,7 +224,7 @@ class WatchedApp:
         # Should this process be killed, the next `pulumi up` reads the App from the cluster.
         self._unsaved.begin()
         state = self._state
-        if self._is_state_in_doubt:
+        if self._is_state_uncertain:
             state = {name: value for name, value in state.items() if name != "source_digest"}
         op = Operation(resource.urn, resource.update_timeout, self._view.progress, warn, before_commit=before_commit)
         op.wording = PULUMI_WORDING

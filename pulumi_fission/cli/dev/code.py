@@ -1,4 +1,4 @@
-"""One look at the code on disk that a resource of the stack names."""
+"""Reads the code of a stack's resource from disk, and works out which folders to watch for it."""
 
 import os
 import re
@@ -14,35 +14,38 @@ from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.values import Values
 
-_FIRST_LINE_OF_DEV = re.compile(rb"^Stack: +\S+, of .*Pulumi\.\w+\r?$", re.MULTILINE)
+_DEV_OUTPUT_HEADER = re.compile(rb"^Stack: +\S+, of .*Pulumi\.\w+\r?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class CodeOnDisk:
-    """Two are equal when deploying one in place of the other would be of no use."""
+    """A snapshot of a resource's code.
+
+    Two snapshots are equal when there is no point in deploying one in place of the other.
+    """
 
     manifest: Manifest
-    """Without editors' temporary files, and any that this command's output goes to."""
+    """Its files, except editors' temporary ones and any that the output of `dev` goes to."""
     problem: str | None = None
     """Why it cannot be deployed."""
     inputs: Values = field(default_factory=dict, compare=False)
-    """The resource's, as a check of these files would give them."""
+    """The resource's inputs, as Pulumi's check would give them for these files."""
     warnings: tuple[str, ...] = field(default=(), compare=False)
     folders: frozenset[Path] = field(default=frozenset(), compare=False)
-    """Where a change to it would show."""
+    """The folders to watch for a change to it."""
     paths: frozenset[Path] = field(default=frozenset(), compare=False)
     """The files and folders that it is made of."""
 
 
 def paths_of(resource: StackResource) -> list[Path]:
-    """The files and folders that its arguments name. They have been made absolute."""
+    """The files and folders that the resource's arguments name. They must be absolute already."""
     inputs = resource.inputs
     named = [inputs.get("source_dir"), inputs.get("archive"), *(inputs.get("include") or {}).values()]
     return [Path(os.path.realpath(path)) for path in named if path]
 
 
 def read_code(resource: StackResource) -> CodeOnDisk:
-    """Blocks."""
+    """Take a snapshot. Code that cannot be deployed gives one with a `problem`. Blocks."""
     roots = paths_of(resource)
     folders = {files.nearest_folder_above(root) for root in roots}
     folders |= {folder for root in roots for folder, _ in files.walk(root)}
@@ -57,7 +60,7 @@ def read_code(resource: StackResource) -> CodeOnDisk:
     except (InvalidInput, OSError) as error:
         return CodeOnDisk({}, str(error), folders=frozenset(folders), paths=frozenset(roots))
     paths = set(roots)
-    # Those of path dependencies, a workspace's lock file, and clutter that `.fissionignore` keeps.
+    # Add what the walk did not reach: path dependencies, a workspace's lock file, and files `.fissionignore` keeps.
     for file in sorted(_files_on_disk(source.tree) if source.tree else (), key=lambda file: len(file.parts)):
         if any(root.is_relative_to(file.parent) for root in roots):
             paths.add(file)
@@ -72,14 +75,14 @@ def _manifest(tree: Tree) -> Manifest:
     return {
         path: digest
         for path, digest in tree.manifest.items()
-        if not (files.is_temporary(path) or _is_own_output(path, tree.files[path]))
+        if not (files.is_temporary(path) or _is_dev_output(path, tree.files[path]))
     }
 
 
-def _is_own_output(path: str, file: File) -> bool:
-    """Each deploy adds to such a file, which would start the next."""
-    may_be = Path(path).suffix in ("", ".log", ".out", ".txt")
-    return may_be and _FIRST_LINE_OF_DEV.search(next(file.chunks(), b"")) is not None
+def _is_dev_output(path: str, file: File) -> bool:
+    """Whether the output of `dev` is redirected to this file. Each deploy adds to it, which would start the next."""
+    is_text = Path(path).suffix in ("", ".log", ".out", ".txt")
+    return is_text and _DEV_OUTPUT_HEADER.search(next(file.chunks(), b"")) is not None
 
 
 def _files_on_disk(tree: Tree) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Running `pulumi up` and `pulumi refresh` through Pulumi's Automation API."""
+"""Runs `pulumi up` and `pulumi refresh` for `dev`, through Pulumi's Automation API."""
 
 import os
 import signal
@@ -15,7 +15,7 @@ from pulumi_fission.cli.stack import Project, PulumiFailed
 
 OnLine = Callable[[str], object]
 
-_LONGEST_RUN_SECONDS = 2 * 3600
+_MAX_RUN_SECONDS = 2 * 3600
 _READ_EVERY_SECONDS = 0.05
 
 
@@ -28,43 +28,44 @@ class RunFailed(PulumiFailed):
 
 
 class Engine:
-    """Pulumi's engine for one stack. Its methods block, apart from `cancel`."""
+    """Runs Pulumi's commands on one stack. Its methods block, apart from `cancel`."""
 
     def __init__(self, project: Project, stack_name: str, on_line: OnLine) -> None:
         self.stack_name = stack_name
         self._on_line = on_line
-        with _reported("version"):
+        with _explain_failure("version"):
             self._command = _Command()
         self._workspace = _Workspace(work_dir=str(project.folder), pulumi_command=self._command)
         self._stack = _Stack.select(stack_name, self._workspace)
 
     def create_stack(self) -> None:
-        with _reported("stack init"):
+        with _explain_failure("stack init"):
             self._workspace.create_stack(self.stack_name)
 
     def select_stack(self) -> None:
-        with _reported("stack select"):
+        with _explain_failure("stack select"):
             automation.LocalWorkspace.select_stack(self._workspace, self.stack_name)
 
     def up(self) -> None:
-        with _reported("up", was_shown=True):
+        with _explain_failure("up", output_shown=True):
             self._stack.up(on_output=self._on_line, color="never", show_secrets=False)
 
     def refresh(self, urns: list[str]) -> None:
-        with _reported("refresh", was_shown=True):
+        with _explain_failure("refresh", output_shown=True):
             self._stack.refresh(target=urns, on_output=self._on_line, color="never", show_secrets=False)
 
     def cancel(self) -> None:
-        """As Ctrl-C does: the first lets Pulumi end its steps, and the second stops it at once."""
+        """Interrupt Pulumi as Ctrl-C does: the first call lets it end its steps, and the second stops it at once."""
         self._command.interrupt()
 
 
 @contextmanager
-def _reported(command: str, *, was_shown: bool = False) -> Iterator[None]:
+def _explain_failure(command: str, *, output_shown: bool = False) -> Iterator[None]:
+    """Name the command in its error, and add Pulumi's output unless the user has seen it already."""
     try:
         yield
     except RunFailed as failure:
-        cause = "" if was_shown else f" {failure.output.strip().removeprefix('error: ')}"
+        cause = "" if output_shown else f" {failure.output.strip().removeprefix('error: ')}"
         raise RunFailed(f"`pulumi {command}` failed.{cause}", failure.output) from None
     except (automation.InvalidVersionError, subprocess.CalledProcessError) as error:
         raise PulumiFailed(f"`pulumi {command}` failed. {error}") from None
@@ -72,12 +73,12 @@ def _reported(command: str, *, was_shown: bool = False) -> Iterator[None]:
 
 class _Workspace(automation.LocalWorkspace):
     def select_stack(self, stack_name: str) -> None:
-        """Every command names its stack, and `--stack` must not change which one the user has selected."""
+        """Do nothing. Every command names its stack, and `--stack` must not change the user's selection."""
 
 
 class _Stack(automation.Stack):
     def outputs(self) -> automation.OutputMap:
-        """`up` has printed them, and would run two more commands to read them."""
+        """Skip reading the outputs, which takes two more commands. `up` has printed them."""
         return {}
 
 
@@ -110,33 +111,33 @@ class _Command(automation.PulumiCommand):
                     start_new_session=True,
                 )
             self._wait(process, output, on_output or (lambda line: None))
-            printed, complained = (
+            output_text, error_text = (
                 path.read_text("utf-8", "replace") if path.exists() else "" for path in (output, errors)
             )
         if process.returncode:
-            raise RunFailed("Pulumi failed.", printed + complained)
-        return automation.CommandResult(printed, complained, 0)
+            raise RunFailed("Pulumi failed.", output_text + error_text)
+        return automation.CommandResult(output_text, error_text, 0)
 
     def interrupt(self) -> None:
         if self._process is not None:
             self._process.send_signal(signal.SIGINT)
 
     def _wait(self, process: subprocess.Popen[bytes], output: Path, on_line: OnLine) -> None:
-        deadline, unfinished, was_interrupted = time.monotonic() + _LONGEST_RUN_SECONDS, b"", False
+        deadline, partial_line, was_interrupted = time.monotonic() + _MAX_RUN_SECONDS, b"", False
         with output.open("rb") as stream:
             while True:
                 try:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(_READ_EVERY_SECONDS)
                     has_ended = process.returncode is not None
-                    *lines, unfinished = (unfinished + stream.read() + b"\n" * has_ended).split(b"\n")
+                    *lines, partial_line = (partial_line + stream.read() + b"\n" * has_ended).split(b"\n")
                     for line in lines:
                         on_line(line.decode(errors="replace"))
                     if has_ended:
                         break
                     if time.monotonic() > deadline:
                         deadline += 300
-                        on_line(f"This has taken over {_LONGEST_RUN_SECONDS // 3600} hours, and is cancelled.")
+                        on_line(f"This has taken over {_MAX_RUN_SECONDS // 3600} hours, and is cancelled.")
                         self.interrupt()
                 except KeyboardInterrupt:
                     was_interrupted = True

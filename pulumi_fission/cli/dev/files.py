@@ -1,4 +1,4 @@
-"""Which files and folders `dev` looks at, and how it says which of them changed."""
+"""File helpers for `dev`: walks folders, recognises temporary files, and describes what changed."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_cl
 Manifest = Mapping[str, str]
 """A digest for each path."""
 
-_MOST_NAMED = 3
+_MAX_LISTED = 3
 _TEMPORARY = re.compile(
     r"""
     .*~ | \#.*\# | 4913 | \..*\.sw[a-z]x?       # Emacs and Vim
@@ -26,15 +26,15 @@ _TEMPORARY = re.compile(
 
 
 def is_temporary(path: str) -> bool:
-    """Whether an editor keeps it beside the file that is being edited."""
+    """Whether it is a temporary file that an editor keeps beside the file being edited."""
     return _TEMPORARY.fullmatch(PurePosixPath(path).name) is not None
 
 
 def walk(root: Path, ignore_files: tuple[str, ...] = (IGNORE_FILE,)) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names, without clutter, installed packages and what `ignore_files` name."""
-    waiting = [(root, "", IgnoreRules())]
-    while waiting:
-        folder, prefix, rules = waiting.pop()
+    """Yield each folder with its files' names. Skips what packaging skips, installs, and what `ignore_files` list."""
+    pending = [(root, "", IgnoreRules())]
+    while pending:
+        folder, prefix, rules = pending.pop()
         names = []
         with suppress(OSError):  # It has just gone, or cannot be read. Packaging reports that.
             for name in ignore_files:
@@ -48,22 +48,22 @@ def walk(root: Path, ignore_files: tuple[str, ...] = (IGNORE_FILE,)) -> Iterator
                 ):
                     continue
                 if is_folder:
-                    waiting.append((Path(entry), f"{prefix}{entry.name}/", rules))
+                    pending.append((Path(entry), f"{prefix}{entry.name}/", rules))
                 else:
                     names.append(entry.name)
             yield folder, names
 
 
 def nearest_folder_above(path: Path) -> Path:
-    """Where it shows when the path is made, deleted or replaced."""
+    """The closest parent that exists: the folder to watch to see the path made, deleted or replaced."""
     return next((parent for parent in path.parents if os.path.isdir(parent)), path)  # noqa: PTH112 (never raises)
 
 
 def describe_changes(before: Manifest, after: Manifest) -> str:
-    """Such as "main.py changed, old.py deleted"."""
+    """Summarize the difference, as in "main.py changed, old.py deleted"."""
     paths = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     named = [
         f"{path} {'added' if path not in before else 'deleted' if path not in after else 'changed'}"
-        for path in paths[:_MOST_NAMED]
+        for path in paths[:_MAX_LISTED]
     ]
-    return ", ".join(named) + (f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else "")
+    return ", ".join(named) + (f" and {len(paths) - _MAX_LISTED} more" if len(paths) > _MAX_LISTED else "")

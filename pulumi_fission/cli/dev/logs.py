@@ -11,7 +11,7 @@ from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.logs import FunctionLogs
 
-# Fission's Python server says these in every pod, each in two formats. They would bury the App's own lines.
+# Fission's Python server logs these in every pod, each in two formats. They would bury the App's own lines.
 _SERVER_LINE = re.compile(
     r"(\[[-\d :,]+\] (INFO|DEBUG) in (server|socket_tracker):|[-\d :,]+ - (INFO|DEBUG) -) "
     r"(Websocket tracker initialized|Starting (bjoern|gevent) based server|specialize called with  filepath = .*"
@@ -19,17 +19,18 @@ _SERVER_LINE = re.compile(
 )
 
 
-def is_servers_own(line: str) -> bool:
+def is_server_noise(line: str) -> bool:
     return _SERVER_LINE.fullmatch(line) is not None
 
 
 class AppLogs:
-    """An App's log is followed across runs of Pulumi, so that no line is lost or shown twice."""
+    """Follows the log of each App. It outlasts runs of Pulumi, so that no line is lost or shown twice."""
 
     def __init__(self) -> None:
         self._following: dict[tuple[AppView, Fission], asyncio.Task[None]] = {}
 
     def follow_only(self, functions: dict[tuple[AppView, Fission], Json]) -> None:
+        """Follow the logs of these Functions, and stop following all others."""
         for key in self._following.keys() - functions.keys():
             self._following.pop(key).cancel()
         for key, function in functions.items():
@@ -46,7 +47,7 @@ async def _follow(view: AppView, fission: Fission, function: Json) -> None:
     try:
         async with aclosing(FunctionLogs(fission, function, warn=view.warn).follow(datetime.now(UTC))) as lines:
             async for line in lines:
-                if not is_servers_own(line.text):
+                if not is_server_noise(line.text):
                     view.log(line.text)
     except FissionError as error:
         view.warn(f"Its log cannot be shown. {error}")

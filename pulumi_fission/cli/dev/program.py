@@ -1,4 +1,4 @@
-"""The files of the Pulumi program itself. A change to one of them calls for `pulumi up`."""
+"""Detects changes to the Pulumi program itself, which need a `pulumi up`."""
 
 import hashlib
 import os
@@ -19,12 +19,17 @@ _CODE = {".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".cs", ".fs", ".java", ".ph
 _DATA = {".yaml", ".yml", ".json", ".toml", ".ini", ".lock", ".mod"}
 # Not every text file: one may hold this command's own output.
 _DATA_NAMES = {"requirements.txt", "Gemfile"}
+# A file that changes during this many runs in a row is taken to be written by the program.
 _RUNS_UNTIL_GENERATED = 3
-_QUIET_SECONDS, _MOST_PAUSES = 0.3, 20
+_QUIET_SECONDS, _MAX_PAUSES = 0.3, 20
 
 
 class Program:
-    """Code and settings in the project's folder, outside the Apps' own folders, and whatever the program imports."""
+    """Tracks the files of the Pulumi program.
+
+    These are the code and settings in the project's folder, outside the Apps' own folders, and whatever the program
+    imports.
+    """
 
     def __init__(self, project: Project, warn: Callable[[str], None]) -> None:
         self._project, self._warn = project, warn
@@ -37,12 +42,15 @@ class Program:
 
     @contextmanager
     def deploying(self) -> Iterator[None]:
-        """Around a run. A file that changes during it calls for another run, unless that happens every time."""
-        before = self._read()
+        """Wrap a `pulumi up`, and record the files that it deployed.
+
+        A file that changes during the run counts as changed afterwards, unless that happens in every run.
+        """
+        before = self._read_digests()
         try:
             yield
         finally:
-            after, counts = self._read(), self._changed_by_runs
+            after, counts = self._read_digests(), self._changed_by_runs
             changed = [path for path in after if after[path] != before.get(path) and not self._is_in_app(path)]
             self._changed_by_runs = counts = Counter({path: counts[path] + 1 for path in changed})
             self._deployed = before | {path: after[path] for path in changed if counts[path] >= _RUNS_UNTIL_GENERATED}
@@ -54,25 +62,25 @@ class Program:
                     )
 
     def wait_until_quiet(self) -> None:
-        """A run of Pulumi takes seconds, so it is worth waiting for the rest of a burst of saves. Blocks."""
-        for _ in range(_MOST_PAUSES):
-            before = self._read()
+        """Block until a burst of saves is over, which is worth it since a run of Pulumi takes seconds."""
+        for _ in range(_MAX_PAUSES):
+            before = self._read_digests()
             time.sleep(_QUIET_SECONDS)
-            if self._read() == before:
+            if self._read_digests() == before:
                 return
 
-    def has_any(self, names: set[str]) -> bool:
-        """Whether one of the file names is that of the program's entry, of a module of it, or of its settings."""
-        return any(path.name in names for path in self._own_files())
+    def includes_any(self, names: set[str]) -> bool:
+        """Whether any of the names is that of the program's entry point, or of one of its modules or settings files."""
+        return any(path.name in names for path in self._known_files())
 
     def changes(self) -> str:
-        """Since the last run; empty if there are none. Blocks."""
-        now, own = self._read(), self._own_files()
+        """Describe what has changed since the last run, or return an empty string. Blocks."""
+        now, known = self._read_digests(), self._known_files()
         before, after = (
             {
                 os.path.relpath(path, self._project.folder): digest
                 for path, digest in digests.items()
-                if path in own or not self._is_in_app(path)
+                if path in known or not self._is_in_app(path)
             }
             for digests in (self._deployed, now)
         )
@@ -81,21 +89,21 @@ class Program:
     def _is_in_app(self, path: Path) -> bool:
         return any(path.is_relative_to(each) for each in self.app_paths)
 
-    def _read(self) -> dict[Path, str]:
-        own = self._own_files()
-        paths, folders = set(own), set()
+    def _read_digests(self) -> dict[Path, str]:
+        known = self._known_files()
+        paths, folders = set(known), set()
         for root in {self._project.folder, self._program_folder}:
             for folder, names in files.walk(root, (".gitignore", IGNORE_FILE)):
                 if not any(part.startswith(".") for part in folder.relative_to(root).parts):  # Such as Pulumi's state.
                     folders.add(folder)
-                    paths |= {folder / name for name in names if _may_be_read(name)}
+                    paths |= {folder / name for name in names if _is_code_or_config(name)}
         self.folders = frozenset(
-            {each for each in folders if not self._is_in_app(each)} | set(map(files.nearest_folder_above, own))
+            {each for each in folders if not self._is_in_app(each)} | set(map(files.nearest_folder_above, known))
         )
         return {path: digest for path in paths if not files.is_temporary(path.name) and (digest := self._digest(path))}
 
-    def _own_files(self) -> set[Path]:
-        """Those that are the program's wherever they are, ignored or not."""
+    def _known_files(self) -> set[Path]:
+        """Pulumi's settings files, the entry point and its imports. They count even if ignored or inside an App."""
         with suppress(InvalidInput):  # Pulumi.yaml is being edited.
             self._main = self._project.main
         folder = self._program_folder
@@ -128,5 +136,5 @@ class Program:
         return self._digests[path][1]
 
 
-def _may_be_read(name: str) -> bool:
+def _is_code_or_config(name: str) -> bool:
     return name in _DATA_NAMES or Path(name).suffix.lower() in _CODE | _DATA

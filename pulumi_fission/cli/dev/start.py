@@ -1,4 +1,4 @@
-"""The start of `dev`: it chooses the stack, names its clusters, asks about them, and deploys for the first time."""
+"""Starts `dev`: chooses the stack, shows its clusters, asks before using a remote one, and makes the first deploy."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ from pulumi_fission.core.settings import Settings
 _DEFAULT_STACK = "dev"
 
 
-def run(stack_name: str | None, *, asks: bool) -> None:
+def run(stack_name: str | None, *, confirm: bool) -> None:
     project = Project.find()
     if project is None:
         raise NotFound("There is no Pulumi.yaml in this folder or above it. Make a project with `pulumi-fission new`.")
@@ -36,24 +36,24 @@ def run(stack_name: str | None, *, asks: bool) -> None:
     screen = Screen()
     names, selected = project.stack_names()
     name = _choose_stack(project, stack_name, names, selected)
-    engine = Engine(project, name, screen.pulumi_line)
-    if _short(name) not in map(_short, names):
+    engine = Engine(project, name, screen.print_pulumi_line)
+    if _short_name(name) not in map(_short_name, names):
         engine.create_stack()
     elif selected is None:
         engine.select_stack()
 
-    screen.say(f"Stack:   {name}, of {project.file}")
-    servers = _name_clusters(project.stack(name), screen)
+    screen.print_line(f"Stack:   {name}, of {project.file}")
+    servers = _announce_clusters(project.stack(name), screen)
     program = Program(project, screen.warn)
-    _deploy(program, engine, screen, servers, asks=asks)
-    asyncio.run(Session(replace(project, outlives_ctrl_c=True), program, engine, screen).run())
+    _deploy_first(program, engine, screen, servers, confirm=confirm)
+    asyncio.run(Session(replace(project, survives_ctrl_c=True), program, engine, screen).run())
 
 
 def _choose_stack(project: Project, wanted: str | None, names: list[str], selected: str | None) -> str:
-    """A stack that does not exist is made only where that cannot be a mistyped name."""
+    """Return the stack's name. It is of a stack that does not exist yet only where that cannot be a typo."""
     name = wanted or selected or _DEFAULT_STACK
-    has_config = any((project.folder / f"Pulumi.{_short(name)}.{ending}").exists() for ending in ("yaml", "yml"))
-    if not names or _short(name) in map(_short, names) or (wanted and has_config):
+    has_config = any((project.folder / f"Pulumi.{_short_name(name)}.{ending}").exists() for ending in ("yaml", "yml"))
+    if not names or _short_name(name) in map(_short_name, names) or (wanted and has_config):
         return name
     if not wanted:
         raise InvalidInput(f"No stack is selected. Choose one with --stack: {', '.join(names)}.")
@@ -61,22 +61,23 @@ def _choose_stack(project: Project, wanted: str | None, names: list[str], select
     raise NotFound(f"The project has no stack {name}.{advice} To make one, run `pulumi stack init`.")
 
 
-def _short(stack_name: str) -> str:
-    """Without its organization and project."""
+def _short_name(stack_name: str) -> str:
+    """The stack's name without its organization and project."""
     return stack_name.rpartition("/")[2]
 
 
-def _name_clusters(stack: Stack, screen: Screen) -> list[str]:
+def _announce_clusters(stack: Stack, screen: Screen) -> list[str]:
+    """Print the clusters that the stack uses, and return their servers."""
     in_use = dict.fromkeys(resource.settings for resource in stack.resources)
     servers = []
     for settings in in_use or [stack.settings]:
         try:
             servers.append(asyncio.run(_server_of(settings)))
         except FissionError as error:  # The program may bring a kubeconfig of its own.
-            screen.say(f"Cluster: not known yet. {error}")
+            screen.print_line(f"Cluster: not known yet. {error}")
             continue
         context = f" (context {settings.context})" if settings.context else ""
-        screen.say(f"Cluster: {servers[-1]}{context}, namespace {settings.namespace}")
+        screen.print_line(f"Cluster: {servers[-1]}{context}, namespace {settings.namespace}")
     return list(dict.fromkeys(servers))
 
 
@@ -85,12 +86,12 @@ async def _server_of(settings: Settings) -> str:
         return await fission.cluster.server()
 
 
-def _deploy(program: Program, engine: Engine, screen: Screen, servers: list[str], *, asks: bool) -> None:
-    """Again, for as long as the program leads to clusters that were not named."""
+def _deploy_first(program: Program, engine: Engine, screen: Screen, servers: list[str], *, confirm: bool) -> None:
+    """Run `pulumi up`. If the program uses a cluster that was not announced, announce it and run again."""
     while True:
         for server in servers:
-            if asks and not _is_loopback(server):
-                _ask(server)
+            if confirm and not _is_loopback(server):
+                _confirm_cluster(server)
         consent.agree_to(servers)
         try:
             with program.deploying():
@@ -99,7 +100,7 @@ def _deploy(program: Program, engine: Engine, screen: Screen, servers: list[str]
             if not (servers := consent.refused_in(failure.output)):
                 raise PulumiFailed(f"{failure} Fix what it says, and run `pulumi-fission dev` again.") from None
         for server in servers:
-            screen.say(f"Cluster: {server}, named by the program")
+            screen.print_line(f"Cluster: {server}, named by the program")
 
 
 def _is_loopback(server: str) -> bool:
@@ -110,7 +111,7 @@ def _is_loopback(server: str) -> bool:
         return host == "localhost"
 
 
-def _ask(server: str) -> None:
+def _confirm_cluster(server: str) -> None:
     with suppress(click.Abort):  # Nobody is there to answer.
         if click.confirm(f"{server} is not on this machine. Deploy to it at every save?", err=True):
             return

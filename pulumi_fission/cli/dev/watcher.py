@@ -1,7 +1,7 @@
-"""Tells each subscriber when something happens in one of its folders.
+"""Watches folders, and notifies each subscriber of file events in its own.
 
-An event is only a reason to look: what is deployed follows from the files' contents. Folders are watched one by one,
-so that a virtualenv or a `node_modules` uses none of the system's watches.
+An event is only a reason to read the files again: their contents decide what is deployed. Folders are watched one by
+one, so that a virtualenv or a `node_modules` uses none of the system's watches.
 """
 
 import asyncio
@@ -12,32 +12,34 @@ from watchfiles import Change, awatch
 
 from pulumi_fission.core.errors import FissionError
 
-# Long enough for an editor to write a file and rename it. A later save overtakes a deploy that has not switched yet.
+# Long enough for an editor to write a file and rename it. A later save supersedes a deploy that has not switched.
 _QUIET_MILLISECONDS = 20
 _LONGEST_BATCH_MILLISECONDS = 500
 _IDLE_MILLISECONDS = 100
 
 
 class Subscription:
-    """Some folders, and what has happened in them since the last look."""
+    """The folders that one subscriber watches, and the file events that it has not handled yet."""
 
     def __init__(self) -> None:
         self.folders: frozenset[Path] = frozenset()
-        self.has_news = asyncio.Event()
+        self.has_events = asyncio.Event()
         self._names: set[str] = set()
 
     def notify(self, names: set[str]) -> None:
         self._names |= names
-        self.has_news.set()
+        self.has_events.set()
 
     def take(self) -> set[str]:
-        """The names of the files that were touched. Call it before looking, so that nothing is missed."""
+        """Return and forget the names of the touched files. Call it before reading them, so that no event is lost."""
         names, self._names = self._names, set()
-        self.has_news.clear()
+        self.has_events.clear()
         return names
 
 
 class Watcher:
+    """Watches the folders of all its subscriptions, and follows changes to that set of folders."""
+
     def __init__(self) -> None:
         self.subscriptions: list[Subscription] = []
         self.is_ready = asyncio.Event()
@@ -58,7 +60,7 @@ class Watcher:
         return frozenset().union(*(each.folders for each in self.subscriptions))
 
     async def _watch(self, folders: frozenset[Path]) -> None:
-        """Until the folders are others, or one of them is replaced."""
+        """Deliver events until the set of folders changes, or one of them is replaced."""
         batches = awatch(
             *(folder for folder in folders if folder.is_dir()),
             watch_filter=None,
@@ -69,15 +71,15 @@ class Watcher:
             yield_on_timeout=True,
             ignore_permission_denied=True,
         )
-        has_gap = True  # Nothing was watching a moment ago.
+        may_have_missed_events = True  # Nothing was watching a moment ago.
         async with aclosing(batches):
             async for batch in batches:
                 paths = {Path(path): change for change, path in batch}
                 for each in self.subscriptions:
                     names = {path.name for path in paths if path.parent in each.folders or path in each.folders}
-                    if names or has_gap:
+                    if names or may_have_missed_events:
                         each.notify(names)
-                has_gap = False
+                may_have_missed_events = False
                 self.is_ready.set()
                 was_replaced = any(change != Change.modified and Path(path) in folders for change, path in batch)
                 if was_replaced or folders != self._folders():

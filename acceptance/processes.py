@@ -1,4 +1,4 @@
-"""Ending a command together with what it started."""
+"""Kills a command together with the processes that it started."""
 
 import os
 from contextlib import suppress

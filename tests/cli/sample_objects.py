@@ -1,4 +1,4 @@
-"""A namespace with every kind in it, as people leave one with kubectl and Fission's CLI."""
+"""Manifests of every Fission kind, as kubectl and Fission's CLI would leave them in a namespace."""
 
 import base64
 import io

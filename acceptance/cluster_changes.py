@@ -1,4 +1,4 @@
-"""Everything that a run adds to the cluster, each with the step that takes it away again."""
+"""Sets the cluster up for an acceptance run, and undoes each change afterwards."""
 
 import json
 import subprocess
@@ -12,19 +12,19 @@ from console_api.tenants.furniture import ROLE_BINDING
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import NotFound, NotInstalled
 
-LISTED = "FISSION_RESOURCE_NAMESPACES"
-_SHIPPED_NAME = "fission-console"
+NAMESPACES_VARIABLE = "FISSION_RESOURCE_NAMESPACES"
+_CONSOLE_NAME = "fission-console"
 _POLICIES = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"
 
 
-class Footprint(ExitStack):
-    """A step that fails on the way out does not keep the others from running."""
+class ClusterChanges(ExitStack):
+    """Makes the changes that a run needs, and undoes them on exit. One failed undo does not stop the others."""
 
     def __init__(self, target, name, tenants):
         super().__init__()
         self._target, self._cluster, self._run = target, target.cluster, target.run
         self.name, self._tenants = name, tenants
-        self._account = rbac.service_account_subject(name, _SHIPPED_NAME)
+        self._account = rbac.service_account_subject(name, _CONSOLE_NAME)
 
     def install_console_role(self, tenancy):
         """The role that the console ships, under this run's name, and confined to this run's tenants."""
@@ -38,7 +38,7 @@ class Footprint(ExitStack):
             namespace=self.name, system_namespace=self._target.system, tenancy=tenancy, admission_policy=confinable
         )
         for item in shipped:
-            self._create(self._as_ours(item))
+            self._create(self._rename_for_run(item))
         # Before the roles go, since Fission needs them to let go of what is in the namespaces.
         self.callback(self._remove_tenants, tenancy)
         if confinable:
@@ -47,7 +47,7 @@ class Footprint(ExitStack):
     def write_kubeconfig(self, path):
         """Credentials of the console's ServiceAccount, for the same server as ours."""
         request = {"spec": {"expirationSeconds": 4 * 3600}}
-        url = apis.SERVICE_ACCOUNT.path(self.name, _SHIPPED_NAME, "token")
+        url = apis.SERVICE_ACCOUNT.path(self.name, _CONSOLE_NAME, "token")
         token = self._run(self._cluster.request("POST", url, body=request))["status"]["token"]
         server = yaml.safe_load(_kubectl("config", "view", "--minify", "--flatten"))["clusters"][0]["cluster"]
         document = {
@@ -66,8 +66,8 @@ class Footprint(ExitStack):
         for namespace in self._tenants:
             self._run(self._cluster.patch(ROLE_BINDING, namespace, rbac.tenant_role("tenant"), patch))
 
-    def _as_ours(self, item):
-        if item["kind"] == "ServiceAccount" or item["metadata"]["name"] != _SHIPPED_NAME:
+    def _rename_for_run(self, item):
+        if item["kind"] == "ServiceAccount" or item["metadata"]["name"] != _CONSOLE_NAME:
             return item
         item["metadata"]["name"] = self.name
         if "roleRef" in item:
@@ -101,9 +101,9 @@ class Footprint(ExitStack):
 
     def _is_confined(self):
         """A new policy takes a moment to count."""
-        user = f"--as=system:serviceaccount:{self.name}:{_SHIPPED_NAME}"
-        said = _kubectl("create", "namespace", f"fission-test-{'0' * 16}", "--dry-run=server", user, check=False)
-        return self.name in said and "denied request" in said
+        user = f"--as=system:serviceaccount:{self.name}:{_CONSOLE_NAME}"
+        output = _kubectl("create", "namespace", f"fission-test-{'0' * 16}", "--dry-run=server", user, check=False)
+        return self.name in output and "denied request" in output
 
     def _remove_tenants(self, tenancy):
         made = [name for name in self._tenants if self._target.find(apis.NAMESPACE, None, name)]
@@ -113,11 +113,11 @@ class Footprint(ExitStack):
             for namespace in made:
                 steps.callback(lambda name=namespace: self._run(self._cluster.delete(apis.NAMESPACE, None, name)))
             if tenancy == "static":
-                steps.callback(self._unlist_or_stop, steps)
+                steps.callback(self._unwatch_or_stop_cleanup, steps)
             for namespace in made:
-                steps.callback(self._empty, namespace)
+                steps.callback(self._empty_namespace, namespace)
 
-    def _empty(self, namespace):
+    def _empty_namespace(self, namespace):
         """While Fission still watches the namespace, so that it takes its finalizers off."""
         self._run(self._cluster.patch(apis.NAMESPACE, None, namespace, {"metadata": {"labels": {"managed-by": None}}}))
         packages = self._target.list(apis.PACKAGE, namespace)
@@ -131,28 +131,30 @@ class Footprint(ExitStack):
         for key in self._run(archives.service.own_keys(namespace)):
             self._run(archives.service.delete(key, namespace))
 
-    def _unlist_or_stop(self, later_steps):
+    def _unwatch_or_stop_cleanup(self, later_steps):
         """Fission cannot start while it lists a namespace in which it has no rights, so until then all stays."""
         try:
-            self._unlist()
+            self._unwatch_tenants()
         except BaseException as error:
             later_steps.pop_all()
             self.pop_all()
-            error.add_note(f"Take {' and '.join(self._tenants)} off {LISTED}, then clean up as docs/testing.md says.")
+            error.add_note(
+                f"Take {' and '.join(self._tenants)} off {NAMESPACES_VARIABLE}, then clean up as docs/testing.md says."
+            )
             raise
 
-    def _unlist(self):
-        def without_ours(deployment):
+    def _unwatch_tenants(self):
+        def remove_tenants(deployment):
             for container in deployment["spec"]["template"]["spec"]["containers"]:
                 for variable in container.get("env", []):
-                    if variable["name"] == LISTED and "value" in variable:
+                    if variable["name"] == NAMESPACES_VARIABLE and "value" in variable:
                         kept = (name for name in variable["value"].split(",") if name not in self._tenants)
                         variable["value"] = ",".join(kept)
 
         system = self._target.system
         for deployment in self._target.list(apis.DEPLOYMENT, system):
             name = deployment["metadata"]["name"]
-            self._run(self._cluster.mutate(apis.DEPLOYMENT, system, name, without_ours, current=deployment))
+            self._run(self._cluster.mutate(apis.DEPLOYMENT, system, name, remove_tenants, current=deployment))
 
     def _is_gone(self, namespace):
         if self._target.find(apis.NAMESPACE, None, namespace):
