@@ -34,10 +34,12 @@ class UiBuildError(Exception):
 
 
 def get_build_hook() -> type:
-    """Hatch calls this. The commands run where it is not installed."""
+    """Hatch's entry point. The import is here because the commands also run where Hatch is not installed."""
     from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
     class UiBuildHook(BuildHookInterface[Any]):
+        """Builds the UI's bundle, and adds it to the wheel or the sdist."""
+
         def initialize(self, version: str, build_data: dict[str, Any]) -> None:
             build()
             # An editable install serves the bundle from the checkout.
@@ -51,11 +53,11 @@ def build() -> None:
     """Makes the bundle match the source. Needs neither Node nor the network when it does already."""
     stamp = BUNDLE / "source.sha256"
     digest = _digest(_sources())
-    if _holds(stamp, digest):
+    if _stamp_matches(stamp, digest):
         return
     install_modules(dev=False)
-    with _exclusive():
-        if not _holds(stamp, digest):
+    with _build_lock():
+        if not _stamp_matches(stamp, digest):
             npm("run", "--silent", "build")
             stamp.write_text(digest)
 
@@ -73,8 +75,8 @@ def install_modules(*, dev: bool) -> None:
     """Installs what package-lock.json names; without `dev`, only what the bundle needs."""
     stamp = MODULES / ".installed"
     digest = _digest([WEB / "package-lock.json"])
-    with _exclusive():
-        if _holds(stamp, f"{digest} dev") or (not dev and _holds(stamp, digest)):
+    with _build_lock():
+        if _stamp_matches(stamp, f"{digest} dev") or (not dev and _stamp_matches(stamp, digest)):
             return
         npm("ci", "--include=dev" if dev else "--omit=dev", "--ignore-scripts", *_NO_EXTRA_REQUESTS)
         stamp.write_text(f"{digest} dev" if dev else digest)
@@ -126,13 +128,13 @@ def _digest(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def _holds(stamp: Path, text: str) -> bool:
+def _stamp_matches(stamp: Path, text: str) -> bool:
     return stamp.is_file() and stamp.read_text() == text
 
 
 @contextmanager
-def _exclusive() -> Iterator[None]:
-    """Builds that run side by side share node_modules and dist, so they take turns."""
+def _build_lock() -> Iterator[None]:
+    """Holds a lock, because builds that run at the same time share node_modules and dist."""
     if sys.platform == "win32":
         yield
         return

@@ -31,7 +31,7 @@ _folder_option = click.option(
 )
 
 
-def _release(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+def _parse_version(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
     release = ".".join(value.lower().removeprefix("v").split(".")[:2])
@@ -60,7 +60,7 @@ def main() -> None:
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="A folder with Fission's own CRDs. Default: minimal ones.",
 )
-@click.option("--fission-version", callback=_release, help="1.22 or 1.27. Default: 1.27, or what fits --crds.")
+@click.option("--fission-version", callback=_parse_version, help="1.22 or 1.27. Default: 1.27, or what fits --crds.")
 @click.option(
     "--tenancy",
     type=click.Choice(["static", "dynamic", "cluster"], case_sensitive=False),
@@ -69,10 +69,10 @@ def main() -> None:
 @click.option("--router-auth/--no-router-auth", default=None, help="Make the router's public listener demand a JWT.")
 @click.option("--lag", type=click.FloatRange(0, 60), help="Seconds before the stand-in sees a change. Default: 0.")
 @click.option("--console", is_flag=True, help="Also start the console, in test mode.")
-def up(folder: Folder, console: bool, **choices: Any) -> None:
+def up(folder: Folder, console: bool, **options: Any) -> None:
     """Start the cluster in the background, and return when it is ready."""
     with _without_traceback():
-        given = {option: value for option, value in choices.items() if value is not None}
+        given = {option: value for option, value in options.items() if value is not None}
         config = cluster.up(folder, given, with_console=console)
     click.echo(f"Fission {config.fission_version} stand-in is up, with {config.tenancy} tenancy.")
     click.echo(f"  Router:  {config.url('router')}")

@@ -1,4 +1,4 @@
-"""Starting and stopping a cluster."""
+"""Starts and stops a cluster's processes, for the commands `up`, `down` and `env`."""
 
 import asyncio
 import fcntl
@@ -8,7 +8,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,36 +24,36 @@ from fission_local.processes import Processes
 
 START_TIMEOUT = 240
 _CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager")
-# In the order of stopping, with the seconds each gets. The API server would wait a minute for open watches.
-_PATIENCE = {"console": 20.0, "stand-in": 10.0, "kube-controller-manager": 0.0, "kube-apiserver": 0.0, "etcd": 10.0}
+# In the order of stopping, with the seconds until each is killed. The API server would wait a minute for its watches.
+_GRACE = {"console": 20.0, "stand-in": 10.0, "kube-controller-manager": 0.0, "kube-apiserver": 0.0, "etcd": 10.0}
 # Below the range from which systems number outgoing connections.
 _FIRST_PORTS = range(20000, 32000, len(PORT_NAMES))
 _FIXED_AT_CREATION = ("fission_version", "crds", "tenancy")
 
 
-def up(folder: Folder, choices: dict[str, Any], *, with_console: bool) -> Config:
-    """Starts whatever is not running. `choices` holds the Config fields that the user gave."""
-    config = _choose(folder, choices)
+def up(folder: Folder, options: dict[str, Any], *, with_console: bool) -> Config:
+    """Starts whatever is not running. `options` holds the Config fields that the user gave."""
+    config = _resolve_config(folder, options)
     folder.create()
     processes = Processes(folder)
-    with _locked(folder), ExitStack() as held:
-        config = _choose(folder, choices)
+    with _lock(folder), ExitStack() as stack:
+        config = _resolve_config(folder, options)
         if not all(processes.find(name) for name in _CONTROL_PLANE):
             _stop_all(processes)
             programs.link_programs(folder)
             pki.ensure_certificates(folder)
-            config = replace(config, first_port=held.enter_context(_free_ports(config.first_port)))
+            config = replace(config, first_port=stack.enter_context(_reserve_ports(config.first_port)))
             pki.write_kubeconfig(folder, config, folder.kubeconfig)
         elif config != folder.load():
             raise LocalError(
                 f"The cluster in {folder.root} is running with other options. Run `fission-local down` first."
             )
-        running = {name for name in _PATIENCE if processes.find(name)}
+        running = {name for name in _GRACE if processes.find(name)}
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            asyncio.run(_Starter(folder, config, processes).start(running, with_console))
+            asyncio.run(_ClusterStarter(folder, config, processes).start(running, with_console))
         except BaseException:
-            _stop_all(processes, spare=running)
+            _stop_all(processes, keep=running)
             raise
     return config
 
@@ -62,7 +62,7 @@ def down(folder: Folder) -> bool:
     """Stops the cluster's processes, and says whether there were any."""
     if not (folder.root / "run").is_dir():
         return False
-    with _locked(folder):
+    with _lock(folder):
         processes = Processes(folder)
         was_running = any(processes.find(name) for name in processes.names())
         _stop_all(processes)
@@ -70,57 +70,59 @@ def down(folder: Folder) -> bool:
 
 
 def environment(folder: Folder) -> dict[str, str]:
+    """The variables that point a shell at the running cluster."""
     processes, config = Processes(folder), folder.load()
     if config is None or not processes.find("kube-apiserver"):
         raise LocalError(f"No cluster is running in {folder.root}. Start it with `fission-local up`.")
     return shell.variables(folder, config, console=processes.find("console") is not None)
 
 
-def _choose(folder: Folder, choices: dict[str, Any]) -> Config:
+def _resolve_config(folder: Folder, options: dict[str, Any]) -> Config:
+    """The saved Config, or a new one, with the user's options applied. Refuses options that do not fit."""
     if saved := folder.load():
         for option in _FIXED_AT_CREATION:
-            if option in choices and choices[option] != getattr(saved, option):
+            if option in options and options[option] != getattr(saved, option):
                 raise LocalError(
                     f"The cluster in {folder.root} was made with another --{option.replace('_', '-')} "
                     f"({getattr(saved, option) or 'none'}). Give another --dir, or stop it and delete that folder."
                 )
-        return replace(saved, **choices)
-    config = Config(**choices)
+        return replace(saved, **options)
+    config = Config(**options)
     if config.crds:
-        fitting = crds.version_of(Path(config.crds))
-        if choices.get("fission_version", fitting) != fitting:
-            raise LocalError(f"The CRDs in {config.crds} go with --fission-version {fitting}. Leave that option out.")
-        config = replace(config, fission_version=fitting)
+        version = crds.version_of(Path(config.crds))
+        if options.get("fission_version", version) != version:
+            raise LocalError(f"The CRDs in {config.crds} go with --fission-version {version}. Leave that option out.")
+        config = replace(config, fission_version=version)
     if config.modern:
         return config
-    if choices.get("tenancy", "static") != "static":
+    if options.get("tenancy", "static") != "static":
         raise LocalError("Fission 1.22 has only static tenancy. Leave --tenancy out.")
     return replace(config, tenancy="static")
 
 
-def _stop_all(processes: Processes, spare: frozenset[str] | set[str] = frozenset()) -> None:
-    for name, patience in _PATIENCE.items():
-        if name not in spare:
-            processes.stop(name, patience)
-    if "stand-in" not in spare:
-        for name in set(processes.names()) - set(_PATIENCE):  # functions of a stand-in that was killed
+def _stop_all(processes: Processes, keep: Collection[str] = ()) -> None:
+    for name, grace in _GRACE.items():
+        if name not in keep:
+            processes.stop(name, grace)
+    if "stand-in" not in keep:
+        for name in set(processes.names()) - set(_GRACE):  # functions of a stand-in that was killed
             processes.stop(name, 0)
 
 
 @contextmanager
-def _locked(folder: Folder) -> Iterator[None]:
+def _lock(folder: Folder) -> Iterator[None]:
     with (folder.root / "run" / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 @contextmanager
-def _free_ports(previous: int) -> Iterator[int]:
-    """The first port of a free block, the previous one where possible, reserved while the cluster starts."""
+def _reserve_ports(previous: int) -> Iterator[int]:
+    """Reserves a block of free ports while the cluster starts, and yields its first. Prefers the previous block."""
     for first in [previous] * bool(previous) + random.sample(_FIRST_PORTS, 100):
-        with socket.socket() as guard:
+        with socket.socket() as reservation:
             try:
-                guard.bind((LOOPBACK, first))
+                reservation.bind((LOOPBACK, first))
                 for port in range(first + 1, first + len(PORT_NAMES)):
                     socket.create_server((LOOPBACK, port)).close()
             except OSError:
@@ -138,7 +140,9 @@ async def _is_installed(kube: Kube, config: Config) -> bool:
     return tenant is None or "status" in tenant
 
 
-class _Starter:
+class _ClusterStarter:
+    """Starts the processes that are not running, in order, and waits until each is ready."""
+
     def __init__(self, folder: Folder, config: Config, processes: Processes) -> None:
         self._folder, self._config, self._processes = folder, config, processes
         self._started: list[str] = []

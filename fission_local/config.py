@@ -1,4 +1,4 @@
-"""A cluster's folder, and the choices it was started with."""
+"""A cluster's options, and the layout of the folder that holds its data."""
 
 import json
 import os
@@ -15,7 +15,7 @@ LOOPBACK = "127.0.0.1"
 SYSTEM_NAMESPACE = "fission"
 NODE_NAME = "fission-local"
 PORT_NAMES = (
-    "guard",  # held by `up`, so that another `up` picks another block of ports
+    "reservation",  # bound by `up`, so that another `up` picks another block of ports
     "etcd",
     "etcd_peer",
     "api",
@@ -31,6 +31,8 @@ PORT_NAMES = (
 
 @dataclass(frozen=True)
 class Config:
+    """The options that a cluster was started with, and the ports that follow from them."""
+
     fission_version: str = "1.27"
     crds: str | None = None
     tenancy: Tenancy = "dynamic"
@@ -52,6 +54,8 @@ class Config:
 
 @dataclass(frozen=True)
 class Folder:
+    """The folder that holds one cluster's options, certificates, logs and data."""
+
     root: Path
 
     @staticmethod

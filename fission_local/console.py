@@ -1,4 +1,4 @@
-"""The console beside a local cluster: in test mode, and under its own least-privilege role."""
+"""Runs the console against a local cluster, in test mode and under its own least-privilege role."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Command lines of etcd, kube-apiserver and kube-controller-manager."""
+"""The command lines that start etcd, kube-apiserver and kube-controller-manager."""
 
 import subprocess
 
@@ -85,7 +85,7 @@ def controller_manager(folder: Folder) -> list[str]:
 
 
 def _known_gates(folder: Folder, gates: tuple[str, ...]) -> list[str]:
-    """An API server refuses to start with a feature gate that it does not know."""
+    """Those of `gates` that this API server knows. It refuses to start with any other."""
     usage = subprocess.run([folder.root / "bin" / "kube-apiserver", "--help"], capture_output=True, timeout=120).stdout
     return [gate for gate in gates if f":{gate}=".encode() in usage]
 

@@ -1,4 +1,7 @@
-"""Fission's CRDs: its own from a folder, or minimal ones that keep the rules a client can trip over."""
+"""The CRDs that a cluster is created with: Fission's own from a folder, or minimal ones.
+
+The minimal ones keep the validation rules that a client's mistakes are likely to break.
+"""
 
 from pathlib import Path
 
@@ -45,22 +48,22 @@ def from_folder(folder: Path) -> list[Json]:
             raise LocalError(f"{path} is not YAML: {error}") from None
         found += [d for d in documents if isinstance(d, dict) and d.get("kind") == "CustomResourceDefinition"]
     if not any(crd["metadata"]["name"] == "functions.fission.io" for crd in found):
-        raise _not_fissions(folder)
+        raise _missing_crds_error(folder)
     return found
 
 
 def version_of(folder: Path) -> str:
-    """The behaviour that fits these CRDs: FissionTenant arrived with 1.27."""
+    """The Fission version that these CRDs belong to. FissionTenant was added in 1.27."""
     return "1.27" if any(b"fissiontenants.fission.io" in path.read_bytes() for path in _files(folder)) else "1.22"
 
 
 def _files(folder: Path) -> list[Path]:
     if files := sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
         return files
-    raise _not_fissions(folder)
+    raise _missing_crds_error(folder)
 
 
-def _not_fissions(folder: Path) -> LocalError:
+def _missing_crds_error(folder: Path) -> LocalError:
     return LocalError(f"{folder} does not hold Fission's CRDs. Give --crds the folder crds/v1 of Fission's source.")
 
 
@@ -86,14 +89,17 @@ def minimal(modern: bool) -> list[Json]:
     if modern:
         namespace = _NAME | _rules(("self == oldSelf", "spec.namespace is immutable"))
         specs["FissionTenant"] = _object(["namespace"], namespace=namespace)
-    return [_definition(kind, _closed(kind, spec), modern) for kind, spec in specs.items()]
+    return [_definition(kind, _with_known_fields(kind, spec), modern) for kind, spec in specs.items()]
 
 
-def _closed(kind: str, spec: Json) -> Json:
-    """Clients learn what a release can do from its spec's fields, so a spec keeps no others."""
+def _with_known_fields(kind: str, spec: Json) -> Json:
+    """The spec's schema with every field named, and no others allowed.
+
+    Clients learn what a release can do from the fields of its specs.
+    """
     others = {name: {_KEEPS_ANY_FIELD: True} for name in _OTHER_FIELDS.get(kind, "").split()}
-    closed = {keyword: value for keyword, value in spec.items() if keyword != _KEEPS_ANY_FIELD}
-    return closed | {"properties": spec["properties"] | others}
+    keywords = {keyword: value for keyword, value in spec.items() if keyword != _KEEPS_ANY_FIELD}
+    return keywords | {"properties": spec["properties"] | others}
 
 
 def _definition(kind: str, spec: Json, modern: bool) -> Json:
@@ -126,7 +132,7 @@ def _definition(kind: str, spec: Json, modern: bool) -> Json:
 
 
 def _as_on_1_22(schema: Json) -> Json:
-    """1.22 leaves value rules to its webhook."""
+    """The schema without its rules for values, which 1.22 checks in its webhook."""
     kept = {keyword: value for keyword, value in schema.items() if keyword not in _NEWER_KEYWORDS}
     if "properties" in kept:
         kept["properties"] = {name: _as_on_1_22(field) for name, field in kept["properties"].items()}

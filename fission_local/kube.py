@@ -1,4 +1,4 @@
-"""A small client for the cluster's own API server, with its admin certificate."""
+"""A small Kubernetes client, which calls the cluster's own API server with the admin certificate."""
 
 import asyncio
 import json
@@ -30,11 +30,16 @@ _CONFLICT_RETRIES = 20
 
 @dataclass
 class ApiError(Exception):
+    """The API server answered with an error status."""
+
     status: int
     message: str
 
     def __str__(self) -> str:
         return self.message
+
+
+API_ERRORS = (ApiError, aiohttp.ClientError, TimeoutError)
 
 
 def api_version(kind: str) -> str:
@@ -55,6 +60,8 @@ def path(kind: str, namespace: str | None = None, name: str | None = None, subre
 
 
 class Kube:
+    """Reads, writes and watches Kubernetes objects as plain dictionaries."""
+
     def __init__(self, folder: Folder, config: Config) -> None:
         self._session = aiohttp.ClientSession(
             config.url("api", "https"),
@@ -78,13 +85,13 @@ class Kube:
         headers = {"Content-Type": content_type}
         async with self._in_flight, self._session.request(method, url, data=data, params=params, headers=headers) as r:
             text = await r.text()
-        answer: Json = json.loads(text) if r.content_type == "application/json" else {"message": text}
+        parsed: Json = json.loads(text) if r.content_type == "application/json" else {"message": text}
         if r.status >= 400:
-            raise ApiError(r.status, answer.get("message", text))
-        return answer
+            raise ApiError(r.status, parsed.get("message", text))
+        return parsed
 
     async def find(self, kind: str, namespace: str | None, name: str) -> Json | None:
-        return await self._unless_missing("GET", path(kind, namespace, name)) if name else None
+        return await self._request_or_none("GET", path(kind, namespace, name)) if name else None
 
     async def list(self, kind: str, namespace: str | None = None, labels: str = "") -> list[Json]:
         items: list[Json] = (await self.request("GET", path(kind, namespace), labelSelector=labels))["items"]
@@ -110,12 +117,15 @@ class Kube:
     async def patch(self, kind: str, target: Json, patch: Json, subresource: str | None = None) -> Json | None:
         """Merges into the object that `target` names; None when it is gone."""
         url = path(kind, target["metadata"].get("namespace"), target["metadata"]["name"], subresource)
-        return await self._unless_missing("PATCH", url, patch, "application/merge-patch+json")
+        return await self._request_or_none("PATCH", url, patch, "application/merge-patch+json")
 
     async def mutate(
         self, kind: str, known: Json, change: Callable[[Json], object], subresource: str | None = None
     ) -> Json | None:
-        """Writes what `change` does to a copy of `known`, reading it again after a conflict. None when it is gone."""
+        """Applies `change` to a copy of `known` and writes it. Returns None when the object is gone.
+
+        After a conflict it reads the object again and repeats the change.
+        """
         namespace, name = known["metadata"].get("namespace"), known["metadata"]["name"]
         current: Json | None = known
         for _ in range(_CONFLICT_RETRIES):
@@ -127,7 +137,7 @@ class Kube:
                 return current
             draft |= {"kind": kind, "apiVersion": api_version(kind)}
             try:
-                return await self._unless_missing("PUT", path(kind, namespace, name, subresource), draft)
+                return await self._request_or_none("PUT", path(kind, namespace, name, subresource), draft)
             except ApiError as error:
                 if error.status != 409:
                     raise
@@ -135,7 +145,7 @@ class Kube:
         raise ApiError(409, f"{kind} {namespace}/{name} keeps changing")
 
     async def delete(self, kind: str, namespace: str | None, name: str, **options: object) -> None:
-        await self._unless_missing("DELETE", path(kind, namespace, name), options)
+        await self._request_or_none("DELETE", path(kind, namespace, name), options)
 
     async def allows(self, namespace: str, account: str, verb: str, kind: str, where: str) -> bool:
         """Whether RBAC lets a ServiceAccount do something in the namespace `where`."""
@@ -160,9 +170,10 @@ class Kube:
                         raise ApiError(event["object"]["code"], event["object"]["message"])
                     yield event["type"], event["object"]
 
-    async def _unless_missing(
+    async def _request_or_none(
         self, method: str, url: str, body: Json | None = None, content_type: str = "application/json"
     ) -> Json | None:
+        """Like `request`, but returns None for a 404."""
         try:
             return await self.request(method, url, body, content_type)
         except ApiError as error:

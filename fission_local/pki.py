@@ -18,13 +18,16 @@ _VALIDITY = timedelta(days=3650)
 
 
 def ensure_certificates(folder: Folder) -> None:
-    """Makes `ca`, `server` (every listener) and `admin` (every client) once, and the key that signs tokens."""
+    """Creates the certificates and the key that signs tokens, unless they exist.
+
+    `ca` signs the other two. Every listener uses `server`, and every client uses `admin`.
+    """
     if folder.pki("tokens.key").exists():
         return
     authority = ec.generate_private_key(ec.SECP256R1())
     issuer = _name("fission-local-ca")
     ca = (
-        _draft(issuer, issuer, authority)
+        _cert_builder(issuer, issuer, authority)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(x509.KeyUsage(True, False, False, False, False, True, True, False, False), critical=True)
     )
@@ -33,26 +36,26 @@ def ensure_certificates(folder: Folder) -> None:
     usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     for file, subject in (("server", _name("fission-local")), ("admin", _name("admin", "system:masters"))):
         key = ec.generate_private_key(ec.SECP256R1())
-        draft = (
-            _draft(subject, issuer, key)
+        builder = (
+            _cert_builder(subject, issuer, key)
             .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
             .add_extension(x509.ExtendedKeyUsage(usages), critical=False)
             .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.public_key()), critical=False)
         )
-        _write_certificate(folder.pki(f"{file}.crt"), draft, authority)
+        _write_certificate(folder.pki(f"{file}.crt"), builder, authority)
         _write_key(folder.pki(f"{file}.key"), key)
     _write_key(folder.pki("tokens.key"), ec.generate_private_key(ec.SECP256R1()))
 
 
-def encoded(folder: Folder, file: str) -> str:
+def read_b64(folder: Folder, file: str) -> str:
     return base64.b64encode(folder.pki(file).read_bytes()).decode()
 
 
 def write_kubeconfig(folder: Folder, config: Config, target: Path, token: str | None = None) -> None:
-    """Signs in with the token, or without one as admin."""
+    """Writes a kubeconfig that signs in with `token`, or with the admin certificate if there is none."""
     name = "fission-local"
-    cluster = {"server": config.url("api", "https"), "certificate-authority-data": encoded(folder, "ca.crt")}
-    user = {"client-certificate-data": encoded(folder, "admin.crt"), "client-key-data": encoded(folder, "admin.key")}
+    cluster = {"server": config.url("api", "https"), "certificate-authority-data": read_b64(folder, "ca.crt")}
+    user = {"client-certificate-data": read_b64(folder, "admin.crt"), "client-key-data": read_b64(folder, "admin.key")}
     document = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -83,15 +86,15 @@ def _name(common_name: str, group: str | None = None) -> x509.Name:
     return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
-def _draft(subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+def _cert_builder(subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
     start = datetime.now(UTC) - timedelta(days=1)
     return x509.CertificateBuilder(
         issuer, subject, key.public_key(), x509.random_serial_number(), start, start + _VALIDITY
     ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 
-def _write_certificate(path: Path, draft: x509.CertificateBuilder, authority: ec.EllipticCurvePrivateKey) -> None:
-    write_atomically(path, draft.sign(authority, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode())
+def _write_certificate(path: Path, builder: x509.CertificateBuilder, authority: ec.EllipticCurvePrivateKey) -> None:
+    write_atomically(path, builder.sign(authority, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode())
 
 
 def _write_key(path: Path, key: ec.EllipticCurvePrivateKey) -> None:

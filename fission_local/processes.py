@@ -1,4 +1,4 @@
-"""Background processes, recorded on disk so that a later command stops exactly these."""
+"""Runs background processes, and records them on disk so that a later command stops exactly these."""
 
 import json
 import os
@@ -16,6 +16,8 @@ from fission_local.errors import LocalError
 
 
 class Processes:
+    """Starts, finds and stops a cluster's processes by name, through the files in its `run` folder."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
 
@@ -36,12 +38,13 @@ class Processes:
         self.record(name, child.pid)
 
     def record(self, name: str, pid: int) -> None:
-        """Notes a process that leads its own process group."""
+        """Records a process that was started elsewhere. It must lead its own process group."""
         with suppress(psutil.NoSuchProcess):
-            write_atomically(self._record(name), json.dumps({"pid": pid, "started": _started(psutil.Process(pid))}))
+            started = _start_time(psutil.Process(pid))
+            write_atomically(self._pid_file(name), json.dumps({"pid": pid, "started": started}))
 
     def forget(self, name: str) -> None:
-        self._record(name).unlink(missing_ok=True)
+        self._pid_file(name).unlink(missing_ok=True)
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in (self._folder.root / "run").glob("*.pid"))
@@ -49,9 +52,9 @@ class Processes:
     def find(self, name: str) -> psutil.Process | None:
         """The recorded process, unless it has ended or its id now belongs to another."""
         try:
-            record = json.loads(self._record(name).read_text())
+            record = json.loads(self._pid_file(name).read_text())
             process = psutil.Process(record["pid"])
-            return process if abs(_started(process) - record["started"]) < 0.05 and _alive(process) else None
+            return process if abs(_start_time(process) - record["started"]) < 0.05 and _is_alive(process) else None
         except (FileNotFoundError, psutil.Error):
             return None
 
@@ -60,10 +63,10 @@ class Processes:
         if process := self.find(name):
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
-            _wait(process, patience)
+            _wait_for_exit(process, patience)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            _wait(process, 10)
+            _wait_for_exit(process, 10)
         self.forget(name)
 
     def failure(self, name: str, what: str) -> LocalError:
@@ -71,16 +74,16 @@ class Processes:
         tail = "\n".join(log.read_text(errors="replace").splitlines()[-15:]) if log.exists() else ""
         return LocalError(f"{name} {what}. The end of {log}:\n{tail}")
 
-    def _record(self, name: str) -> Path:
+    def _pid_file(self, name: str) -> Path:
         return self._folder.root / "run" / f"{name}.pid"
 
 
-def _started(process: psutil.Process) -> float:
+def _start_time(process: psutil.Process) -> float:
     # Linux derives the start from the boot time, which moves whenever the clock is set.
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     try:
         # A process shows as a zombie once its first thread has ended, and holds its ports until the last has.
         return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
@@ -88,7 +91,7 @@ def _alive(process: psutil.Process) -> bool:
         return False
 
 
-def _wait(process: psutil.Process, seconds: float) -> None:
+def _wait_for_exit(process: psutil.Process, seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    while _alive(process) and time.monotonic() < deadline:
+    while _is_alive(process) and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""The real programs of the local cluster: from PATH when they work there, else from conda-forge.
+"""Finds etcd, Kubernetes, kubectl and Pulumi: on PATH when they work there, or else from conda-forge.
 
 `python -m fission_local.programs` downloads them ahead of the first start, and needs only py-rattler.
 """
@@ -58,11 +58,11 @@ def _find_group(programs: tuple[str, ...], packages: tuple[str, ...]) -> list[Pa
 def _kubectl() -> Path:
     if found := shutil.which("kubectl"):
         try:
-            answer = subprocess.run([found, "version", "--client"], capture_output=True, timeout=30, check=True).stdout
+            output = subprocess.run([found, "version", "--client"], capture_output=True, timeout=30, check=True).stdout
         except (OSError, subprocess.SubprocessError):
-            answer = b""
+            output = b""
         # gcloud's dispatcher asks the server for its version before every command.
-        if b"Client Version" in answer and b"dispatcher" not in answer:
+        if b"Client Version" in output and b"dispatcher" not in output:
             return Path(found)
     return tools.install(_KUBECTL) / "kubectl"
 

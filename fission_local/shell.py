@@ -1,4 +1,4 @@
-"""The environment that points a shell at a cluster."""
+"""The environment variables that point a shell at a cluster."""
 
 import os
 

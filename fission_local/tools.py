@@ -1,4 +1,7 @@
-"""Programs that the machine lacks, installed from conda-forge into the user's cache."""
+"""Installs programs that the machine lacks from conda-forge into the user's cache.
+
+hatch_build.py loads this file by its path, so it imports nothing from this package.
+"""
 
 import asyncio
 import fcntl
@@ -55,7 +58,7 @@ def install(packages: Sequence[str], without: Collection[str] = ()) -> Path:
     try:
         with once(prefix) as needed:
             if needed:
-                _say(f"Installing {', '.join(specs)} from {CHANNEL} (first use only)...")
+                _print_line(f"Installing {', '.join(specs)} from {CHANNEL} (first use only)...")
                 # A thread of its own, because the caller's may already run an event loop.
                 with ThreadPoolExecutor(1) as pool:
                     pool.submit(lambda: asyncio.run(_download(specs, without, prefix))).result()
@@ -102,12 +105,12 @@ def _package_name(spec: str) -> str:
     return re.split(r"[^\w.-]", spec)[0]
 
 
-def _say(line: str) -> None:
+def _print_line(line: str) -> None:
     print(f"{line}\n", end="", file=sys.stderr, flush=True)  # one write, so that threads' lines stay whole
 
 
 @contextmanager
-def _may_draw_bars() -> Iterator[bool]:
+def _claim_progress_bars() -> Iterator[bool]:
     allowed = sys.stderr.isatty() and _TERMINAL.acquire(blocking=False)
     try:
         yield allowed
@@ -116,7 +119,7 @@ def _may_draw_bars() -> Iterator[bool]:
             _TERMINAL.release()
 
 
-def _reachable(specs: Sequence[str], dependencies: dict[str, list[str]]) -> set[str]:
+def _required_packages(specs: Sequence[str], dependencies: dict[str, list[str]]) -> set[str]:
     found: set[str] = set()
     waiting = list(specs)
     while waiting:
@@ -132,13 +135,13 @@ async def _download(specs: Sequence[str], without: Collection[str], prefix: Path
 
     cache = cache_dir()
     async with asyncio.timeout(INSTALL_TIMEOUT):
-        with _may_draw_bars() as bars:
+        with _claim_progress_bars() as bars:
             gateway = rattler.Gateway(cache_dir=cache / "repodata", show_progress=bars)
             virtual = rattler.VirtualPackage.detect()
             solved = await rattler.solve([CHANNEL], specs, gateway=gateway, virtual_packages=virtual)
             by_name = {record.name.normalized: record for record in solved if record.name.normalized not in without}
-            needed = _reachable(specs, {name: record.depends for name, record in by_name.items()})
+            needed = _required_packages(specs, {name: record.depends for name, record in by_name.items()})
             records = [record for name, record in by_name.items() if name in needed or not without]
             mebibytes = sum(record.size or 0 for record in records) / 2**20
-            _say(f"  {', '.join(specs)}: up to {mebibytes:.0f} MiB to download")
+            _print_line(f"  {', '.join(specs)}: up to {mebibytes:.0f} MiB to download")
             await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=bars)

@@ -24,8 +24,8 @@ ANSWER_SECONDS = 60
 
 
 def main() -> None:
-    chosen = os.environ.get("FISSION_LOCAL_DIR")
-    folder = Folder(Path(chosen or Folder.default()).expanduser().resolve())
+    given_folder = os.environ.get("FISSION_LOCAL_DIR")
+    folder = Folder(Path(given_folder or Folder.default()).expanduser().resolve())
 
     with ThreadPoolExecutor() as pool:
         building = pool.submit(run, sys.executable, "-m", "hatch_build", "build")
@@ -40,7 +40,7 @@ def main() -> None:
         building.result()
     answer = call(url).strip()
 
-    option = f" --dir {shlex.quote(str(folder.root))}" if chosen else ""
+    option = f" --dir {shlex.quote(str(folder.root))}" if given_folder else ""
     print(
         f"""
   Resources  {changes}
@@ -69,7 +69,7 @@ def pulumi(*arguments: str) -> str:
 
 def run(*command: str) -> str:
     """Returns the command's output, which is shown only if it fails."""
-    shown = shlex.join([Path(command[0]).name, *command[1:]])
+    display = shlex.join([Path(command[0]).name, *command[1:]])
     try:
         done = subprocess.run(
             command,
@@ -80,9 +80,9 @@ def run(*command: str) -> str:
             timeout=COMMAND_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        sys.exit(f"`{shown}` did not finish in {COMMAND_SECONDS // 60} minutes. Run `make down`, then try again.")
+        sys.exit(f"`{display}` did not finish in {COMMAND_SECONDS // 60} minutes. Run `make down`, then try again.")
     if done.returncode:
-        sys.exit(f"{done.stdout}{done.stderr}`{shown}` failed. Fix what it names above, and run `make demo` again.")
+        sys.exit(f"{done.stdout}{done.stderr}`{display}` failed. Fix what it names above, and run `make demo` again.")
     return done.stdout
 
 

@@ -1,4 +1,7 @@
-"""What `helm install fission` leaves in a cluster. Clients read their settings from these objects."""
+"""Creates the objects that `helm install fission` would create.
+
+Clients read Fission's settings from these objects, so they have the chart's names and labels.
+"""
 
 import asyncio
 

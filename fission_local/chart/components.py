@@ -34,8 +34,8 @@ def secrets(config: Config) -> list[Json]:
     found = []
     if config.modern:
         master = {"secret": token_hex(16)}
-        holders = [SYSTEM_NAMESPACE] + ["default"] * (config.tenancy == "static")
-        found += [manifest("Secret", namespace, MASTER_SECRET, stringData=master) for namespace in holders]
+        namespaces = [SYSTEM_NAMESPACE] + ["default"] * (config.tenancy == "static")
+        found += [manifest("Secret", namespace, MASTER_SECRET, stringData=master) for namespace in namespaces]
     if config.router_auth:
         login = {"username": "admin", "password": token_hex(10), "jwtSigningKey": token_hex(16)}
         found.append(manifest("Secret", SYSTEM_NAMESPACE, LOGIN_SECRET, stringData=login))
@@ -43,6 +43,7 @@ def secrets(config: Config) -> list[Json]:
 
 
 def features(config: Config) -> Json:
+    """The ConfigMap in which the chart switches optional features, such as the router's login, on or off."""
     auth = {"enabled": True, "authUriPath": LOGIN_PATH, "jwtExpiryTime": TOKEN_LIFETIME, "jwtIssuer": "fission"}
     lines = ["canary:", "  enabled: false", "auth:"]
     lines += [f"  {key}: {json.dumps(v)}" for key, v in (auth if config.router_auth else {"enabled": False}).items()]
@@ -51,7 +52,7 @@ def features(config: Config) -> Json:
 
 
 def router_login(config: Config) -> Json:
-    """The part of the router's Deployment that follows --router-auth from one start to the next."""
+    """The router's login variables. They are applied at every start, because --router-auth may have changed."""
     env = [_from_secret(name, LOGIN_SECRET, key) for name, key in _LOGIN_VARIABLES.items() if config.router_auth]
     template = {"spec": {"containers": [{"name": "router", "env": env}]}}
     return manifest("Deployment", SYSTEM_NAMESPACE, "router", spec={"template": template})
@@ -60,7 +61,7 @@ def router_login(config: Config) -> Json:
 def services(config: Config) -> list[Json]:
     def service(name: str, component: str, port: int, target: int, kind: str = "ClusterIP") -> Json:
         spec = {"type": kind, "selector": {"svc": component}, "ports": [{"port": port, "targetPort": target}]}
-        labels = _labels(component) | _chart(config) | {"svc": name}
+        labels = _labels(component) | _chart_labels(config) | {"svc": name}
         return manifest("Service", SYSTEM_NAMESPACE, name, labels, spec=spec)
 
     return [
@@ -80,7 +81,7 @@ def webhooks(folder: Folder, config: Config) -> list[Json]:
         creates_only = kind == "environment" and not config.modern
         operations = ["CREATE"] if creates_only else ["CREATE", "UPDATE"]
         rule = {"apiGroups": ["fission.io"], "apiVersions": ["v1"], "operations": operations, "resources": [f"{kind}s"]}
-        address = {"url": f"{config.url('webhook', 'https')}/{action}", "caBundle": pki.encoded(folder, "ca.crt")}
+        address = {"url": f"{config.url('webhook', 'https')}/{action}", "caBundle": pki.read_b64(folder, "ca.crt")}
         return {
             "name": f"{prefix}{kind}.fission.io",
             "admissionReviewVersions": ["v1"],
@@ -135,14 +136,14 @@ def _deployment(name: str, config: Config) -> Json:
         "selector": {"matchLabels": labels},
         "template": {"metadata": {"labels": labels}, "spec": pod},
     }
-    return manifest("Deployment", SYSTEM_NAMESPACE, name, labels | _chart(config), spec=spec)
+    return manifest("Deployment", SYSTEM_NAMESPACE, name, labels | _chart_labels(config), spec=spec)
 
 
 def _labels(component: str) -> Json:
     return {"svc": component} | ({"application": _APPLICATIONS[component]} if component in _APPLICATIONS else {})
 
 
-def _chart(config: Config) -> Json:
+def _chart_labels(config: Config) -> Json:
     return {"chart": f"fission-all-{release(config)}", "app.kubernetes.io/managed-by": "Helm"}
 
 

@@ -58,14 +58,14 @@ def objects(config: Config) -> list[Json]:
     ingresses = [_rule("networking.k8s.io", "ingresses", _WRITE), _CRDS]
     return [
         *accounts,
-        *_granted(SYSTEM_NAMESPACE, "fission-router", ingresses, SYSTEM_NAMESPACE, "fission-router"),
+        *_grant(SYSTEM_NAMESPACE, "fission-router", ingresses, SYSTEM_NAMESPACE, "fission-router"),
         *for_namespace("default", config),
         *(_cluster_wide(config) if config.tenancy != "static" else []),
     ]
 
 
 def for_namespace(namespace: str, config: Config) -> list[Json]:
-    """What the chart makes in each namespace that it is told to watch."""
+    """The ServiceAccounts, roles and bindings that the chart creates in each watched namespace."""
     found = [manifest("ServiceAccount", namespace, name) for name in POD_ACCOUNTS]
     roles = [("storagesvc", "-fission-cr", [_rule("fission.io", "packages", "get list")])]
     roles += [(name, "-fission-cr", _fission_rules(name, config)) for name in _FISSION_KINDS]
@@ -74,14 +74,14 @@ def for_namespace(namespace: str, config: Config) -> list[Json]:
         endpoints = [_rule("discovery.k8s.io", "endpointslices", _READ), _rule("", "services", _READ)]
         roles.append(("router", "-dataplane", endpoints))
     for component, suffix, rules in roles:
-        found += _granted(namespace, f"fission-{component}{suffix}", rules, SYSTEM_NAMESPACE, f"fission-{component}")
+        found += _grant(namespace, f"fission-{component}{suffix}", rules, SYSTEM_NAMESPACE, f"fission-{component}")
     for name, (account, rules) in _pod_roles(config).items():
-        found += _granted(namespace, f"fission-{name}", rules, namespace, account)
+        found += _grant(namespace, f"fission-{name}", rules, namespace, account)
     return found
 
 
 def for_tenant(namespace: str, config: Config) -> list[Json]:
-    """What the tenant controller makes in a namespace."""
+    """The ServiceAccounts and bindings that the tenant controller creates in a tenant's namespace."""
     found = [manifest("ServiceAccount", namespace, name) for name in POD_ACCOUNTS]
     for name, (account, _) in _pod_roles(config).items():
         found.append(_binding(namespace, name, "ClusterRole", f"{name}-tenant-workload", namespace, account))
@@ -96,7 +96,7 @@ def _cluster_wide(config: Config) -> list[Json]:
     for component in _FISSION_KINDS:
         rules = [*_fission_rules(component, config), _rule("fission.io", "fissiontenants", _READ)]
         account = f"fission-{component}"
-        found += _granted(None, f"{account}-fission-cr-cluster", rules, SYSTEM_NAMESPACE, account)
+        found += _grant(None, f"{account}-fission-cr-cluster", rules, SYSTEM_NAMESPACE, account)
     workloads = {name: rules for name, (_, rules) in _pod_roles(config).items()}
     workloads |= {f"fission-{name}": _kubernetes_rules(name, config) for name in ("executor", "buildermgr")}
     return found + [manifest("ClusterRole", None, f"{n}-tenant-workload", rules=r) for n, r in workloads.items()]
@@ -122,7 +122,8 @@ def _pod_roles(config: Config) -> dict[str, tuple[str, list[Json]]]:
     }
 
 
-def _granted(namespace: str | None, name: str, rules: list[Json], account_namespace: str, account: str) -> list[Json]:
+def _grant(namespace: str | None, name: str, rules: list[Json], account_namespace: str, account: str) -> list[Json]:
+    """A role with these rules, and its binding to a ServiceAccount. Cluster-wide if `namespace` is None."""
     kind = "Role" if namespace else "ClusterRole"
     role = manifest(kind, namespace, name, rules=rules)
     return [role, _binding(namespace, name, kind, name, account_namespace, account)]

@@ -1,4 +1,4 @@
-"""What the languages share: finding a toolchain, and the environment of a server or a build."""
+"""The base class of the runtimes, with how they find a toolchain and which variables their processes get."""
 
 import os
 import subprocess
@@ -53,7 +53,10 @@ def pod_environment(folders: Sequence[Path]) -> dict[str, str]:
 
 
 class Runtime(ABC):
-    """One language. `server` and `builder` block while a toolchain is installed, and raise ToolError if that fails."""
+    """The stand-in for one language's runtime image and builder image.
+
+    `server` and `builder` block while a toolchain is installed, and raise ToolError if that fails.
+    """
 
     name: str
     toolchains: Sequence[Toolchain] = ()
@@ -70,9 +73,9 @@ class Runtime(ABC):
         self.folders()
 
     def builder(self, root: Path) -> Command:
-        """Where a package's build command runs: append it to `argv`, and add SRC_PKG and DEPLOY_PKG to `env`.
+        """How to run a package's build command. Append it to `argv`, and add SRC_PKG and DEPLOY_PKG to `env`.
 
-        It has the developer's variables, since those name the package mirrors and proxies.
+        A build gets the developer's variables, since those name the package mirrors and proxies.
         """
         path = tools.path_with([self.image / "bin", *self.folders()])
         return Command([], {**os.environ, **self.build_variables(), "PATH": path}, root.absolute())

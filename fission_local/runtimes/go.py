@@ -1,4 +1,4 @@
-"""Go functions are plugins, so the server is compiled here, once, by the toolchain that builds them."""
+"""The stand-in for Fission's Go images."""
 
 import hashlib
 import os
@@ -14,6 +14,11 @@ COMPILE_TIMEOUT = 1800
 
 
 class Go(Runtime):
+    """Runs and builds Go functions.
+
+    They are plugins, so the server is compiled on this machine, once, by the toolchain that builds them.
+    """
+
     name = "go"
     toolchains = (
         Toolchain(

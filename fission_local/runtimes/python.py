@@ -1,4 +1,4 @@
-"""Python functions run on our own interpreter, but see only the packages that Fission's image has."""
+"""The stand-in for Fission's Python images."""
 
 import sys
 import sysconfig
@@ -11,7 +11,7 @@ from pathlib import Path
 from fission_local import tools
 from fission_local.runtimes.base import Runtime
 
-# Those that are not installed beside us are missing here, and a function must list them in requirements.txt.
+# Any that this virtualenv lacks is missing from the server too, and a function must list it in requirements.txt.
 _IMAGE_PACKAGES = (
     "blinker certifi chardet charset-normalizer click flask gevent greenlet hiredis httplib2 idna importlib-metadata "
     "itsdangerous jinja2 markupsafe pyparsing python-dateutil redis requests sentry-sdk six urllib3 werkzeug zipp"
@@ -19,6 +19,8 @@ _IMAGE_PACKAGES = (
 
 
 class Python(Runtime):
+    """Runs Python functions on this process's interpreter, with only the packages that Fission's image has."""
+
     name = "python"
 
     def server_argv(self, root: Path) -> list[str]:

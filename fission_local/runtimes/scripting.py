@@ -1,4 +1,7 @@
-"""The languages whose server is a script for an interpreter. Versions are as close to the images' as can be had."""
+"""The stand-ins for Fission's Node.js, PHP, Ruby and Perl images, whose servers are scripts.
+
+The interpreters' versions are as close to those of the images as can be had.
+"""
 
 import hashlib
 import shutil
@@ -14,8 +17,10 @@ NPM_TIMEOUT = 600
 
 
 class NodeJS(Runtime):
+    """Runs Node.js functions in an Express server, and builds them with npm."""
+
     name = "nodejs"
-    # That feature came with the detection of ES modules by their syntax, which the image's Node.js has.
+    # `require_module` came with the detection of ES modules by their syntax, which the image's Node.js has.
     toolchains = (
         Toolchain(
             ["sh", "-c", "command -v npm && node -e 'process.exit(+!process.features.require_module)'"], ["nodejs=22"]
@@ -56,6 +61,8 @@ class NodeJS(Runtime):
 
 
 class Php(Runtime):
+    """Runs PHP functions, and builds them with Composer."""
+
     name = "php"
     toolchains = (Toolchain(["php", "-r", "exit((int) (PHP_VERSION_ID < 80200));"], ["php>=8.3,<9"]),)
 
@@ -67,6 +74,8 @@ class Php(Runtime):
 
 
 class Ruby(Runtime):
+    """Runs Ruby functions, and builds them with Bundler."""
+
     name = "ruby"
     toolchains = (
         Toolchain(["sh", "-c", "command -v bundle && ruby -e 'exit RUBY_VERSION.to_f >= 3.1'"], ["ruby=3.4"]),
@@ -77,7 +86,7 @@ class Ruby(Runtime):
 
 
 class Perl(Runtime):
-    """Fission has no builder for Perl, so there is no `build` command."""
+    """Runs Perl functions. Fission has no builder for Perl, so there is no `build` command."""
 
     name = "perl"
     toolchains = (Toolchain(["perl", "-MJSON::PP", "-MEncode", "-MIO::Select", "-e", "use v5.26"], ["perl"]),)

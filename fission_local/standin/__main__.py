@@ -19,20 +19,20 @@ from fission_local import pki
 from fission_local.config import LOOPBACK, Folder
 from fission_local.kube import Kube
 from fission_local.standin.admission import Admission
-from fission_local.standin.buildermgr import BuilderManager, hashes_content
-from fission_local.standin.builds import Builds
+from fission_local.standin.buildermgr import BuilderManager, is_main_branch
+from fission_local.standin.builds import BuildRunner
 from fission_local.standin.containers import RECORD_PREFIX, Container
 from fission_local.standin.context import Context
 from fission_local.standin.executor import Executor
 from fission_local.standin.fetcher import Fetcher
-from fission_local.standin.informers import key_of
 from fission_local.standin.kubelet import Kubelet
 from fission_local.standin.launcher import Launcher
 from fission_local.standin.metrics import Metrics
+from fission_local.standin.objects import key_of
 from fission_local.standin.proxy import Proxy
 from fission_local.standin.router import Router
 from fission_local.standin.storage import Storage
-from fission_local.standin.tenancy import Tenancy
+from fission_local.standin.tenancy import TenancyController
 from fission_local.standin.triggers import Kubewatcher, Timer
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
@@ -40,13 +40,13 @@ _OPEN_FILES = 10240
 
 
 async def _listen(port: int, handle: Handler, tls: ssl.SSLContext | None = None, cancel: bool = False) -> None:
-    async def answer(request: web.BaseRequest) -> web.StreamResponse:
+    async def handle_request(request: web.BaseRequest) -> web.StreamResponse:
         if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         return await handle(request)
 
     server = web.Server(
-        answer,
+        handle_request,
         access_log=None,
         handler_cancellation=cancel,
         auto_decompress=False,
@@ -57,7 +57,7 @@ async def _listen(port: int, handle: Handler, tls: ssl.SSLContext | None = None,
 
 
 async def _clear_previous_run(context: Context) -> None:
-    """Processes do not outlive the stand-in, so neither may their pods."""
+    """Removes the function processes, files and Pods that an earlier run of the stand-in left behind."""
     for name in context.processes.names():
         if name.startswith(RECORD_PREFIX):
             context.processes.stop(name, 0)
@@ -70,8 +70,8 @@ async def _clear_previous_run(context: Context) -> None:
 
 async def _start(context: Context) -> None:
     folder, config = context.folder, context.config
-    hashing = await hashes_content(context)
-    admission = Admission(config.modern, main=hashing)
+    main_branch = await is_main_branch(context)
+    admission = Admission(config.modern, main_branch)
     await _listen(config.port("webhook"), admission.handle, pki.server_context(folder, client_certificate=False))
     await _clear_previous_run(context)
     await context.sync()
@@ -80,14 +80,13 @@ async def _start(context: Context) -> None:
     fetcher = Fetcher(context, storage)
     executor = Executor(context, Launcher(context, kubelet, fetcher))
     router = Router(context, Proxy(context, executor, metrics))
-    BuilderManager(context, kubelet, Builds(context, fetcher, storage), hashing)
+    BuilderManager(context, kubelet, BuildRunner(context, fetcher, storage), main_branch)
     Timer(context)
     Kubewatcher(context)
-    await Tenancy(context).settle()
+    await TenancyController(context).wait_for_scopes()
 
-    await _listen(
-        config.port("kubelet"), kubelet.handle, pki.server_context(folder, client_certificate=True), cancel=True
-    )
+    mutual_tls = pki.server_context(folder, client_certificate=True)
+    await _listen(config.port("kubelet"), kubelet.handle, mutual_tls, cancel=True)
     await _listen(config.port("storage"), storage.handle)
     await _listen(config.port("metrics"), metrics.handle)
     await _listen(config.port("router"), router.handle_public)

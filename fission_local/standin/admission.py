@@ -1,4 +1,4 @@
-"""Fission's admission webhooks: the rules that its CRDs do not hold."""
+"""Fission's admission webhooks, which check the rules that its CRDs do not."""
 
 import base64
 import json
@@ -10,11 +10,12 @@ from aiohttp import web
 from fission_local.config import Json
 from fission_local.standin import cron, go_types
 from fission_local.standin.buildermgr import initial_status
-from fission_local.standin.context import dig
+from fission_local.standin.objects import dig
 
 LITERAL_LIMIT = 256 * 1024
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE"}
+_WATCHED_TYPES = ("pod", "service", "replicationcontroller", "job")
 _KEDA_QUEUES = (
     "kafka",
     "aws-sqs-queue",
@@ -31,23 +32,23 @@ _HOST_ACCESS = ("hostNetwork", "hostPID", "hostIPC", "serviceAccountName", "serv
 
 
 class Admission:
-    def __init__(self, modern: bool, main: bool) -> None:
-        self._modern, self._main = modern, main
+    """Answers the API server's AdmissionReviews: it validates Fission's objects and fills in a Package's defaults."""
+
+    def __init__(self, modern: bool, main_branch: bool) -> None:
+        self._modern, self._main_branch = modern, main_branch
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         review = json.loads(await request.content.read())
         item = review["request"]["object"]
-        answer: Json = {"uid": review["request"]["uid"], "allowed": True}
+        response: Json = {"uid": review["request"]["uid"], "allowed": True}
         if request.path == "/mutate":
-            answer |= {
-                "patchType": "JSONPatch",
-                "patch": base64.b64encode(json.dumps(_defaults(item)).encode()).decode(),
-            }
+            patch = base64.b64encode(json.dumps(_default_patch(item)).encode()).decode()
+            response |= {"patchType": "JSONPatch", "patch": patch}
         elif problems := list(self._problems(item)):
             message = f"Invalid fission {item['kind']} objects:\n" + "".join(f"* {each}\n" for each in problems)
             # controller-runtime denies with 403, the code of a missing permission.
-            answer |= {"allowed": False, "status": {"code": 403, "reason": "Forbidden", "message": message}}
-        return web.json_response({"apiVersion": review["apiVersion"], "kind": "AdmissionReview", "response": answer})
+            response |= {"allowed": False, "status": {"code": 403, "reason": "Forbidden", "message": message}}
+        return web.json_response({"apiVersion": review["apiVersion"], "kind": "AdmissionReview", "response": response})
 
     def _problems(self, item: Json) -> Iterator[str]:
         kind, spec, namespace = item["kind"], item["spec"], item["metadata"]["namespace"]
@@ -74,7 +75,7 @@ class Admission:
 
     def _queue_problems(self, spec: Json) -> Iterator[str]:
         queue, keda = spec.get("messageQueueType"), spec.get("mqtkind") == "keda"
-        if queue not in (_KEDA_QUEUES if keda else ("kafka", "statestore") if self._main else ("kafka",)):
+        if queue not in (_KEDA_QUEUES if keda else ("kafka", "statestore") if self._main_branch else ("kafka",)):
             yield f"MessageQueueTriggerSpec.MessageQueueType: {queue}: not a supported message queue type"
         elif queue == "kafka" and not keda:
             topics = filter(None, (spec["topic"], spec.get("respTopic")))
@@ -88,26 +89,25 @@ class Admission:
             for field in sorted(dig(spec, "podspec", {}).keys() - _QUEUE_POD_FIELDS):
                 yield f"spec.podspec contains a disallowed field: {field}"
         for section in (spec, dig(spec, "runtime"), dig(spec, "builder")):
-            yield from _unsafe(dig(section, "podspec", {}), dig(section, "container", {}))
-        if self._main and kind == "Function" and (spec.get("env") or spec.get("envFrom")):
+            yield from _pod_security_problems(dig(section, "podspec", {}), dig(section, "container", {}))
+        if self._main_branch and kind == "Function" and (spec.get("env") or spec.get("envFrom")):
             executor = dig(spec, "InvokeStrategy.ExecutionStrategy.ExecutorType", "poolmgr")
             yield from ["env and envFrom are not supported with the poolmgr executor"] * (executor == "poolmgr")
 
 
-def _defaults(package: Json) -> list[Json]:
+def _default_patch(package: Json) -> list[Json]:
     if not isinstance(package.get("spec"), dict):
         return []
     patch = [{"op": "add", "path": "/spec", "value": go_types.package_spec(package["spec"])}]
     if not dig(package, "status.buildstatus"):
         # Where Package has a status subresource, the API server drops this again.
         status, log = initial_status(package["spec"])
-        patch.append(
-            {"op": "add", "path": "/status", "value": {"buildstatus": status} | ({"buildlog": log} if log else {})}
-        )
+        value = {"buildstatus": status} | ({"buildlog": log} if log else {})
+        patch.append({"op": "add", "path": "/status", "value": value})
     return patch
 
 
-def _unsafe(pod: Json, container: Json) -> Iterator[str]:
+def _pod_security_problems(pod: Json, container: Json) -> Iterator[str]:
     yield from (f"podspec.{field} is not allowed" for field in _HOST_ACCESS if pod.get(field))
     yield from ("hostPath volumes are not allowed" for volume in dig(pod, "volumes", []) if "hostPath" in volume)
     for each in (container, *dig(pod, "containers", []), *dig(pod, "initContainers", [])):
@@ -141,12 +141,7 @@ def _problems_on_1_22(item: Json) -> Iterator[str]:
     if kind == "HTTPTrigger":
         methods = {*dig(spec, "methods", []), dig(spec, "method", "GET")}
         yield from (f"{method}: not a valid HTTP method" for method in sorted(methods - _METHODS))
-    if kind == "KubernetesWatchTrigger" and spec["type"].lower() not in (
-        "pod",
-        "service",
-        "replicationcontroller",
-        "job",
-    ):
+    if kind == "KubernetesWatchTrigger" and spec["type"].lower() not in _WATCHED_TYPES:
         yield f"KubernetesWatchTriggerSpec.Type: {spec['type']}: not a valid supported type"
     if kind == "TimeTrigger":
         try:
@@ -157,12 +152,13 @@ def _problems_on_1_22(item: Json) -> Iterator[str]:
 
 def _strategy_problems(spec: Json) -> Iterator[str]:
     execution = dig(spec, "InvokeStrategy.ExecutionStrategy", {})
-    executor, least, most = execution.get("ExecutorType"), execution.get("MinScale", 0), execution.get("MaxScale", 0)
+    executor = execution.get("ExecutorType")
+    min_scale, max_scale = execution.get("MinScale", 0), execution.get("MaxScale", 0)
     if dig(spec, "InvokeStrategy.StrategyType") != "execution":
         yield "InvokeStrategy.StrategyType: not a valid strategy"
     if executor not in ("poolmgr", "newdeploy", "container"):
         yield "ExecutionStrategy.ExecutorType: not a valid executor type"
-    elif executor != "poolmgr" and not (0 <= least <= most and most > 0):
+    elif executor != "poolmgr" and not (0 <= min_scale <= max_scale and max_scale > 0):
         yield "ExecutionStrategy: maximum scale must be greater than 0, and not below minimum scale"
     if executor == "container" and not spec.get("podspec"):
         yield "executor type container requires a pod spec"

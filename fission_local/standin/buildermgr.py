@@ -1,4 +1,4 @@
-"""buildermgr: a builder for each Environment, and a build for each Package that becomes `pending`."""
+"""The stand-in for Fission's buildermgr, which decides when a Package is built."""
 
 import base64
 import hashlib
@@ -9,11 +9,12 @@ from copy import deepcopy
 from fission_local.config import Json
 from fission_local.kube import ApiError, path
 from fission_local.standin import go_types, pod_specs
-from fission_local.standin.builds import Builds, Outcome
-from fission_local.standin.context import Condition, Context, dig, now, set_conditions
+from fission_local.standin.builds import BuildResult, BuildRunner
+from fission_local.standin.context import Context
 from fission_local.standin.fetcher import is_empty
-from fission_local.standin.informers import Key, WorkQueue, background, key_of, spec_changed, wait_for_event
 from fission_local.standin.kubelet import Kubelet, is_ready
+from fission_local.standin.objects import Condition, Key, dig, env_key, key_of, now, set_conditions, spec_changed
+from fission_local.standin.tasks import WorkQueue, spawn, wait_for_event
 
 _NO_AUTO_FOLLOW = "fission.io/disable-package-auto-follow"
 _BUILDER_TIMEOUT_ON_1_22 = 300
@@ -52,7 +53,7 @@ def content_hash(spec: Json) -> str:
     return "sha256:" + hashlib.sha256(b"".join(b"%d:%s" % (len(part), part) for part in parts)).hexdigest()
 
 
-async def hashes_content(context: Context) -> bool:
+async def is_main_branch(context: Context) -> bool:
     """Whether the CRDs are those of Fission's main branch, which rebuilds when the content changes."""
     crd = await context.kube.find("CustomResourceDefinition", None, "packages.fission.io")
     schema = dig(crd, "spec.versions", [{}])[0]
@@ -64,9 +65,11 @@ def _status(package: Json | None) -> str:
 
 
 class BuilderManager:
-    def __init__(self, context: Context, kubelet: Kubelet, builds: Builds, hashing: bool) -> None:
+    """Keeps a builder Deployment for each Environment, and builds each Package that becomes `pending`."""
+
+    def __init__(self, context: Context, kubelet: Kubelet, builds: BuildRunner, main_branch: bool) -> None:
         self._context, self._kube, self._kubelet, self._builds = context, context.kube, kubelet, builds
-        self._hashing, self._modern = hashing, context.config.modern
+        self._main_branch, self._modern = main_branch, context.config.modern
         self._packages = context.view("buildermgr", "Package")
         self._environments = context.view("buildermgr", "Environment")
         self._package_queue = WorkQueue(self._reconcile_package)
@@ -99,10 +102,10 @@ class BuilderManager:
             return
         if not self._modern:
             if _status(new) == "pending":
-                background(self._build_as_1_22(new))
+                spawn(self._build_as_1_22(new))
             return
         became_pending = _status(new) == "pending" and _status(old) != "pending"
-        settled = self._hashing and _status(new) not in _UNFINISHED
+        settled = self._main_branch and _status(new) not in _UNFINISHED
         if old is None or became_pending or (settled and content_hash(old["spec"]) != content_hash(new["spec"])):
             self._package_queue.add(key)
 
@@ -114,8 +117,8 @@ class BuilderManager:
             await self._set_status(cached, None)
         elif _status(cached) in _UNFINISHED:
             await self._build(key)
-        elif self._hashing:
-            await self._follow_content(key)
+        elif self._main_branch:
+            await self._reconcile_content(key)
 
     async def _build(self, key: Key) -> None:
         while (package := await self._kube.find("Package", *key)) and _status(package) in _UNFINISHED:
@@ -131,21 +134,22 @@ class BuilderManager:
                 continue
             return
 
-    async def _finish(self, package: Json, outcome: Outcome) -> None:
-        built = outcome.deployment is not None
+    async def _finish(self, package: Json, result: BuildResult) -> None:
+        built = result.deployment is not None
         functions = self._functions_of(package)
         if built:
-            await self._stamp(package, functions)
-            patch = lambda draft: draft["spec"].update(deployment=outcome.deployment)  # noqa: E731
+            await self._update_package_refs(package, functions)
+            patch = lambda draft: draft["spec"].update(deployment=result.deployment)  # noqa: E731
             package = await self._kube.mutate("Package", package, patch) or package
-        await self._set_status(package, "succeeded" if built else "failed", outcome.log)
+        await self._set_status(package, "succeeded" if built else "failed", result.log)
         reason, message = ("PackageReady", "package built") if built else ("PackageBuildFailed", "package build failed")
-        conditions = [Condition(kind, built, reason, message) for kind in ("PackageReady", "Ready")]
+        conditions = Condition("PackageReady", built, reason, message).with_ready()
         for function in functions:
             if fresh := await self._kube.find("Function", *key_of(function)):
                 await self._context.report("Function", fresh, *conditions)
 
-    async def _follow_content(self, key: Key) -> None:
+    async def _reconcile_content(self, key: Key) -> None:
+        """Rebuilds a Package whose content has changed or, if it has no source, updates its Functions."""
         package = await self._kube.find("Package", *key)
         if package is None or _status(package) in _UNFINISHED:
             return
@@ -158,7 +162,7 @@ class BuilderManager:
         if recorded:
             functions = self._functions_of(package)
             following = [f for f in functions if dig(f, "metadata.annotations", {}).get(_NO_AUTO_FOLLOW) != "true"]
-            await self._stamp(package, following)
+            await self._update_package_refs(package, following)
         await self._kube.patch("Package", package, {"status": {"contentHash": current}}, "status")
 
     async def _set_status(self, package: Json, status: str | None, log: str = "") -> Json | None:
@@ -167,49 +171,47 @@ class BuilderManager:
         def change(draft: Json) -> None:
             state, text = (status, log) if status else initial_status(draft["spec"])
             draft["status"] = _new_status(state, text) | {"conditions": dig(draft, "status.conditions", [])}
-            if self._hashing:
+            if self._main_branch:
                 draft["status"]["contentHash"] = content_hash((package if status else draft)["spec"])
             succeeded, reason = _CONDITIONS[state]
             message = f"the build status is {state}"
-            conditions = (
-                Condition("BuildSucceeded", succeeded, reason, message),
-                Condition("Ready", bool(succeeded), reason, message),
-            )
-            set_conditions(draft, draft["metadata"]["generation"], *conditions)
+            built = Condition("BuildSucceeded", succeeded, reason, message)
+            ready = Condition("Ready", bool(succeeded), reason, message)
+            set_conditions(draft, draft["metadata"]["generation"], built, ready)
 
         return await self._kube.mutate("Package", package, change, "status")
 
     async def _build_as_1_22(self, pending: Json) -> None:
         """1.22 never retries a write: if the Package changes during the build, the result is dropped."""
-        package = await self._write_once(pending, "running", Outcome(""))
+        package = await self._write_once(pending, "running", BuildResult(""))
         if package is None:
             return
-        outcome = Outcome("Build timeout due to environment builder not ready")
+        result = BuildResult("Build timeout due to environment builder not ready")
         environment = await self._environment_of(package)
         deadline = time.monotonic() + _BUILDER_TIMEOUT_ON_1_22
         while environment and time.monotonic() < deadline:
             if pod := self._builder_pod(environment):
-                outcome = await self._run(package, environment, pod)
+                result = await self._run(package, environment, pod)
                 break
             await wait_for_event(self._kubelet.next_change(key_of(package)[0]), 5)
-        if outcome.deployment:
-            await self._stamp(package, self._functions_of(package))
-        outcome = outcome if environment else _without_environment(package)
-        await self._write_once(package, "succeeded" if outcome.deployment else "failed", outcome)
+        if result.deployment:
+            await self._update_package_refs(package, self._functions_of(package))
+        result = result if environment else _without_environment(package)
+        await self._write_once(package, "succeeded" if result.deployment else "failed", result)
 
-    async def _write_once(self, package: Json, status: str, outcome: Outcome) -> Json | None:
-        draft = deepcopy(package) | {"status": _new_status(status, outcome.log)}
-        if outcome.deployment:
-            draft["spec"]["deployment"] = outcome.deployment
+    async def _write_once(self, package: Json, status: str, result: BuildResult) -> Json | None:
+        draft = deepcopy(package) | {"status": _new_status(status, result.log)}
+        if result.deployment:
+            draft["spec"]["deployment"] = result.deployment
         with suppress(ApiError):
             return await self._kube.request("PUT", path("Package", *key_of(package)), draft)
         return None
 
-    async def _run(self, package: Json, environment: Json, pod: Json) -> Outcome:
+    async def _run(self, package: Json, environment: Json, pod: Json) -> BuildResult:
         return await self._builds.run(package, environment, pod, self._kubelet.log(pod, "builder"))
 
     async def _environment_of(self, package: Json) -> Json | None:
-        namespace, name = (dig(package, f"spec.environment.{field}", "") for field in ("namespace", "name"))
+        namespace, name = env_key(package)
         return await self._kube.find("Environment", namespace, name) if namespace else None
 
     def _builder_pod(self, environment: Json) -> Json | None:
@@ -221,13 +223,15 @@ class BuilderManager:
         key = key_of(package)
         return [function for function in self._context.informers["Function"].within(key[0]) if _uses(function, key)]
 
-    async def _stamp(self, package: Json, functions: list[Json]) -> None:
+    async def _update_package_refs(self, package: Json, functions: list[Json]) -> None:
+        """Writes the Package's resource version into the Functions that use it, so that they reload their code."""
+
         def change(function: Json) -> None:
             if _uses(function, key_of(package)):
                 function["spec"]["package"]["packageref"]["resourceversion"] = package["metadata"]["resourceVersion"]
 
         for function in functions:
-            await self._kube.mutate("Function", function, go_types.through_go(change))
+            await self._kube.mutate("Function", function, go_types.with_go_edits(change))
 
 
 def _uses(function: Json, package: Key) -> bool:
@@ -239,5 +243,5 @@ def _new_status(status: str, log: str) -> Json:
     return {"buildstatus": status, "lastUpdateTimestamp": now()} | ({"buildlog": log} if log else {})
 
 
-def _without_environment(package: Json) -> Outcome:
-    return Outcome(f'environment does not exist: "{dig(package, "spec.environment.name", "")}"')
+def _without_environment(package: Json) -> BuildResult:
+    return BuildResult(f'environment does not exist: "{dig(package, "spec.environment.name", "")}"')

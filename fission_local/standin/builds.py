@@ -1,4 +1,4 @@
-"""One build: the source on disk, the build command, and its output in storage."""
+"""Runs the build of one Package, as a builder pod would."""
 
 import asyncio
 import re
@@ -9,11 +9,12 @@ from tempfile import mkdtemp
 
 from fission_local import runtimes
 from fission_local.config import Json
-from fission_local.standin.containers import Container, Log, MissingSource, variables
-from fission_local.standin.context import Context, dig
+from fission_local.standin.containers import Container, Log, MissingSource, resolve_env
+from fission_local.standin.context import Context
 from fission_local.standin.fetcher import Fetcher, FetchError, sha256_of, zip_build
-from fission_local.standin.informers import background, key_of, wait_for_event
+from fission_local.standin.objects import dig, key_of
 from fission_local.standin.storage import Storage
+from fission_local.standin.tasks import spawn, wait_for_event
 from fission_local.tools import ToolError
 
 _TIMEOUT = 3600
@@ -22,78 +23,82 @@ _SHELL_CHARACTER = re.compile(r"[;|&`$()<>\n\r]")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BuildResult:
+    """A build's log and, if it succeeded, the archive that it made."""
+
     log: str
     deployment: Json | None = None
 
 
-class _Failed(Exception):
-    pass
+class _BuildError(Exception):
+    """The build failed. The message goes into its log."""
 
 
-class Builds:
+class BuildRunner:
+    """Fetches a Package's source, runs its build command, and uploads the output to storage."""
+
     def __init__(self, context: Context, fetcher: Fetcher, storage: Storage) -> None:
         self._context, self._fetcher, self._storage = context, fetcher, storage
-        context.informers["Pod"].subscribe(self._pod_changed)
+        context.informers["Pod"].on_delete(self._pod_deleted)
 
-    def _disk_of(self, pod: Json) -> Path:
-        """What a builder keeps between builds. It is that pod's alone, and goes with it."""
+    def _cache_folder(self, pod: Json) -> Path:
+        """The folder in which a builder pod keeps files between builds. It is deleted with the pod."""
         return self._context.folder.root / "pods" / f"builder-{pod['metadata']['uid']}"
 
-    def _pod_changed(self, old: Json | None, new: Json | None) -> None:
-        if old and new is None and dig(old, "metadata.labels.owner") == "buildermgr":
-            background(asyncio.to_thread(shutil.rmtree, self._disk_of(old), ignore_errors=True))
+    def _pod_deleted(self, pod: Json) -> None:
+        if dig(pod, "metadata.labels.owner") == "buildermgr":
+            spawn(asyncio.to_thread(shutil.rmtree, self._cache_folder(pod), ignore_errors=True))
 
-    async def run(self, package: Json, environment: Json, pod: Json, pod_log: Log) -> Outcome:
+    async def run(self, package: Json, environment: Json, pod: Json, pod_log: Log) -> BuildResult:
         root = Path(mkdtemp(prefix="build-", dir=self._context.folder.root / "pods"))
         namespace, log, deployment = package["metadata"]["namespace"], Log(), None
         source, built = root / "source", root / "built"
         step = "error fetching source package"
         try:
-            await self._fetcher.archive(dig(package, "spec.source", {}), namespace, source)
+            await self._fetcher.fetch_archive(dig(package, "spec.source", {}), namespace, source)
             step = "Error building deployment package"
             await self._execute(package, environment, pod, source, built, log)
             step = "Error uploading deployment package"
             identity = self._fetcher.storage_identity(namespace)
             deployment = await asyncio.to_thread(self._upload, built, identity, dig(environment, "spec.keeparchive"))
-        except (_Failed, FetchError, MissingSource, ToolError, OSError) as error:
+        except (_BuildError, FetchError, MissingSource, ToolError, OSError) as error:
             log.write(f"{step}: {error}\n".encode())
         finally:
-            background(asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
-            if self._context.informers["Pod"].get(*key_of(pod)) is None:  # It went while the build was writing.
-                self._pod_changed(pod, None)
+            spawn(asyncio.to_thread(shutil.rmtree, root, ignore_errors=True))
+            if self._context.informers["Pod"].get(*key_of(pod)) is None:  # It was deleted during the build.
+                self._pod_deleted(pod)
         for _, line in log.lines:
             pod_log.write(line)
-        return Outcome(log.text()[-_LOG_LIMIT:], deployment)
+        return BuildResult(log.text()[-_LOG_LIMIT:], deployment)
 
     async def _execute(self, package: Json, environment: Json, pod: Json, source: Path, built: Path, log: Log) -> None:
         command = (dig(package, "spec.buildcmd") or dig(environment, "spec.builder.command", "")).strip()
         if self._context.config.modern and (character := _SHELL_CHARACTER.search(command)):
-            raise _Failed(f"invalid buildCommand: contains shell metacharacter {character[0]!r}")
+            raise _BuildError(f"invalid buildCommand: contains shell metacharacter {character[0]!r}")
         if not command:
-            raise _Failed("error starting cmd: fork/exec /build: no such file or directory")
+            raise _BuildError("error starting cmd: fork/exec /build: no such file or directory")
         image = environment["spec"]["builder"]["image"]
         runtime = runtimes.for_image(image)
         if runtime is None:
-            raise _Failed(f"the local cluster has no stand-in for the builder image {image}")
+            raise _BuildError(f"the local cluster has no stand-in for the builder image {image}")
         # Now, while a deploy waits for the build, and not in the time of the function's first call.
         await asyncio.to_thread(runtime.prepare)
         builder = await asyncio.to_thread(runtime.builder, source.parent)
-        env = builder.env | {"FISSION_DEPENDENCIES_DIR": str(self._disk_of(pod))}
-        env |= await variables(self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0])
+        env = builder.env | {"FISSION_DEPENDENCIES_DIR": str(self._cache_folder(pod))}
+        env |= await resolve_env(self._context.kube, pod["metadata"]["namespace"], pod["spec"]["containers"][0])
         env |= {"SRC_PKG": str(source), "DEPLOY_PKG": str(built)}
         folder = source if source.is_dir() else source.parent
         container = await Container.start(self._context.processes, [*builder.argv, *command.split()], env, folder, log)
         await wait_for_event(container.ended, _TIMEOUT)
         await container.stop()
         if container.exit_code != 0:
-            raise _Failed(f'error waiting for cmd "{command.split()[0]}": exit status {container.exit_code}')
+            raise _BuildError(f'error waiting for cmd "{command.split()[0]}": exit status {container.exit_code}')
 
-    def _upload(self, built: Path, identity: str, as_it_is: bool) -> Json:
+    def _upload(self, built: Path, identity: str, keep_archive: bool) -> Json:
         if not built.exists():
-            raise _Failed("the build command wrote nothing to DEPLOY_PKG")
-        archive = built if as_it_is else built.with_suffix(".zip")
-        if not as_it_is:
+            raise _BuildError("the build command wrote nothing to DEPLOY_PKG")
+        archive = built if keep_archive else built.with_suffix(".zip")
+        if not keep_archive:
             zip_build(built, archive)
         with archive.open("rb") as content:
             url = self._storage.url(self._storage.put(content, identity))

@@ -1,4 +1,4 @@
-"""The one image that the node can run: the console's, when a pod asks for its queue consumer."""
+"""Runs the pods of the console's SQS consumer, which is the only image that the local node can run."""
 
 import asyncio
 import shutil
@@ -8,12 +8,13 @@ from typing import Self
 from fission_local.config import Json
 from fission_local.programs import scripts_folder
 from fission_local.runtimes.base import pod_environment
-from fission_local.standin.containers import Container, Log, MissingSource, variables
-from fission_local.standin.context import Context, decoded, dig
-from fission_local.standin.informers import NotYet, background, wait_for_event
+from fission_local.standin.containers import Container, Log, MissingSource, resolve_env
+from fission_local.standin.context import Context
+from fission_local.standin.objects import data_of, dig
+from fission_local.standin.tasks import Requeue, spawn, wait_for_event
 
 _COMMAND = ["fission-console", "sqs-consumer"]
-_LONGEST_BACKOFF = 60
+_MAX_BACKOFF = 60
 
 
 def is_consumer(pod: Json) -> bool:
@@ -26,6 +27,8 @@ def _argv(pod: Json) -> list[str]:
 
 
 class Consumer:
+    """One consumer pod: a local process, restarted when it exits, with its Secret volumes as folders."""
+
     def __init__(self, context: Context, pod: Json, log: Log) -> None:
         self._context, self._pod, self._log = context, pod, log
         self._root = context.folder.root / "pods" / pod["metadata"]["uid"]
@@ -40,16 +43,16 @@ class Consumer:
         try:
             await consumer._launch()
         except MissingSource:
-            raise NotYet from None
-        consumer._restarts = background(consumer._restart_on_exit())
+            raise Requeue from None
+        consumer._restarts = spawn(consumer._restart_on_exit())
         return consumer
 
     def refresh(self, secret: Json) -> None:
-        """Writes the Secret to the volumes that show it."""
+        """Writes the Secret's data to the volumes that mount it."""
         for volume, source in self._volumes.items():
             if source["secretName"] != secret["metadata"]["name"]:
                 continue
-            data = decoded(secret)
+            data = data_of("Secret", secret)
             for item in source.get("items") or [{"key": key, "path": key} for key in data]:
                 target = self._root / volume / item["path"]
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -58,10 +61,10 @@ class Consumer:
                 draft.replace(target)
 
     def is_ready(self) -> bool:
-        """Understands the one readiness probe that the consumer has, `test -e FILE`."""
+        """Runs the pod's readiness probe. Only the consumer's own, `test -e FILE`, is supported."""
         match dig(self._pod["spec"]["containers"][0], "readinessProbe.exec.command"):
             case ["test", "-e", file]:
-                return Path(self._on_this_machine(file)).exists()
+                return Path(self._host_path(file)).exists()
         return True
 
     async def stop(self) -> None:
@@ -75,7 +78,7 @@ class Consumer:
     async def _launch(self) -> None:
         kube, namespace = self._context.kube, self._pod["metadata"]["namespace"]
         container = self._pod["spec"]["containers"][0]
-        env = await variables(kube, namespace, container)
+        env = await resolve_env(kube, namespace, container)
         self._root.mkdir(parents=True, exist_ok=True)
         for source in self._volumes.values():
             if secret := await kube.find("Secret", namespace, source["secretName"]):
@@ -84,11 +87,11 @@ class Consumer:
                 raise MissingSource(f"Secret {namespace}/{source['secretName']} was not found")
         for mount in container.get("volumeMounts", []):
             (self._root / mount["name"]).mkdir(exist_ok=True)
-        env = {name: self._on_this_machine(value) for name, value in env.items()}
+        env = {name: self._host_path(value) for name, value in env.items()}
         env = pod_environment([scripts_folder()]) | {"PYTHONUNBUFFERED": "1"} | env
         self._container = await Container.start(self._context.processes, _argv(self._pod), env, self._root, self._log)
 
-    def _on_this_machine(self, value: str) -> str:
+    def _host_path(self, value: str) -> str:
         """A path inside a mounted volume becomes the path of that volume's folder; anything else stays."""
         for mount in self._pod["spec"]["containers"][0].get("volumeMounts", []):
             if value.startswith(inside := mount["mountPath"].rstrip("/") + "/"):
@@ -101,7 +104,7 @@ class Consumer:
             await self._container.ended.wait()
             if await wait_for_event(self._stopping, backoff):
                 return
-            backoff = min(backoff * 2, _LONGEST_BACKOFF)
+            backoff = min(backoff * 2, _MAX_BACKOFF)
             try:
                 await self._launch()
             except MissingSource as error:

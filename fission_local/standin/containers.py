@@ -1,4 +1,4 @@
-"""A container is a local process, with a log that the kubelet serves."""
+"""Runs a container as a local process, and keeps its log for the kubelet to serve."""
 
 import asyncio
 import os
@@ -13,21 +13,23 @@ from typing import Self
 from fission_local.config import Json
 from fission_local.kube import Kube
 from fission_local.processes import Processes
-from fission_local.standin.context import decoded, dig
-from fission_local.standin.informers import background, wait_for_event
+from fission_local.standin.objects import data_of, dig
+from fission_local.standin.tasks import spawn, wait_for_event
 
 RECORD_PREFIX = "pod-"
 _KEPT_LINES = 20_000
-_LONGEST_LINE = 2**20
+_MAX_LINE_BYTES = 2**20
 
 Line = tuple[float, bytes]
 
 
 class MissingSource(Exception):
-    """A container's variable comes from a Secret or ConfigMap that is not there."""
+    """A container needs a Secret, a ConfigMap or a key of one that does not exist."""
 
 
 class Log:
+    """The latest lines of a container's output, which readers can follow."""
+
     def __init__(self) -> None:
         self.lines: deque[Line] = deque(maxlen=_KEPT_LINES)
         self._followers: set[asyncio.Queue[Line | None]] = set()
@@ -41,7 +43,7 @@ class Log:
             follower.put_nowait(line)
 
     def close(self) -> None:
-        """The pod is gone. As with a real kubelet, those who follow its log get the rest of what its process prints."""
+        """Marks the pod as gone. As with a real kubelet, followers still get the rest of what its process prints."""
         self._is_closed = True
         if not self.has_writer:
             for follower in self._followers:
@@ -72,6 +74,8 @@ class Log:
 
 
 class Container:
+    """A local process, in a process group of its own, that stands for a container."""
+
     running: "set[Container]" = set()  # noqa: RUF012 (one registry for the process, for its shutdown)
 
     def __init__(self, process: asyncio.subprocess.Process, processes: Processes, log: Log) -> None:
@@ -106,7 +110,7 @@ class Container:
         cls.running.add(container)
         reader = asyncio.StreamReader()
         await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), output)
-        background(container._supervise(reader))
+        spawn(container._supervise(reader))
         return container
 
     @property
@@ -126,7 +130,7 @@ class Container:
                 os.killpg(self._process.pid, number)
 
     async def _supervise(self, output: asyncio.StreamReader) -> None:
-        copying = background(self._copy(output))
+        copying = spawn(self._copy(output))
         await self._process.wait()
         self._signal(signal.SIGKILL)  # a container ends with its first process
         self.running.discard(self)
@@ -141,23 +145,21 @@ class Container:
             *lines, unfinished = (unfinished + chunk).split(b"\n")
             for line in lines:
                 self._log.write(line + b"\n")
-            if len(unfinished) > _LONGEST_LINE:
+            if len(unfinished) > _MAX_LINE_BYTES:
                 self._log.write(unfinished)
                 unfinished = b""
         if unfinished:
             self._log.write(unfinished)
 
 
-async def variables(kube: Kube, namespace: str, container: Json) -> dict[str, str]:
+async def resolve_env(kube: Kube, namespace: str, container: Json) -> dict[str, str]:
     """A container's `envFrom` and `env`, resolved as a kubelet does."""
 
     async def source(kind: str, reference: Json) -> dict[str, str]:
         found = await kube.find(kind, namespace, reference.get("name", ""))
         if found is None and not reference.get("optional"):
             raise MissingSource(f"{kind} {namespace}/{reference.get('name')} was not found")
-        if kind == "Secret":
-            return {key: os.fsdecode(value) for key, value in decoded(found or {}).items()}
-        return dict(dig(found, "data", {}))
+        return {key: os.fsdecode(value) for key, value in data_of(kind, found).items()}
 
     resolved: dict[str, str] = {}
     for entry in container.get("envFrom") or []:

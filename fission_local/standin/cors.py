@@ -1,4 +1,4 @@
-"""What the router does for an HTTPTrigger that has a `corsConfig`."""
+"""The CORS headers and preflight responses of an HTTPTrigger that has a `corsConfig`."""
 
 import re
 
@@ -14,7 +14,7 @@ def is_preflight(request: web.BaseRequest) -> bool:
 
 
 def answer_preflight(request: web.BaseRequest, config: Json, methods: list[str]) -> web.Response:
-    if not (headers := _allowing(request, config)):
+    if not (headers := _origin_headers(request, config)):
         return web.Response(status=403, text="cross-origin requests not permitted\n")
     parts = re.findall(r"([\d.]+)([a-z]+)", config.get("maxAge") or "")
     headers |= {
@@ -26,13 +26,13 @@ def answer_preflight(request: web.BaseRequest, config: Json, methods: list[str])
 
 
 def reply_headers(request: web.BaseRequest, config: Json) -> dict[str, str]:
-    headers = _allowing(request, config)
+    headers = _origin_headers(request, config)
     if headers and config.get("exposeHeaders"):
         headers["Access-Control-Expose-Headers"] = ", ".join(config["exposeHeaders"])
     return headers
 
 
-def _allowing(request: web.BaseRequest, config: Json) -> dict[str, str]:
+def _origin_headers(request: web.BaseRequest, config: Json) -> dict[str, str]:
     origin, allowed = request.headers.get("Origin"), config.get("allowOrigins") or []
     if not origin or not (origin in allowed or "*" in allowed):
         return {}

@@ -1,4 +1,7 @@
-"""The schedules of robfig/cron v3, with Fission's options: an optional first field for seconds, and descriptors."""
+"""Parses a TimeTrigger's schedule as Fission does.
+
+That is the syntax of robfig/cron v3, with an optional first field for seconds, and descriptors such as `@daily`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -23,12 +26,16 @@ _DURATION_PART = rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(_UNITS)})"
 
 @dataclass(frozen=True)
 class Field:
+    """The values that one field of a cron expression allows, and whether it was a wildcard."""
+
     values: frozenset[int]
-    starred: bool
+    is_wildcard: bool
 
 
 @dataclass(frozen=True)
-class Every:
+class IntervalSchedule:
+    """A schedule such as `@every 90s`, which counts from the moment that the trigger was registered."""
+
     seconds: int
 
     def is_due(self, second: int, since: int) -> bool:
@@ -36,7 +43,9 @@ class Every:
 
 
 @dataclass(frozen=True)
-class Calendar:
+class CronSchedule:
+    """A cron expression's six fields, and the time zone that they are read in."""
+
     fields: tuple[Field, ...]
     zone: tzinfo
 
@@ -47,13 +56,16 @@ class Calendar:
         moment = datetime.fromtimestamp(second, self.zone)
         day_matches = moment.day in days.values, moment.isoweekday() % 7 in weekdays.values
         # With both day fields restricted, either is enough.
-        on_day = all(day_matches) if days.starred or weekdays.starred else any(day_matches)
+        on_day = all(day_matches) if days.is_wildcard or weekdays.is_wildcard else any(day_matches)
         return (
             on_day and moment.minute in minutes.values and moment.hour in hours.values and moment.month in months.values
         )
 
 
-def parse(text: str) -> Every | Calendar:
+Schedule = IntervalSchedule | CronSchedule
+
+
+def parse(text: str) -> Schedule:
     """Raises ValueError for what Fission's parser refuses."""
     zone: tzinfo = UTC
     if text.startswith(("TZ=", "CRON_TZ=")):
@@ -64,14 +76,14 @@ def parse(text: str) -> Every | Calendar:
         except (KeyError, ValueError, OSError):
             raise ValueError(f"unknown time zone {name}") from None
     if text.startswith("@every "):
-        return Every(max(_whole_seconds(text.removeprefix("@every ")), 1))
+        return IntervalSchedule(max(_whole_seconds(text.removeprefix("@every ")), 1))
     if text.startswith("@") and text not in _DESCRIPTORS:
         raise ValueError(f"unrecognized descriptor: {text}")
     fields = _DESCRIPTORS.get(text, text).split()
     if len(fields) not in (5, 6):
         raise ValueError(f"expected 5 to 6 fields, found {len(fields)}")
     fields = ["0", *fields][-6:]
-    return Calendar(tuple(_field(field, *bounds) for field, bounds in zip(fields, _BOUNDS, strict=True)), zone)
+    return CronSchedule(tuple(_field(field, *bounds) for field, bounds in zip(fields, _BOUNDS, strict=True)), zone)
 
 
 def _whole_seconds(duration: str) -> int:
@@ -90,18 +102,18 @@ def _field(text: str, lowest: int, highest: int, names: tuple[str, ...]) -> Fiel
         return int(word)
 
     values: set[int] = set()
-    starred = False
+    is_wildcard = False
     for part in filter(None, text.split(",")):
         span, slash, stride = part.partition("/")
         first, dash, last = span.partition("-")
         step = number(stride, ()) if slash else 1
         if first in ("*", "?"):
             start, end = lowest, highest
-            starred |= step == 1
+            is_wildcard |= step == 1
         else:
             start = number(first)
             end = number(last) if dash else highest if slash else start
         if not lowest <= start <= end <= highest or step == 0:
             raise ValueError(f"{part} is not within {lowest}-{highest}")
         values.update(range(start, end + 1, step))
-    return Field(frozenset(values), starred)
+    return Field(frozenset(values), is_wildcard)

@@ -1,4 +1,4 @@
-"""The executor: warm pools, and which version of a Function's code answers."""
+"""The stand-in for Fission's executor, which decides which version of a Function's code answers a call."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,23 +8,25 @@ from fission_local.config import Json
 from fission_local.kube import ApiError
 from fission_local.standin import go_types, pod_specs
 from fission_local.standin.backends import Backend
-from fission_local.standin.context import Condition, Context, dig
-from fission_local.standin.informers import Key, NotYet, WorkQueue, background, key_of, spec_changed
+from fission_local.standin.context import Context
 from fission_local.standin.instances import Instance, SpecializationError
 from fission_local.standin.launcher import Launcher
-from fission_local.standin.tenancy import set_finalizer
+from fission_local.standin.objects import Condition, Key, dig, env_key, key_of, set_finalizer, spec_changed
+from fission_local.standin.tasks import Requeue, WorkQueue, spawn
 
 _FINALIZER = "fission.io/function-cleanup"
 _READY = Condition("Ready", True, "Available", "the function's backend is serving")
 
 
 class Executor:
+    """Keeps a pool for each Environment and a Backend for each Function, and replaces them after a change."""
+
     def __init__(self, context: Context, launcher: Launcher) -> None:
         self._context, self._kube, self._launcher = context, context.kube, launcher
         self._functions = context.view("executor", "Function")
         self._environments = context.view("executor", "Environment")
         self._backends: dict[Key, Backend] = {}
-        self._idling_out: list[Backend] = []
+        self._superseded: list[Backend] = []
         self._selectors: dict[Key, Json] = {}
         self._reported: set[Key] = set()
         self._function_queue = WorkQueue(self._reconcile_function)
@@ -34,8 +36,8 @@ class Executor:
         self._environments.on_spec_change(self._environment_changed)
         for kind, field in (("Secret", "secrets"), ("ConfigMap", "configmaps")):
             self._recycle_on_edit(kind, field)
-        context.informers["Pod"].subscribe(self._pod_changed)
-        background(self._reap())
+        context.informers["Pod"].on_delete(self._pod_deleted)
+        spawn(self._reap())
 
     @asynccontextmanager
     async def instance(self, function: Json) -> AsyncIterator[Instance]:
@@ -49,20 +51,20 @@ class Executor:
         try:
             if key not in self._reported:
                 self._reported.add(key)
-                background(self._context.report("Function", current, _READY))
+                spawn(self._context.report("Function", current, _READY))
             yield instance
         finally:
             backend.release(instance)
 
     def _function_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
-        is_stranded = self._is_stranded(key, new)
-        if (backend := self._backends.get(key)) and not is_stranded:
+        is_stale = self._has_stale_selector(key, new)
+        if (backend := self._backends.get(key)) and not is_stale:
             if new is None or self._code_version(new) != self._code_version(backend.function):
                 if new:
-                    self._launcher.expect_edits(new)
+                    self._launcher.keep_servers_warm(new)
                 # 1.22 only stops sending calls to a pool's old pods.
-                lingers = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
-                self._drop(key, linger=bool(lingers))
+                keeps_pods = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
+                self._drop(key, keep_until_idle=bool(keeps_pods))
             else:
                 backend.function = new
         if spec_changed(old, new):
@@ -71,8 +73,11 @@ class Executor:
             if new and pod_specs.executor_type(new) != "poolmgr":
                 self._warm_queue.add(key)
 
-    def _is_stranded(self, key: Key, function: Json | None) -> bool:
-        """A Deployment selects on the labels that its Function and Environment first had. With others, updates fail."""
+    def _has_stale_selector(self, key: Key, function: Json | None) -> bool:
+        """Whether the labels have changed since the Function's Deployment was made, so that Fission cannot update it.
+
+        Its selector holds the labels that the Function and the Environment first had.
+        """
         if function is None or pod_specs.executor_type(function) == "poolmgr":
             self._selectors.pop(key, None)
             return False
@@ -83,17 +88,17 @@ class Executor:
         return self._selectors.setdefault(key, selector) != selector
 
     def _code_version(self, function: Json) -> object:
-        """What must change for new pods to start. A change to the Package alone is not part of it."""
+        """A value that changes when new pods must start. A change to the Package alone does not change it."""
         metadata, kind = function["metadata"], pod_specs.executor_type(function)
         if kind == "poolmgr":
             return metadata["uid"], metadata["generation" if self._context.config.modern else "resourceVersion"]
         rolled_by = ("package", "environment", "secrets", "configmaps", "podspec", "env", "envFrom")
         return metadata["uid"], kind, [dig(function, f"spec.{field}") for field in rolled_by]
 
-    def _drop(self, key: Key, linger: bool = False) -> None:
+    def _drop(self, key: Key, keep_until_idle: bool = False) -> None:
         backend = self._backends.pop(key)
-        if linger:
-            self._idling_out.append(backend)
+        if keep_until_idle:
+            self._superseded.append(backend)
         else:
             backend.retire()
         if backend.minimum:
@@ -102,7 +107,7 @@ class Executor:
     def _environment_changed(self, key: Key) -> None:
         self._pool_queue.add(key)
         for function_key, backend in list(self._backends.items()):
-            if tuple(dig(backend.function, f"spec.environment.{field}") for field in ("namespace", "name")) == key:
+            if env_key(backend.function) == key:
                 self._drop(function_key)
 
     def _recycle_on_edit(self, kind: str, field: str) -> None:
@@ -115,13 +120,11 @@ class Executor:
 
         self._context.view("executor", kind).subscribe(changed)
 
-    def _pod_changed(self, old: Json | None, new: Json | None) -> None:
-        if old is None or new is not None:
-            return
-        labels = dig(old, "metadata.labels", {})
+    def _pod_deleted(self, pod: Json) -> None:
+        labels = dig(pod, "metadata.labels", {})
         key = labels.get("functionNamespace", ""), labels.get("functionName", "")
         if backend := self._backends.get(key):
-            for instance in [each for each in backend.instances if key_of(each.pod) == key_of(old)]:
+            for instance in [each for each in backend.instances if key_of(each.pod) == key_of(pod)]:
                 backend.remove(instance)
             if backend.minimum:
                 self._warm_queue.add(key)
@@ -131,26 +134,21 @@ class Executor:
         if function is None or not self._context.config.modern:
             return
         wanted = not dig(function, "metadata.deletionTimestamp")
-
-        def change(draft: Json) -> None:
-            set_finalizer(draft, _FINALIZER, wanted)
-
-        await self._kube.mutate("Function", function, go_types.through_go(change))
+        change = go_types.with_go_edits(lambda draft: set_finalizer(draft, _FINALIZER, wanted))
+        await self._kube.mutate("Function", function, change)
 
     async def _keep_warm(self, key: Key) -> None:
         function = self._functions.get(*key)
         if function is None or pod_specs.executor_type(function) == "poolmgr":
             return
-        if dig(function, "metadata.deletionTimestamp"):
-            return
-        if not dig(function, "spec.InvokeStrategy.ExecutionStrategy.MinScale"):
+        if dig(function, "metadata.deletionTimestamp") or not pod_specs.strategy(function, "MinScale"):
             return
         try:
             async with self.instance(function):
                 pass
         except SpecializationError:
             await asyncio.sleep(3)
-            raise NotYet from None
+            raise Requeue from None
 
     async def _reconcile_pool(self, key: Key) -> None:
         if environment := self._environments.get(*key):
@@ -163,6 +161,6 @@ class Executor:
     async def _reap(self) -> None:
         while True:
             await asyncio.sleep(1)
-            for backend in [*self._backends.values(), *self._idling_out]:
+            for backend in [*self._backends.values(), *self._superseded]:
                 backend.remove_idle()
-            self._idling_out = [backend for backend in self._idling_out if backend.in_use]
+            self._superseded = [backend for backend in self._superseded if backend.in_use]

@@ -1,4 +1,4 @@
-"""The fetcher: puts a Package's archive, and a Function's Secrets and ConfigMaps, on a pod's disk."""
+"""The stand-in for Fission's fetcher, the sidecar that downloads, unpacks and packs archives."""
 
 import asyncio
 import base64
@@ -18,7 +18,8 @@ from yarl import URL
 
 from fission_local.chart.components import MASTER_SECRET
 from fission_local.config import SYSTEM_NAMESPACE, Json
-from fission_local.standin.context import Context, decoded, dig
+from fission_local.standin.context import Context
+from fission_local.standin.objects import data_of, dig
 from fission_local.standin.storage import Storage
 
 _STORAGE_HOSTS = {f"storagesvc.{SYSTEM_NAMESPACE}{suffix}" for suffix in ("", ".svc", ".svc.cluster.local")}
@@ -27,7 +28,7 @@ _DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=30)
 
 
 class FetchError(Exception):
-    pass
+    """An archive, a Secret or a ConfigMap could not be fetched, or a build's output could not be packed."""
 
 
 def is_empty(archive: Json | None) -> bool:
@@ -40,10 +41,12 @@ def sha256_of(path: Path) -> str:
 
 
 class Fetcher:
+    """Puts a Package's archive, and a Function's Secrets and ConfigMaps, on a pod's disk."""
+
     def __init__(self, context: Context, storage: Storage) -> None:
         self._context, self._storage = context, storage
 
-    async def deployment(self, function: Json, target: Path, keep_archive: bool) -> None:
+    async def fetch_deployment(self, function: Json, target: Path, keep_archive: bool) -> None:
         """Loads the Package as it is now, whatever resource version the Function names."""
         reference = dig(function, "spec.package.packageref", {})
         namespace, name = reference.get("namespace"), reference.get("name", "")
@@ -52,9 +55,10 @@ class Fetcher:
             raise FetchError(f"Package {namespace or ''}/{name} does not exist")
         if (status := dig(package, "status.buildstatus", "")) not in ("succeeded", "none"):
             raise FetchError(f"cannot fetch deployment: Package {namespace}/{name} has a status of {status!r}")
-        await self.archive(dig(package, "spec.deployment", {}), function["metadata"]["namespace"], target, keep_archive)
+        archive = dig(package, "spec.deployment", {})
+        await self.fetch_archive(archive, function["metadata"]["namespace"], target, keep_archive)
 
-    async def archive(self, archive: Json, namespace: str, target: Path, keep_archive: bool = False) -> None:
+    async def fetch_archive(self, archive: Json, namespace: str, target: Path, keep_archive: bool = False) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         download = target.with_name(f"{target.name}.tmp")
         if archive.get("oci"):
@@ -75,7 +79,7 @@ class Fetcher:
         else:
             download.rename(target)
 
-    async def mounts(self, function: Json, root: Path) -> None:
+    async def fetch_mounts(self, function: Json, root: Path) -> None:
         for field, kind, folder in (("secrets", "Secret", "secrets"), ("configmaps", "ConfigMap", "configs")):
             (root / folder).mkdir(parents=True, exist_ok=True)
             for reference in dig(function, f"spec.{field}", []):
@@ -83,18 +87,18 @@ class Fetcher:
                 found = await self._context.kube.find(kind, namespace, name)
                 if found is None:
                     raise FetchError(f"{kind} {namespace}/{name} was not found")
-                files = (
-                    decoded(found) if kind == "Secret" else {k: v.encode() for k, v in dig(found, "data", {}).items()}
-                )
-                place = root / folder / (reference.get("mountPath") or f"{namespace}/{name}")
-                if not place.resolve().is_relative_to(root / folder):
+                mount = root / folder / (reference.get("mountPath") or f"{namespace}/{name}")
+                if not mount.resolve().is_relative_to(root / folder):
                     raise FetchError(f"the mountPath of {kind} {namespace}/{name} leaves /{folder}")
-                place.mkdir(parents=True, exist_ok=True)
-                for key, content in files.items():
-                    (place / key).write_bytes(content)
+                mount.mkdir(parents=True, exist_ok=True)
+                for key, content in data_of(kind, found).items():
+                    (mount / key).write_bytes(content)
 
     def storage_identity(self, namespace: str) -> str:
-        """Whom storagesvc takes this namespace's pods for. In static tenancy they sign with a copy of the master."""
+        """The caller that storagesvc sees in this namespace's pods: the namespace, or "" for the master.
+
+        In static tenancy the pods sign with a copy of the master secret.
+        """
         if self._context.config.tenancy != "static":
             return namespace
         masters = self._context.master_secrets()
@@ -126,7 +130,7 @@ class Fetcher:
 
 def zip_build(built: Path, target: Path) -> None:
     """Packs a build's output as the fetcher does: uncompressed, a file as a zip of one, and links as links."""
-    paths = list(_beneath(str(built), "")) if built.is_dir() else [(str(built), built.name)]
+    paths = list(_walk(str(built), "")) if built.is_dir() else [(str(built), built.name)]
     if not paths:
         raise FetchError("the build left no files in DEPLOY_PKG")
     with zipfile.ZipFile(target, "w") as archive:
@@ -142,12 +146,12 @@ def zip_build(built: Path, target: Path) -> None:
 
 
 # These take paths as text, because a build has thousands of files, and pathlib would take longer than the disk.
-def _beneath(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
     """Each path under the folder, with its name in the archive."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         yield entry.path, prefix + entry.name
         if entry.is_dir(follow_symlinks=False):
-            yield from _beneath(entry.path, f"{prefix}{entry.name}/")
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
 
 
 def _unzip(source: Path, target: Path, refuse_links: bool) -> None:
@@ -156,7 +160,7 @@ def _unzip(source: Path, target: Path, refuse_links: bool) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
             for entry in archive.infolist():
-                name, mode = _checked(entry, refuse_links)
+                name, mode = _validate_entry(entry, refuse_links)
                 make_folder(name if entry.is_dir() else name.rpartition("/")[0])
                 if not entry.is_dir():
                     with archive.open(entry) as content, open(f"{target}/{name}", "wb") as file:  # noqa: PTH123
@@ -166,8 +170,8 @@ def _unzip(source: Path, target: Path, refuse_links: bool) -> None:
         raise FetchError(f"failed to unzip the archive: {error}") from None
 
 
-def _checked(entry: zipfile.ZipInfo, refuse_links: bool) -> tuple[str, int]:
-    """The entry's path and mode."""
+def _validate_entry(entry: zipfile.ZipInfo, refuse_links: bool) -> tuple[str, int]:
+    """The entry's path and mode. Refuses a path that leaves the target folder."""
     # Go takes a name's bytes as they are, with or without the UTF-8 flag.
     given = entry.filename if entry.flag_bits & 0x800 else os.fsdecode(entry.filename.encode("cp437"))
     name = posixpath.normpath(given)

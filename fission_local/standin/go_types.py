@@ -1,6 +1,6 @@
-"""What an object gains and loses when Fission reads it into its Go types and writes it back.
+"""Makes the edits that an object undergoes when Fission reads it into its Go types and writes it back.
 
-A client that compares specs literally sees these as drift, so the stand-in makes the same edits.
+A client that compares specs literally sees these as drift, so the stand-in has to make them too.
 """
 
 from collections.abc import Callable
@@ -20,8 +20,8 @@ _OMITTED_WHEN_ZERO = (
 _ALWAYS_WRITTEN = {"ExecutorType": "", "MinScale": 0, "MaxScale": 0, "TargetCPUPercent": 0, "SpecializationTimeout": 0}
 
 
-def through_go(change: Callable[[Json], None]) -> Callable[[Json], None]:
-    """`change` to a Function, with Go's edits whenever it leads to a write."""
+def with_go_edits(change: Callable[[Json], None]) -> Callable[[Json], None]:
+    """Wraps a change to a Function, so that Go's edits are made too whenever it changes anything."""
 
     def typed_change(function: Json) -> None:
         before = deepcopy(function)

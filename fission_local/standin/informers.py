@@ -1,51 +1,22 @@
-"""Caches of the API server's objects, and queues that act on their changes."""
+"""Local caches of the API server's objects, which call handlers when an object changes."""
 
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from typing import Any
-
-import aiohttp
+from collections.abc import Callable
 
 from fission_local.config import Json
-from fission_local.kube import ApiError, Kube, path
+from fission_local.kube import API_ERRORS, Kube, path
+from fission_local.standin.objects import Key, key_of, spec_changed
+from fission_local.standin.tasks import spawn
 
-Key = tuple[str, str]
-Handler = Callable[[Json | None, Json | None], None]
-API_ERRORS = (ApiError, aiohttp.ClientError, TimeoutError)
+Handler = Callable[[Key, Json | None, Json | None], None]
 
 log = logging.getLogger(__name__)
-_tasks: set[asyncio.Task[Any]] = set()
-
-
-def key_of(item: Json) -> Key:
-    return item["metadata"].get("namespace", ""), item["metadata"]["name"]
-
-
-def spec_changed(old: Json | None, new: Json | None) -> bool:
-    """True also when the object came or went."""
-    if old is None or new is None:
-        return True
-    return any(old["metadata"].get(field) != new["metadata"].get(field) for field in ("uid", "generation"))
-
-
-def background(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-    """Runs `work` to its end, and logs it if it fails."""
-
-    def done(task: asyncio.Task[Any]) -> None:
-        _tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("%r failed: %s", work, error, exc_info=not isinstance(error, API_ERRORS) and error)
-
-    task = asyncio.create_task(work)
-    _tasks.add(task)
-    task.add_done_callback(done)
-    return task
 
 
 class Informer:
-    """Every object of a kind, as it was `lag` seconds ago."""
+    """Caches every object of a kind, as it was `lag` seconds ago."""
 
     def __init__(self, kube: Kube, kind: str, lag: float = 0, namespace: str | None = None) -> None:
         self._kube, self._kind, self._lag, self._namespace = kube, kind, lag, namespace
@@ -63,16 +34,19 @@ class Informer:
         return [item for items in self._items.values() for item in items.values()]
 
     def subscribe(self, handler: Handler) -> None:
-        """Calls `handler(old, new)` for the objects there are, and then for each change."""
+        """Calls `handler(key, old, new)` for each existing object, and then for each change."""
         self._handlers.append(handler)
         for item in self.all():
-            handler(None, item)
+            handler(key_of(item), None, item)
+
+    def on_delete(self, handler: Callable[[Json], None]) -> None:
+        self.subscribe(lambda _key, old, new: handler(old) if old and new is None else None)
 
     async def start(self) -> None:
         listed = await self._list()
         self._replace(listed["items"])
-        background(self._follow(listed["metadata"]["resourceVersion"]))
-        background(self._deliver())
+        spawn(self._follow(listed["metadata"]["resourceVersion"]))
+        spawn(self._deliver())
 
     async def _list(self) -> Json:
         return await self._kube.request("GET", path(self._kind, self._namespace))
@@ -82,18 +56,18 @@ class Informer:
             try:
                 if not since:
                     listed = await self._list()
-                    self._later(self._replace, listed["items"])
+                    self._enqueue(self._replace, listed["items"])
                     since = listed["metadata"]["resourceVersion"]
                 async for event, item in self._kube.watch(self._kind, self._namespace, since):
                     since = item["metadata"]["resourceVersion"]
                     if event != "BOOKMARK":
-                        self._later(self._store, key_of(item), None if event == "DELETED" else item)
+                        self._enqueue(self._store, key_of(item), None if event == "DELETED" else item)
             except API_ERRORS as error:
                 log.warning("watching %s again: %s", self._kind, error)
                 since = ""
                 await asyncio.sleep(1)
 
-    def _later(self, change: Callable[..., None], *arguments: object) -> None:
+    def _enqueue(self, change: Callable[..., None], *arguments: object) -> None:
         self._delayed.put_nowait((asyncio.get_running_loop().time() + self._lag, lambda: change(*arguments)))
 
     async def _deliver(self) -> None:
@@ -118,12 +92,12 @@ class Informer:
             return
         for handler in self._handlers:
             try:
-                handler(old, new)
+                handler(key, old, new)
             except Exception:
                 log.exception("handling %s %s/%s", self._kind, namespace, name)
 
 
-class Scope:
+class NamespaceScope:
     """The namespaces that one of Fission's components watches."""
 
     def __init__(self) -> None:
@@ -137,80 +111,29 @@ class Scope:
                 listener(namespace, watched)
 
 
-class View:
-    """An informer as a component sees it: objects outside its scope do not exist."""
+class ScopedInformer:
+    """An informer limited to the namespaces that one component watches.
 
-    def __init__(self, informer: Informer, scope: Scope) -> None:
+    When a namespace leaves the scope, handlers see its objects as deleted.
+    """
+
+    def __init__(self, informer: Informer, scope: NamespaceScope) -> None:
         self._informer, self._scope = informer, scope
 
     def get(self, namespace: str, name: str) -> Json | None:
         return self._informer.get(namespace, name) if namespace in self._scope.namespaces else None
 
-    def subscribe(self, handler: Callable[[Key, Json | None, Json | None], None]) -> None:
-        def changed(old: Json | None, new: Json | None) -> None:
-            key = key_of(new or old or {})
+    def subscribe(self, handler: Handler) -> None:
+        def changed(key: Key, old: Json | None, new: Json | None) -> None:
             if key[0] in self._scope.namespaces:
                 handler(key, old, new)
 
-        def rescoped(namespace: str, watched: bool) -> None:
+        def scope_changed(namespace: str, watched: bool) -> None:
             for item in self._informer.within(namespace):
                 handler(key_of(item), *((None, item) if watched else (item, None)))
 
         self._informer.subscribe(changed)
-        self._scope.listeners.append(rescoped)
+        self._scope.listeners.append(scope_changed)
 
     def on_spec_change(self, react: Callable[[Key], None]) -> None:
         self.subscribe(lambda key, old, new: react(key) if spec_changed(old, new) else None)
-
-
-class NotYet(Exception):
-    """Asks a queue to try the key again, without a line in the log."""
-
-
-class WorkQueue:
-    """Reconciles different keys at once, the same key in turn, and tries again after an error."""
-
-    def __init__(self, reconcile: Callable[[Key], Awaitable[None]]) -> None:
-        self._reconcile = reconcile
-        self._again: dict[Key, asyncio.Event] = {}
-
-    def add(self, key: Key) -> None:
-        if key in self._again:
-            self._again[key].set()
-        else:
-            self._again[key] = asyncio.Event()
-            background(self._work(key))
-
-    def add_all(self, keys: Iterable[Key]) -> None:
-        for key in list(keys):
-            self.add(key)
-
-    async def drain(self, patience: float) -> None:
-        deadline = asyncio.get_running_loop().time() + patience
-        while self._again and asyncio.get_running_loop().time() < deadline:
-            await asyncio.sleep(0.02)
-
-    async def _work(self, key: Key) -> None:
-        again, pause = self._again[key], 0.1
-        while True:
-            again.clear()
-            try:
-                await self._reconcile(key)
-            except Exception as error:
-                if not isinstance(error, NotYet):
-                    name = self._reconcile.__qualname__
-                    log.warning("%s %s: %s", name, "/".join(key), error, exc_info=not isinstance(error, API_ERRORS))
-                await wait_for_event(again, pause)
-                pause = min(pause * 2, 2 if isinstance(error, NotYet) else 30)
-            else:
-                if not again.is_set():
-                    del self._again[key]
-                    return
-
-
-async def wait_for_event(event: asyncio.Event, seconds: float) -> bool:
-    try:
-        async with asyncio.timeout(seconds):
-            return await event.wait()
-    except TimeoutError:
-        return False

@@ -1,4 +1,4 @@
-"""The node: it marks its pods as running, and serves their logs and ports to the API server."""
+"""The stand-in for the kubelet of the cluster's one node."""
 
 import asyncio
 from collections import defaultdict
@@ -13,8 +13,9 @@ from fission_local.config import LOOPBACK, NODE_NAME, SYSTEM_NAMESPACE, Json
 from fission_local.kube import manifest, path
 from fission_local.standin import consumers, portforward, spdy
 from fission_local.standin.containers import Log
-from fission_local.standin.context import Context, dig, now
-from fission_local.standin.informers import Key, NotYet, WorkQueue, key_of
+from fission_local.standin.context import Context
+from fission_local.standin.objects import Key, dig, key_of, now
+from fission_local.standin.tasks import Requeue, WorkQueue
 
 START_DELAY = "fission-local/start-delay"
 
@@ -24,6 +25,8 @@ def is_ready(pod: Json) -> bool:
 
 
 class Kubelet:
+    """Marks the node's pods as running, and serves their logs and port-forwards to the API server."""
+
     def __init__(self, context: Context) -> None:
         self._context, self._kube, self._pods = context, context.kube, context.informers["Pod"]
         self._logs: dict[Key, dict[str, Log]] = defaultdict(lambda: defaultdict(Log))
@@ -31,7 +34,7 @@ class Kubelet:
         self._queue = WorkQueue(self._reconcile)
         self._changes: dict[str, asyncio.Event] = {}
         self.function_ports: dict[Key, int] = {}
-        self._pods.subscribe(self._changed)
+        self._pods.subscribe(self._pod_changed)
         context.informers["Secret"].subscribe(self._secret_changed)
 
     async def register(self) -> None:
@@ -60,8 +63,7 @@ class Kubelet:
                 return await serve(request, lambda port: self._local_port(pod, port))
         raise web.HTTPNotFound(text="The local cluster's kubelet serves only logs and port-forwards of its pods.")
 
-    def _changed(self, old: Json | None, new: Json | None) -> None:
-        key = key_of(new or old or {})
+    def _pod_changed(self, key: Key, _old: Json | None, new: Json | None) -> None:
         if new is None:
             for log in self._logs.pop(key, {}).values():
                 log.close()
@@ -69,9 +71,9 @@ class Kubelet:
             event.set()
         self._queue.add(key)
 
-    def _secret_changed(self, _old: Json | None, new: Json | None) -> None:
+    def _secret_changed(self, key: Key, _old: Json | None, new: Json | None) -> None:
         for (namespace, _), consumer in self._consumers.items():
-            if new and namespace == new["metadata"]["namespace"]:
+            if new and namespace == key[0]:
                 consumer.refresh(new)
 
     async def _reconcile(self, key: Key) -> None:
@@ -96,7 +98,7 @@ class Kubelet:
         if dig(pod, "status.phase") != "Pending":
             return
         if key in self._consumers and not self._consumers[key].is_ready():
-            raise NotYet
+            raise Requeue
         if delay := dig(pod, "metadata.annotations", {}).get(START_DELAY):
             await asyncio.sleep(float(delay))
         started = now()

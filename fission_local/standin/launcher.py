@@ -1,4 +1,4 @@
-"""Starting a copy of a Function: finding it a pod, and specializing the server there."""
+"""Starts new instances of Functions for the executor."""
 
 import asyncio
 import logging
@@ -6,39 +6,43 @@ from contextlib import suppress
 
 from fission_local import runtimes
 from fission_local.config import LOOPBACK, Json
-from fission_local.kube import ApiError
+from fission_local.kube import API_ERRORS, ApiError
 from fission_local.standin import pod_specs
 from fission_local.standin.containers import MissingSource
-from fission_local.standin.context import Context, dig
+from fission_local.standin.context import Context
 from fission_local.standin.fetcher import Fetcher, FetchError
-from fission_local.standin.informers import API_ERRORS, Key, key_of, wait_for_event
 from fission_local.standin.instances import Instance, SpecializationError
 from fission_local.standin.kubelet import Kubelet, is_ready
+from fission_local.standin.objects import Key, dig, env_key, key_of
+from fission_local.standin.tasks import wait_for_event
 from fission_local.standin.warm_servers import WarmServers
 from fission_local.tools import ToolError
 
 _SPECIALIZATION_TIMEOUT = 120
-_SERVE_MANY_AT_ONCE = ("nodejs", "go")
+_CONCURRENT_RUNTIMES = ("nodejs", "go")
 
 log = logging.getLogger(__name__)
 
 
 class Launcher:
+    """Finds or creates a pod for a Function, and specializes it: has its server load the Function's code."""
+
     def __init__(self, context: Context, kubelet: Kubelet, fetcher: Fetcher) -> None:
         self._context, self._kubelet, self._fetcher = context, kubelet, fetcher
         self._environments = context.view("executor", "Environment")
         self._claimed: set[Key] = set()
         self._warm = WarmServers(context, kubelet, self._free_pods)
-        context.informers["Pod"].subscribe(lambda old, new: None if new else self._claimed.discard(key_of(old or {})))
+        context.informers["Pod"].on_delete(lambda pod: self._claimed.discard(key_of(pod)))
 
-    def expect_edits(self, function: Json) -> None:
+    def keep_servers_warm(self, function: Json) -> None:
+        """Has servers started ahead of time in the Function's pool, since one edit is likely to be followed by more."""
         with suppress(SpecializationError):
             if environment := self._environment(function):
                 self._warm.keep_for(environment)
 
     async def launch(self, function: Json) -> Instance:
         instance = None
-        limit = dig(function, "spec.InvokeStrategy.ExecutionStrategy.SpecializationTimeout", 0)
+        limit = pod_specs.strategy(function, "SpecializationTimeout")
         try:
             environment = self._environment(function)
             runtime = runtimes.for_image(environment["spec"]["runtime"]["image"]) if environment else None
@@ -66,7 +70,7 @@ class Launcher:
     def _environment(self, function: Json) -> Json | None:
         if pod_specs.executor_type(function) == "container":
             return None
-        namespace, name = (dig(function, f"spec.environment.{field}", "") for field in ("namespace", "name"))
+        namespace, name = env_key(function)
         if environment := self._environments.get(namespace, name):
             return environment
         raise SpecializationError(f"Environment {namespace}/{name} does not exist")
@@ -116,9 +120,9 @@ class Launcher:
     async def _specialize(self, instance: Instance, function: Json, env: Json, runtime: runtimes.Runtime) -> None:
         version = env["spec"]["version"]
         code = instance.root / "userfunc" / ("user" if version == 1 else "deployarchive")
-        await self._fetcher.mounts(function, instance.root)
+        await self._fetcher.fetch_mounts(function, instance.root)
         pooled = pod_specs.executor_type(function) == "poolmgr"
-        work = [self._fetcher.deployment(function, code, dig(env, "spec.keeparchive", False))]
+        work = [self._fetcher.fetch_deployment(function, code, dig(env, "spec.keeparchive", False))]
         if instance.container is None:  # Fission's is running already, so its start is not added to the fetch.
             work.append(instance.start_server(env, runtime, is_pooled=pooled))
         for failure in await asyncio.gather(*work, return_exceptions=True):
@@ -133,9 +137,9 @@ class Launcher:
         }
         url = f"http://{LOOPBACK}:{instance.port}" + ("/specialize" if version == 1 else "/v2/specialize")
         async with self._context.http.post(url, json=None if version == 1 else load) as response:
-            answer = await response.text(errors="replace")
+            text = await response.text(errors="replace")
         if response.status >= 300:
-            raise SpecializationError(f"error specializing function pod: {response.status} {answer[:2000]}")
-        if pooled and runtime.name not in _SERVE_MANY_AT_ONCE:
-            instance.most_calls = dig(function, "spec.requestsPerPod") or 1
+            raise SpecializationError(f"error specializing function pod: {response.status} {text[:2000]}")
+        if pooled and runtime.name not in _CONCURRENT_RUNTIMES:
+            instance.max_calls = dig(function, "spec.requestsPerPod") or 1
         self._kubelet.function_ports[key_of(instance.pod)] = instance.port

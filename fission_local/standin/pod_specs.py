@@ -1,11 +1,14 @@
-"""The Deployments and Pods that Fission makes, with its labels and resources, so that quotas and selectors apply."""
+"""The manifests of the Deployments and Pods that Fission creates.
+
+They have Fission's labels and resource requests, so that selectors and quotas apply as on a real cluster.
+"""
 
 import json
 
 from fission_local.config import NODE_NAME, Json
 from fission_local.kube import manifest
-from fission_local.standin.context import dig, owned_by
 from fission_local.standin.kubelet import START_DELAY
+from fission_local.standin.objects import dig, owned_by
 
 BUILDER_DELAY = "fission-local/builder-delay"
 _FETCHER: Json = {
@@ -13,6 +16,11 @@ _FETCHER: Json = {
     "image": "ghcr.io/fission/fetcher",
     "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}},
 }
+
+
+def strategy(function: Json, field: str) -> int:
+    """A number from the Function's ExecutionStrategy, or 0 if it is not set."""
+    return int(dig(function, f"spec.InvokeStrategy.ExecutionStrategy.{field}", 0))
 
 
 def executor_type(function: Json) -> str:
@@ -58,7 +66,7 @@ def builder_labels(environment: Json) -> Json:
 def builder(environment: Json) -> Json:
     labels = builder_labels(environment)
     delay = dig(environment, "metadata.annotations", {}).get(BUILDER_DELAY)
-    container = _merged({"name": "builder"}, environment["spec"]["builder"])
+    container = _merge_container({"name": "builder"}, environment["spec"]["builder"])
     template = {
         "metadata": {"labels": labels, "annotations": {START_DELAY: delay} if delay else {}},
         "spec": _pod_spec("fission-builder", container, _fetcher(environment, "builder")),
@@ -90,16 +98,16 @@ def dedicated_pod(function: Json, environment: Json | None) -> Json:
 
 def runtime_container(environment: Json) -> Json:
     base = {"name": environment["metadata"]["name"], "resources": dig(environment, "spec.resources", {})}
-    return _merged(base, environment["spec"]["runtime"])
+    return _merge_container(base, environment["spec"]["runtime"])
 
 
 def _fetcher(environment: Json, section: str) -> Json:
-    """Fission merges the podspec after adding its sidecar, so a podspec can size that too."""
+    """The fetcher sidecar. Fission merges the podspec after adding it, so a podspec can set its resources."""
     named = [each for each in dig(environment, f"spec.{section}.podspec.containers", []) if each["name"] == "fetcher"]
     return _FETCHER | {"resources": _resources(*(dig(part, "resources", {}) for part in (_FETCHER, *named)))}
 
 
-def _merged(base: Json, section: Json) -> Json:
+def _merge_container(base: Json, section: Json) -> Json:
     """A container with what the Environment's `container` and `podspec` add to it."""
     named = [each for each in dig(section, "podspec.containers", []) if each["name"] == base["name"]]
     parts = [base, dig(section, "container", {}), *named]

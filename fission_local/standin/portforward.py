@@ -1,4 +1,4 @@
-"""A kubelet's port-forward over WebSocket: a data and an error channel for each port."""
+"""Serves a port-forward over WebSocket, which has a data channel and an error channel for each port."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -12,14 +12,14 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from fission_local.config import LOOPBACK, Json
-from fission_local.standin.context import Context, dig
+from fission_local.standin.context import Context
 from fission_local.standin.executor import Executor
-from fission_local.standin.informers import key_of
 from fission_local.standin.instances import Instance, SpecializationError
 from fission_local.standin.metrics import Metrics
+from fission_local.standin.objects import dig, key_of
 
 _DEFAULT_TIMEOUT = 60
-_READ_WHOLE = 2**20
+_MAX_BUFFERED_BYTES = 2**20
 _REQUEST_ID = "X-Fission-Request-ID"
 _HOP_BY_HOP = frozenset(
     {"connection", "proxy-connection", "keep-alive", "proxy-authenticate", "proxy-authorization"}
@@ -30,6 +30,8 @@ _METADATA_HEADERS = {"Uid": "uid", "Name": "name", "Namespace": "namespace", "Re
 
 @dataclass
 class Call:
+    """One request to a Function, with what the router learned from matching its route."""
+
     request: web.BaseRequest
     body: bytes
     function: Json
@@ -42,6 +44,8 @@ class Call:
 
 
 class Proxy:
+    """Gets an instance from the executor, forwards a call to it, and turns failures into Fission's responses."""
+
     def __init__(self, context: Context, executor: Executor, metrics: Metrics) -> None:
         self._context, self._executor, self._metrics = context, executor, metrics
 
@@ -73,21 +77,21 @@ class Proxy:
             chunked=True if call.body and call.request.content_length is None else None,
             allow_redirects=False,
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
-        ) as answer:
-            reply_headers = _end_to_end(answer.headers)
+        ) as upstream:
+            reply_headers = _end_to_end(upstream.headers)
             reply_headers.extend(call.reply_headers)
             if self._context.config.modern:
                 reply_headers.setdefault("X-Content-Type-Options", "nosniff")
                 reply_headers.add("Vary", "Origin")
                 reply_headers[_REQUEST_ID] = headers[_REQUEST_ID]
-            if answer.content_length is not None and answer.content_length <= _READ_WHOLE:
-                body = await answer.read()
-                self._record(call, answer.status)
-                return web.Response(status=answer.status, headers=reply_headers, body=body)
-            self._record(call, answer.status)
-            call.response = web.StreamResponse(status=answer.status, headers=reply_headers)
+            if upstream.content_length is not None and upstream.content_length <= _MAX_BUFFERED_BYTES:
+                body = await upstream.read()
+                self._record(call, upstream.status)
+                return web.Response(status=upstream.status, headers=reply_headers, body=body)
+            self._record(call, upstream.status)
+            call.response = web.StreamResponse(status=upstream.status, headers=reply_headers)
             await call.response.prepare(call.request)
-            async for chunk in answer.content.iter_any():
+            async for chunk in upstream.content.iter_any():
                 await call.response.write(chunk)
             return call.response
 
@@ -110,7 +114,7 @@ class Proxy:
     def _failure(
         self, call: Call, headers: CIMultiDict[str], status: int, component: str, reason: str, cause: str
     ) -> web.StreamResponse:
-        if call.response is not None:  # the status is out: all that is left is to cut the body short
+        if call.response is not None:  # the status has been sent, so the body can only be cut short
             if call.request.transport:
                 call.request.transport.abort()
             return call.response
@@ -121,8 +125,8 @@ class Proxy:
         body = {"component": component, "reason": reason, "requestId": headers[_REQUEST_ID]}
         if headers.get("X-Fission-Debug", "").lower() == "true":
             body["message"] = cause
-        marks = {"X-Fission-Component": component, _REQUEST_ID: headers[_REQUEST_ID]}
-        return web.json_response(body, status=status, headers=marks)
+        error_headers = {"X-Fission-Component": component, _REQUEST_ID: headers[_REQUEST_ID]}
+        return web.json_response(body, status=status, headers=error_headers)
 
     def _record(self, call: Call, status: int) -> None:
         seconds = time.monotonic() - call.started
@@ -130,7 +134,7 @@ class Proxy:
 
 
 def _end_to_end(headers: CIMultiDict[str] | CIMultiDictProxy[str]) -> CIMultiDict[str]:
-    """As in Go's reverse proxy, a header that `Connection` names is hop-by-hop too."""
+    """The headers without the hop-by-hop ones. As in Go's reverse proxy, those include any that `Connection` names."""
     named = {name.strip().lower() for value in headers.getall("Connection", []) for name in value.split(",")}
     dropped = _HOP_BY_HOP | named
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)

@@ -1,4 +1,4 @@
-"""Fission's internal request signatures (pkg/auth/hmac)."""
+"""Signs and verifies Fission's internal requests, as its pkg/auth/hmac does."""
 
 import hashlib
 import hmac
@@ -23,14 +23,12 @@ def service_key(master: bytes, service: str, namespace: str = "") -> bytes:
 
 def signed_headers(key: bytes, method: str, target: str, body: bytes) -> dict[str, str]:
     stamp = int(time.time())
-    return {
-        _TIMESTAMP: str(stamp),
-        _SIGNATURE: _signature(key, method, target, hashlib.sha256(body).hexdigest(), stamp),
-    }
+    signature = _signature(key, method, target, hashlib.sha256(body).hexdigest(), stamp)
+    return {_TIMESTAMP: str(stamp), _SIGNATURE: signature}
 
 
-def demand_fresh(request: web.BaseRequest) -> None:
-    """The checks that come before the body is read."""
+def require_recent(request: web.BaseRequest) -> None:
+    """Answers 401 unless the request has a signature and a recent timestamp. This needs none of the body."""
     try:
         fresh = abs(int(time.time()) - int(request.headers[_TIMESTAMP])) <= _SKEW
     except (KeyError, ValueError):
@@ -39,7 +37,7 @@ def demand_fresh(request: web.BaseRequest) -> None:
         raise web.HTTPUnauthorized(text="")
 
 
-def signed_with(request: web.BaseRequest, keys: Iterable[bytes], body_sha256: str) -> bool:
+def is_signed_with(request: web.BaseRequest, keys: Iterable[bytes], body_sha256: str) -> bool:
     stamp, given = int(request.headers[_TIMESTAMP]), request.headers[_SIGNATURE].encode(errors="replace")
     expected = (_signature(key, request.method, request.raw_path, body_sha256, stamp) for key in keys)
     return any(hmac.compare_digest(given, each.encode()) for each in expected)

@@ -1,4 +1,4 @@
-"""A kubelet's port-forward over SPDY/3.1, which is what kubectl speaks."""
+"""Serves a port-forward over SPDY/3.1, the protocol that kubectl uses."""
 
 import asyncio
 import struct
@@ -32,7 +32,7 @@ _DICTIONARY += _TEXT.encode()
 _CONTROL = 0x80030000
 _SYN_STREAM, _SYN_REPLY, _RST_STREAM, _PING, _GOAWAY = (_CONTROL | kind for kind in (1, 2, 3, 6, 7))
 _FIN = 1
-_SWITCHING = (
+_UPGRADE_RESPONSE = (
     b"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: SPDY/3.1\r\n"
     b"X-Stream-Protocol-Version: portforward.k8s.io\r\n\r\n"
 )
@@ -49,7 +49,7 @@ async def serve(request: web.BaseRequest, resolve: Resolver) -> web.StreamRespon
     transport.set_protocol(protocol)
     protocol.connection_made(transport)
     writer = asyncio.StreamWriter(transport, protocol, reader, asyncio.get_running_loop())
-    writer.write(_SWITCHING)
+    writer.write(_UPGRADE_RESPONSE)
     try:
         await _Session(writer, resolve).run(reader)
     finally:

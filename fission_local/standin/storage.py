@@ -1,4 +1,4 @@
-"""storagesvc, with its local backend."""
+"""The stand-in for Fission's storagesvc, with its local backend."""
 
 import asyncio
 import hashlib
@@ -24,6 +24,8 @@ _ID = re.compile(re.escape(_CONTAINER) + r"(_tenant_/(?P<namespace>[a-z0-9-]+)/)
 
 
 class Storage:
+    """Keeps archives in the cluster's folder, and serves /v1/archive to callers that sign their requests."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._root = context.folder.root / "archives"
@@ -60,7 +62,7 @@ class Storage:
         if request.method not in ("GET", "HEAD", "DELETE"):
             raise web.HTTPMethodNotAllowed(request.method, ("GET", "HEAD", "POST", "DELETE"))
         if "id" in request.query:
-            return self._one_archive(request.method, request.query["id"], caller)
+            return self._handle_archive(request.method, request.query["id"], caller)
         if request.method != "GET":
             raise web.HTTPBadRequest(text="missing `id' query param\n")
         folder = self._root / "_tenant_" / caller if caller else self._root
@@ -71,7 +73,7 @@ class Storage:
         """Spools the body, checks its signature, and says who signed it."""
         masters = self._context.master_secrets()
         if masters:
-            signatures.demand_fresh(request)
+            signatures.require_recent(request)
         digest = hashlib.sha256()
         async for chunk in request.content.iter_any():
             digest.update(chunk)
@@ -84,7 +86,7 @@ class Storage:
         claimed = request.headers.get("X-Fission-Auth-Namespace", "")
         for caller in {claimed if re.fullmatch("[a-z0-9-]+", claimed) else "", ""}:
             keys = [signatures.service_key(master, "storagesvc", caller) for master in masters]
-            if signatures.signed_with(request, keys, digest.hexdigest()):
+            if signatures.is_signed_with(request, keys, digest.hexdigest()):
                 return caller
         raise web.HTTPUnauthorized(text="")
 
@@ -100,7 +102,7 @@ class Storage:
                 raise web.HTTPBadRequest(text="missing or bad X-File-Size header\n")
             return self.put(content, caller)
 
-    def _one_archive(self, method: str, archive_id: str, caller: str) -> web.StreamResponse:
+    def _handle_archive(self, method: str, archive_id: str, caller: str) -> web.StreamResponse:
         path = self.file(archive_id, caller)
         if path is None and method == "DELETE" and self.file(archive_id, "") is None:
             raise web.HTTPBadRequest(text="not found\n")

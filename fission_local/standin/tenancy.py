@@ -1,4 +1,4 @@
-"""Which namespaces Fission watches, and the tenant controller of the dynamic and cluster modes."""
+"""Decides which namespaces Fission watches."""
 
 import asyncio
 import logging
@@ -7,9 +7,10 @@ from collections import defaultdict
 from fission_local.chart import rbac
 from fission_local.config import SYSTEM_NAMESPACE, Json
 from fission_local.kube import manifest
-from fission_local.standin.context import Condition, Context, dig, owned_by
-from fission_local.standin.informers import Key, NotYet, WorkQueue, key_of, spec_changed
+from fission_local.standin.context import Context
+from fission_local.standin.objects import Condition, Key, dig, owned_by, set_finalizer, spec_changed
 from fission_local.standin.signatures import service_key
+from fission_local.standin.tasks import Requeue, WorkQueue
 
 KEYS_SECRET = "fission-internal-auth-keys"
 _ENABLED = "fission.io/enabled"
@@ -17,7 +18,7 @@ _MANAGED_BY = "app.kubernetes.io/managed-by"
 _FINALIZER = "fission.io/tenant-cleanup"
 _NEVER_AUTOMATIC = {"kube-system", "kube-public", "kube-node-lease", SYSTEM_NAMESPACE}
 # Without these a real component cannot fill its caches or make its pods.
-_NEEDS = {
+_PERMISSIONS = {
     "executor": (("list", "Function"), ("create", "Deployment")),
     "buildermgr": (("list", "Package"), ("create", "Deployment")),
     "router": (("list", "HTTPTrigger"),),
@@ -28,28 +29,33 @@ _NEEDS = {
 log = logging.getLogger(__name__)
 
 
-class Tenancy:
+class TenancyController:
+    """Keeps each component's watched namespaces up to date.
+
+    In the dynamic and cluster modes it also does the work of Fission's tenant controller.
+    """
+
     def __init__(self, context: Context) -> None:
         self._context, self._kube = context, context.kube
         self._namespaces = context.informers["Namespace"]
         self._listed: dict[str, set[str]] = defaultdict(set)
         self._tenants_of: dict[str, set[str]] = defaultdict(set)
-        self._scope_queue = WorkQueue(self._rescope)
-        self._label_queue = WorkQueue(self._follow_label)
-        self._tenant_queue = WorkQueue(self._provision)
+        self._scope_queue = WorkQueue(self._reconcile_scope)
+        self._label_queue = WorkQueue(self._reconcile_label)
+        self._tenant_queue = WorkQueue(self._reconcile_tenant)
         self._static = context.config.tenancy == "static"
         context.informers["Deployment"].subscribe(self._deployment_changed)
         if not self._static:
             context.informers["FissionTenant"].subscribe(self._tenant_changed)
         self._namespaces.subscribe(self._namespace_changed)
 
-    async def settle(self) -> None:
-        """Waits until the scopes are known, but not for a namespace whose roles never come."""
-        await self._scope_queue.drain(patience=3)
+    async def wait_for_scopes(self) -> None:
+        """Waits until the watched namespaces are known, but at most 3 s, as a namespace may never get its roles."""
+        await self._scope_queue.drain(seconds=3)
 
-    def _deployment_changed(self, old: Json | None, new: Json | None) -> None:
-        component = key_of(new or old or {})[1]
-        if component not in _NEEDS or not spec_changed(old, new):
+    def _deployment_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        component = key[1]
+        if component not in _PERMISSIONS or not spec_changed(old, new):
             return
         containers = dig(new, "spec.template.spec.containers", [{}])
         env = {variable["name"]: variable.get("value", "") for variable in containers[0].get("env", [])}
@@ -57,39 +63,39 @@ class Tenancy:
         before, self._listed[component] = self._listed[component], names - {""}
         self._scope_queue.add_all((component, namespace) for namespace in before ^ self._listed[component])
 
-    def _tenant_changed(self, old: Json | None, new: Json | None) -> None:
-        tenant = new or old or {}
-        namespace, name = tenant["spec"]["namespace"], tenant["metadata"]["name"]
+    def _tenant_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        namespace, name = dig(new or old, "spec.namespace"), key[1]
         (self._tenants_of[namespace].add if new else self._tenants_of[namespace].discard)(name)
         if spec_changed(old, new):
-            self._scope_queue.add_all((component, namespace) for component in _NEEDS)
-            self._tenant_queue.add(("", name))
+            self._scope_queue.add_all((component, namespace) for component in _PERMISSIONS)
+            self._tenant_queue.add(key)
 
-    def _namespace_changed(self, old: Json | None, new: Json | None) -> None:
-        namespace = key_of(new or old or {})[1]
+    def _namespace_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
+        namespace = key[1]
         if self._static:
-            self._scope_queue.add_all((component, namespace) for component in _NEEDS)
+            self._scope_queue.add_all((component, namespace) for component in _PERMISSIONS)
         else:
-            self._label_queue.add(("", namespace))
+            self._label_queue.add(key)
             self._tenant_queue.add_all(("", name) for name in self._tenants_of[namespace])
 
-    async def _rescope(self, key: Key) -> None:
+    async def _reconcile_scope(self, key: Key) -> None:
         component, namespace = key
         scope = self._context.scopes[component]
         watched = namespace in self._listed[component] or bool(self._tenants_of.get(namespace))
         if self._static and watched:
             watched = self._namespaces.get("", namespace) is not None
         if self._static and watched and namespace not in scope.namespaces:
-            for verb, kind in _NEEDS[component]:
+            for verb, kind in _PERMISSIONS[component]:
                 if not await self._kube.allows(SYSTEM_NAMESPACE, f"fission-{component}", verb, kind, namespace):
                     log.warning("%s ignores %s: its ServiceAccount may not %s a %s", component, namespace, verb, kind)
-                    raise NotYet
+                    raise Requeue
             if component == "executor":
                 for account in rbac.POD_ACCOUNTS:
                     await self._kube.ensure(manifest("ServiceAccount", namespace, account))
         scope.set(namespace, watched)
 
-    async def _follow_label(self, key: Key) -> None:
+    async def _reconcile_label(self, key: Key) -> None:
+        """Creates or deletes a namespace's FissionTenant, as its label and the tenancy mode ask."""
         namespace, name = self._namespaces.get(*key), key[1]
         if namespace is None or dig(namespace, "metadata.deletionTimestamp"):
             return
@@ -103,13 +109,13 @@ class Tenancy:
             tenants = [self._context.informers["FissionTenant"].get("", each) for each in self._tenants_of[name]]
             owners = {owner["uid"] for each in tenants for owner in dig(each, "metadata.ownerReferences", [])}
             if owners and namespace["metadata"]["uid"] not in owners:
-                raise NotYet  # the tenant of an earlier namespace of this name is on its way out
+                raise Requeue  # the tenant of an earlier namespace of this name is still being deleted
             if not tenants:
                 tenant = manifest("FissionTenant", None, name, spec={"namespace": name})
                 tenant["metadata"]["annotations"] = {_MANAGED_BY: "label"}
                 await self._kube.ensure(owned_by("Namespace", namespace, tenant))
 
-    async def _provision(self, key: Key) -> None:
+    async def _reconcile_tenant(self, key: Key) -> None:
         tenant = self._context.informers["FissionTenant"].get(*key)
         if tenant is None:
             return
@@ -140,23 +146,8 @@ class Tenancy:
         )
 
     def _keys(self, namespace: str) -> list[Json]:
+        if not (masters := self._context.master_secrets()):
+            return []
         services = {"fetcherKey": "fetcher", "builderKey": "builder", "storageKey": "storagesvc"}
-        return [
-            manifest(
-                "Secret",
-                namespace,
-                KEYS_SECRET,
-                stringData={
-                    field: service_key(master, service, namespace).hex() for field, service in services.items()
-                },
-            )
-            for master in self._context.master_secrets()[:1]
-        ]
-
-
-def set_finalizer(item: Json, finalizer: str, present: bool) -> None:
-    finalizers = item["metadata"].get("finalizers", [])
-    if present and finalizer not in finalizers and "deletionTimestamp" not in item["metadata"]:
-        item["metadata"]["finalizers"] = [*finalizers, finalizer]
-    elif not present and finalizer in finalizers:
-        finalizers.remove(finalizer)
+        keys = {field: service_key(masters[0], service, namespace).hex() for field, service in services.items()}
+        return [manifest("Secret", namespace, KEYS_SECRET, stringData=keys)]

@@ -1,4 +1,4 @@
-"""The timer and the kubewatcher, which call functions through the router."""
+"""The stand-ins for Fission's timer and kubewatcher, which call functions through the router."""
 
 import asyncio
 import json
@@ -9,10 +9,12 @@ import aiohttp
 from yarl import URL
 
 from fission_local.config import SYSTEM_NAMESPACE, Json
+from fission_local.kube import API_ERRORS
 from fission_local.standin import cron, signatures
-from fission_local.standin.context import Condition, Context, dig
-from fission_local.standin.informers import API_ERRORS, Key, NotYet, WorkQueue, background
+from fission_local.standin.context import Context
+from fission_local.standin.objects import Condition, Key, dig
 from fission_local.standin.router import SIGNING_SERVICE, direct_path
+from fission_local.standin.tasks import Requeue, WorkQueue, spawn
 
 _ATTEMPTS = 10
 _CALL_TIMEOUT = aiohttp.ClientTimeout(total=3600)
@@ -43,12 +45,14 @@ async def _publish(context: Context, trigger: Json, method: str, subpath: str, h
 
 
 class Timer:
+    """Calls the function of each TimeTrigger when its schedule is due."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._triggers = context.view("timer", "TimeTrigger")
-        self._scheduled: dict[Key, tuple[Json, cron.Every | cron.Calendar, int]] = {}
+        self._scheduled: dict[Key, tuple[Json, cron.Schedule, int]] = {}
         self._triggers.on_spec_change(WorkQueue(self._schedule).add)
-        background(self._tick())
+        spawn(self._tick())
 
     async def _schedule(self, key: Key) -> None:
         self._scheduled.pop(key, None)
@@ -60,9 +64,7 @@ class Timer:
             outcome = True, "CronRegistered", "trigger is firing on schedule"
         except ValueError as error:
             outcome = False, "InvalidCron", f"invalid cron schedule {trigger['spec']['cron']!r}: {error}"
-        await self._context.report(
-            "TimeTrigger", trigger, Condition("Scheduled", *outcome), Condition("Ready", *outcome)
-        )
+        await self._context.report("TimeTrigger", trigger, *Condition("Scheduled", *outcome).with_ready())
 
     async def _tick(self) -> None:
         done = int(time.time())
@@ -75,10 +77,12 @@ class Timer:
                 if any(schedule.is_due(second, since) for second in seconds):
                     method, subpath = dig(trigger, "spec.method", "GET"), dig(trigger, "spec.subpath", "")
                     headers = {"X-Fission-Timer-Name": trigger["metadata"]["name"]}
-                    background(_publish(self._context, trigger, method, subpath, headers, b""))
+                    spawn(_publish(self._context, trigger, method, subpath, headers, b""))
 
 
 class Kubewatcher:
+    """Calls the function of each KubernetesWatchTrigger with the events of the objects that it watches."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._triggers = context.view("kubewatcher", "KubernetesWatchTrigger")
@@ -95,13 +99,12 @@ class Kubewatcher:
         # The tenant controller grants the kubewatcher nothing, so an onboarded namespace needs a binding of its own.
         allowed = await self._context.kube.allows(SYSTEM_NAMESPACE, "fission-kubewatcher", "watch", kind, namespace)
         if allowed:
-            self._watches[key] = background(self._watch(trigger, kind))
+            self._watches[key] = spawn(self._watch(trigger, kind))
         refusal = f'{kind.lower()}s is forbidden: fission-kubewatcher cannot watch them in the namespace "{namespace}"'
         outcome = (True, "Subscribed", "watching") if allowed else (False, "WatchStartFailed", refusal)
-        conditions = Condition("Subscribed", *outcome), Condition("Ready", *outcome)
-        await self._context.report("KubernetesWatchTrigger", trigger, *conditions)
+        await self._context.report("KubernetesWatchTrigger", trigger, *Condition("Subscribed", *outcome).with_ready())
         if not allowed:
-            raise NotYet
+            raise Requeue
 
     async def _watch(self, trigger: Json, kind: str) -> None:
         """Starts with an ADDED event for each object there is."""
@@ -126,6 +129,4 @@ class Kubewatcher:
         # A typed Go client drops these two fields.
         body = json.dumps({field: value for field, value in item.items() if field not in ("kind", "apiVersion")})
         # Events go out in order, but one that is being tried again does not hold up the rest.
-        await asyncio.wait(
-            [background(_publish(self._context, trigger, "POST", "", headers, body.encode()))], timeout=1
-        )
+        await asyncio.wait([spawn(_publish(self._context, trigger, "POST", "", headers, body.encode()))], timeout=1)

@@ -1,7 +1,7 @@
-"""Servers that run in a pool's pods before a Function is given to them.
+"""Starts environment servers in a pool's pods before a Function needs them.
 
-In Fission every warm pod has one. Here a process for each would swamp a laptop, so only the last few pools in which a
-Function was changed get them, and only two: an edit takes one pod to test its code and one to serve it.
+In Fission every warm pod has one. Here a process for each would overload a laptop, so only the last few pools in which
+a Function was changed get them, and only two: an edit takes one pod to test its code and one to serve it.
 """
 
 import asyncio
@@ -11,31 +11,35 @@ from contextlib import suppress
 
 from fission_local import runtimes
 from fission_local.config import Json
+from fission_local.kube import API_ERRORS
 from fission_local.standin.containers import MissingSource
 from fission_local.standin.context import Context
-from fission_local.standin.informers import API_ERRORS, Key, background, key_of
 from fission_local.standin.instances import Instance, SpecializationError
 from fission_local.standin.kubelet import Kubelet
+from fission_local.standin.objects import Key, key_of
+from fission_local.standin.tasks import spawn
 from fission_local.tools import ToolError
 
 _PER_POOL = 2
-_MOST_POOLS = 4
-# So that they do not take the processor from a pod that is about to load its code.
+_MAX_POOLS = 4
+# The delay before a refill, so that new servers do not take the processor from a pod that is about to load its code.
 _PAUSE_SECONDS = 0.5
 
 
 class WarmServers:
+    """The servers that were started ahead of time, by pod, until the launcher takes them."""
+
     def __init__(self, context: Context, kubelet: Kubelet, free_pods: Callable[[Json], list[Json]]) -> None:
         """`free_pods` gives an Environment's warm pods."""
         self._context, self._kubelet, self._free_pods = context, kubelet, free_pods
         self._timers: dict[str, asyncio.TimerHandle | None] = {}
         self._servers: dict[Key, tuple[Json, Instance, asyncio.Task[None]]] = {}
-        context.informers["Pod"].subscribe(lambda old, new: None if new else self._discard(key_of(old or {})))
+        context.informers["Pod"].on_delete(lambda pod: self._discard(key_of(pod)))
 
     def keep_for(self, environment: Json) -> None:
         uid = environment["metadata"]["uid"]
         self._timers[uid] = self._timers.pop(uid, None)  # The newest is last.
-        if len(self._timers) > _MOST_POOLS:
+        if len(self._timers) > _MAX_POOLS:
             if timer := self._timers.pop(oldest := next(iter(self._timers))):
                 timer.cancel()
             for key, (_, instance, _) in list(self._servers.items()):
@@ -75,7 +79,8 @@ class WarmServers:
                 self._servers[key_of(pod)] = environment["spec"], instance, starting
 
     async def _start(self, instance: Instance, environment: Json) -> None:
-        with suppress(SpecializationError, MissingSource, ToolError, OSError, *API_ERRORS):  # Its first use reports it.
+        # A failure is reported when the pod is first used.
+        with suppress(SpecializationError, MissingSource, ToolError, OSError, *API_ERRORS):
             async with asyncio.timeout(120):
                 if runtime := runtimes.for_image(environment["spec"]["runtime"]["image"]):
                     await instance.start_server(environment, runtime, is_pooled=True)
@@ -86,4 +91,4 @@ class WarmServers:
             await instance.stop_server()
 
         if key in self._servers:
-            background(stop(*self._servers.pop(key)[1:]))
+            spawn(stop(*self._servers.pop(key)[1:]))

@@ -1,3 +1,5 @@
+"""The namespace that the tests of the stand-in share."""
+
 import pytest
 
 from tests.local.objects import environment

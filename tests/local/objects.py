@@ -1,4 +1,4 @@
-"""Fission objects as kubectl would send them, and calls to the router. Nothing here comes from the client."""
+"""Builds Fission objects as kubectl would send them, and calls the router. It uses nothing from pulumi_fission."""
 
 import base64
 import hashlib
@@ -23,7 +23,7 @@ def resource(kind, namespace, name, /, **spec):
     }
 
 
-def core(kind, namespace, name, **fields):
+def core_object(kind, namespace, name, **fields):
     return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, **fields}
 
 
@@ -48,7 +48,7 @@ def zipped(files):
     return content.getvalue()
 
 
-def answering(text):
+def code_returning(text):
     return f"def main():\n    return {text!r}\n"
 
 
@@ -97,7 +97,7 @@ def route(cluster, namespace, name):
     return url
 
 
-def settle(cluster, namespace):
+def wait_for_standin(cluster, namespace):
     """Returns when the stand-in has seen every change so far: a later one has reached the router."""
     name = f"marker-{time.monotonic_ns()}"
     cluster.apply(function(namespace, name))
@@ -105,6 +105,7 @@ def settle(cluster, namespace):
 
 
 def failure(url):
+    """The cause that the router gives for a call that fails with 500."""
     response = http.get(url, headers={"X-Fission-Debug": "true"})
     assert response.status_code == 500, response.text
     return response.json()["message"]
@@ -131,6 +132,7 @@ def logs_of(cluster, namespace, name):
 
 
 def signed(cluster, service, method, url, namespace=None, age=0, **options):
+    """A request with Fission's internal signature for `service`, made `age` seconds ago."""
     master = base64.b64decode(cluster.get("Secret", "fission", "fission-internal-auth")["data"]["secret"])
     info = ":".join(filter(None, ("fission-internal-v1", service, namespace)))
     key = hmac.digest(hmac.digest(bytes(32), master, "sha256"), info.encode() + b"\x01", "sha256")

@@ -1,3 +1,5 @@
+"""The stand-in's parser for the schedules of TimeTriggers."""
+
 from datetime import UTC, datetime
 
 import pytest

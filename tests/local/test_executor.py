@@ -9,9 +9,9 @@ import pytest
 
 from tests.local.objects import (
     ECHO,
-    answering,
     by_name,
-    core,
+    code_returning,
+    core_object,
     deploy,
     environment,
     failure,
@@ -22,17 +22,17 @@ from tests.local.objects import (
     pods_of,
     reason,
     resource,
-    settle,
+    wait_for_standin,
     zipped,
 )
 from tests.support import eventually
 
 
 def test_old_code_answers_until_the_function_changes(cluster, ns):
-    url = deploy(cluster, ns, "hello", answering("old"))
+    url = deploy(cluster, ns, "hello", code_returning("old"))
     assert http.get(url).text == "old"
-    cluster.apply(package(ns, "hello", answering("new")))
-    settle(cluster, ns)
+    cluster.apply(package(ns, "hello", code_returning("new")))
+    wait_for_standin(cluster, ns)
     assert http.get(url).text == "old"
     cluster.patch("Function", ns, "hello", {"spec": {"package": {"packageref": {"resourceversion": "2"}}}})
     eventually(lambda: http.get(url).text == "new")
@@ -82,9 +82,9 @@ def test_secrets_are_files_and_an_edit_recycles_the_pod(cluster, ns):
     code = f"import os\ndef main():\n    return open(os.environ['FISSION_SECRETS_DIR'] + '/{ns}/key/value').read()"
     url = deploy(cluster, ns, "reader", code, secrets=[{"name": "key", "namespace": ns}])
     assert "was not found" in failure(url)
-    cluster.apply(core("Secret", ns, "key", stringData={"value": "one"}))
+    cluster.apply(core_object("Secret", ns, "key", stringData={"value": "one"}))
     assert http.get(url).text == "one"
-    cluster.apply(core("Secret", ns, "key", stringData={"value": "two"}))
+    cluster.apply(core_object("Secret", ns, "key", stringData={"value": "two"}))
     eventually(lambda: http.get(url).text == "two")
 
 
@@ -100,12 +100,12 @@ def test_newdeploy_starts_without_a_call_and_comes_back(cluster, ns):
 
 def test_new_code_does_not_reach_a_deployment_whose_labels_have_changed(cluster, ns):
     running = {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}
-    url = deploy(cluster, ns, "stranded", answering("old"), execution=running)
+    url = deploy(cluster, ns, "stranded", code_returning("old"), execution=running)
     assert http.get(url).text == "old"
-    cluster.apply(package(ns, "stranded", answering("new")))
+    cluster.apply(package(ns, "stranded", code_returning("new")))
     restamp = {"spec": {"package": {"packageref": {"resourceversion": "2"}}}}
     cluster.patch("Function", ns, "stranded", restamp | {"metadata": {"labels": {"team": "a"}}})
-    settle(cluster, ns)
+    wait_for_standin(cluster, ns)
     assert http.get(url).text == "old"
     cluster.patch("Function", ns, "stranded", {"metadata": {"labels": None}})
     eventually(lambda: http.get(url).text == "new")
@@ -131,9 +131,9 @@ def link():
 @pytest.mark.parametrize(
     ("name", "archive", "cause"),
     [
-        ("linked", literal(zipped({"main.py": answering(""), link(): "main.py"})), "is a symlink"),
-        ("escaping", literal(zipped({"../main.py": answering("")})), "escapes destination"),
-        ("nested", literal(zipped({"top/main.py": answering("")})), "error specializing"),
+        ("linked", literal(zipped({"main.py": code_returning(""), link(): "main.py"})), "is a symlink"),
+        ("escaping", literal(zipped({"../main.py": code_returning("")})), "escapes destination"),
+        ("nested", literal(zipped({"top/main.py": code_returning("")})), "error specializing"),
         ("lost", {"type": "url", "url": "http://storagesvc.fission/v1/archive?id=gone"}, "404"),
     ],
 )
@@ -144,7 +144,7 @@ def test_the_fetcher_refuses(cluster, ns, name, archive, cause):
 
 def test_pools_count_against_the_quota(cluster, namespace):
     cluster.apply(
-        core("ResourceQuota", namespace, "quota", spec={"hard": {"pods": 2, "count/functions.fission.io": 1}})
+        core_object("ResourceQuota", namespace, "quota", spec={"hard": {"pods": 2, "count/functions.fission.io": 1}})
     )
     eventually(lambda: len(cluster.get("quota", namespace, "quota")["status"].get("used", {})) == 2)
     cluster.apply(environment(namespace, poolsize=3), function(namespace, "one"))
@@ -158,8 +158,8 @@ def test_pools_count_against_the_quota(cluster, namespace):
 
 def test_a_namespace_is_ignored_until_it_is_a_tenant(cluster, ns):
     other = cluster.new_namespace(watched=False)
-    cluster.apply(package(other, "early", answering("")))
-    settle(cluster, ns)
+    cluster.apply(package(other, "early", code_returning("")))
+    wait_for_standin(cluster, ns)
     assert "status" not in cluster.get("Package", other, "early")
     tenant = {"apiVersion": "fission.io/v1", "kind": "FissionTenant", "metadata": {"name": f"for-{other}"}}
     cluster.apply(tenant | {"spec": {"namespace": other}})

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.local.objects import (
-    answering,
     build_status,
     by_name,
+    code_returning,
     deploy,
     environment,
     function,
@@ -14,7 +14,7 @@ from tests.local.objects import (
     package,
     resource,
     route,
-    settle,
+    wait_for_standin,
     zipped,
 )
 from tests.support import eventually
@@ -27,7 +27,7 @@ def cluster(clusters):
 
 
 def test_nothing_is_signed_and_nothing_has_conditions(cluster, ns):
-    deploy(cluster, ns, "hello", answering("hello"))
+    deploy(cluster, ns, "hello", code_returning("hello"))
     assert http.get(f"{cluster.router_url}/fission-function/{ns}/hello").text == "hello"
     assert http.get(f"{cluster.storage_url}/v1/archive").status_code == 200
     assert http.get(f"{cluster.router_url}/_version").json()["Build"]["Version"] == "v1.22.0"
@@ -45,13 +45,13 @@ def test_the_webhook_checks_names_and_schedules(cluster, ns):
 
 def test_a_rebuild_needs_pending_on_the_package_itself(cluster, ns):
     def source(text):
-        return {"source": literal(zipped({"main.py": answering(text)}))}
+        return {"source": literal(zipped({"main.py": code_returning(text)}))}
 
     cluster.apply(function(ns, "made"), package(ns, "made", **source("one")))
     eventually(lambda: build_status(cluster, ns, "made") == "succeeded")
     url = route(cluster, ns, "made")
     cluster.patch("Package", ns, "made", {"spec": source("two")})
-    settle(cluster, ns)
+    wait_for_standin(cluster, ns)
     assert http.get(url).text == "one"
     cluster.patch("Package", ns, "made", {"status": {"buildstatus": "pending"}})
     eventually(lambda: http.get(url).text == "two")
@@ -59,10 +59,10 @@ def test_a_rebuild_needs_pending_on_the_package_itself(cluster, ns):
 
 def test_a_namespace_needs_both_the_variable_and_the_roles(cluster, ns):
     other = cluster.new_namespace(watched=False)
-    cluster.apply(environment(other), package(other, "hello", answering("hello")), function(other, "hello"))
+    cluster.apply(environment(other), package(other, "hello", code_returning("hello")), function(other, "hello"))
     url = f"{cluster.router_url}/fission-function/{other}/hello"
     list_on_deployments(cluster, other)
-    settle(cluster, ns)
+    wait_for_standin(cluster, ns)
     assert http.get(url).status_code == 404
     grant_access(cluster, other)
     eventually(lambda: http.get(url).text == "hello")

@@ -7,9 +7,9 @@ from urllib.parse import quote_plus
 import pytest
 
 from tests.local.objects import (
-    answering,
     build_status,
     by_name,
+    code_returning,
     deploy,
     environment,
     failure,
@@ -19,9 +19,9 @@ from tests.local.objects import (
     package,
     resource,
     route,
-    settle,
     signed,
     trigger,
+    wait_for_standin,
     zipped,
 )
 from tests.support import CRD_FOLDERS, eventually
@@ -30,7 +30,7 @@ COPY = 'cp -r "$SRC_PKG" "$DEPLOY_PKG"'
 
 
 def source(namespace, name, text, script=COPY, **spec):
-    files = {"main.py": answering(text), "build.sh": script}
+    files = {"main.py": code_returning(text), "build.sh": script}
     return package(namespace, name, **{"source": literal(zipped(files)), "buildcmd": "sh build.sh"} | spec)
 
 
@@ -62,7 +62,7 @@ def test_storage_demands_signatures_and_keeps_tenants_apart(cluster, ns):
     def send(method, query="", **options):
         return http.send(signed(cluster, "storagesvc", method, f"{cluster.storage_url}/v1/archive{query}", **options))
 
-    content = answering("stored").encode()
+    content = code_returning("stored").encode()
     upload = {"files": {"uploadfile": ("code", content)}, "headers": {"X-File-Size": str(len(content))}}
     assert http.post(f"{cluster.storage_url}/v1/archive", **upload).status_code == 401
     assert send("POST", files=upload["files"]).status_code == 400
@@ -97,7 +97,7 @@ def test_a_rebuild_needs_pending_on_the_status_subresource(cluster, ns):
     cluster.patch(
         "Package", ns, "made", {"spec": source(ns, "made", "two")["spec"], "status": {"buildstatus": "pending"}}
     )
-    settle(cluster, ns)
+    wait_for_standin(cluster, ns)
     assert (build_status(cluster, ns, "made"), http.get(url).text) == ("succeeded", "one")
     cluster.patch("Package", ns, "made", {"status": {"buildstatus": "pending"}}, "status")
     eventually(lambda: http.get(url).text == "two")
@@ -126,7 +126,7 @@ def test_builds_wait_for_a_builder_and_stall_after_a_label_edit(cluster, namespa
     cluster.patch("Environment", namespace, "python", {"metadata": {"labels": {"team": "a"}}})
     cluster.apply(source(namespace, "second", ""))
     eventually(lambda: build_status(cluster, namespace, "second"))
-    settle(cluster, namespace)
+    wait_for_standin(cluster, namespace)
     assert build_status(cluster, namespace, "second") == "pending"
     cluster.patch("Environment", namespace, "python", {"spec": {"terminationGracePeriod": 5}})
     assert built(cluster, namespace, "second")["buildstatus"] == "succeeded"
@@ -142,7 +142,7 @@ if "main" in CRD_FOLDERS:
             environment(namespace, builds=True), source(namespace, "made", "one"), function(namespace, "made")
         )
         built(cluster, namespace, "made")
-        urls = route(cluster, namespace, "made"), deploy(cluster, namespace, "plain", answering("one"))
+        urls = route(cluster, namespace, "made"), deploy(cluster, namespace, "plain", code_returning("one"))
         assert [http.get(url).text for url in urls] == ["one", "one"]
-        cluster.apply(source(namespace, "made", "two"), package(namespace, "plain", answering("two")))
+        cluster.apply(source(namespace, "made", "two"), package(namespace, "plain", code_returning("two")))
         eventually(lambda: [http.get(url).text for url in urls] == ["two", "two"])

@@ -8,9 +8,9 @@ import pytest
 
 from tests.local.objects import (
     ECHO,
-    answering,
     by_name,
-    core,
+    code_returning,
+    core_object,
     deploy,
     function,
     http,
@@ -52,7 +52,7 @@ def test_a_function_sees_the_root_path_and_fissions_headers(cluster, ns, echo):
 
 
 def test_prefixes_variables_and_hosts(cluster, ns, echo):
-    deploy(cluster, ns, "other", answering("other"))
+    deploy(cluster, ns, "other", code_returning("other"))
     admitted(
         cluster,
         trigger(ns, "short", "echo", relativeurl="", prefix=f"/{ns}/a"),
@@ -141,6 +141,8 @@ def test_a_watch_trigger_fires_and_takes_no_label_selector(cluster, ns):
     with pytest.raises(AssertionError, match="LabelSelector"):
         cluster.apply(resource("KubernetesWatchTrigger", ns, "services", labelselector={"app": "a"}, **spec))
     cluster.apply(resource("KubernetesWatchTrigger", ns, "services", **spec))
-    cluster.kubectl("create", "-f", "-", input=json.dumps(core("Service", ns, "noticed", spec={"clusterIP": "None"})))
+    cluster.kubectl(
+        "create", "-f", "-", input=json.dumps(core_object("Service", ns, "noticed", spec={"clusterIP": "None"}))
+    )
     eventually(lambda: "'name': 'noticed'" in logs_of(cluster, ns, "watcher"))
     assert "X-Kubernetes-Event-Type: ADDED" in logs_of(cluster, ns, "watcher")

@@ -1,3 +1,5 @@
+"""A running server for the tests of each language's stand-in image."""
+
 import pytest
 
 from tests.runtimes.pods import running

@@ -11,7 +11,7 @@ from fission_local.runtimes import RUNTIMES
 
 
 def lay_out(target, package):
-    """A package is a raw file (text or bytes) or a folder ({path: text})."""
+    """Writes a package at `target`: one file (text or bytes), or a folder ({path: text})."""
     files = {target / name: text for name, text in package.items()} if isinstance(package, dict) else {target: package}
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -20,6 +20,8 @@ def lay_out(target, package):
 
 
 class Pod(httpx.Client):
+    """An HTTP client for one running server, which can also specialize it and read its log."""
+
     def __init__(self, root, port, process):
         super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False, verify=False)
         self.root, self.process = root, process

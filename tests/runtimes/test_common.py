@@ -97,13 +97,13 @@ def test_an_unusable_cache_is_named(tmp_path, monkeypatch):
 
 
 def test_one_caller_fills_a_folder_and_a_failed_attempt_leaves_nothing(tmp_path):
-    folder, together = tmp_path / "tool", threading.Barrier(8)
+    folder, barrier = tmp_path / "tool", threading.Barrier(8)
     with pytest.raises(RuntimeError), tools.once(folder):
         (folder / "half").touch()
         raise RuntimeError
 
     def use(_):
-        together.wait(60)
+        barrier.wait(60)
         with tools.once(folder) as needed:
             if needed:
                 (folder / "whole").touch()

@@ -1,3 +1,5 @@
+"""The stand-in for Fission's Go images."""
+
 import httpx
 import pytest
 

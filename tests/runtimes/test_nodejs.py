@@ -1,3 +1,5 @@
+"""The stand-in for Fission's Node.js images."""
+
 import gzip
 import json
 

@@ -1,3 +1,5 @@
+"""The stand-in for Fission's Perl images."""
+
 import pytest
 
 pytestmark = pytest.mark.slow

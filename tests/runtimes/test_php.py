@@ -1,3 +1,5 @@
+"""The stand-in for Fission's PHP images."""
+
 import httpx
 import pytest
 

@@ -1,3 +1,5 @@
+"""The stand-in for Fission's Python images."""
+
 import zipfile
 
 import pytest

@@ -1,3 +1,5 @@
+"""The stand-in for Fission's Ruby images."""
+
 import pytest
 
 from tests.runtimes.pods import build

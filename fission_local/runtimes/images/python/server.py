@@ -56,17 +56,17 @@ class Server(flask.Flask):
         return ""
 
     def specialize_v2(self) -> str:
-        self.load(asked := flask.request.get_json())
-        STATE.write_text(json.dumps(asked))
+        self.load(load_request := flask.request.get_json())
+        STATE.write_text(json.dumps(load_request))
         return ""
 
-    def load(self, asked: dict[str, str]) -> None:
-        module_name, dot, function_name = (asked["functionName"] or "main").rpartition(".")
-        if Path(asked["filepath"]).is_dir():
-            sys.path.append(asked["filepath"])
+    def load(self, load_request: dict[str, str]) -> None:
+        module_name, dot, function_name = (load_request["functionName"] or "main").rpartition(".")
+        if Path(load_request["filepath"]).is_dir():
+            sys.path.append(load_request["filepath"])
             module = importlib.import_module(module_name if dot else "main")
         else:
-            module = load_file(asked["filepath"])
+            module = load_file(load_request["filepath"])
         self.handler = getattr(module, function_name)
 
     def call(self, path: str = "") -> Any:
@@ -120,7 +120,7 @@ def read_request(client: socket.socket, stream: io.BufferedReader) -> dict[str, 
     }
 
 
-def answer(client: socket.socket, environ: dict[str, Any]) -> None:
+def respond(client: socket.socket, environ: dict[str, Any]) -> None:
     head: list[str] = []
 
     def start_response(status: str, headers: list[tuple[str, str]], exc_info: object = None) -> Any:
@@ -147,14 +147,14 @@ def serve_one(client: socket.socket, stream: io.BufferedReader) -> bool:
     except (OSError, ValueError):
         return False
     try:
-        answer(client, environ)
+        respond(client, environ)
     except Exception:
         app.logger.exception("The reply could not be sent")
         return False
     return bool(environ["SERVER_PROTOCOL"] == "HTTP/1.1" and environ.get("HTTP_CONNECTION", "").lower() != "close")
 
 
-def end(*_: object) -> None:
+def shut_down(*_: object) -> None:
     STATE.unlink(missing_ok=True)
     sys.exit(1)
 
@@ -183,5 +183,5 @@ if __name__ == "__main__":
     USERFUNC.mkdir(exist_ok=True)
     app = Server()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, end)
+        signal.signal(number, shut_down)
     serve_forever(int(os.environ["RUNTIME_PORT"]))
