@@ -1,3 +1,5 @@
+/** How Vite bundles the UI, and which paths its development server passes to the console. */
+
 import { defineConfig } from "vite";
 
 const target = process.env.FISSION_CONSOLE_URL ?? "http://127.0.0.1:8090";

@@ -1,7 +1,9 @@
+/** The UI's entry point, which renders the sign-in page or the signed-in console. */
+
 import { effect } from "@preact/signals";
 import { QueryClientProvider } from "@tanstack/preact-query";
 import { options, render } from "preact";
-import { queries } from "./api/client";
+import { queryClient } from "./api/client";
 import { SignIn } from "./pages/SignIn";
 import { Routes } from "./shell/Routes";
 import { Shell } from "./shell/Shell";
@@ -9,17 +11,18 @@ import { session } from "./state/session";
 import "./styles/index.css";
 import { Toasts } from "./ui/Toasts";
 
-// A mutation takes its new function in an effect. Run after the paint, a quick Enter would submit the text before last.
+// Run effects at once, not after the paint. A mutation gets its new function in an effect, so a quick Enter would
+// otherwise submit the text as it was before the last keystroke.
 options.requestAnimationFrame = (runEffects) => queueMicrotask(runEffects);
 
 // Whoever signs in next must see nothing of the last tenant's.
 effect(() => {
-  if (!session.value) queries.clear();
+  if (!session.value) queryClient.clear();
 });
 
 function App() {
   return (
-    <QueryClientProvider client={queries}>
+    <QueryClientProvider client={queryClient}>
       {session.value ? (
         <Shell>
           <Routes />

@@ -1,3 +1,5 @@
+/** The typed client for the console's API, its errors, and the cache of its responses. */
+
 import { MutationCache, QueryClient } from "@tanstack/preact-query";
 import createClient from "openapi-fetch";
 import { endSession, session } from "../state/session";
@@ -21,10 +23,10 @@ export class ApiError extends Error {
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
 
-export const noAnswer = () => new ApiError(0, "The console did not answer. Check your connection and try again.");
+export const networkError = () => new ApiError(0, "The console did not answer. Check your connection and try again.");
 
-/** The error that a failed response stands for. A refused token also ends the session. */
-export function refusal(status: number, body: string): ApiError {
+/** The ApiError for a failed response. A refused token also ends the session. */
+export function responseError(status: number, body: string): ApiError {
   let detail = `The console answered with status ${status}. Try again in a moment.`;
   try {
     const parsed: Schemas["ErrorBody"] = JSON.parse(body);
@@ -37,32 +39,33 @@ export function refusal(status: number, body: string): ApiError {
   return new ApiError(status, detail);
 }
 
-export function credentials(): Record<string, string> {
+export function authHeaders(): Record<string, string> {
   const current = session.value;
   return current ? { Authorization: `Bearer ${current.token}`, "X-Auth-Env": current.env } : {};
 }
 
 async function send(request: Request): Promise<Response> {
-  for (const [name, value] of Object.entries(credentials())) request.headers.set(name, value);
-  // The limit is on the wait for the answer to begin: logs stream for as long as they are watched.
-  const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT);
-  const response = await fetch(request, { signal: AbortSignal.any([request.signal, patience.signal]) })
-    .catch((error) => Promise.reject(request.signal.aborted ? error : noAnswer()))
+  for (const [name, value] of Object.entries(authHeaders())) request.headers.set(name, value);
+  // The timeout ends when the response begins, because logs stream for as long as they are watched.
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT);
+  const response = await fetch(request, { signal: AbortSignal.any([request.signal, timeout.signal]) })
+    .catch((error) => Promise.reject(request.signal.aborted ? error : networkError()))
     .finally(() => clearTimeout(timer));
-  if (!response.ok) throw refusal(response.status, await response.text());
+  if (!response.ok) throw responseError(response.status, await response.text());
   return response;
 }
 
 /** The typed client. Every failure is thrown as an ApiError. */
 export const api = createClient<paths>({ fetch: send });
 
-export async function answer<T>(call: Promise<{ data?: T }>): Promise<T> {
+/** The body of a successful call. */
+export async function dataOf<T>(call: Promise<{ data?: T }>): Promise<T> {
   return (await call).data as T;
 }
 
 /** A streamed body as text, piece by piece. */
-export async function* textOf(stream: ReadableStream<Uint8Array> | null): AsyncGenerator<string> {
+export async function* readText(stream: ReadableStream<Uint8Array> | null): AsyncGenerator<string> {
   const reader = stream?.getReader();
   const decoder = new TextDecoder();
   while (reader) {
@@ -72,7 +75,7 @@ export async function* textOf(stream: ReadableStream<Uint8Array> | null): AsyncG
   }
 }
 
-export const queries: QueryClient = new QueryClient({
+export const queryClient: QueryClient = new QueryClient({
   defaultOptions: {
     queries: {
       staleTime: 3000,
@@ -84,7 +87,7 @@ export const queries: QueryClient = new QueryClient({
   // Nearly every change shows in several places, and only what is on screen is fetched again.
   mutationCache: new MutationCache({
     onSettled(_data, _error, _variables, _context, mutation) {
-      if (!mutation.meta?.changesNothing) queries.invalidateQueries();
+      if (!mutation.meta?.changesNothing) queryClient.invalidateQueries();
     },
   }),
 });

@@ -1,25 +1,31 @@
+/** The queries and request options that several pages share. */
+
 import { keepPreviousData, queryOptions, useIsMutating, useQuery } from "@tanstack/preact-query";
-import { answer, api, type Schemas } from "./client";
+import { api, dataOf, type Schemas } from "./client";
 import type { paths } from "./schema";
 
 export type FunctionSummary = Schemas["FunctionSummary"];
 export type FunctionDetail = Schemas["FunctionDetail"];
 
 export const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
-export const POLL = 15_000;
-const POLL_WHILE_BUILDING = 2000;
+export const POLL_MS = 15_000;
+const BUILD_POLL_MS = 2000;
 
 /** The parameters of a route under /functions/{name}. */
-export const named = (name: string) => ({ path: { name } });
+export const nameParam = (name: string) => ({ path: { name } });
 
-/** Refuses the change if the function is no longer as it was read. */
-export const unchanged = ({ name, etag }: FunctionSummary) => ({ params: named(name), headers: { "If-Match": etag } });
+/** Request options that make the server refuse a change if the function has changed since it was read. */
+export const ifUnchanged = (fn: FunctionSummary) => ({ params: nameParam(fn.name), headers: { "If-Match": fn.etag } });
+
+/** A query that is fetched again every few seconds while it is on screen. */
+export const usePolled = <T>(queryKey: unknown[], get: () => Promise<{ data?: T }>) =>
+  useQuery({ queryKey, queryFn: () => dataOf(get()), refetchInterval: POLL_MS });
 
 export function useFunctions() {
   return useQuery({
     queryKey: ["functions"],
-    queryFn: ({ signal }) => answer(api.GET("/console/api/functions", { signal })),
-    refetchInterval: ({ state }) => (state.data?.some((fn) => fn.state === "building") ? POLL_WHILE_BUILDING : POLL),
+    queryFn: ({ signal }) => dataOf(api.GET("/console/api/functions", { signal })),
+    refetchInterval: ({ state }) => (state.data?.some((fn) => fn.state === "building") ? BUILD_POLL_MS : POLL_MS),
   });
 }
 
@@ -28,31 +34,31 @@ export const useFunctionNames = () => useFunctions().data?.map(({ name }) => nam
 export const functionQuery = (name: string) =>
   queryOptions({
     queryKey: ["function", name],
-    queryFn: ({ signal }) => answer(api.GET("/console/api/functions/{name}", { params: named(name), signal })),
+    queryFn: ({ signal }) => dataOf(api.GET("/console/api/functions/{name}", { params: nameParam(name), signal })),
   });
 
 export function useFunction(name: string) {
-  // In the middle of a change there is nothing settled to read.
+  // Polling pauses during a change, which would be read half done.
   const changing = useIsMutating() > 0;
   return useQuery({
     ...functionQuery(name),
-    refetchInterval: ({ state }) => !changing && (state.data?.state === "building" ? POLL_WHILE_BUILDING : POLL),
+    refetchInterval: ({ state }) => !changing && (state.data?.state === "building" ? BUILD_POLL_MS : POLL_MS),
   });
 }
 
 export function useUsage(query: paths["/console/api/usage"]["get"]["parameters"]["query"]) {
   return useQuery({
     queryKey: ["usage", query],
-    queryFn: ({ signal }) => answer(api.GET("/console/api/usage", { params: { query }, signal })),
+    queryFn: ({ signal }) => dataOf(api.GET("/console/api/usage", { params: { query }, signal })),
     placeholderData: keepPreviousData,
-    refetchInterval: POLL,
+    refetchInterval: POLL_MS,
   });
 }
 
-export function useAssistantOffered(): boolean {
+export function useHasAssistant(): boolean {
   const status = useQuery({
     queryKey: ["assistant"],
-    queryFn: () => answer(api.GET("/console/api/ai/status")),
+    queryFn: () => dataOf(api.GET("/console/api/ai/status")),
     staleTime: "static",
   });
   return status.data?.configured ?? false;

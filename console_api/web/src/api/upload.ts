@@ -1,4 +1,6 @@
-import { credentials, noAnswer, refusal, WRITE_TIMEOUT } from "./client";
+/** Sends files to the API as multipart forms. */
+
+import { authHeaders, networkError, responseError, WRITE_TIMEOUT } from "./client";
 
 type Fields = Record<string, string | File | undefined>;
 
@@ -18,7 +20,7 @@ function formOf(fields: Fields): FormData {
   return form;
 }
 
-/** What the typed client needs to send a file, which the generated types call a string. */
+/** Request options that send a file through the typed client, whose generated types call a file a string. */
 export const multipart = (fields: Fields) => ({ body: { archive: "" }, bodySerializer: () => formOf(fields) });
 
 /** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
@@ -27,17 +29,17 @@ export function upload<T>({ method, url, fields, headers, onProgress }: Upload):
     const request = new XMLHttpRequest();
     request.open(method, url);
     request.timeout = WRITE_TIMEOUT;
-    for (const [name, value] of Object.entries({ ...credentials(), ...headers })) request.setRequestHeader(name, value);
+    for (const [name, value] of Object.entries({ ...authHeaders(), ...headers })) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
     request.upload.onload = () => onProgress(1);
-    request.onerror = request.ontimeout = request.onabort = () => reject(noAnswer());
+    request.onerror = request.ontimeout = request.onabort = () => reject(networkError());
     request.onload = () => {
       try {
         if (request.status < 300) return resolve(JSON.parse(request.responseText));
       } catch {
-        // Not the console's answer, so it is reported like a refusal.
+        // The body is not the console's JSON, so it is reported as a failure.
       }
-      reject(refusal(request.status, request.responseText));
+      reject(responseError(request.status, request.responseText));
     };
     onProgress(0);
     request.send(formOf(fields));

@@ -1,3 +1,5 @@
+/** A bar or line chart over time, drawn by uPlot. */
+
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
@@ -35,15 +37,15 @@ export function Chart(props: Props) {
   useLayoutEffect(() => {
     const element = host.current;
     if (!element) return;
-    const made = new uPlot(options(latest.current, element), data(latest.current), element);
+    const created = new uPlot(options(latest.current, element), data(latest.current), element);
     const resizer = new ResizeObserver(([entry]) =>
-      made.setSize({ width: entry?.contentRect.width ?? 0, height: HEIGHT }),
+      created.setSize({ width: entry?.contentRect.width ?? 0, height: HEIGHT }),
     );
     resizer.observe(element);
-    plot.current = made;
+    plot.current = created;
     return () => {
       resizer.disconnect();
-      made.destroy();
+      created.destroy();
     };
   }, [currentTheme]);
 
@@ -54,8 +56,8 @@ export function Chart(props: Props) {
 
 const data = ({ seconds, series }: Props): uPlot.AlignedData => [seconds, ...series.map(({ values }) => values)];
 
-/** A canvas knows no CSS variables, so the browser is asked what one comes to. */
-function resolve(colour: string, element: HTMLElement): string {
+/** The computed value of a colour variable, since a canvas cannot use CSS variables. */
+function resolveColour(colour: string, element: HTMLElement): string {
   element.style.color = `var(--${colour})`;
   const resolved = getComputedStyle(element).color;
   element.style.color = "";
@@ -63,12 +65,16 @@ function resolve(colour: string, element: HTMLElement): string {
 }
 
 function options({ kind, series, format }: Props, element: HTMLElement): uPlot.Options {
-  const axis = { stroke: resolve("muted", element), font: '11px "Inter Variable", sans-serif', ticks: { show: false } };
+  const axis = {
+    stroke: resolveColour("muted", element),
+    font: '11px "Inter Variable", sans-serif',
+    ticks: { show: false },
+  };
   return {
     width: 300,
     height: HEIGHT,
     cursor: { y: false, drag: { x: false }, points: { size: 7 } },
-    legend: { markers: { width: 0, fill: (_, index) => resolve(series[index - 1]?.colour ?? "muted", element) } },
+    legend: { markers: { width: 0, fill: (_, index) => resolveColour(series[index - 1]?.colour ?? "muted", element) } },
     scales: {
       // Half a bucket of room on each side, or the first and last bars would be cut.
       x: {
@@ -91,14 +97,14 @@ function options({ kind, series, format }: Props, element: HTMLElement): uPlot.O
         ...axis,
         size: 58,
         incrs: WHOLE_STEPS,
-        grid: { stroke: resolve("line", element), width: 1 },
+        grid: { stroke: resolveColour("line", element), width: 1 },
         values: (_, ticks) => ticks.map(format),
       },
     ],
     series: [
       { value: (_, time) => (time == null ? "" : `${day.format(time * 1000)}, ${clock.format(time * 1000)}`) },
       ...series.map(({ label, colour }): uPlot.Series => {
-        const paint = resolve(colour, element);
+        const paint = resolveColour(colour, element);
         const common = {
           label,
           stroke: paint,
@@ -112,14 +118,14 @@ function options({ kind, series, format }: Props, element: HTMLElement): uPlot.O
               points: { show: false },
               paths: uPlot.paths.bars?.({ size: [0.7, 22], radius: 0.2 }),
             }
-          : { ...common, width: 1.75, points: { show: false, size: 5, fill: paint, filter: lonePoints } };
+          : { ...common, width: 1.75, points: { show: false, size: 5, fill: paint, filter: isolatedPoints } };
       }),
     ],
   };
 }
 
-/** A value between two gaps has no line to stand on, so it is drawn as a point. */
-function lonePoints(plot: uPlot, index: number): number[] {
+/** The indexes of values with a gap on both sides. No line reaches them, so they are drawn as points. */
+function isolatedPoints(plot: uPlot, index: number): number[] {
   const values = Array.from(plot.data[index] ?? []);
   return values.flatMap((value, at) => (value != null && values[at - 1] == null && values[at + 1] == null ? [at] : []));
 }

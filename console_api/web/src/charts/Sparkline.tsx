@@ -1,3 +1,5 @@
+/** A small bar chart for a table cell. */
+
 const HEIGHT = 22;
 const WIDTH = 84;
 

@@ -1,3 +1,5 @@
+/** A read-only view of the differences between two versions of one file. */
+
 import { unifiedMergeView } from "@codemirror/merge";
 import { EditorState } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
@@ -29,7 +31,7 @@ export function Diff({ filename, before, after }: { filename: string; before: st
           ],
         }),
     );
-    return () => void view.then((made) => made.destroy());
+    return () => void view.then((created) => created.destroy());
   }, [filename, before, after]);
 
   return <div class="editor" ref={host} />;

@@ -1,3 +1,5 @@
+/** The code editor: CodeMirror as a controlled component. */
+
 import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
@@ -34,7 +36,7 @@ interface Props {
 
 const fromProps = Annotation.define<boolean>();
 
-/** Left to itself, Chromium keeps the replaced text's look in a style attribute, which the security policy refuses. */
+/** Handles typing over a selection. Chromium would add a style attribute, which the security policy refuses. */
 const typeOverSelection = EditorView.domEventHandlers({
   beforeinput({ inputType, data: text }, view) {
     const { state } = view;
@@ -104,13 +106,13 @@ export function Editor({ filename, value, onValue, problems, hint = "" }: Props)
   useLayoutEffect(() => {
     const state = view.current?.state;
     if (!state) return;
-    view.current?.dispatch(setDiagnostics(state, problems?.map((problem) => locate(problem, state.doc)) ?? []));
+    view.current?.dispatch(setDiagnostics(state, problems?.map((problem) => toDiagnostic(problem, state.doc)) ?? []));
   }, [problems]);
 
   return <div class="editor" ref={host} />;
 }
 
-function locate({ line: number, message }: Problem, doc: Text): Diagnostic {
+function toDiagnostic({ line: number, message }: Problem, doc: Text): Diagnostic {
   const line = doc.line(Math.min(Math.max(number ?? 1, 1), doc.lines));
   return { from: line.from + Math.max(line.text.search(/\S/), 0), to: line.to, severity: "error", message };
 }

@@ -1,3 +1,5 @@
+/** The CodeMirror grammars, theme and extensions that the editor and the diff share. */
+
 import { HighlightStyle, type LanguageSupport, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, lineNumbers } from "@codemirror/view";

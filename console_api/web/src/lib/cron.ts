@@ -1,3 +1,5 @@
+/** Describes a cron schedule in words. */
+
 import cronstrue from "cronstrue";
 
 const DESCRIPTORS: Record<string, string> = {

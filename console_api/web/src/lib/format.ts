@@ -1,3 +1,5 @@
+/** Formats durations, dates, counts and sizes for display. */
+
 const UNITS = [
   ["d", 86_400],
   ["h", 3600],
@@ -6,7 +8,7 @@ const UNITS = [
 ] as const;
 
 /** A length of time in its largest units: `3h 20m`. */
-export function span(milliseconds: number, units = 2): string {
+export function duration(milliseconds: number, units = 2): string {
   let seconds = Math.max(0, Math.floor(milliseconds / 1000));
   const first = UNITS.findIndex(([, size]) => seconds >= size);
   if (first < 0) return "0s";
@@ -18,10 +20,10 @@ export function span(milliseconds: number, units = 2): string {
   return parts.filter(Boolean).join(" ");
 }
 
-export function relative(moment: number, now: number): string {
-  if (moment > now + 5000) return `in ${span(moment - now)}`;
+export function relativeTime(moment: number, now: number): string {
+  if (moment > now + 5000) return `in ${duration(moment - now)}`;
   if (moment > now) return "now";
-  return now - moment < 60_000 ? "just now" : `${span(now - moment, 1)} ago`;
+  return now - moment < 60_000 ? "just now" : `${duration(now - moment, 1)} ago`;
 }
 
 const dateTimeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });

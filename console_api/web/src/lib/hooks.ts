@@ -1,3 +1,5 @@
+/** General hooks for debouncing, keyboard shortcuts, the URL and the browser tab. */
+
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useSearchParams } from "wouter-preact";
 
@@ -11,29 +13,34 @@ export function useLatest<T>(value: T) {
 }
 
 export function useDebounced<T>(value: T, milliseconds: number): T {
-  const [settled, setSettled] = useState(value);
+  const [debounced, setDebounced] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), milliseconds);
+    const timer = setTimeout(() => setDebounced(value), milliseconds);
     return () => clearTimeout(timer);
   }, [value, milliseconds]);
-  return settled;
+  return debounced;
+}
+
+/** Calls the latest `listener` for these events, in the capture phase, for as long as the component is mounted. */
+export function useWindowEvents<E extends Event>(types: string[], listener: (event: E) => void) {
+  const latest = useLatest(listener);
+  useEffect(() => {
+    const stop = new AbortController();
+    const options = { capture: true, signal: stop.signal };
+    for (const type of types) addEventListener(type, (event) => latest.current(event as E), options);
+    return () => stop.abort();
+  }, []);
 }
 
 /** `mod+s` works anywhere on the page; a bare key only outside text fields. Neither works behind a dialog. */
 export function useShortcut(shortcut: string, action: () => void) {
-  const latest = useLatest(action);
-  useEffect(() => {
-    const listen = (event: KeyboardEvent) => {
-      const mod = event.ctrlKey || event.metaKey;
-      if (`${mod ? "mod+" : ""}${event.key?.toLowerCase()}` !== shortcut || event.altKey) return;
-      if (mod ? event.shiftKey : (event.target as Element).closest("input, textarea, select, [contenteditable]"))
-        return;
-      event.preventDefault();
-      if (!event.repeat && !document.querySelector("dialog[open]")) latest.current();
-    };
-    addEventListener("keydown", listen, true);
-    return () => removeEventListener("keydown", listen, true);
-  }, [shortcut, latest]);
+  useWindowEvents(["keydown"], (event: KeyboardEvent) => {
+    const mod = event.ctrlKey || event.metaKey;
+    if (`${mod ? "mod+" : ""}${event.key?.toLowerCase()}` !== shortcut || event.altKey) return;
+    if (mod ? event.shiftKey : (event.target as Element).closest("input, textarea, select, [contenteditable]")) return;
+    event.preventDefault();
+    if (!event.repeat && !document.querySelector("dialog[open]")) action();
+  });
 }
 
 export function useTitle(title: string) {
@@ -42,8 +49,8 @@ export function useTitle(title: string) {
   }, [title]);
 }
 
-/** View state that lives in the address, so that links and the back button keep it. Empty values are dropped. */
-export function useAddressState() {
+/** View state that is kept in the URL's query, so that links and the back button keep it. Empty values are dropped. */
+export function useUrlState() {
   const [params, setParams] = useSearchParams();
   const update = (changes: Record<string, string>, { replace = true } = {}) => {
     const next = Object.entries({ ...Object.fromEntries(params), ...changes }).filter(([, value]) => value);
@@ -54,21 +61,12 @@ export function useAddressState() {
 
 /** Makes the browser ask before a tab with unsaved work is closed or reloaded. */
 export function useUnloadWarning(unsaved: boolean) {
-  useEffect(() => {
-    if (!unsaved) return;
-    const warn = (event: BeforeUnloadEvent) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [unsaved]);
+  useWindowEvents(["beforeunload"], (event) => unsaved && event.preventDefault());
 }
 
 /** False while the tab is in the background. */
 export function useVisible(): boolean {
   const [visible, setVisible] = useState(!document.hidden);
-  useEffect(() => {
-    const listen = () => setVisible(!document.hidden);
-    document.addEventListener("visibilitychange", listen);
-    return () => document.removeEventListener("visibilitychange", listen);
-  }, []);
+  useWindowEvents(["visibilitychange"], () => setVisible(!document.hidden));
   return visible;
 }

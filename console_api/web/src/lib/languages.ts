@@ -1,8 +1,10 @@
+/** The languages that a function can be written in, with their labels and file names. */
+
 export interface Language {
   name: string;
   label: string;
-  /** Two letters that stand for it in lists. */
-  mark: string;
+  /** The two letters in its icon. */
+  initials: string;
   mainFile: string;
   depsFile?: string;
   depsHint?: string;
@@ -12,7 +14,7 @@ export const LANGUAGES = [
   {
     name: "python",
     label: "Python",
-    mark: "Py",
+    initials: "Py",
     mainFile: "main.py",
     depsFile: "requirements.txt",
     depsHint: "One package a line, such as httpx==0.28.1",
@@ -20,7 +22,7 @@ export const LANGUAGES = [
   {
     name: "nodejs",
     label: "Node.js",
-    mark: "JS",
+    initials: "JS",
     mainFile: "main.js",
     depsFile: "package.json",
     depsHint: '{ "dependencies": { "zod": "^4" } }',
@@ -28,7 +30,7 @@ export const LANGUAGES = [
   {
     name: "go",
     label: "Go",
-    mark: "Go",
+    initials: "Go",
     mainFile: "main.go",
     depsFile: "go.mod",
     depsHint: "Optional: imports are resolved without it.",
@@ -36,7 +38,7 @@ export const LANGUAGES = [
   {
     name: "php",
     label: "PHP",
-    mark: "Ph",
+    initials: "Ph",
     mainFile: "main.php",
     depsFile: "composer.json",
     depsHint: '{ "require": { "nesbot/carbon": "^3" } }',
@@ -44,17 +46,17 @@ export const LANGUAGES = [
   {
     name: "ruby",
     label: "Ruby",
-    mark: "Rb",
+    initials: "Rb",
     mainFile: "handler.rb",
     depsFile: "Gemfile",
     depsHint: "An ordinary Gemfile: a source, then one gem a line.",
   },
-  { name: "perl", label: "Perl", mark: "Pl", mainFile: "main.pl" },
+  { name: "perl", label: "Perl", initials: "Pl", mainFile: "main.pl" },
 ] as const satisfies Language[];
 
 export type LanguageName = (typeof LANGUAGES)[number]["name"];
 
 /** For a function on an Environment of the tenant's own. */
-const OTHER: Language = { name: "", label: "Custom", mark: "ƒ", mainFile: "code" };
+const CUSTOM: Language = { name: "", label: "Custom", initials: "ƒ", mainFile: "code" };
 
-export const languageOf = (name: string | null): Language => LANGUAGES.find((each) => each.name === name) ?? OTHER;
+export const languageOf = (name: string | null): Language => LANGUAGES.find((each) => each.name === name) ?? CUSTOM;

@@ -1,12 +1,14 @@
+/** Unit tests of the pure functions in this folder. */
+
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { cronInWords } from "./cron";
 import { parseDotenv } from "./dotenv";
-import { bytes, latency, percent, relative, span } from "./format";
+import { bytes, duration, latency, percent, relativeTime } from "./format";
 import { freeName, nameProblem } from "./names";
 import { quantity } from "./quantity";
 import { asCurl, parseHeaders, prepare } from "./request";
-import { indentOf, passages, prettyJson } from "./text";
+import { indentOf, prettyJson, splitMarkdown } from "./text";
 
 /** The same awkward strings on every run. */
 function awkwardTexts(count: number): string[] {
@@ -23,7 +25,7 @@ function awkwardTexts(count: number): string[] {
 
 describe("figures", () => {
   test("spans use their largest units", () => {
-    expect([0, 59_999, 3_600_000, 3_661_000, 90_000_000].map((ms) => span(ms))).toEqual([
+    expect([0, 59_999, 3_600_000, 3_661_000, 90_000_000].map((ms) => duration(ms))).toEqual([
       "0s",
       "59s",
       "1h",
@@ -33,7 +35,7 @@ describe("figures", () => {
   });
 
   test("a server's clock that is a little ahead does not put the past in the future", () => {
-    expect([2000, -30_000, -7_300_000, 90_000].map((moment) => relative(moment, 0))).toEqual([
+    expect([2000, -30_000, -7_300_000, 90_000].map((moment) => relativeTime(moment, 0))).toEqual([
       "now",
       "just now",
       "2h ago",
@@ -100,7 +102,7 @@ describe("text", () => {
   });
 
   test("an answer splits at its fences, and a block that was cut off says so", () => {
-    expect(passages("Try:\r\n````python\r\n```\r\nx\r\n````\r\nOr\n```\ny")).toEqual([
+    expect(splitMarkdown("Try:\r\n````python\r\n```\r\nx\r\n````\r\nOr\n```\ny")).toEqual([
       { kind: "prose", text: "Try:", complete: true },
       { kind: "code", text: "```\nx\n", complete: true },
       { kind: "prose", text: "Or", complete: true },

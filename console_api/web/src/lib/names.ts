@@ -1,3 +1,5 @@
+/** Validates and suggests names for functions and triggers. */
+
 const MAX_LENGTH = 57;
 
 /** What is wrong with a name for a function or a trigger, if anything. */
@@ -8,9 +10,9 @@ export function nameProblem(name: string, taken: readonly string[] = []): string
   return taken.includes(name) ? "That name is taken." : undefined;
 }
 
-/** A valid name close to the wish, which may be a file's name, that is not taken. */
-export function freeName(wish: string, taken: readonly string[]): string {
-  const words = wish
+/** A valid, unused name that is close to `preferred`, which may be a file's name. */
+export function freeName(preferred: string, taken: readonly string[]): string {
+  const words = preferred
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .toLowerCase()

@@ -1,3 +1,5 @@
+/** Parses Kubernetes resource quantities. */
+
 const FACTORS: Record<string, number> = { n: 1e-9, u: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12 };
 
 /** A Kubernetes quantity, such as `250m` or `512Mi`, as a number. */

@@ -1,3 +1,5 @@
+/** Turns the test panel's fields into an HTTP request or a curl command. */
+
 import { isJson } from "./text";
 
 export const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] as const;
@@ -38,7 +40,7 @@ export function prepare(request: TestRequest) {
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-interface Callee {
+interface CurlTarget {
   name: string;
   namespace: string;
   url: string | null;
@@ -46,7 +48,7 @@ interface Callee {
 }
 
 /** Uses the public URL where its route takes the request, and otherwise the private one, which needs a token. */
-export function asCurl({ name, namespace, url, methods }: Callee, request: TestRequest, origin: string): string {
+export function asCurl({ name, namespace, url, methods }: CurlTarget, request: TestRequest, origin: string): string {
   const { method, subpath, query, headers, body } = prepare(request);
   const isPublic = url && !subpath && !url.includes("{") && methods.includes(method);
   const target =

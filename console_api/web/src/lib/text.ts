@@ -1,9 +1,11 @@
+/** Helpers for source text, Markdown and JSON. */
+
 export const lineEndingOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
 
 /** The indentation that a file already uses. */
 export const indentOf = (text: string) => text.match(/^(\t| {2}(?! )| {4})\s*[^\s*]/m)?.[1] ?? "    ";
 
-export interface Passage {
+export interface MarkdownBlock {
   kind: "prose" | "code";
   text: string;
   /** False for a block of code whose closing fence has not arrived. */
@@ -11,8 +13,8 @@ export interface Passage {
 }
 
 /** Splits a model's Markdown answer into prose and fenced code. Nothing in it is ever treated as HTML. */
-export function passages(markdown: string): Passage[] {
-  const found: Passage[] = [];
+export function splitMarkdown(markdown: string): MarkdownBlock[] {
+  const found: MarkdownBlock[] = [];
   let lines: string[] = [];
   let fence = "";
   const flush = (complete: boolean) => {

@@ -1,14 +1,17 @@
+/** The audit log page, which lists who changed what. */
+
 import { useInfiniteQuery } from "@tanstack/preact-query";
 import { ScrollText, Search } from "lucide-preact";
-import { answer, api, type Schemas } from "../api/client";
-import { POLL } from "../api/queries";
-import { useAddressState, useDebounced } from "../lib/hooks";
+import { api, dataOf, type Schemas } from "../api/client";
+import { POLL_MS } from "../api/queries";
+import { useDebounced, useUrlState } from "../lib/hooks";
 import { nameProblem } from "../lib/names";
+import { Badge, type Tone } from "../ui/Badges";
 import { Button } from "../ui/Button";
+import { EmptyState, QueryView } from "../ui/Feedback";
 import { Input } from "../ui/Field";
-import { Empty, Loaded } from "../ui/States";
-import { Badge, PageHead, Table, type Tone } from "../ui/Surfaces";
-import { Moment } from "../ui/Time";
+import { PageHead, Table } from "../ui/Layout";
+import { RelativeTime } from "../ui/Time";
 
 const VERBS: Record<string, [Tone, string]> = {
   create: ["good", "Created"],
@@ -26,19 +29,19 @@ const KINDS: Record<string, string> = {
 };
 
 export function Audit() {
-  const [address, setAddress] = useAddressState();
-  const typed = address.get("function") ?? "";
-  const wanted = useDebounced(typed.trim().toLowerCase(), 300);
+  const [url, setUrl] = useUrlState();
+  const typed = url.get("function") ?? "";
+  const search = useDebounced(typed.trim().toLowerCase(), 300);
   const log = useInfiniteQuery({
-    queryKey: ["audit", wanted],
+    queryKey: ["audit", search],
     queryFn: async ({ pageParam: before }): Promise<Schemas["AuditPage"]> =>
-      nameProblem(wanted)
+      nameProblem(search)
         ? { entries: [], next_before: null }
-        : answer(api.GET("/console/api/audit", { params: { query: { function: wanted || undefined, before } } })),
+        : dataOf(api.GET("/console/api/audit", { params: { query: { function: search || undefined, before } } })),
     initialPageParam: undefined as number | undefined,
     getNextPageParam: (page) => page.next_before,
     select: ({ pages }) => pages.flatMap((page) => page.entries),
-    refetchInterval: POLL,
+    refetchInterval: POLL_MS,
   });
 
   return (
@@ -53,11 +56,11 @@ export function Audit() {
               aria-label="Function"
               placeholder="A function's full name"
               value={typed}
-              onValue={(name) => setAddress({ function: name })}
+              onValue={(name) => setUrl({ function: name })}
             />
           </div>
         </div>
-        <Loaded query={log}>
+        <QueryView query={log}>
           {(entries) =>
             entries.length ? (
               <Table label="Audit log" columns={["When", "Change", ["Details", "wide-only"], ["Who", "wide-only"]]}>
@@ -66,14 +69,14 @@ export function Audit() {
                 ))}
               </Table>
             ) : (
-              <Empty icon={ScrollText} title={wanted ? `No entries for ${wanted}` : "Nothing has changed yet"}>
-                {wanted
+              <EmptyState icon={ScrollText} title={search ? `No entries for ${search}` : "Nothing has changed yet"}>
+                {search
                   ? "Type the function's whole name, or clear the field."
                   : "Deploys, rollbacks, triggers and deletions are recorded here."}
-              </Empty>
+              </EmptyState>
             )
           }
-        </Loaded>
+        </QueryView>
         {log.hasNextPage && (
           <div class="card-foot">
             <Button busy={log.isFetchingNextPage} onClick={() => log.fetchNextPage()}>
@@ -96,7 +99,7 @@ function Entry({ entry: { at, action, target, detail, actor } }: { entry: Schema
   return (
     <tr>
       <td class="muted">
-        <Moment at={at} />
+        <RelativeTime at={at} />
       </td>
       <td>
         <div class="row wrap">

@@ -1,19 +1,20 @@
-import { useQuery } from "@tanstack/preact-query";
+/** The page that lists the tenant's Fission Environments and Packages. */
+
 import { Boxes, Package } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link } from "wouter-preact";
-import { answer, api } from "../api/client";
-import { POLL } from "../api/queries";
+import { api } from "../api/client";
+import { usePolled } from "../api/queries";
 import { count } from "../lib/format";
-import { functionHref } from "../shell/places";
+import { functionHref } from "../shell/navigation";
+import { Badge, LanguageIcon, type Tone } from "../ui/Badges";
 import { Button } from "../ui/Button";
-import { LanguageMark } from "../ui/Marks";
-import { Empty, Loaded } from "../ui/States";
-import { Badge, Card, PageHead, Table, type Tone } from "../ui/Surfaces";
-import { Moment } from "../ui/Time";
+import { EmptyState, QueryView } from "../ui/Feedback";
+import { Card, PageHead, Table } from "../ui/Layout";
+import { RelativeTime } from "../ui/Time";
 
 const PACKAGES_AT_ONCE = 100;
-const NAMED_USERS = 3;
+const MAX_LINKS = 3;
 const BUILDS: Record<string, [Tone, string]> = {
   none: ["neutral", "Not needed"],
   succeeded: ["good", "Built"],
@@ -36,14 +37,10 @@ export function Resources() {
 }
 
 function Environments() {
-  const query = useQuery({
-    queryKey: ["environments"],
-    queryFn: () => answer(api.GET("/console/api/environments")),
-    refetchInterval: POLL,
-  });
+  const query = usePolled(["environments"], () => api.GET("/console/api/environments"));
   return (
     <Card title="Environments" about="A language's runtime, and its builder once something needs building.">
-      <Loaded query={query}>
+      <QueryView query={query}>
         {(environments) =>
           environments.length ? (
             <Table
@@ -54,7 +51,7 @@ function Environments() {
                 <tr key={environment.name}>
                   <td>
                     <div class="row">
-                      <LanguageMark language={environment.language} />
+                      <LanguageIcon language={environment.language} />
                       <span class="name">{environment.name}</span>
                     </div>
                   </td>
@@ -68,26 +65,22 @@ function Environments() {
               ))}
             </Table>
           ) : (
-            <Empty icon={Boxes} title="No environments">
+            <EmptyState icon={Boxes} title="No environments">
               Each language gets one with its first function.
-            </Empty>
+            </EmptyState>
           )
         }
-      </Loaded>
+      </QueryView>
     </Card>
   );
 }
 
 function Packages() {
   const [limit, setLimit] = useState(PACKAGES_AT_ONCE);
-  const query = useQuery({
-    queryKey: ["packages"],
-    queryFn: () => answer(api.GET("/console/api/packages")),
-    refetchInterval: POLL,
-  });
+  const query = usePolled(["packages"], () => api.GET("/console/api/packages"));
   return (
     <Card title="Packages" about="The code that is live. Earlier deploys are on each function's Revisions tab.">
-      <Loaded query={query}>
+      <QueryView query={query}>
         {(packages) =>
           packages.length ? (
             <Table
@@ -115,19 +108,19 @@ function Packages() {
                     <td class="wide-only">{each.environment}</td>
                     <UsedBy functions={each.functions} />
                     <td class="muted wide-only">
-                      <Moment at={each.created_at} />
+                      <RelativeTime at={each.created_at} />
                     </td>
                   </tr>
                 );
               })}
             </Table>
           ) : (
-            <Empty icon={Package} title="No packages">
+            <EmptyState icon={Package} title="No packages">
               Deploying a function makes one.
-            </Empty>
+            </EmptyState>
           )
         }
-      </Loaded>
+      </QueryView>
       {(query.data?.length ?? 0) > limit && (
         <div class="card-foot">
           <Button onClick={() => setLimit(limit + PACKAGES_AT_ONCE)}>Show more</Button>
@@ -141,12 +134,12 @@ function UsedBy({ functions }: { functions: string[] }) {
   return (
     <td>
       <div class="row wrap">
-        {functions.slice(0, NAMED_USERS).map((name) => (
+        {functions.slice(0, MAX_LINKS).map((name) => (
           <Link key={name} href={functionHref(name)}>
             {name}
           </Link>
         ))}
-        {functions.length > NAMED_USERS && <span class="muted">and {count(functions.length - NAMED_USERS)} more</span>}
+        {functions.length > MAX_LINKS && <span class="muted">and {count(functions.length - MAX_LINKS)} more</span>}
         {!functions.length && <span class="muted">Nothing</span>}
       </div>
     </td>

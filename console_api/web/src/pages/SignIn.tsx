@@ -1,17 +1,20 @@
+/** The sign-in page, which takes an access token or, in test mode, a name. */
+
 import { useMutation, useQuery } from "@tanstack/preact-query";
 import { useState } from "preact/hooks";
-import { answer, api, changesNothing } from "../api/client";
+import { api, changesNothing, dataOf } from "../api/client";
 import { useTitle } from "../lib/hooks";
 import { Brand, ThemeButton } from "../shell/Brand";
-import { beginSession, endedBecause } from "../state/session";
+import { beginSession, signOutReason } from "../state/session";
 import { Button } from "../ui/Button";
-import { OneOf } from "../ui/Choices";
+import { RadioGroup } from "../ui/Choices";
+import { ErrorNotice, Notice, QueryView } from "../ui/Feedback";
 import { asOptions, TextField } from "../ui/Field";
-import { ErrorNotice, Loaded, Notice } from "../ui/States";
+import { handleSubmit } from "../ui/form";
 
 export function SignIn() {
   useTitle("Sign in");
-  const ways = useQuery({ queryKey: ["sign-in"], queryFn: () => answer(api.GET("/console/api/auth/methods")) });
+  const methodsQuery = useQuery({ queryKey: ["sign-in"], queryFn: () => dataOf(api.GET("/console/api/auth/methods")) });
   return (
     <main class="sign-in">
       <div class="row">
@@ -28,11 +31,11 @@ export function SignIn() {
         <h1>From idea to URL</h1>
         <p class="muted">Write a function, press deploy, and it answers on your cluster.</p>
         <div class="card">
-          <Loaded query={ways}>
+          <QueryView query={methodsQuery}>
             {({ methods, envs, oidc_issuer }) => (
               <SignInForm byName={methods.every((method) => method === "test")} envs={envs} issuer={oidc_issuer} />
             )}
-          </Loaded>
+          </QueryView>
         </div>
       </div>
     </main>
@@ -49,14 +52,10 @@ function SignInForm({ byName, envs, issuer }: { byName: boolean; envs: string[];
       const token = typed.trim().replace(/^Bearer\s+/i, "");
       // It has to travel in a header from here on.
       if (!/^[ -~]+$/.test(token)) throw new Error("Use only unaccented letters, digits and punctuation.");
-      const { namespace, email } = await answer(api.POST("/console/api/auth", { body: { token, env } }));
+      const { namespace, email } = await dataOf(api.POST("/console/api/auth", { body: { token, env } }));
       beginSession({ token, env, namespace, email: email || (byName ? token : "") }, remember);
     },
   });
-  const submit = (event: Event) => {
-    event.preventDefault();
-    signIn.mutate();
-  };
   const about = byName
     ? {
         label: "Name",
@@ -66,10 +65,10 @@ function SignInForm({ byName, envs, issuer }: { byName: boolean; envs: string[];
     : { label: "Access token", type: "password", hint: `Paste a token from ${issuer ?? "your cloud account"}.` };
 
   return (
-    <form class="card-body stack" onSubmit={submit}>
-      {endedBecause.value && <Notice tone="info">{endedBecause.value}</Notice>}
+    <form class="card-body stack" onSubmit={handleSubmit(signIn.mutate)}>
+      {signOutReason.value && <Notice tone="info">{signOutReason.value}</Notice>}
       <TextField {...about} value={typed} onValue={setTyped} required autofocus />
-      {envs.length > 1 && <OneOf label="Environment" options={asOptions(envs)} value={env} onValue={setEnv} />}
+      {envs.length > 1 && <RadioGroup label="Environment" options={asOptions(envs)} value={env} onValue={setEnv} />}
       <label class="row small">
         <input type="checkbox" checked={remember} onChange={() => setRemember(!remember)} />
         Stay signed in on this browser

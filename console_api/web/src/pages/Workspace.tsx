@@ -1,7 +1,9 @@
+/** The page with the tenant's account, its gateway token and the export to Pulumi. */
+
 import { useMutation } from "@tanstack/preact-query";
 import { Download, KeyRound } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { answer, api, changesNothing, type Schemas } from "../api/client";
+import { api, changesNothing, dataOf, type Schemas } from "../api/client";
 import { useFunctions } from "../api/queries";
 import { saveFile } from "../lib/download";
 import { plural } from "../lib/format";
@@ -9,8 +11,8 @@ import { session } from "../state/session";
 import { Button } from "../ui/Button";
 import { Copyable } from "../ui/Copy";
 import { FormDialog } from "../ui/Dialog";
-import { ErrorNotice, Notice } from "../ui/States";
-import { Card, PageHead } from "../ui/Surfaces";
+import { ErrorNotice, Notice } from "../ui/Feedback";
+import { Card, PageHead } from "../ui/Layout";
 
 export function Workspace() {
   return (
@@ -46,7 +48,7 @@ function Export() {
     meta: changesNothing,
     async mutationFn() {
       saveFile(
-        await answer(api.GET("/console/api/export", { parseAs: "blob" })),
+        await dataOf(api.GET("/console/api/export", { parseAs: "blob" })),
         `${session.value?.namespace}-pulumi.zip`,
       );
     },
@@ -76,7 +78,7 @@ function Export() {
 function GatewayToken() {
   const [confirming, setConfirming] = useState(false);
   const [issued, setIssued] = useState<Schemas["GatewayToken"]>();
-  const issue = async () => setIssued(await answer(api.POST("/console/api/gateway-token")));
+  const issue = async () => setIssued(await dataOf(api.POST("/console/api/gateway-token")));
   const action = (
     <Button icon={KeyRound} onClick={() => setConfirming(true)}>
       Issue a token

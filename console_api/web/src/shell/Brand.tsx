@@ -1,9 +1,11 @@
+/** The logo and the theme button, which the sidebar and the sign-in page share. */
+
 import { Moon, Sun } from "lucide-preact";
 import { Link } from "wouter-preact";
 import { theme, toggleTheme } from "../state/theme";
 import { IconButton } from "../ui/Button";
 import logo from "./logo.svg";
-import { HOME } from "./places";
+import { HOME } from "./navigation";
 
 export function Brand() {
   return (

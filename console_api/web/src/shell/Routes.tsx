@@ -1,10 +1,10 @@
-import { Compass } from "lucide-preact";
-import { Link, Route, Switch } from "wouter-preact";
-import { useTitle } from "../lib/hooks";
+/** Maps each URL to its page, and loads most pages on first use. */
+
+import { Route, Switch } from "wouter-preact";
 import { FunctionList } from "../pages/functions/FunctionList";
+import { NotFound } from "../pages/NotFound";
 import { lazy } from "../ui/lazy";
-import { Empty } from "../ui/States";
-import { HOME, NEW_FUNCTION } from "./places";
+import { HOME, NEW_FUNCTION } from "./navigation";
 
 const NewFunction = lazy(async () => (await import("../pages/functions/NewFunction")).NewFunction);
 const FunctionPage = lazy(async () => (await import("../pages/function/FunctionPage")).FunctionPage);
@@ -26,25 +26,8 @@ export function Routes() {
       <Route path="/console/audit" component={Audit} />
       <Route path="/console/workspace" component={Workspace} />
       <Route>
-        <Lost />
+        <NotFound />
       </Route>
     </Switch>
-  );
-}
-
-export function Lost({ title = "There is no such page", advice = "The address may be mistyped, or out of date." }) {
-  useTitle("Not found");
-  const home = (
-    <Link class="button" href={HOME}>
-      Go to your functions
-    </Link>
-  );
-  return (
-    <div class="card">
-      <h1 class="visually-hidden">Not found</h1>
-      <Empty icon={Compass} title={title} actions={home}>
-        {advice}
-      </Empty>
-    </div>
   );
 }

@@ -1,3 +1,5 @@
+/** The frame around every signed-in page: the sidebar and the main area. */
+
 import { LogOut, Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -5,23 +7,23 @@ import { Link, useLocation } from "wouter-preact";
 import { MOD, useShortcut } from "../lib/hooks";
 import { endSession, session } from "../state/session";
 import { Button, IconButton } from "../ui/Button";
-import { ErrorNotice } from "../ui/States";
+import { ReloadNotice } from "../ui/Feedback";
 import { Brand, ThemeButton } from "./Brand";
-import { Palette } from "./Palette";
-import { HOME, PLACES } from "./places";
+import { CommandPalette } from "./CommandPalette";
+import { HOME, NAV_LINKS } from "./navigation";
 
 export function Shell({ children }: { children: ComponentChildren }) {
   const [path] = useLocation();
   const [searching, setSearching] = useState(false);
   const main = useRef<HTMLElement>(null);
-  const current = PLACES.find(({ href }) => href !== HOME && path.startsWith(href))?.href ?? HOME;
+  const current = NAV_LINKS.find(({ href }) => href !== HOME && path.startsWith(href))?.href ?? HOME;
   // A function's tabs are one page.
   const page = path.split("/").slice(0, 4).join("/");
   const lastPage = useRef(page);
 
   useShortcut("mod+k", () => setSearching(true));
 
-  // What a browser does by itself when it loads a page.
+  // Reset the scroll position and the focus, as a browser does when it loads a page.
   useLayoutEffect(() => {
     if (lastPage.current === page) return;
     lastPage.current = page;
@@ -41,7 +43,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
           <kbd>{MOD} K</kbd>
         </Button>
         <nav aria-label="Main">
-          {PLACES.map(({ href, label, icon: Icon }) => (
+          {NAV_LINKS.map(({ href, label, icon: Icon }) => (
             <Link key={href} href={href} aria-current={href === current ? "page" : undefined}>
               <Icon />
               {label}
@@ -60,23 +62,16 @@ export function Shell({ children }: { children: ComponentChildren }) {
         </div>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
-        <Contained key={page}>{children}</Contained>
+        <ErrorBoundary key={page}>{children}</ErrorBoundary>
       </main>
-      {searching && <Palette onClose={() => setSearching(false)} />}
+      {searching && <CommandPalette onClose={() => setSearching(false)} />}
     </div>
   );
 }
 
-/** A page that fails to draw leaves the navigation working. */
-function Contained({ children }: { children: ComponentChildren }) {
+/** Shows an error in place of a page that fails to render, so that the navigation keeps working. */
+function ErrorBoundary({ children }: { children: ComponentChildren }) {
   const [error] = useErrorBoundary((caught) => console.error(caught));
   if (!error) return <>{children}</>;
-  const reload = (
-    <Button small onClick={() => location.reload()}>
-      Reload
-    </Button>
-  );
-  return (
-    <ErrorNotice error={`This page failed to draw. Unsaved code is kept if you reload.\n${error}`} actions={reload} />
-  );
+  return <ReloadNotice error={`This page failed to draw. Unsaved code is kept if you reload.\n${error}`} />;
 }

@@ -1,3 +1,5 @@
+/** The current time as a signal, for countdowns and relative times. */
+
 import { signal } from "@preact/signals";
 
 /** The time in milliseconds. One timer serves every countdown on the page. */

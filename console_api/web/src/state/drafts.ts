@@ -1,3 +1,5 @@
+/** Keeps each function's undeployed code in the tab's storage. */
+
 import { effect, signal } from "@preact/signals";
 import { session, tenantKey } from "./session";
 import { tabStore } from "./storage";
@@ -14,7 +16,7 @@ export interface Draft extends Source {
 
 export const sameSource = (a: Source, b: Source) => a.code === b.code && a.deps === b.deps;
 
-/** By function. They outlast moving about, a reload and an expired sign-in, but not the tab. */
+/** The drafts by function name. They survive navigation, a reload and an expired sign-in, but not closing the tab. */
 export const drafts = signal<ReadonlyMap<string, Draft>>(new Map());
 
 effect(() => {

@@ -1,3 +1,5 @@
+/** The signed-in user's token and tenant. */
+
 import { signal } from "@preact/signals";
 import { browserStore, tabStore } from "./storage";
 
@@ -10,19 +12,19 @@ export interface Session {
 
 export const session = signal(tabStore.get<Session>("session") ?? browserStore.get<Session>("session"));
 
-/** Why the sign-in page is back, when the user did not ask for it. */
-export const endedBecause = signal<string>();
+/** Why the session ended, if the user did not sign out. */
+export const signOutReason = signal<string>();
 
 export function beginSession(next: Session, remember: boolean) {
   (remember ? browserStore : tabStore).set("session", next);
-  endedBecause.value = undefined;
+  signOutReason.value = undefined;
   session.value = next;
 }
 
 export function endSession(reason?: string) {
   browserStore.set("session", undefined);
   tabStore.set("session", undefined);
-  endedBecause.value = reason;
+  signOutReason.value = reason;
   session.value = undefined;
 }
 

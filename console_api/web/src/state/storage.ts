@@ -1,5 +1,7 @@
+/** Stores JSON in the browser's local and session storage. */
+
 /** Web storage that tolerates being full, switched off or holding something unreadable. */
-function tolerant(area: () => Storage) {
+function safeStorage(area: () => Storage) {
   return {
     get<T>(key: string): T | undefined {
       try {
@@ -21,5 +23,5 @@ function tolerant(area: () => Storage) {
   };
 }
 
-export const browserStore = tolerant(() => localStorage);
-export const tabStore = tolerant(() => sessionStorage);
+export const browserStore = safeStorage(() => localStorage);
+export const tabStore = safeStorage(() => sessionStorage);

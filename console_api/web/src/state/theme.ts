@@ -1,3 +1,5 @@
+/** The choice between the light and the dark theme. */
+
 import { computed, effect, signal } from "@preact/signals";
 import { browserStore } from "./storage";
 

@@ -1,3 +1,5 @@
+/** Buttons with a label or with only an icon. */
+
 import { LoaderCircle, type LucideIcon } from "lucide-preact";
 import type { ComponentProps } from "preact";
 

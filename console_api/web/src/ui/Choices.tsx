@@ -1,3 +1,5 @@
+/** Groups of radio buttons and of checkboxes. */
+
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 import type { Option } from "./Field";
@@ -11,7 +13,7 @@ interface Props<T extends string> {
   icon?: (value: T) => ComponentChildren;
 }
 
-export function OneOf<T extends string>({ label, options, value, onValue, look = "segmented", icon }: Props<T>) {
+export function RadioGroup<T extends string>({ label, options, value, onValue, look = "segmented", icon }: Props<T>) {
   const group = useId();
   return (
     <div class={look} role="radiogroup" aria-label={label}>
@@ -26,7 +28,7 @@ export function OneOf<T extends string>({ label, options, value, onValue, look =
   );
 }
 
-interface SomeProps {
+interface CheckboxProps {
   label: string;
   options: readonly string[];
   values: readonly string[];
@@ -34,7 +36,7 @@ interface SomeProps {
 }
 
 /** Checkboxes of which at least one stays ticked. */
-export function SomeOf({ label, options, values, onValues }: SomeProps) {
+export function CheckboxGroup({ label, options, values, onValues }: CheckboxProps) {
   const all = [...new Set([...options, ...values])];
   const toggle = (option: string) => {
     const next = all.filter((each) => values.includes(each) !== (each === option));

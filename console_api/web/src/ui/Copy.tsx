@@ -1,3 +1,5 @@
+/** Copies text to the clipboard. */
+
 import { Copy } from "lucide-preact";
 import { IconButton } from "./Button";
 import { toast } from "./Toasts";

@@ -1,9 +1,12 @@
+/** Modal dialogs that submit a form. */
+
 import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Button, IconButton } from "./Button";
-import { ErrorNotice } from "./States";
-import { useChange } from "./useChange";
+import { ErrorNotice } from "./Feedback";
+import { handleSubmit } from "./form";
+import { useSlowMutation } from "./useSlowMutation";
 
 /** Opens a <dialog> for as long as it is rendered. The browser then traps the focus, and gives it back. */
 export function useModal() {
@@ -31,14 +34,10 @@ interface Props {
 
 export function FormDialog({ title, action, onSubmit, onClose, danger, incomplete, children }: Props) {
   const modal = useModal();
-  const submission = useChange({ mutationFn: onSubmit, onSuccess: onClose });
-  const submit = (event: Event) => {
-    event.preventDefault();
-    submission.mutate();
-  };
+  const submission = useSlowMutation({ mutationFn: onSubmit, onSuccess: onClose });
   return (
     <dialog ref={modal} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit}>
+      <form onSubmit={handleSubmit(submission.mutate)}>
         <div class="card-head">
           <h2 class="grow">{title}</h2>
           <IconButton label="Close" icon={X} onClick={onClose} />

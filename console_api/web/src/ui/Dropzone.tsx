@@ -1,38 +1,32 @@
-import { FileArchive, Upload } from "lucide-preact";
-import { useEffect, useState } from "preact/hooks";
-import { bytes } from "../lib/format";
-import { useLatest } from "../lib/hooks";
+/** Takes a zip by drag and drop, or from the file chooser. */
 
-/** Takes a file that is dropped anywhere on the page, which the browser would otherwise open. Says when one hovers. */
+import { FileArchive, Upload } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { bytes } from "../lib/format";
+import { useWindowEvents } from "../lib/hooks";
+
+/** Handles a file dropped anywhere on the page, which the browser would open. True while one is dragged over it. */
 export function useFileDrop(onFile: (file: File) => void): boolean {
   const [over, setOver] = useState(false);
-  const latest = useLatest(onFile);
-  useEffect(() => {
-    const listen = (event: DragEvent) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      event.stopPropagation();
-      setOver(event.type === "dragover");
-      const file = event.dataTransfer.files[0];
-      if (event.type === "drop" && file) latest.current(file);
-    };
-    const listening = new AbortController();
-    for (const type of ["dragover", "dragleave", "drop"] as const) {
-      addEventListener(type, listen, { capture: true, signal: listening.signal });
-    }
-    return () => listening.abort();
-  }, [latest]);
+  useWindowEvents(["dragover", "dragleave", "drop"], (event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    setOver(event.type === "dragover");
+    const file = event.dataTransfer.files[0];
+    if (event.type === "drop" && file) onFile(file);
+  });
   return over;
 }
 
-interface Props {
-  file?: File;
+export interface FileProps {
+  file: File | undefined;
   onFile: (file: File) => void;
+  /** Whether a file is being dragged over the page. */
   over: boolean;
-  limit: number;
 }
 
-export function Dropzone({ file, onFile, over, limit }: Props) {
+export function Dropzone({ file, onFile, over, limit }: FileProps & { limit: number }) {
   const choose = (input: HTMLInputElement) => {
     if (input.files?.[0]) onFile(input.files[0]);
     // The same file can then be chosen again after it was fixed.

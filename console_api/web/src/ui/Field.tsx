@@ -1,38 +1,42 @@
+/** Text inputs and selects, bare or with a label, a hint and an error. */
+
 import type { ComponentChildren, ComponentProps } from "preact";
 import { useId } from "preact/hooks";
 
-interface Described {
+interface LabelProps {
   label: string;
   hint?: ComponentChildren;
   problem?: string;
 }
 
-interface Bound {
+interface ValueProps {
   value: string;
   onValue: (value: string) => void;
 }
 
 export type Option<T extends string = string> = readonly [value: T, label: string];
 
-type Own<Tag extends "input" | "textarea" | "select"> = Omit<ComponentProps<Tag>, "value" | "label">;
+type NativeProps<Tag extends "input" | "textarea" | "select"> = Omit<ComponentProps<Tag>, "value" | "label">;
 
 /** Everything typed here is a name, a path or code, which a phone's keyboard must not correct. */
-const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
+const RAW_TEXT = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
 
-export function Input({ onValue, mono, ...rest }: Bound & Own<"input"> & { mono?: boolean }) {
-  const props = { ...VERBATIM, ...rest } as ComponentProps<"input">;
+export function Input({ onValue, mono, ...rest }: ValueProps & NativeProps<"input"> & { mono?: boolean }) {
+  const props = { ...RAW_TEXT, ...rest } as ComponentProps<"input">;
   return (
     <input class={mono ? "input mono" : "input"} onInput={(event) => onValue(event.currentTarget.value)} {...props} />
   );
 }
 
-export function TextArea({ onValue, ...rest }: Bound & Own<"textarea">) {
+export function TextArea({ onValue, ...rest }: ValueProps & NativeProps<"textarea">) {
   return (
-    <textarea class="input mono" {...VERBATIM} onInput={(event) => onValue(event.currentTarget.value)} {...rest} />
+    <textarea class="input mono" {...RAW_TEXT} onInput={(event) => onValue(event.currentTarget.value)} {...rest} />
   );
 }
 
-export function Select({ onValue, options, ...rest }: Bound & Own<"select"> & { options: readonly Option[] }) {
+type SelectProps = ValueProps & NativeProps<"select"> & { options: readonly Option[] };
+
+export function Select({ onValue, options, ...rest }: SelectProps) {
   return (
     <select class="input fit" onChange={(event) => onValue(event.currentTarget.value)} {...rest}>
       {options.map(([value, label]) => (
@@ -46,13 +50,13 @@ export function Select({ onValue, options, ...rest }: Bound & Own<"select"> & { 
 
 export const asOptions = (values: readonly string[]) => values.map((value): Option => [value, value]);
 
-interface Wiring {
+interface AriaProps {
   id: string;
   "aria-describedby": string | undefined;
   "aria-invalid": boolean | undefined;
 }
 
-function Field({ label, hint, problem, control }: Described & { control: (wiring: Wiring) => ComponentChildren }) {
+function Field({ label, hint, problem, control }: LabelProps & { control: (aria: AriaProps) => ComponentChildren }) {
   const id = useId();
   const note = problem || hint;
   return (
@@ -68,14 +72,14 @@ function Field({ label, hint, problem, control }: Described & { control: (wiring
   );
 }
 
-export function TextField({ label, hint, problem, ...rest }: Described & ComponentProps<typeof Input>) {
-  return <Field {...{ label, hint, problem }} control={(wiring) => <Input {...wiring} {...rest} />} />;
+export function TextField({ label, hint, problem, ...rest }: LabelProps & ComponentProps<typeof Input>) {
+  return <Field {...{ label, hint, problem }} control={(aria) => <Input {...aria} {...rest} />} />;
 }
 
-export function TextAreaField({ label, hint, problem, ...rest }: Described & ComponentProps<typeof TextArea>) {
-  return <Field {...{ label, hint, problem }} control={(wiring) => <TextArea {...wiring} {...rest} />} />;
+export function TextAreaField({ label, hint, problem, ...rest }: LabelProps & ComponentProps<typeof TextArea>) {
+  return <Field {...{ label, hint, problem }} control={(aria) => <TextArea {...aria} {...rest} />} />;
 }
 
-export function SelectField({ label, hint, ...rest }: Described & ComponentProps<typeof Select>) {
-  return <Field {...{ label, hint }} control={(wiring) => <Select class="input" {...wiring} {...rest} />} />;
+export function SelectField({ label, hint, ...rest }: LabelProps & SelectProps) {
+  return <Field {...{ label, hint }} control={(aria) => <Select class="input" {...aria} {...rest} />} />;
 }

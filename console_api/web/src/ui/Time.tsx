@@ -1,13 +1,15 @@
-import { Hourglass } from "lucide-preact";
-import { dateTime, relative, span } from "../lib/format";
-import { now } from "../state/clock";
-import { Badge } from "./Surfaces";
+/** Relative times and countdowns that keep themselves up to date. */
 
-export function Moment({ at }: { at: string | null | undefined }) {
+import { Hourglass } from "lucide-preact";
+import { dateTime, duration, relativeTime } from "../lib/format";
+import { now } from "../state/clock";
+import { Badge } from "./Badges";
+
+export function RelativeTime({ at }: { at: string | null | undefined }) {
   if (!at) return <span class="muted">–</span>;
   return (
     <time dateTime={at} title={dateTime(at)}>
-      {relative(Date.parse(at), now.value)}
+      {relativeTime(Date.parse(at), now.value)}
     </time>
   );
 }
@@ -18,7 +20,7 @@ export function Countdown({ until }: { until: string }) {
     <Badge tone={left < 3_600_000 ? "warn" : "neutral"}>
       <Hourglass />
       <time dateTime={until} title={`Deleted after ${dateTime(until)}`}>
-        {left > 0 ? `${span(left)} left` : "Expired"}
+        {left > 0 ? `${duration(left)} left` : "Expired"}
       </time>
     </Badge>
   );

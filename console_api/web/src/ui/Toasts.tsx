@@ -1,16 +1,18 @@
-import { signal } from "@preact/signals";
-import { TONE_ICONS } from "./States";
-import type { Tone } from "./Surfaces";
+/** Brief messages that appear over the page and go away by themselves. */
 
-const shown = signal<{ id: number; text: string; tone: Tone }[]>([]);
+import { signal } from "@preact/signals";
+import type { Tone } from "./Badges";
+import { TONE_ICONS } from "./Feedback";
+
+const toasts = signal<{ id: number; text: string; tone: Tone }[]>([]);
 let lastId = 0;
 
 export function toast(text: string, tone: Tone = "good") {
   const id = ++lastId;
-  shown.value = [...shown.value.slice(-2), { id, text, tone }];
+  toasts.value = [...toasts.value.slice(-2), { id, text, tone }];
   setTimeout(
     () => {
-      shown.value = shown.value.filter((each) => each.id !== id);
+      toasts.value = toasts.value.filter((each) => each.id !== id);
     },
     tone === "bad" ? 8000 : 3500,
   );
@@ -19,7 +21,7 @@ export function toast(text: string, tone: Tone = "good") {
 export function Toasts() {
   return (
     <div class="toasts" role="status">
-      {shown.value.map(({ id, text, tone }) => {
+      {toasts.value.map(({ id, text, tone }) => {
         const Icon = TONE_ICONS[tone];
         return (
           <div key={id} class={`toast ${tone}`}>

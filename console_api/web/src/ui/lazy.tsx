@@ -1,7 +1,8 @@
+/** Splits a component's code out of the first-load bundle. */
+
 import { useQuery } from "@tanstack/preact-query";
 import type { FunctionComponent } from "preact";
-import { Button } from "./Button";
-import { ErrorNotice, Loading } from "./States";
+import { ReloadNotice, Skeleton } from "./Feedback";
 
 let lastId = 0;
 
@@ -11,16 +12,9 @@ export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>
   return (props) => {
     const { data: Component, error } = useQuery({ queryKey, queryFn: load, staleTime: "static", gcTime: Infinity });
     if (Component) return <Component {...props} />;
-    if (!error) return <Loading />;
+    if (!error) return <Skeleton />;
     return (
-      <ErrorNotice
-        error="This part of the console did not load. It may have been updated, or the network is down."
-        actions={
-          <Button small onClick={() => location.reload()}>
-            Reload
-          </Button>
-        }
-      />
+      <ReloadNotice error="This part of the console did not load. It may have been updated, or the network is down." />
     );
   };
 }

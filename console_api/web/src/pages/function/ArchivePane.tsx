@@ -1,20 +1,23 @@
+/** The file viewer for a function that was deployed as a zip, and the dialog that uploads a new zip. */
+
 import { FileArchive, FileQuestionMark, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { type FunctionDetail, unchanged } from "../../api/queries";
+import { type FunctionDetail, ifUnchanged } from "../../api/queries";
 import { upload } from "../../api/upload";
 import { Editor } from "../../editor/Editor";
 import { languageOf } from "../../lib/languages";
 import { Button } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
+import type { FileProps } from "../../ui/Dropzone";
+import { EmptyState } from "../../ui/Feedback";
 import { asOptions, Select, TextField } from "../../ui/Field";
-import { Empty } from "../../ui/States";
 import { toast } from "../../ui/Toasts";
 import { ArchivePicker, requireArchive } from "./ArchivePicker";
 import { LiveRevision } from "./CodePane";
 import { DeployProgress } from "./DeployProgress";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
 
-/** The files of a function that came as a zip, to read. */
+/** A read-only view of the files of a function that was deployed as a zip. */
 export function ArchivePane({ fn, onUpload }: { fn: FunctionDetail; onUpload: () => void }) {
   const [chosen, setChosen] = useState(languageOf(fn.language).mainFile);
   const file = fn.files.find(({ path }) => path === chosen) ?? fn.files.find(({ text }) => text) ?? fn.files[0];
@@ -45,9 +48,9 @@ export function ArchivePane({ fn, onUpload }: { fn: FunctionDetail; onUpload: ()
         {file && file.text !== null ? (
           <Editor filename={file.path} value={file.text} />
         ) : (
-          <Empty icon={FileQuestionMark} title="Nothing to show">
+          <EmptyState icon={FileQuestionMark} title="Nothing to show">
             {file ? "This file is large, or is not text." : "The console cannot read this function's archive."}
-          </Empty>
+          </EmptyState>
         )}
       </div>
       <div class="pane-foot">
@@ -58,11 +61,8 @@ export function ArchivePane({ fn, onUpload }: { fn: FunctionDetail; onUpload: ()
   );
 }
 
-interface Props {
+interface Props extends FileProps {
   fn: FunctionDetail;
-  file: File | undefined;
-  onFile: (file: File) => void;
-  over: boolean;
   onClose: () => void;
 }
 
@@ -72,8 +72,8 @@ export function ReplaceArchive({ fn, file, onFile, over, onClose }: Props) {
   const deploy = async () => {
     const fields = { archive: requireArchive(file), entrypoint };
     const url = `/console/api/functions/${fn.name}/archive`;
-    await upload({ method: "PUT", url, fields, headers: unchanged(fn).headers, onProgress: setUploaded }).finally(() =>
-      setUploaded(undefined),
+    await upload({ method: "PUT", url, fields, headers: ifUnchanged(fn).headers, onProgress: setUploaded }).finally(
+      () => setUploaded(undefined),
     );
     toast(`Deployed ${fn.name}`);
   };

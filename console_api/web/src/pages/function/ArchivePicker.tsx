@@ -1,36 +1,35 @@
+/** Lets the user choose a zip, and shows what the server's check finds in it. */
+
 import { useMutation, useQuery } from "@tanstack/preact-query";
 import { LoaderCircle, Sparkles } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { answer, api, changesNothing, type Schemas } from "../../api/client";
-import { MAX_ARCHIVE_BYTES, useAssistantOffered } from "../../api/queries";
+import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
+import { MAX_ARCHIVE_BYTES, useHasAssistant } from "../../api/queries";
 import { multipart } from "../../api/upload";
 import { bytes, plural } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
 import { Button } from "../../ui/Button";
-import { Dropzone } from "../../ui/Dropzone";
-import { ErrorNotice, Notice } from "../../ui/States";
-import { Answer, readAnswer } from "./Answer";
+import { Dropzone, type FileProps } from "../../ui/Dropzone";
+import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { ModelReply, readModelReply } from "./ModelReply";
 
 /** Checking sends the zip once more, so a larger one is checked only on request. */
-const CHECKED_UNASKED_BYTES = 4 * 2 ** 20;
+const AUTO_CHECK_BYTES = 4 * 2 ** 20;
 
 function sizeProblem(file: File): string | undefined {
   if (file.size <= MAX_ARCHIVE_BYTES) return undefined;
   return `${file.name} is ${bytes(file.size)}, and the limit is ${bytes(MAX_ARCHIVE_BYTES)}. Leave out installed dependencies: they are installed for you.`;
 }
 
-/** The zip, if it is worth sending. */
+/** Returns the zip, or throws if there is none or it is too large. */
 export function requireArchive(file: File | undefined): File {
   if (!file) throw new Error("Choose a zip first.");
   if (sizeProblem(file)) throw new Error("Choose a smaller zip.");
   return file;
 }
 
-interface Props {
-  file: File | undefined;
-  onFile: (file: File) => void;
-  over: boolean;
+interface Props extends FileProps {
   language: string | undefined;
   entrypoint: string;
 }
@@ -43,13 +42,13 @@ export function ArchivePicker({ file, onFile, over, language, entrypoint }: Prop
       <Dropzone file={file} onFile={onFile} over={over} limit={MAX_ARCHIVE_BYTES} />
       <ErrorNotice error={problem} />
       {file && !problem && (
-        <Inspection key={identity} identity={identity} archive={file} language={language} entrypoint={entrypoint} />
+        <ArchiveCheck key={identity} identity={identity} archive={file} language={language} entrypoint={entrypoint} />
       )}
     </div>
   );
 }
 
-function Inspection({
+function ArchiveCheck({
   identity,
   archive,
   language,
@@ -57,12 +56,12 @@ function Inspection({
 }: { identity: string; archive: File } & Pick<Props, "language" | "entrypoint">) {
   const entrypoint = useDebounced(typed, 800);
   const form = multipart({ archive, language, entrypoint });
-  const [wanted, setWanted] = useState(archive.size <= CHECKED_UNASKED_BYTES);
+  const [wanted, setWanted] = useState(archive.size <= AUTO_CHECK_BYTES);
   const [explanation, setExplanation] = useState("");
-  const assistantOffered = useAssistantOffered();
+  const hasAssistant = useHasAssistant();
   const lint = useQuery({
     queryKey: ["lint", identity, language, entrypoint],
-    queryFn: ({ signal }) => answer(api.POST("/console/api/ai/lint-archive", { ...form, signal })),
+    queryFn: ({ signal }) => dataOf(api.POST("/console/api/ai/lint-archive", { ...form, signal })),
     enabled: wanted,
     staleTime: "static",
     gcTime: 0,
@@ -70,8 +69,8 @@ function Inspection({
   const explain = useMutation({
     meta: changesNothing,
     mutationFn: async () =>
-      readAnswer(
-        await answer(api.POST("/console/api/ai/explain-archive", { ...form, parseAs: "stream" })),
+      readModelReply(
+        await dataOf(api.POST("/console/api/ai/explain-archive", { ...form, parseAs: "stream" })),
         setExplanation,
       ),
   });
@@ -86,15 +85,15 @@ function Inspection({
       )}
       {lint.data && <Findings lint={lint.data} />}
       <ErrorNotice error={lint.error ?? explain.error} />
-      {explanation && <Answer text={explanation} />}
-      {(!wanted || (assistantOffered && !explain.isSuccess)) && (
+      {explanation && <ModelReply text={explanation} />}
+      {(!wanted || (hasAssistant && !explain.isSuccess)) && (
         <div class="row">
           {!wanted && (
             <Button small onClick={() => setWanted(true)}>
               Check the files
             </Button>
           )}
-          {assistantOffered && !explain.isSuccess && (
+          {hasAssistant && !explain.isSuccess && (
             <Button small icon={Sparkles} busy={explain.isPending} onClick={() => explain.mutate()}>
               Explain this zip
             </Button>

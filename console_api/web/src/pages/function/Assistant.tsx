@@ -1,12 +1,14 @@
+/** The chat panel in which a language model explains or changes a function's code. */
+
 import { useMutation } from "@tanstack/preact-query";
 import { BookOpen, FileDiff, Sparkles, Square, Wrench } from "lucide-preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { answer, api, changesNothing, type Schemas } from "../../api/client";
-import { passages } from "../../lib/text";
+import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
+import { splitMarkdown } from "../../lib/text";
 import { Button } from "../../ui/Button";
+import { EmptyState, ErrorNotice } from "../../ui/Feedback";
 import { TextArea } from "../../ui/Field";
-import { Empty, ErrorNotice } from "../../ui/States";
-import { Answer, readAnswer } from "./Answer";
+import { ModelReply, readModelReply } from "./ModelReply";
 
 type Mode = NonNullable<Schemas["AskRequest"]["mode"]>;
 
@@ -17,12 +19,12 @@ interface Exchange {
 }
 
 const REMEMBERED_EXCHANGES = 4;
-const STOCK_QUESTIONS: Partial<Record<Mode, string>> = { explain: "Explain this code.", fix: "Fix the error." };
+const DEFAULT_QUESTIONS: Partial<Record<Mode, string>> = { explain: "Explain this code.", fix: "Fix the error." };
 
 /** The whole new file, in the modes that answer with one. */
 function suggestionIn({ mode, answer }: Exchange): string | undefined {
   if (mode !== "generate" && mode !== "fix") return undefined;
-  const blocks = passages(answer).filter(({ kind }) => kind === "code");
+  const blocks = splitMarkdown(answer).filter(({ kind }) => kind === "code");
   // The longest, since a model may add a snippet of usage or of dependencies.
   const longest = blocks.toSorted((a, b) => b.text.length - a.text.length)[0];
   return longest?.complete ? longest.text : undefined;
@@ -32,11 +34,11 @@ interface Props {
   language: string | null;
   code: string;
   /** The latest thing that went wrong, if anything has. */
-  trouble: string | undefined;
+  latestError: string | undefined;
   onSuggestion: (code: string) => void;
 }
 
-export function Assistant({ language, code, trouble, onSuggestion }: Props) {
+export function Assistant({ language, code, latestError, onSuggestion }: Props) {
   const [exchanges, setExchanges] = useState<Exchange[]>([]);
   const [prompt, setPrompt] = useState("");
   const stop = useRef<AbortController>();
@@ -45,7 +47,7 @@ export function Assistant({ language, code, trouble, onSuggestion }: Props) {
   const ask = useMutation({
     meta: changesNothing,
     async mutationFn(mode: Mode) {
-      const exchange = { mode, question: prompt.trim() || (STOCK_QUESTIONS[mode] ?? ""), answer: "" };
+      const exchange = { mode, question: prompt.trim() || (DEFAULT_QUESTIONS[mode] ?? ""), answer: "" };
       const show = (text: string) => setExchanges([...exchanges, { ...exchange, answer: text }]);
       const history = exchanges
         .filter((each) => each.answer)
@@ -54,14 +56,14 @@ export function Assistant({ language, code, trouble, onSuggestion }: Props) {
           { role: "user", content: each.question },
           { role: "assistant", content: each.answer },
         ]);
-      const body = { mode, language: language ?? "", prompt, code, error: trouble, history, stream: true };
+      const body = { mode, language: language ?? "", prompt, code, error: latestError, history, stream: true };
       stop.current = new AbortController();
       show("");
-      const stream = await answer(
+      const stream = await dataOf(
         api.POST("/console/api/ai/ask", { body, parseAs: "stream", signal: stop.current.signal }),
       );
       setPrompt("");
-      const suggestion = suggestionIn({ ...exchange, answer: await readAnswer(stream, show) });
+      const suggestion = suggestionIn({ ...exchange, answer: await readModelReply(stream, show) });
       if (suggestion) onSuggestion(suggestion);
     },
   });
@@ -90,9 +92,9 @@ export function Assistant({ language, code, trouble, onSuggestion }: Props) {
         tabIndex={0}
       >
         {!exchanges.length && (
-          <Empty icon={Sparkles} title="Describe a change, or ask about the code">
+          <EmptyState icon={Sparkles} title="Describe a change, or ask about the code">
             Changes arrive as a diff for you to accept. Your code is sent to this console's language model.
-          </Empty>
+          </EmptyState>
         )}
         {exchanges.map((exchange) => {
           const suggestion = suggestionIn(exchange);
@@ -106,7 +108,7 @@ export function Assistant({ language, code, trouble, onSuggestion }: Props) {
           return (
             <>
               <p class="question">{exchange.question}</p>
-              <Answer text={exchange.answer} code={(block) => block.text === suggestion && review} />
+              <ModelReply text={exchange.answer} code={(block) => block.text === suggestion && review} />
             </>
           );
         })}
@@ -133,7 +135,7 @@ export function Assistant({ language, code, trouble, onSuggestion }: Props) {
           >
             Explain
           </Button>
-          {trouble && language && (
+          {latestError && language && (
             <Button small variant="quiet" icon={Wrench} disabled={ask.isPending} onClick={() => ask.mutate("fix")}>
               Fix
             </Button>

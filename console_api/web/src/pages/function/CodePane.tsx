@@ -1,3 +1,5 @@
+/** The pane that edits and deploys a function's code, and resolves conflicts with another deploy. */
+
 import { Rocket, Undo2, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { hasStatus } from "../../api/client";
@@ -8,12 +10,12 @@ import { MOD, useShortcut } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
 import { Button, IconButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
-import { ErrorNotice, Notice } from "../../ui/States";
-import { Moment } from "../../ui/Time";
+import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { RelativeTime } from "../../ui/Time";
 import { toast } from "../../ui/Toasts";
-import { Changes } from "./Changes";
 import { DeployProgress } from "./DeployProgress";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
+import { SourceDiff } from "./SourceDiff";
 import { SourceEditor } from "./SourceEditor";
 import type { Editing } from "./useEditing";
 
@@ -100,17 +102,17 @@ export function CodePane({ fn, editing, problems, suggestion, onReviewed, onUplo
     </>
   );
   const status = unsaved ? <strong class="text-warn">Unsaved changes</strong> : <LiveRevision fn={fn} />;
-  const cover =
+  const overlay =
     suggestion !== undefined ? (
       <Diff filename={language.mainFile} before={source.code} after={suggestion} />
     ) : (
-      stale && comparing && <Changes language={language} before={fn} after={{ ...source, files: [] }} />
+      stale && comparing && <SourceDiff language={language} before={fn} after={{ ...source, files: [] }} />
     );
 
   return (
     <>
       <SourceEditor
-        {...{ language, source, problems, actions, notices, status, cover }}
+        {...{ language, source, problems, actions, notices, status, overlay }}
         onSource={fn.read_only ? undefined : editing.edit}
       />
       {deploy.isPending && <DeployProgress name={fn.name} />}
@@ -144,7 +146,7 @@ export function LiveRevision({ fn }: { fn: FunctionDetail }) {
   return (
     <span class="nowrap">
       {fn.revision !== null && `Revision ${fn.revision} · `}
-      <Moment at={fn.updated_at} />
+      <RelativeTime at={fn.updated_at} />
     </span>
   );
 }

@@ -1,10 +1,12 @@
+/** The progress bar of a deploy's upload and build. */
+
 import { useQuery } from "@tanstack/preact-query";
 import { useState } from "preact/hooks";
-import { answer, api } from "../../api/client";
-import { named } from "../../api/queries";
-import { percent, span } from "../../lib/format";
+import { api, dataOf } from "../../api/client";
+import { nameParam } from "../../api/queries";
+import { duration, percent } from "../../lib/format";
 import { now } from "../../state/clock";
-import { Bar } from "../../ui/Surfaces";
+import { ProgressBar } from "../../ui/ProgressBar";
 
 const STEPS = { idle: "Deploying", pending: "Waiting for the builder to start", running: "Building" };
 
@@ -15,7 +17,7 @@ export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?
   const uploading = uploaded < 1;
   const build = useQuery({
     queryKey: ["build", name, began],
-    queryFn: () => answer(api.GET("/console/api/functions/{name}/build", { params: named(name) })),
+    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/build", { params: nameParam(name) })),
     // Most deploys build nothing, and are over by then.
     enabled: !uploading && elapsed > 1000,
     refetchInterval: 1500,
@@ -28,9 +30,9 @@ export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?
         <strong class="grow" role="status">
           {step}…
         </strong>
-        <span class="muted">{uploading ? percent(uploaded, 1) : span(elapsed)}</span>
+        <span class="muted">{uploading ? percent(uploaded, 1) : duration(elapsed)}</span>
       </div>
-      <Bar label={step} share={uploading ? uploaded : undefined} />
+      <ProgressBar label={step} share={uploading ? uploaded : undefined} />
       {build?.log && <code class="muted truncate">{build.log.trimEnd().split("\n").at(-1)}</code>}
     </div>
   );

@@ -1,27 +1,28 @@
+/** The page of one function: its header and its tabs. */
+
 import { Lock } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Link } from "wouter-preact";
 import { hasStatus } from "../../api/client";
 import { type FunctionDetail, useFunction } from "../../api/queries";
 import { useTitle } from "../../lib/hooks";
-import { functionHref } from "../../shell/places";
-import { Lost } from "../../shell/Routes";
+import { functionHref } from "../../shell/navigation";
 import { drafts, setDraft } from "../../state/drafts";
+import { Badge, LanguageIcon, StateBadge } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
 import { CopyButton, copy } from "../../ui/Copy";
+import { ErrorNotice, Notice, QueryView } from "../../ui/Feedback";
 import { lazy } from "../../ui/lazy";
-import { LanguageMark, StateBadge } from "../../ui/Marks";
-import { ErrorNotice, Loaded, Notice } from "../../ui/States";
-import { Badge } from "../../ui/Surfaces";
 import { Countdown } from "../../ui/Time";
 import { toast } from "../../ui/Toasts";
+import { NotFound } from "../NotFound";
+import { CodeTab } from "./CodeTab";
 import { Revisions } from "./Revisions";
 import { Settings } from "./Settings";
 import { Variables } from "./Variables";
-import { Workbench } from "./Workbench";
 
 const TABS = [
-  { path: "", label: "Code", View: Workbench },
+  { path: "", label: "Code", View: CodeTab },
   { path: "revisions", label: "Revisions", View: Revisions },
   { path: "variables", label: "Variables", View: Variables },
   { path: "triggers", label: "Triggers", View: lazy(async () => (await import("../triggers/Triggers")).Triggers) },
@@ -40,10 +41,10 @@ export function FunctionPage({ name, tab = "" }: { name: string; tab?: string })
     [name],
   );
 
-  if (!current) return <Lost />;
-  if (hasStatus(query.error, 404) || hasStatus(query.error, 400)) return <Gone name={name} />;
+  if (!current) return <NotFound />;
+  if (hasStatus(query.error, 404) || hasStatus(query.error, 400)) return <FunctionNotFound name={name} />;
   return (
-    <Loaded query={query}>
+    <QueryView query={query}>
       {(fn) => (
         <>
           <Head fn={fn} tab={current} />
@@ -51,7 +52,7 @@ export function FunctionPage({ name, tab = "" }: { name: string; tab?: string })
           <current.View fn={fn} />
         </>
       )}
-    </Loaded>
+    </QueryView>
   );
 }
 
@@ -67,7 +68,7 @@ function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
   return (
     <div class="stack tight">
       <div class="page-head function-head">
-        <LanguageMark language={fn.language} />
+        <LanguageIcon language={fn.language} />
         <div class="grow">
           <div class="row wrap">
             <h1>{fn.name}</h1>
@@ -106,9 +107,9 @@ function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
   );
 }
 
-function Gone({ name }: { name: string }) {
+function FunctionNotFound({ name }: { name: string }) {
   const draft = drafts.value.get(name);
-  const rescue = draft && (
+  const draftActions = draft && (
     <>
       <Button small onClick={() => copy(draft.code)}>
         Copy the code
@@ -121,11 +122,11 @@ function Gone({ name }: { name: string }) {
   return (
     <>
       {draft && (
-        <Notice tone="warn" actions={rescue}>
+        <Notice tone="warn" actions={draftActions}>
           You still have unsaved changes to this function.
         </Notice>
       )}
-      <Lost title={`There is no function called ${name}`} advice="It may have been deleted, or have expired." />
+      <NotFound title={`There is no function called ${name}`} advice="It may have been deleted, or have expired." />
     </>
   );
 }

@@ -1,11 +1,13 @@
+/** The pane that follows a function's log. */
+
 import { Eraser, Pause, Play } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { answer, api, textOf } from "../../api/client";
+import { api, dataOf, readText } from "../../api/client";
 import type { FunctionDetail } from "../../api/queries";
 import { useVisible } from "../../lib/hooks";
+import { Badge } from "../../ui/Badges";
 import { IconButton } from "../../ui/Button";
 import { Input } from "../../ui/Field";
-import { Badge } from "../../ui/Surfaces";
 
 const KEPT_CHARACTERS = 200_000;
 const REDRAW_EVERY = 120;
@@ -26,11 +28,11 @@ function useLogStream(name: string, on: boolean) {
     const redraw = setInterval(() => setText(received.current), REDRAW_EVERY);
     const follow = async () => {
       const params = { path: { name }, query: { follow: true } };
-      const stream = await answer(api.GET("/console/api/functions/{name}/logs", { params, parseAs: "stream", signal }));
+      const stream = await dataOf(api.GET("/console/api/functions/{name}/logs", { params, parseAs: "stream", signal }));
       setFailure(undefined);
       // Every stream begins with the latest lines, so it replaces what the last one brought.
       let first = true;
-      for await (const piece of textOf(stream)) {
+      for await (const piece of readText(stream)) {
         received.current = ((first ? "" : received.current) + piece).slice(-KEPT_CHARACTERS);
         first = false;
       }
@@ -66,19 +68,19 @@ export function Logs({ fn }: { fn: FunctionDetail }) {
   const { text, failure, clear } = useLogStream(fn.name, useVisible() && !paused);
   const output = useRef<HTMLPreElement>(null);
   const atEnd = useRef(true);
-  const shown = useMemo(() => {
+  const filtered = useMemo(() => {
     const lines = text.replace(COLOUR_CODES, "").split("\n");
     return lines.filter((line) => line.trim() && line.toLowerCase().includes(filter.toLowerCase())).join("\n");
   }, [text, filter]);
 
   useLayoutEffect(() => {
     if (atEnd.current) output.current?.scrollTo(0, output.current.scrollHeight);
-  }, [shown]);
+  }, [filtered]);
 
   const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }: { currentTarget: HTMLElement }) => {
     atEnd.current = scrollHeight - scrollTop - clientHeight < 24;
   };
-  const nothing = text.trim()
+  const placeholder = text.trim()
     ? "No line matches the filter."
     : (failure ?? "What the function prints appears here once it is called.");
 
@@ -101,7 +103,7 @@ export function Logs({ fn }: { fn: FunctionDetail }) {
         <IconButton label="Clear the log" icon={Eraser} onClick={clear} />
       </div>
       <pre class="output" ref={output} tabIndex={0} onScroll={onScroll}>
-        {shown || <span class="muted">{nothing}</span>}
+        {filtered || <span class="muted">{placeholder}</span>}
       </pre>
     </section>
   );

@@ -1,5 +1,7 @@
+/** The notice on a function that Pulumi manages, and that the console therefore cannot change. */
+
 import type { FunctionDetail } from "../../api/queries";
-import { Notice } from "../../ui/States";
+import { Notice } from "../../ui/Feedback";
 
 export function ReadOnlyNotice({ fn }: { fn: FunctionDetail }) {
   if (!fn.read_only) return null;

@@ -1,33 +1,36 @@
+/** A function's Revisions tab, which compares earlier deploys with the live one and rolls back. */
+
 import { useQuery } from "@tanstack/preact-query";
 import { History } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { answer, api, type Schemas } from "../../api/client";
-import { type FunctionDetail, named, unchanged } from "../../api/queries";
-import { useAddressState } from "../../lib/hooks";
+import { api, dataOf, type Schemas } from "../../api/client";
+import { type FunctionDetail, ifUnchanged, nameParam } from "../../api/queries";
+import { useUrlState } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
+import { Badge } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
-import { Empty, Loaded } from "../../ui/States";
-import { Badge, Card } from "../../ui/Surfaces";
-import { Moment } from "../../ui/Time";
+import { EmptyState, QueryView } from "../../ui/Feedback";
+import { Card } from "../../ui/Layout";
+import { RelativeTime } from "../../ui/Time";
 import { toast } from "../../ui/Toasts";
-import { Changes } from "./Changes";
+import { SourceDiff } from "./SourceDiff";
 
 export function Revisions({ fn }: { fn: FunctionDetail }) {
-  const [address, setAddress] = useAddressState();
+  const [url, setUrl] = useUrlState();
   const revisions = useQuery({
     queryKey: ["function", fn.name, "revisions", fn.package],
-    queryFn: () => answer(api.GET("/console/api/functions/{name}/revisions", { params: named(fn.name) })),
+    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/revisions", { params: nameParam(fn.name) })),
     select: (all) => all.toSorted((a, b) => b.revision - a.revision),
   });
   const all = revisions.data ?? [];
   const chosen =
-    all.find(({ revision }) => String(revision) === address.get("revision")) ?? all.find(({ current }) => !current);
+    all.find(({ revision }) => String(revision) === url.get("revision")) ?? all.find(({ current }) => !current);
 
   return (
     <div class="split reverse">
       <Card title="Revisions" about="The last ten deploys are kept.">
-        <Loaded query={revisions}>
+        <QueryView query={revisions}>
           {() => (
             <ol>
               {all.map((each) => (
@@ -36,14 +39,14 @@ export function Revisions({ fn }: { fn: FunctionDetail }) {
                     type="button"
                     class="revision"
                     aria-current={each === chosen}
-                    onClick={() => setAddress({ revision: String(each.revision) })}
+                    onClick={() => setUrl({ revision: String(each.revision) })}
                   >
                     <span class="row">
                       <strong class="grow">Revision {each.revision}</strong>
                       {each.current && <Badge tone="good">Live</Badge>}
                     </span>
                     <span class="muted small truncate">
-                      <Moment at={each.created_at} /> ·{" "}
+                      <RelativeTime at={each.created_at} /> ·{" "}
                       {each.source_type === "archive" ? (each.archive_filename ?? "zip") : "code"}
                     </span>
                   </button>
@@ -51,18 +54,21 @@ export function Revisions({ fn }: { fn: FunctionDetail }) {
               ))}
             </ol>
           )}
-        </Loaded>
+        </QueryView>
       </Card>
       {chosen && !chosen.current ? (
         <Comparison fn={fn} revision={chosen} />
       ) : (
         revisions.data && (
           <div class="card">
-            <Empty icon={History} title={chosen ? `Revision ${chosen.revision} is live` : "No earlier revision yet"}>
+            <EmptyState
+              icon={History}
+              title={chosen ? `Revision ${chosen.revision} is live` : "No earlier revision yet"}
+            >
               {all.length > 1
                 ? "Choose another to see how it differs, and to roll back to it."
                 : "Every deploy adds one, to compare and roll back to."}
-            </Empty>
+            </EmptyState>
           </div>
         )
       )}
@@ -70,18 +76,13 @@ export function Revisions({ fn }: { fn: FunctionDetail }) {
   );
 }
 
-function Comparison({
-  fn,
-  revision: { revision, package: stored },
-}: {
-  fn: FunctionDetail;
-  revision: Schemas["Revision"];
-}) {
+function Comparison({ fn, revision: chosen }: { fn: FunctionDetail; revision: Schemas["Revision"] }) {
+  const { revision, package: stored } = chosen;
   const [confirming, setConfirming] = useState(false);
   const source = useQuery({
     queryKey: ["function", fn.name, "revision", stored, fn.created_at],
     queryFn: () =>
-      answer(
+      dataOf(
         api.GET("/console/api/functions/{name}/revisions/{revision}", {
           params: { path: { name: fn.name, revision } },
         }),
@@ -89,7 +90,7 @@ function Comparison({
     staleTime: "static",
   });
   const rollBack = async () => {
-    await api.POST("/console/api/functions/{name}/rollback", { ...unchanged(fn), body: { revision } });
+    await api.POST("/console/api/functions/{name}/rollback", { ...ifUnchanged(fn), body: { revision } });
     toast(`Rolled back to revision ${revision}`);
   };
   const action = !fn.read_only && (
@@ -100,9 +101,9 @@ function Comparison({
 
   return (
     <Card title={`Revision ${revision}`} about="What rolling back would change in the live code." actions={action}>
-      <Loaded query={source}>
-        {(after) => <Changes language={languageOf(fn.language)} before={fn} after={after} />}
-      </Loaded>
+      <QueryView query={source}>
+        {(after) => <SourceDiff language={languageOf(fn.language)} before={fn} after={after} />}
+      </QueryView>
       {confirming && (
         <FormDialog
           title={`Roll back to revision ${revision}?`}

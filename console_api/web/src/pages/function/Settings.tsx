@@ -1,19 +1,22 @@
+/** A function's Settings tab: its timeout and time to live, cloning and deletion. */
+
 import { useMutation } from "@tanstack/preact-query";
 import { CopyPlus, Trash2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
-import { api, queries } from "../../api/client";
-import { type FunctionDetail, named, unchanged, useFunctionNames } from "../../api/queries";
+import { api, queryClient } from "../../api/client";
+import { type FunctionDetail, ifUnchanged, nameParam, useFunctionNames } from "../../api/queries";
 import { dateTime } from "../../lib/format";
 import { freeName, nameProblem } from "../../lib/names";
-import { functionHref, HOME } from "../../shell/places";
+import { functionHref, HOME } from "../../shell/navigation";
 import { setDraft } from "../../state/drafts";
 import { Button } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
+import { ErrorNotice } from "../../ui/Feedback";
 import { Input, Select, TextField } from "../../ui/Field";
-import { ErrorNotice } from "../../ui/States";
-import { Card } from "../../ui/Surfaces";
+import { handleSubmit } from "../../ui/form";
+import { Card } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
 import { LIFETIMES, TIMEOUT_INPUT } from "../functions/options";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
@@ -74,12 +77,8 @@ interface SettingProps {
 }
 
 function Setting({ title, about, error, onSubmit, children }: SettingProps) {
-  const submit = (event: Event) => {
-    event.preventDefault();
-    onSubmit?.();
-  };
   return (
-    <form class="setting" aria-label={title} onSubmit={submit}>
+    <form class="setting" aria-label={title} onSubmit={handleSubmit(onSubmit)}>
       <div>
         <h2>{title}</h2>
         <p class="muted small">{about}</p>
@@ -96,7 +95,10 @@ function Timeout({ fn }: Props) {
   const [seconds, setSeconds] = useState(fn.timeout ? String(fn.timeout) : "");
   const save = useMutation({
     mutationFn: () =>
-      api.PUT("/console/api/functions/{name}/timeout", { params: named(fn.name), body: { timeout: Number(seconds) } }),
+      api.PUT("/console/api/functions/{name}/timeout", {
+        params: nameParam(fn.name),
+        body: { timeout: Number(seconds) },
+      }),
     onSuccess: () => toast("Timeout saved"),
   });
   return (
@@ -122,7 +124,7 @@ function Lifetime({ fn }: Props) {
   const [chosen, setChosen] = useState("24h");
   const save = useMutation({
     mutationFn: (ttl: string | null) =>
-      api.PUT("/console/api/functions/{name}/ttl", { params: named(fn.name), body: { ttl } }),
+      api.PUT("/console/api/functions/{name}/ttl", { params: nameParam(fn.name), body: { ttl } }),
     onSuccess: (_, ttl) => toast(ttl ? "Expiry set" : `${fn.name} no longer expires`),
   });
   const about = fn.expires_at
@@ -162,7 +164,10 @@ function Clone({ fn, onClose }: Props & { onClose: () => void }) {
   const name = typed || freeName(`${fn.name}-copy`, taken);
   const problem = nameProblem(typed, taken);
   const clone = async () => {
-    await api.POST("/console/api/functions/{name}/clone", { params: named(fn.name), body: { new_name: name, route } });
+    await api.POST("/console/api/functions/{name}/clone", {
+      params: nameParam(fn.name),
+      body: { new_name: name, route },
+    });
     toast(`${name} is live`);
     navigate(functionHref(name));
   };
@@ -184,12 +189,12 @@ function Delete({ fn, onClose }: Props & { onClose: () => void }) {
   const [, navigate] = useLocation();
   const [typed, setTyped] = useState("");
   const remove = async () => {
-    await api.DELETE("/console/api/functions/{name}", unchanged(fn));
+    await api.DELETE("/console/api/functions/{name}", ifUnchanged(fn));
     setDraft(fn.name, undefined);
     forgetRequests(fn.name);
-    await queries.refetchQueries({ queryKey: ["functions"] });
+    await queryClient.refetchQueries({ queryKey: ["functions"] });
     navigate(HOME, { replace: true });
-    queries.removeQueries({ queryKey: ["function", fn.name] });
+    queryClient.removeQueries({ queryKey: ["function", fn.name] });
     toast(`Deleted ${fn.name}`);
   };
   return (

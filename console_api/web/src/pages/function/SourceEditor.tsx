@@ -1,8 +1,10 @@
+/** The editor for a function's code and its dependency file, with syntax checking. */
+
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
 import { Check, CircleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { answer, api } from "../../api/client";
+import { api, dataOf } from "../../api/client";
 import { Editor, type Problem } from "../../editor/Editor";
 import { plural } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
@@ -11,15 +13,15 @@ import type { Source } from "../../state/drafts";
 
 const PAUSE_BEFORE_CHECK = 600;
 
-/** What the language's own parser says of the code, once typing pauses. Undefined where it could not be asked. */
+/** The syntax errors that the language's own parser finds once typing pauses. Undefined if it could not be asked. */
 export function useProblems({ name: language }: Language, typed: string): Problem[] | undefined {
   // One value, so that code is never checked as another language than it was written in.
-  const settled = useDebounced(JSON.stringify({ language, code: typed }), PAUSE_BEFORE_CHECK);
-  const body: { language: string; code: string } = JSON.parse(settled);
+  const debounced = useDebounced(JSON.stringify({ language, code: typed }), PAUSE_BEFORE_CHECK);
+  const body: { language: string; code: string } = JSON.parse(debounced);
   const checkable = Boolean(body.language && body.code.trim());
   const check = useQuery({
-    queryKey: ["check", settled],
-    queryFn: ({ signal }) => answer(api.POST("/console/api/ai/check", { body, signal })),
+    queryKey: ["check", debounced],
+    queryFn: ({ signal }) => dataOf(api.POST("/console/api/ai/check", { body, signal })),
     enabled: checkable,
     placeholderData: keepPreviousData,
     staleTime: "static",
@@ -38,14 +40,14 @@ interface Props {
   notices?: ComponentChildren;
   status?: ComponentChildren;
   /** Shown in place of the editor, which keeps its history meanwhile. */
-  cover?: ComponentChildren;
+  overlay?: ComponentChildren;
 }
 
 /** The contents of a pane that edits a function's code and its dependencies. */
-export function SourceEditor({ language, source, onSource, problems, actions, notices, status, cover }: Props) {
+export function SourceEditor({ language, source, onSource, problems, actions, notices, status, overlay }: Props) {
   const { mainFile, depsFile, depsHint } = language;
   const [wantsDeps, setWantsDeps] = useState(false);
-  const onDeps = wantsDeps && depsFile !== undefined && !cover;
+  const onDeps = wantsDeps && depsFile !== undefined && !overlay;
 
   return (
     <>
@@ -63,8 +65,8 @@ export function SourceEditor({ language, source, onSource, problems, actions, no
         {actions}
       </div>
       {notices}
-      {cover && <div class="pane-body">{cover}</div>}
-      <div class="pane-body" hidden={onDeps || Boolean(cover)}>
+      {overlay && <div class="pane-body">{overlay}</div>}
+      <div class="pane-body" hidden={onDeps || Boolean(overlay)}>
         <Editor
           filename={mainFile}
           value={source.code}
@@ -82,7 +84,7 @@ export function SourceEditor({ language, source, onSource, problems, actions, no
           />
         </div>
       )}
-      {!cover && Boolean(problems?.length) && (
+      {!overlay && Boolean(problems?.length) && (
         <ul class="problems" aria-label="Problems" tabIndex={0}>
           {problems?.map(({ line, message }) => (
             <li key={`${line}${message}`}>

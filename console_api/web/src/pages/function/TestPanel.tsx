@@ -1,20 +1,22 @@
+/** The panel that sends a test request to a function and shows the response. */
+
 import { useMutation } from "@tanstack/preact-query";
 import { Bookmark, Download, Send, Snowflake, Terminal, Trash2 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import { answer, api, changesNothing, type Schemas } from "../../api/client";
+import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
 import type { FunctionDetail } from "../../api/queries";
 import { saveFile } from "../../lib/download";
 import { bytes, latency } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
 import { asCurl, asHeaderBytes, hasBody, METHODS, prepare, type TestRequest } from "../../lib/request";
 import { isJson, prettyJson } from "../../lib/text";
+import { Badge, StatusBadge } from "../../ui/Badges";
 import { Button, IconButton } from "../../ui/Button";
 import { CopyButton, copy } from "../../ui/Copy";
 import { FormDialog } from "../../ui/Dialog";
+import { EmptyState, ErrorNotice } from "../../ui/Feedback";
 import { asOptions, Input, Select, TextAreaField, TextField } from "../../ui/Field";
-import { StatusBadge } from "../../ui/Marks";
-import { Empty, ErrorNotice } from "../../ui/States";
-import { Badge } from "../../ui/Surfaces";
+import { bindFields, handleSubmit } from "../../ui/form";
 import { toast } from "../../ui/Toasts";
 import { useCurrentRequest, useSavedRequests } from "./savedRequests";
 
@@ -23,15 +25,15 @@ const COLOURED_CHARACTERS = 20_000;
 
 interface Props {
   fn: FunctionDetail;
-  shown: boolean;
+  visible: boolean;
   unsaved: boolean;
-  /** Told what the function answered when it failed, and nothing when it did not. */
+  /** Called after each test, with the function's answer if it failed and with undefined if it did not. */
   onFailure: (failure: string | undefined) => void;
 }
 
 function invoke(name: string, request: TestRequest) {
   const { method, subpath, query, headers, body } = prepare(request);
-  return answer(
+  return dataOf(
     api.POST("/console/api/functions/{name}/invoke", {
       params: {
         path: { name },
@@ -49,27 +51,21 @@ function invoke(name: string, request: TestRequest) {
   );
 }
 
-export function TestPanel({ fn, shown, unsaved, onFailure }: Props) {
+export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
   const [request, setRequest] = useCurrentRequest(fn.name, fn.methods[0] ?? "GET");
-  const bind = (key: keyof TestRequest) => ({
-    value: request[key],
-    onValue: (value: string) => setRequest({ ...request, [key]: value }),
-  });
+  const bind = bindFields(request, setRequest);
   const call = useMutation({
     meta: changesNothing,
     mutationFn: async () => invoke(fn.name, request),
     onSuccess: ({ status, body }) =>
       onFailure(status >= 500 ? `It answered ${status}: ${body.slice(0, 4000)}` : undefined),
   });
-  const send = (event?: Event) => {
-    event?.preventDefault();
-    if (shown && !call.isPending) call.mutate();
-  };
+  const send = () => visible && !call.isPending && call.mutate();
   useShortcut("mod+enter", send);
 
   return (
     <>
-      <form class="request" aria-label="Request" onSubmit={send}>
+      <form class="request" aria-label="Request" onSubmit={handleSubmit(send)}>
         <div class="row">
           <Select aria-label="Method" options={asOptions(METHODS)} {...bind("method")} />
           <Input mono aria-label="Path and query" placeholder="/path?name=Ada" {...bind("path")} />
@@ -96,26 +92,20 @@ export function TestPanel({ fn, shown, unsaved, onFailure }: Props) {
         ) : call.error ? (
           <ErrorNotice error={call.error} />
         ) : (
-          <Empty icon={Send} title={call.isPending ? "Waiting for the reply…" : "Send a request"}>
+          <EmptyState icon={Send} title={call.isPending ? "Waiting for the reply…" : "Send a request"}>
             {call.isPending ? "A function's first call also starts it." : "Its status, timing and body appear here."}
-          </Empty>
+          </EmptyState>
         )}
       </section>
     </>
   );
 }
 
-function RequestTools({
-  fn,
-  request,
-  onRequest,
-}: {
-  fn: FunctionDetail;
-  request: TestRequest;
-  onRequest: (request: TestRequest) => void;
-}) {
+type ToolsProps = { fn: FunctionDetail; request: TestRequest; onRequest: (request: TestRequest) => void };
+
+function RequestTools({ fn, request, onRequest }: ToolsProps) {
   const [saved, put] = useSavedRequests(fn.name);
-  const [naming, setNaming] = useState<string>();
+  const [newName, setNewName] = useState<string>();
   const parts = ["method", "path", "headers", "body"] as const;
   const current = saved.findLast((each) => parts.every((part) => each[part] === request[part]));
   const copyCurl = () => {
@@ -143,7 +133,7 @@ function RequestTools({
           small
           variant="quiet"
           icon={Bookmark}
-          onClick={() => setNaming(`${request.method} ${request.path || "/"}`)}
+          onClick={() => setNewName(`${request.method} ${request.path || "/"}`)}
         >
           Save
         </Button>
@@ -152,20 +142,20 @@ function RequestTools({
       <Button small variant="quiet" icon={Terminal} onClick={copyCurl}>
         Copy as curl
       </Button>
-      {naming !== undefined && (
+      {newName !== undefined && (
         <FormDialog
           title="Save this request"
           action="Save"
-          incomplete={!naming.trim()}
-          onSubmit={async () => put(naming.trim(), request)}
-          onClose={() => setNaming(undefined)}
+          incomplete={!newName.trim()}
+          onSubmit={async () => put(newName.trim(), request)}
+          onClose={() => setNewName(undefined)}
         >
           <TextField
             label="Name"
             hint="It is kept in this browser, headers included."
             maxLength={80}
-            value={naming}
-            onValue={setNaming}
+            value={newName}
+            onValue={setNewName}
           />
         </FormDialog>
       )}
@@ -209,7 +199,7 @@ function Reply({ reply }: { reply: Schemas["Invocation"] }) {
         )}
       </div>
       <pre class="output" tabIndex={0}>
-        {(text && coloured(text)) || (
+        {(text && highlightJson(text)) || (
           <span class="muted">{binary ? "The body is not text. Download it to see it." : "The body is empty."}</span>
         )}
         {cut && !onHeaders && <span class="muted">{"\n"}… Only the beginning is shown.</span>}
@@ -219,14 +209,14 @@ function Reply({ reply }: { reply: Schemas["Invocation"] }) {
 }
 
 /** JSON with its keys and values coloured. Other text, and very long JSON, is left as it is. */
-function coloured(text: string) {
+function highlightJson(text: string) {
   if (text.length > COLOURED_CHARACTERS || !isJson(text)) return text;
   const pieces = text.split(/("(?:[^"\\]|\\.)*"|[\w.+-]+)/);
-  return pieces.map((piece, place) => {
-    if (place % 2 === 0) return piece;
-    const kind = pieces[place + 1]?.startsWith(":") ? "key" : piece.startsWith('"') ? "string" : "literal";
+  return pieces.map((piece, index) => {
+    if (index % 2 === 0) return piece;
+    const kind = pieces[index + 1]?.startsWith(":") ? "key" : piece.startsWith('"') ? "string" : "literal";
     return (
-      <span key={place} class={`json-${kind}`}>
+      <span key={index} class={`json-${kind}`}>
         {piece}
       </span>
     );

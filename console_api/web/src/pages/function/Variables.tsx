@@ -1,16 +1,18 @@
+/** A function's Variables tab, which edits its environment variables. */
+
 import { Eye, EyeOff, KeyRound, Plus, Trash2 } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import { api, hasStatus, queries } from "../../api/client";
-import { type FunctionDetail, functionQuery, unchanged } from "../../api/queries";
+import { api, hasStatus, queryClient } from "../../api/client";
+import { type FunctionDetail, functionQuery, ifUnchanged } from "../../api/queries";
 import { parseDotenv } from "../../lib/dotenv";
 import { useShortcut, useUnloadWarning } from "../../lib/hooks";
 import { tenantKey } from "../../state/session";
 import { Button, IconButton } from "../../ui/Button";
+import { EmptyState, ErrorNotice, Notice } from "../../ui/Feedback";
 import { Input, TextArea } from "../../ui/Field";
-import { Empty, ErrorNotice, Notice } from "../../ui/States";
-import { Card } from "../../ui/Surfaces";
+import { Card } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
-import { useChange } from "../../ui/useChange";
+import { useSlowMutation } from "../../ui/useSlowMutation";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
 
 interface Row {
@@ -43,11 +45,11 @@ export function Variables({ fn }: { fn: FunctionDetail }) {
   const invalid = rows.some((row) => problemOf(row, rows));
   const edit = (next: Row[]) => setEdits({ rows: next, base: edits?.base ?? deployed });
 
-  const save = useChange({
+  const save = useSlowMutation({
     async mutationFn() {
       const env_vars = Object.fromEntries(rows.filter(({ name }) => name).map(({ name, value }) => [name, value]));
-      await api.PUT("/console/api/functions/{name}/envvars", { ...unchanged(fn), body: { env_vars } });
-      await queries.invalidateQueries(functionQuery(fn.name));
+      await api.PUT("/console/api/functions/{name}/envvars", { ...ifUnchanged(fn), body: { env_vars } });
+      await queryClient.invalidateQueries(functionQuery(fn.name));
       keptEdits.delete(key);
       setEdits(undefined);
       toast("Variables saved");
@@ -100,9 +102,9 @@ export function Variables({ fn }: { fn: FunctionDetail }) {
             ))}
           </div>
         ) : (
-          <Empty icon={KeyRound} title="No variables">
+          <EmptyState icon={KeyRound} title="No variables">
             Keep keys and settings out of your code. Your handler reads them from its environment.
-          </Empty>
+          </EmptyState>
         )}
         {edits && (
           <div class="card-foot">

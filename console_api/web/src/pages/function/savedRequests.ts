@@ -1,3 +1,5 @@
+/** Keeps a function's test requests in the browser's storage. */
+
 import { useEffect, useState } from "preact/hooks";
 import type { TestRequest } from "../../lib/request";
 import { tenantKey } from "../../state/session";

@@ -1,9 +1,11 @@
+/** The state of a function's unsaved code, and the mutation that deploys it. */
+
 import { useEffect } from "preact/hooks";
-import { answer, api, hasStatus, queries } from "../../api/client";
-import { type FunctionDetail, functionQuery, unchanged } from "../../api/queries";
+import { api, dataOf, hasStatus, queryClient } from "../../api/client";
+import { type FunctionDetail, functionQuery, ifUnchanged } from "../../api/queries";
 import { drafts, type Source, sameSource, setDraft } from "../../state/drafts";
 import { toast } from "../../ui/Toasts";
-import { useChange } from "../../ui/useChange";
+import { useSlowMutation } from "../../ui/useSlowMutation";
 
 const sourceOf = ({ code, deps }: Source): Source => ({ code, deps });
 
@@ -15,13 +17,13 @@ export function useEditing(fn: FunctionDetail) {
   const source = sourceOf(draft ?? fn);
   const unsaved = !sameSource(source, fn);
 
-  const deploy = useChange({
+  const deploy = useSlowMutation({
     async mutationFn(sent: Source) {
       await putCode(fn, sent);
       // Whatever was typed during the deploy stays, as a change to what was sent.
       const typed = drafts.value.get(fn.name);
       if (typed) setDraft(fn.name, { ...typed, base: sent });
-      await queries.invalidateQueries(functionQuery(fn.name));
+      await queryClient.invalidateQueries(functionQuery(fn.name));
       // The page may have been left by now, so this cannot wait for the effect below.
       if (sameSource(drafts.value.get(fn.name) ?? sent, sent)) setDraft(fn.name, undefined);
     },
@@ -46,15 +48,15 @@ export function useEditing(fn: FunctionDetail) {
   };
 }
 
-/** Replaces the source that `fn` shows, and no other. A change to anything else about the function is no conflict. */
+/** Saves the code, unless the deployed source is no longer that of `fn`. Any other change is not a conflict. */
 async function putCode(fn: FunctionDetail, body: Source) {
   const put = (seen: FunctionDetail) =>
-    answer(api.PUT("/console/api/functions/{name}/code", { ...unchanged(seen), body }));
+    dataOf(api.PUT("/console/api/functions/{name}/code", { ...ifUnchanged(seen), body }));
   try {
     await put(fn);
   } catch (error) {
     if (!hasStatus(error, 412)) throw error;
-    const latest = await queries.fetchQuery({ ...functionQuery(fn.name), staleTime: 0 });
+    const latest = await queryClient.fetchQuery({ ...functionQuery(fn.name), staleTime: 0 });
     if (!sameSource(latest, fn)) throw error;
     await put(latest);
   }

@@ -1,3 +1,5 @@
+/** The home page, which lists, searches and sorts the tenant's functions. */
+
 import { ChevronLeft, ChevronRight, Plus, Search, SearchX } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
@@ -5,19 +7,19 @@ import type { Schemas } from "../../api/client";
 import { type FunctionSummary, useFunctions, useUsage } from "../../api/queries";
 import { Sparkline } from "../../charts/Sparkline";
 import { count, plural } from "../../lib/format";
-import { useAddressState, useShortcut } from "../../lib/hooks";
+import { useShortcut, useUrlState } from "../../lib/hooks";
 import { LANGUAGES, languageOf } from "../../lib/languages";
-import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { functionHref, NEW_FUNCTION } from "../../shell/navigation";
 import { drafts } from "../../state/drafts";
+import { LanguageIcon, StateBadge } from "../../ui/Badges";
 import { Button, IconButton } from "../../ui/Button";
 import { CopyButton } from "../../ui/Copy";
 import { useFileDrop } from "../../ui/Dropzone";
+import { EmptyState, Notice, QueryView } from "../../ui/Feedback";
 import { Input, type Option, Select } from "../../ui/Field";
+import { PageHead, Table } from "../../ui/Layout";
 import { lazy } from "../../ui/lazy";
-import { LanguageMark, StateBadge } from "../../ui/Marks";
-import { Empty, Loaded, Notice } from "../../ui/States";
-import { PageHead, Table } from "../../ui/Surfaces";
-import { Countdown, Moment } from "../../ui/Time";
+import { Countdown, RelativeTime } from "../../ui/Time";
 
 const Welcome = lazy(async () => (await import("./Welcome")).Welcome);
 
@@ -54,15 +56,15 @@ export function FunctionList() {
         <Notice tone="warn">This list may be out of date. {functions.error.message}</Notice>
       )}
       <div class="card function-list">
-        <Loaded query={functions}>{(all) => <Browser functions={all} />}</Loaded>
+        <QueryView query={functions}>{(all) => <FunctionTable functions={all} />}</QueryView>
       </div>
     </>
   );
 }
 
-function Browser({ functions }: { functions: FunctionSummary[] }) {
-  const [address, setAddress] = useAddressState();
-  const [search = "", language = "", order = ""] = ["q", "language", "order"].map((key) => address.get(key) ?? "");
+function FunctionTable({ functions }: { functions: FunctionSummary[] }) {
+  const [url, setUrl] = useUrlState();
+  const [search = "", language = "", order = ""] = ["q", "language", "order"].map((key) => url.get(key) ?? "");
   const usage = useUsage({ window: "24h", step: "1h" }).data;
   const usageOf = useMemo(() => new Map(usage?.functions.map((each) => [each.name, each])), [usage]);
 
@@ -81,11 +83,11 @@ function Browser({ functions }: { functions: FunctionSummary[] }) {
     return (!language || fn.language === language) && words.every((word) => text.includes(word));
   });
   const pages = Math.max(Math.ceil(matches.length / PAGE_SIZE), 1);
-  const page = Math.min(Math.max(Number.parseInt(address.get("page") ?? "", 10) || 1, 1), pages);
+  const page = Math.min(Math.max(Number.parseInt(url.get("page") ?? "", 10) || 1, 1), pages);
   const first = (page - 1) * PAGE_SIZE;
-  const filter = (key: string) => (value: string) => setAddress({ [key]: value, page: "" });
-  const turnTo = (next: number) => {
-    setAddress({ page: next > 1 ? String(next) : "" }, { replace: false });
+  const filter = (key: string) => (value: string) => setUrl({ [key]: value, page: "" });
+  const goToPage = (next: number) => {
+    setUrl({ page: next > 1 ? String(next) : "" }, { replace: false });
     scrollTo(0, 0);
   };
 
@@ -127,25 +129,30 @@ function Browser({ functions }: { functions: FunctionSummary[] }) {
           ))}
         </Table>
       ) : (
-        <Empty
+        <EmptyState
           icon={SearchX}
           title="No function matches"
-          actions={<Button onClick={() => setAddress({ q: "", language: "" })}>Clear the search</Button>}
+          actions={<Button onClick={() => setUrl({ q: "", language: "" })}>Clear the search</Button>}
         >
           Try fewer words, or another language.
-        </Empty>
+        </EmptyState>
       )}
       {pages > 1 && (
         <nav class="card-foot" aria-label="Pages">
           <span class="grow muted small">
             {count(first + 1)}–{count(Math.min(first + PAGE_SIZE, matches.length))} of {count(matches.length)}
           </span>
-          <IconButton label="Previous page" icon={ChevronLeft} disabled={page === 1} onClick={() => turnTo(page - 1)} />
+          <IconButton
+            label="Previous page"
+            icon={ChevronLeft}
+            disabled={page === 1}
+            onClick={() => goToPage(page - 1)}
+          />
           <IconButton
             label="Next page"
             icon={ChevronRight}
             disabled={page === pages}
-            onClick={() => turnTo(page + 1)}
+            onClick={() => goToPage(page + 1)}
           />
         </nav>
       )}
@@ -153,20 +160,14 @@ function Browser({ functions }: { functions: FunctionSummary[] }) {
   );
 }
 
-function Row({
-  fn,
-  usage,
-  usageKnown,
-}: {
-  fn: FunctionSummary;
-  usage?: Schemas["FunctionUsage"];
-  usageKnown: boolean;
-}) {
+type RowProps = { fn: FunctionSummary; usage?: Schemas["FunctionUsage"]; usageKnown: boolean };
+
+function Row({ fn, usage, usageKnown }: RowProps) {
   return (
     <tr>
       <td>
         <div class="row">
-          <LanguageMark language={fn.language} />
+          <LanguageIcon language={fn.language} />
           <div class="grow">
             <Link class="name truncate" href={functionHref(fn.name)}>
               {fn.name}
@@ -179,7 +180,7 @@ function Row({
               {fn.expires_at && (
                 <span class="narrow-only">
                   {" · expires "}
-                  <Moment at={fn.expires_at} />
+                  <RelativeTime at={fn.expires_at} />
                 </span>
               )}
             </div>
@@ -213,7 +214,7 @@ function Row({
       </td>
       <td class="expiry">{fn.expires_at ? <Countdown until={fn.expires_at} /> : <span class="muted">Never</span>}</td>
       <td class="updated muted">
-        <Moment at={fn.updated_at} />
+        <RelativeTime at={fn.updated_at} />
       </td>
     </tr>
   );

@@ -1,25 +1,28 @@
+/** The page that creates a function from typed code or from a zip. */
+
 import { Rocket } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
-import { answer, api, type Schemas } from "../../api/client";
+import { api, dataOf, type Schemas } from "../../api/client";
 import { useFunctionNames } from "../../api/queries";
 import { upload } from "../../api/upload";
-import { MOD, useAddressState, useShortcut, useUnloadWarning } from "../../lib/hooks";
+import { MOD, useShortcut, useUnloadWarning, useUrlState } from "../../lib/hooks";
 import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
 import { freeName, nameProblem } from "../../lib/names";
 import { METHODS } from "../../lib/request";
-import { functionHref } from "../../shell/places";
+import { functionHref } from "../../shell/navigation";
 import type { Source } from "../../state/drafts";
 import { tenantKey } from "../../state/session";
 import { tabStore } from "../../state/storage";
 import { Button } from "../../ui/Button";
-import { OneOf, SomeOf } from "../../ui/Choices";
+import { CheckboxGroup, RadioGroup } from "../../ui/Choices";
 import { useFileDrop } from "../../ui/Dropzone";
+import { ErrorNotice } from "../../ui/Feedback";
 import { type Option, SelectField, TextField } from "../../ui/Field";
-import { ErrorNotice } from "../../ui/States";
-import { PageHead } from "../../ui/Surfaces";
+import { bindFields, handleSubmit } from "../../ui/form";
+import { PageHead } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
-import { useChange } from "../../ui/useChange";
+import { useSlowMutation } from "../../ui/useSlowMutation";
 import { ArchivePicker, requireArchive } from "../function/ArchivePicker";
 import { DeployProgress } from "../function/DeployProgress";
 import { SourceEditor, useProblems } from "../function/SourceEditor";
@@ -43,9 +46,9 @@ function useTypedSources() {
 
 export function NewFunction() {
   const [, navigate] = useLocation();
-  const [address, setAddress] = useAddressState();
-  const fromZip = address.get("from") === "zip";
-  const chosen = LANGUAGES.find(({ name }) => name === address.get("language"))?.name;
+  const [url, setUrl] = useUrlState();
+  const fromZip = url.get("from") === "zip";
+  const chosen = LANGUAGES.find(({ name }) => name === url.get("language"))?.name;
   const language = chosen ?? "python";
   const { typed, setTyped, forget } = useTypedSources();
   const source = typed[language] ?? { code: TEMPLATES[language].code, deps: "" };
@@ -58,12 +61,9 @@ export function NewFunction() {
   const form = useRef<HTMLFormElement>(null);
   const taken = useFunctionNames();
   const suggestion = freeName((fromZip && archive?.name.replace(/\.zip$/i, "")) || "hello", taken);
-  const bind = (key: keyof typeof fields) => ({
-    value: fields[key],
-    onValue: (value: string) => setFields({ ...fields, [key]: value }),
-  });
+  const bind = bindFields(fields, setFields);
 
-  const create = useChange({
+  const create = useSlowMutation({
     mutationFn(name: string): Promise<Schemas["CreatedFunction"]> {
       if (fromZip) {
         const all = { ...fields, name, language: chosen, methods: methods?.join(), archive: requireArchive(archive) };
@@ -71,7 +71,7 @@ export function NewFunction() {
       }
       const { route, ttl, timeout } = fields;
       const body = { name, language, ...source, route, methods, ttl, timeout: Number(timeout) || null };
-      return answer(api.POST("/console/api/functions", { body }));
+      return dataOf(api.POST("/console/api/functions", { body }));
     },
     onSuccess({ name }) {
       if (!fromZip) forget();
@@ -81,20 +81,22 @@ export function NewFunction() {
     },
   });
   const problem = create.isPending ? undefined : nameProblem(fields.name, taken);
-  const submit = (event: Event) => {
-    event.preventDefault();
-    if (!create.isPending) create.mutate(fields.name || suggestion);
-  };
+  const submit = handleSubmit(() => !create.isPending && create.mutate(fields.name || suggestion));
   const dropping = useFileDrop((file) => {
     setArchive(file);
-    setAddress({ from: "zip" });
+    setUrl({ from: "zip" });
   });
   useShortcut("mod+s", () => form.current?.requestSubmit());
 
   return (
     <>
       <PageHead title="New function" about="It answers at its URL as soon as it is deployed.">
-        <OneOf label="Source" options={ORIGINS} value={fromZip ? "zip" : ""} onValue={(from) => setAddress({ from })} />
+        <RadioGroup
+          label="Source"
+          options={ORIGINS}
+          value={fromZip ? "zip" : ""}
+          onValue={(from) => setUrl({ from })}
+        />
       </PageHead>
       <div class="split">
         {fromZip ? (
@@ -125,7 +127,7 @@ export function NewFunction() {
               label="Language"
               options={fromZip ? [["", "Detect from the files"], ...LANGUAGE_OPTIONS] : LANGUAGE_OPTIONS}
               value={fromZip ? (chosen ?? "") : language}
-              onValue={(next) => setAddress({ language: next })}
+              onValue={(next) => setUrl({ language: next })}
             />
             {fromZip && (
               <TextField label="Entrypoint" mono placeholder="Detect from the files" {...bind("entrypoint")} />
@@ -137,7 +139,12 @@ export function NewFunction() {
               hint="It may hold variables, as in /items/{id}."
               {...bind("route")}
             />
-            <SomeOf label="Methods" options={METHODS} values={methods ?? ["GET", "POST"]} onValues={setMethods} />
+            <CheckboxGroup
+              label="Methods"
+              options={METHODS}
+              values={methods ?? ["GET", "POST"]}
+              onValues={setMethods}
+            />
             {!methods && (
               <p class="muted">An application, such as FastAPI or Express, gets every method unless you choose.</p>
             )}

@@ -1,30 +1,31 @@
+/** The home page of a tenant with no functions, which deploys a template as the first. */
+
 import { Rocket } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
-import { answer, api } from "../../api/client";
+import { api, dataOf } from "../../api/client";
 import { Editor } from "../../editor/Editor";
 import { useTitle } from "../../lib/hooks";
 import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
-import { functionHref, HOME, NEW_FUNCTION } from "../../shell/places";
+import { functionHref, HOME, NEW_FUNCTION } from "../../shell/navigation";
+import { LanguageIcon } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
-import { LanguageMark } from "../../ui/Marks";
-import { ErrorNotice } from "../../ui/States";
+import { ErrorNotice } from "../../ui/Feedback";
 import { toast } from "../../ui/Toasts";
-import { useChange } from "../../ui/useChange";
+import { useSlowMutation } from "../../ui/useSlowMutation";
 import { DeployProgress } from "../function/DeployProgress";
 import { TEMPLATES } from "./templates";
 
 const NAME = "hello";
 
-/** The first-run page: pick a template, deploy it. */
 export function Welcome() {
   useTitle("Welcome");
   const [, navigate] = useLocation();
   const [language, setLanguage] = useState<LanguageName>("python");
   const { code } = TEMPLATES[language];
   const { mainFile, label } = languageOf(language);
-  const deploy = useChange({
-    mutationFn: () => answer(api.POST("/console/api/functions", { body: { name: NAME, language, code } })),
+  const deploy = useSlowMutation({
+    mutationFn: () => dataOf(api.POST("/console/api/functions", { body: { name: NAME, language, code } })),
     onSuccess() {
       toast(`${NAME} is live. Send it a request.`);
       // Somebody who went elsewhere during the build stays there.
@@ -48,7 +49,7 @@ export function Welcome() {
               disabled={deploy.isPending}
               onChange={() => setLanguage(name)}
             />
-            <LanguageMark language={name} />
+            <LanguageIcon language={name} />
             <span>
               <strong>{label}</strong> <span class="about">{TEMPLATES[name].about}</span>
             </span>

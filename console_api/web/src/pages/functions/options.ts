@@ -1,3 +1,5 @@
+/** The choices for a function's time to live and timeout, which two forms share. */
+
 import type { Option } from "../../ui/Field";
 
 export const LIFETIMES: Option[] = [

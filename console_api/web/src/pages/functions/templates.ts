@@ -1,3 +1,5 @@
+/** The starter code of a new function, for each language. */
+
 import type { LanguageName } from "../../lib/languages";
 
 export const TEMPLATES: Record<LanguageName, { about: string; code: string }> = {

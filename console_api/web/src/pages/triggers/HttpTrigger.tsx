@@ -1,15 +1,18 @@
+/** The card that shows a function's URLs and edits its route. */
+
 import { Pencil } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link } from "wouter-preact";
 import { api } from "../../api/client";
-import { type FunctionDetail, unchanged } from "../../api/queries";
+import { type FunctionDetail, ifUnchanged } from "../../api/queries";
 import { METHODS } from "../../lib/request";
+import { Badge } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
-import { SomeOf } from "../../ui/Choices";
+import { CheckboxGroup } from "../../ui/Choices";
 import { Copyable } from "../../ui/Copy";
 import { FormDialog } from "../../ui/Dialog";
 import { TextField } from "../../ui/Field";
-import { Badge, Card } from "../../ui/Surfaces";
+import { Card } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
 
 export function HttpTrigger({ fn }: { fn: FunctionDetail }) {
@@ -61,7 +64,7 @@ function RouteDialog({ fn, onClose }: { fn: FunctionDetail; onClose: () => void 
   const [route, setRoute] = useState(fn.route ?? `/${fn.name}`);
   const [methods, setMethods] = useState(fn.methods.length ? fn.methods : ["GET", "POST"]);
   const save = async () => {
-    await api.PUT("/console/api/functions/{name}/route", { ...unchanged(fn), body: { route, methods } });
+    await api.PUT("/console/api/functions/{name}/route", { ...ifUnchanged(fn), body: { route, methods } });
     toast("Route saved");
   };
   return (
@@ -74,7 +77,7 @@ function RouteDialog({ fn, onClose }: { fn: FunctionDetail; onClose: () => void 
         value={route}
         onValue={setRoute}
       />
-      <SomeOf label="Methods" options={METHODS} values={methods} onValues={setMethods} />
+      <CheckboxGroup label="Methods" options={METHODS} values={methods} onValues={setMethods} />
     </FormDialog>
   );
 }

@@ -1,17 +1,16 @@
+/** The dialog that creates or edits a schedule, with a preview of its next runs. */
+
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
 import { useEffect, useState } from "preact/hooks";
-import { answer, api, queries, type Schemas } from "../../api/client";
-import { named } from "../../api/queries";
+import { api, dataOf, queryClient, type Schemas } from "../../api/client";
 import { cronInWords } from "../../lib/cron";
 import { dateTime } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
 import { now } from "../../state/clock";
-import { OneOf } from "../../ui/Choices";
-import { FormDialog } from "../../ui/Dialog";
+import { RadioGroup } from "../../ui/Choices";
 import { asOptions, type Option, SelectField, TextField } from "../../ui/Field";
-import { Moment } from "../../ui/Time";
-import { toast } from "../../ui/Toasts";
-import { type EditorProps, useTriggerName } from "./parts";
+import { RelativeTime } from "../../ui/Time";
+import { type EditorProps, TriggerDialog } from "./common";
 
 type Method = NonNullable<Schemas["NewTimeTrigger"]["method"]>;
 
@@ -35,60 +34,56 @@ export function ScheduleDialog({
   const [cron, setCron] = useState(trigger?.cron ?? "*/15 * * * *");
   const [method, setMethod] = useState(trigger?.method || "POST");
   const [subpath, setSubpath] = useState(trigger?.subpath ?? "");
-  const { name, problem, field } = useTriggerName("timetriggers", trigger, `${functionName}-schedule`);
-  const settled = useDebounced(cron.trim(), 250);
+  const debounced = useDebounced(cron.trim(), 250);
   const preview = useQuery({
-    queryKey: ["cron", settled],
-    queryFn: () => answer(api.GET("/console/api/cron/preview", { params: { query: { cron: settled, count: 3 } } })),
-    enabled: Boolean(settled),
+    queryKey: ["cron", debounced],
+    queryFn: () => dataOf(api.GET("/console/api/cron/preview", { params: { query: { cron: debounced, count: 3 } } })),
+    enabled: Boolean(debounced),
     placeholderData: keepPreviousData,
   }).data;
 
-  const save = async () => {
-    const body = { name, functionName, cron, method: method as Method, subpath };
-    await (trigger
-      ? api.PUT("/console/api/timetriggers/{name}", { params: named(name), body })
-      : api.POST("/console/api/timetriggers", { body }));
-    toast(`Saved ${name}`);
-  };
+  const values = { functionName, cron, method: method as Method, subpath };
 
   return (
-    <FormDialog
-      title={trigger ? `Edit ${name}` : "New schedule"}
-      action="Save schedule"
-      incomplete={Boolean(problem)}
-      onSubmit={save}
-      onClose={onClose}
-    >
-      {functions && (
-        <SelectField label="Function" options={asOptions(functions)} value={functionName} onValue={setFunctionName} />
-      )}
-      <TextField
-        label="Cron expression"
-        mono
-        required
-        maxLength={256}
-        hint="Minute, hour, day, month and weekday; or @every 90s. For a time zone, put CRON_TZ=Europe/Paris first."
-        problem={preview?.cause ?? undefined}
-        value={cron}
-        onValue={setCron}
-      />
-      <OneOf label="Common schedules" look="chips" options={PRESETS} value={cron} onValue={setCron} />
-      <div class="next-runs small">
-        <strong role="status">{preview?.valid ? cronInWords(settled) || "Next runs" : "No runs yet"}</strong>
-        {preview?.next_runs.map((run) => (
-          <div key={run} class="row muted">
-            <span class="grow">{dateTime(run)}</span>
-            <Moment at={run} />
+    <TriggerDialog kind="timetriggers" trigger={trigger} values={values} onClose={onClose}>
+      {(nameField) => (
+        <>
+          {functions && (
+            <SelectField
+              label="Function"
+              options={asOptions(functions)}
+              value={functionName}
+              onValue={setFunctionName}
+            />
+          )}
+          <TextField
+            label="Cron expression"
+            mono
+            required
+            maxLength={256}
+            hint="Minute, hour, day, month and weekday; or @every 90s. For a time zone, put CRON_TZ=Europe/Paris first."
+            problem={preview?.cause ?? undefined}
+            value={cron}
+            onValue={setCron}
+          />
+          <RadioGroup label="Common schedules" look="chips" options={PRESETS} value={cron} onValue={setCron} />
+          <div class="next-runs small">
+            <strong role="status">{preview?.valid ? cronInWords(debounced) || "Next runs" : "No runs yet"}</strong>
+            {preview?.next_runs.map((run) => (
+              <div key={run} class="row muted">
+                <span class="grow">{dateTime(run)}</span>
+                <RelativeTime at={run} />
+              </div>
+            ))}
           </div>
-        ))}
-      </div>
-      <div class="columns pair">
-        <SelectField label="Method" options={asOptions(METHODS)} value={method} onValue={setMethod} />
-        <TextField label="Path" mono placeholder="/" value={subpath} onValue={setSubpath} />
-      </div>
-      {field}
-    </FormDialog>
+          <div class="columns pair">
+            <SelectField label="Method" options={asOptions(METHODS)} value={method} onValue={setMethod} />
+            <TextField label="Path" mono placeholder="/" value={subpath} onValue={setSubpath} />
+          </div>
+          {nameField}
+        </>
+      )}
+    </TriggerDialog>
   );
 }
 
@@ -97,7 +92,7 @@ export function useUpcoming({ next_runs }: Schemas["TimeTrigger"]): string[] {
   const upcoming = next_runs.filter((run) => Date.parse(run) > now.value);
   const usedUp = next_runs.length > 0 && upcoming.length === 0;
   useEffect(() => {
-    if (usedUp) queries.invalidateQueries({ queryKey: ["timetriggers"] });
+    if (usedUp) queryClient.invalidateQueries({ queryKey: ["timetriggers"] });
   }, [usedUp]);
   return upcoming;
 }

@@ -1,3 +1,5 @@
+/** The page that lists the schedules of all functions. */
+
 import { CalendarClock, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link } from "wouter-preact";
@@ -6,12 +8,12 @@ import { useFunctionNames, useUsage } from "../../api/queries";
 import { Sparkline } from "../../charts/Sparkline";
 import { cronInWords } from "../../lib/cron";
 import { count, latency } from "../../lib/format";
-import { functionHref, NEW_FUNCTION } from "../../shell/places";
+import { functionHref, NEW_FUNCTION } from "../../shell/navigation";
 import { Button } from "../../ui/Button";
-import { Empty, Loaded } from "../../ui/States";
-import { PageHead, Table } from "../../ui/Surfaces";
-import { Moment } from "../../ui/Time";
-import { Readiness, TriggerActions, type TriggerOf, useTriggers } from "./parts";
+import { EmptyState, QueryView } from "../../ui/Feedback";
+import { PageHead, Table } from "../../ui/Layout";
+import { RelativeTime } from "../../ui/Time";
+import { TriggerActions, TriggerHeading, type TriggerOf, useTriggers } from "./common";
 import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
 
 type Schedule = TriggerOf<"timetriggers">;
@@ -38,7 +40,7 @@ export function Schedules() {
         {add}
       </PageHead>
       <div class="card">
-        <Loaded query={schedules}>
+        <QueryView query={schedules}>
           {(all) =>
             all.length ? (
               <>
@@ -71,12 +73,12 @@ export function Schedules() {
                 </div>
               </>
             ) : (
-              <Empty icon={CalendarClock} title="Nothing is scheduled" actions={firstFunction}>
+              <EmptyState icon={CalendarClock} title="Nothing is scheduled" actions={firstFunction}>
                 Add a schedule to call a function every minute, every night, or on any cron expression.
-              </Empty>
+              </EmptyState>
             )
           }
-        </Loaded>
+        </QueryView>
       </div>
       {editing && (
         <ScheduleDialog
@@ -98,21 +100,18 @@ function Row({ trigger, usage, onEdit }: { trigger: Schedule; usage?: Schemas["F
   return (
     <tr>
       <td>
-        <div class="row wrap">
-          <span class="name">{trigger.name}</span>
-          <Readiness trigger={trigger} />
-        </div>
+        <TriggerHeading trigger={trigger} />
         <p class="muted small" title={trigger.cron}>
           {cronInWords(trigger.cron) || trigger.cron}
         </p>
         <p class="muted small narrow-only">
-          {link} · next <Moment at={next} /> · {count(calls)} runs, {count(errors)} failed
+          {link} · next <RelativeTime at={next} /> · {count(calls)} runs, {count(errors)} failed
         </p>
         {trigger.message && <p class="text-warn small">{trigger.message}</p>}
       </td>
       <td class="wide-only">{link}</td>
       <td class="wide-only">
-        <Moment at={next} />
+        <RelativeTime at={next} />
       </td>
       <td class="wide-only">
         <div class="row">
@@ -123,7 +122,7 @@ function Row({ trigger, usage, onEdit }: { trigger: Schedule; usage?: Schemas["F
       <td class={`number wide-only ${errors ? "text-bad" : "muted"}`}>{count(errors)}</td>
       <td class="number wide-only">{latency(p95_ms)}</td>
       <td class="number wide-only muted">
-        <Moment at={last_call_at} />
+        <RelativeTime at={last_call_at} />
       </td>
       <td class="actions">
         <TriggerActions kind="timetriggers" trigger={trigger} onEdit={onEdit} />

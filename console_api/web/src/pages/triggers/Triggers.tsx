@@ -1,17 +1,19 @@
+/** A function's Triggers tab: its route, schedules, queues and watches. */
+
 import { useQuery } from "@tanstack/preact-query";
 import { Plus } from "lucide-preact";
 import type { ComponentChildren, FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
-import { answer, api } from "../../api/client";
-import { type FunctionDetail, named, POLL } from "../../api/queries";
+import { api, dataOf } from "../../api/client";
+import { type FunctionDetail, nameParam, POLL_MS } from "../../api/queries";
 import { cronInWords } from "../../lib/cron";
 import { Button } from "../../ui/Button";
-import { Loaded } from "../../ui/States";
-import { Card } from "../../ui/Surfaces";
-import { Moment } from "../../ui/Time";
-import { QueueDialog, WATCHED, WatchDialog } from "./EventDialogs";
+import { QueryView } from "../../ui/Feedback";
+import { Card } from "../../ui/Layout";
+import { RelativeTime } from "../../ui/Time";
+import { type EditorProps, type Kind, TriggerActions, TriggerHeading, type TriggerOf, useTriggers } from "./common";
+import { QueueDialog, WATCHED_TYPES, WatchDialog } from "./EventDialogs";
 import { HttpTrigger } from "./HttpTrigger";
-import { type EditorProps, type Kind, Readiness, TriggerActions, type TriggerOf, useTriggers } from "./parts";
 import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
 
 export function Triggers({ fn }: { fn: FunctionDetail }) {
@@ -49,7 +51,8 @@ export function Triggers({ fn }: { fn: FunctionDetail }) {
         {({ resourceType, warning }) => (
           <>
             <p class="muted small">
-              When {WATCHED.find(([type]) => type === resourceType)?.[1] ?? resourceType} are added, changed or deleted
+              When {WATCHED_TYPES.find(([type]) => type === resourceType)?.[1] ?? resourceType} are added, changed or
+              deleted
             </p>
             {warning && <p class="text-warn small">{warning}</p>}
           </>
@@ -81,17 +84,14 @@ function Section<K extends Kind>({ fn, kind, title, add, none, Editor, children 
 
   return (
     <Card title={title} actions={action}>
-      <Loaded query={query}>
+      <QueryView query={query}>
         {() =>
           triggers.length ? (
             <ul>
               {triggers.map((trigger) => (
                 <li key={trigger.name} class="trigger">
                   <div class="grow">
-                    <div class="row wrap">
-                      <span class="name">{trigger.name}</span>
-                      <Readiness trigger={trigger} />
-                    </div>
+                    <TriggerHeading trigger={trigger} />
                     {children(trigger)}
                     {trigger.message && <p class="text-warn small">{trigger.message}</p>}
                   </div>
@@ -103,7 +103,7 @@ function Section<K extends Kind>({ fn, kind, title, add, none, Editor, children 
             <p class="card-body muted">{none}</p>
           )
         }
-      </Loaded>
+      </QueryView>
       {editing && <Editor trigger={editing.trigger} functionName={fn.name} onClose={() => setEditing(undefined)} />}
     </Card>
   );
@@ -121,7 +121,7 @@ function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
         {upcoming.map((run, index) => (
           <span key={run}>
             {index ? ", " : " · runs "}
-            <Moment at={run} />
+            <RelativeTime at={run} />
           </span>
         ))}
       </p>
@@ -133,9 +133,9 @@ function Queue({ trigger: { name, queue, sqsEndpoint, concurrency } }: { trigger
   const [open, setOpen] = useState(false);
   const log = useQuery({
     queryKey: ["consumer", name],
-    queryFn: () => answer(api.GET("/console/api/mqtriggers/{name}/logs", { params: named(name) })),
+    queryFn: () => dataOf(api.GET("/console/api/mqtriggers/{name}/logs", { params: nameParam(name) })),
     enabled: open,
-    refetchInterval: POLL,
+    refetchInterval: POLL_MS,
   });
   return (
     <>
@@ -145,13 +145,13 @@ function Queue({ trigger: { name, queue, sqsEndpoint, concurrency } }: { trigger
       <details class="small" onToggle={(event) => setOpen(event.currentTarget.open)}>
         <summary class="muted">Consumer's log</summary>
         {open && (
-          <Loaded query={log}>
+          <QueryView query={log}>
             {({ lines }) => (
               <pre class="output build-log" tabIndex={0}>
                 {lines.join("\n") || "It has printed nothing yet."}
               </pre>
             )}
-          </Loaded>
+          </QueryView>
         )}
       </details>
     </>

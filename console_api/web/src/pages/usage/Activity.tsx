@@ -1,12 +1,14 @@
+/** The totals and charts of calls, errors and latency, for the Usage page and the Metrics tab. */
+
 import { ChartColumn } from "lucide-preact";
 import type { Schemas } from "../../api/client";
 import { Chart } from "../../charts/Chart";
-import { count, latency, percent, plural, span } from "../../lib/format";
-import { useAddressState } from "../../lib/hooks";
-import { OneOf } from "../../ui/Choices";
+import { count, duration, latency, percent, plural } from "../../lib/format";
+import { useUrlState } from "../../lib/hooks";
+import { RadioGroup } from "../../ui/Choices";
+import { EmptyState } from "../../ui/Feedback";
 import type { Option } from "../../ui/Field";
-import { Empty } from "../../ui/States";
-import { Card } from "../../ui/Surfaces";
+import { Card } from "../../ui/Layout";
 
 const WINDOWS: Option[] = [
   ["1h", "1 hour"],
@@ -15,23 +17,25 @@ const WINDOWS: Option[] = [
   ["30d", "30 days"],
 ];
 
-/** The period that figures cover, which the address keeps, and the control that picks it. */
+/** The period that the figures cover, which is kept in the URL, and the control that picks it. */
 export function usePeriod() {
-  const [address, setAddress] = useAddressState();
-  const period = WINDOWS.find(([value]) => value === address.get("window"))?.[0] ?? "24h";
-  const picker = <OneOf label="Period" options={WINDOWS} value={period} onValue={(window) => setAddress({ window })} />;
+  const [url, setUrl] = useUrlState();
+  const period = WINDOWS.find(([value]) => value === url.get("window"))?.[0] ?? "24h";
+  const picker = (
+    <RadioGroup label="Period" options={WINDOWS} value={period} onValue={(window) => setUrl({ window })} />
+  );
   return [period, picker] as const;
 }
 
 export function Activity({ usage: { totals, series, times, step_seconds } }: { usage: Schemas["Usage"] }) {
   const seconds = times.map((time) => Date.parse(time) / 1000);
-  const step = `Per ${span(step_seconds * 1000)}`;
+  const step = `Per ${duration(step_seconds * 1000)}`;
   if (!totals.calls) {
     return (
       <div class="card">
-        <Empty icon={ChartColumn} title="No calls in this period">
+        <EmptyState icon={ChartColumn} title="No calls in this period">
           Send a test request, or choose a longer period. Calls show here within a few seconds.
-        </Empty>
+        </EmptyState>
       </div>
     );
   }

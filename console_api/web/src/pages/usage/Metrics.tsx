@@ -1,11 +1,13 @@
+/** A function's Metrics tab: its charts and its latest calls. */
+
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
-import { answer, api } from "../../api/client";
-import { type FunctionDetail, POLL, useUsage } from "../../api/queries";
+import { api, dataOf } from "../../api/client";
+import { type FunctionDetail, POLL_MS, useUsage } from "../../api/queries";
 import { latency } from "../../lib/format";
-import { StatusBadge } from "../../ui/Marks";
-import { Loaded } from "../../ui/States";
-import { Badge, Card, Table } from "../../ui/Surfaces";
-import { Moment } from "../../ui/Time";
+import { Badge, StatusBadge } from "../../ui/Badges";
+import { QueryView } from "../../ui/Feedback";
+import { Card, Table } from "../../ui/Layout";
+import { RelativeTime } from "../../ui/Time";
 import { Activity, usePeriod } from "./Activity";
 
 const TRIGGERS: Record<string, string> = { http: "HTTP", cron: "Schedule", console: "Test", event: "Event" };
@@ -16,15 +18,15 @@ export function Metrics({ fn }: { fn: FunctionDetail }) {
   const usage = useUsage(query);
   const calls = useQuery({
     queryKey: ["calls", query],
-    queryFn: () => answer(api.GET("/console/api/usage/calls", { params: { query: { ...query, limit: 20 } } })),
+    queryFn: () => dataOf(api.GET("/console/api/usage/calls", { params: { query: { ...query, limit: 20 } } })),
     placeholderData: keepPreviousData,
-    refetchInterval: POLL,
+    refetchInterval: POLL_MS,
   }).data;
 
   return (
     <div class="stack">
       {picker}
-      <Loaded query={usage}>{(loaded) => <Activity usage={loaded} />}</Loaded>
+      <QueryView query={usage}>{(loaded) => <Activity usage={loaded} />}</QueryView>
       {Boolean(calls?.length) && (
         <Card title="Latest calls">
           <Table
@@ -34,7 +36,7 @@ export function Metrics({ fn }: { fn: FunctionDetail }) {
             {calls?.map((call, index) => (
               <tr key={index}>
                 <td>
-                  <Moment at={call.started_at} />
+                  <RelativeTime at={call.started_at} />
                 </td>
                 <td>
                   <div class="row wrap">

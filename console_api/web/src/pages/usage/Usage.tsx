@@ -1,15 +1,18 @@
+/** The page that shows the calls to all functions, and how much of the quota is used. */
+
 import { useQuery } from "@tanstack/preact-query";
 import { ExternalLink } from "lucide-preact";
 import { Link } from "wouter-preact";
-import { answer, api, type Schemas } from "../../api/client";
-import { POLL, useUsage } from "../../api/queries";
+import { api, dataOf, type Schemas } from "../../api/client";
+import { usePolled, useUsage } from "../../api/queries";
 import { Sparkline } from "../../charts/Sparkline";
 import { bytes, count, latency } from "../../lib/format";
 import { quantity } from "../../lib/quantity";
-import { functionHref } from "../../shell/places";
-import { Loaded, Notice } from "../../ui/States";
-import { Bar, Card, PageHead, Table } from "../../ui/Surfaces";
-import { Moment } from "../../ui/Time";
+import { functionHref } from "../../shell/navigation";
+import { Notice, QueryView } from "../../ui/Feedback";
+import { Card, PageHead, Table } from "../../ui/Layout";
+import { ProgressBar } from "../../ui/ProgressBar";
+import { RelativeTime } from "../../ui/Time";
 import { Activity, usePeriod } from "./Activity";
 
 const BUSIEST = 25;
@@ -27,7 +30,7 @@ export function Usage() {
   const usage = useUsage({ window });
   const grafana = useQuery({
     queryKey: ["grafana"],
-    queryFn: () => answer(api.GET("/console/api/stats/dashboard-url")),
+    queryFn: () => dataOf(api.GET("/console/api/stats/dashboard-url")),
     staleTime: 600_000,
   });
 
@@ -43,14 +46,14 @@ export function Usage() {
         )}
       </PageHead>
       {grafana.error && <Notice tone="warn">There is no link to Grafana just now. {grafana.error.message}</Notice>}
-      <Loaded query={usage}>{(loaded) => <Activity usage={loaded} />}</Loaded>
-      {usage.data && usage.data.functions.length > 0 && <Busiest functions={usage.data.functions} />}
+      <QueryView query={usage}>{(loaded) => <Activity usage={loaded} />}</QueryView>
+      {usage.data && usage.data.functions.length > 0 && <BusiestFunctions functions={usage.data.functions} />}
       <Quota />
     </>
   );
 }
 
-function Busiest({ functions }: { functions: Schemas["FunctionUsage"][] }) {
+function BusiestFunctions({ functions }: { functions: Schemas["FunctionUsage"][] }) {
   return (
     <Card
       title="By function"
@@ -81,7 +84,7 @@ function Busiest({ functions }: { functions: Schemas["FunctionUsage"][] }) {
             <td class={totals.errors ? "number text-bad" : "number muted"}>{count(totals.errors)}</td>
             <td class="number">{latency(totals.p95_ms)}</td>
             <td class="number muted wide-only">
-              <Moment at={totals.last_call_at} />
+              <RelativeTime at={totals.last_call_at} />
             </td>
           </tr>
         ))}
@@ -91,11 +94,7 @@ function Busiest({ functions }: { functions: Schemas["FunctionUsage"][] }) {
 }
 
 function Quota() {
-  const status = useQuery({
-    queryKey: ["quota"],
-    queryFn: () => answer(api.GET("/console/api/ns/status")),
-    refetchInterval: POLL,
-  });
+  const status = usePolled(["quota"], () => api.GET("/console/api/ns/status"));
   const known = Object.keys(RESOURCES);
   const rank = ({ resource }: Schemas["QuotaUse"]) => [...known, resource].indexOf(resource);
 
@@ -104,7 +103,7 @@ function Quota() {
       title="Quota"
       about="To make room, delete functions that you no longer need, or ask the console's operator for more."
     >
-      <Loaded query={status}>
+      <QueryView query={status}>
         {({ quota }) => (
           <div class="card-body columns quota">
             {!quota.length && <p class="muted">Your workspace has no quota.</p>}
@@ -122,13 +121,17 @@ function Quota() {
                         {show(used)} of {show(hard)}
                       </span>
                     </div>
-                    <Bar label={label} share={share} tone={share >= 1 ? "bad" : share >= 0.8 ? "warn" : "info"} />
+                    <ProgressBar
+                      label={label}
+                      share={share}
+                      tone={share >= 1 ? "bad" : share >= 0.8 ? "warn" : "info"}
+                    />
                   </div>
                 );
               })}
           </div>
         )}
-      </Loaded>
+      </QueryView>
     </Card>
   );
 }

@@ -1,14 +1,15 @@
+/** The dialog that jumps to any page or function by a few letters of its name. */
+
 import { Code, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
 import { useFunctions } from "../api/queries";
 import { useModal } from "../ui/Dialog";
-import { functionHref, NEW_FUNCTION, PLACES } from "./places";
+import { functionHref, NAV_LINKS, NEW_FUNCTION } from "./navigation";
 
-const SHOWN = 9;
+const MAX_MATCHES = 9;
 
-/** Goes to any page or function by a few letters of its name. */
-export function Palette({ onClose }: { onClose: () => void }) {
+export function CommandPalette({ onClose }: { onClose: () => void }) {
   const modal = useModal();
   const [, navigate] = useLocation();
   const [typed, setTyped] = useState("");
@@ -18,18 +19,18 @@ export function Palette({ onClose }: { onClose: () => void }) {
     label: name,
     icon: Code,
   }));
-  const wanted = typed.trim().toLowerCase();
-  const position = ({ label }: { label: string }) => label.toLowerCase().indexOf(wanted);
-  const matches = [{ href: NEW_FUNCTION, label: "New function", icon: Plus }, ...PLACES, ...functions]
-    .filter((place) => position(place) >= 0)
+  const search = typed.trim().toLowerCase();
+  const position = ({ label }: { label: string }) => label.toLowerCase().indexOf(search);
+  const matches = [{ href: NEW_FUNCTION, label: "New function", icon: Plus }, ...NAV_LINKS, ...functions]
+    .filter((link) => position(link) >= 0)
     .sort((a, b) => position(a) - position(b))
-    .slice(0, SHOWN);
+    .slice(0, MAX_MATCHES);
 
   const go = (index: number) => {
-    const place = matches[index];
-    if (!place) return;
+    const link = matches[index];
+    if (!link) return;
     onClose();
-    navigate(place.href);
+    navigate(link.href);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
@@ -51,8 +52,8 @@ export function Palette({ onClose }: { onClose: () => void }) {
         role="combobox"
         aria-label="A page or a function"
         aria-expanded={matches.length > 0}
-        aria-controls="places"
-        aria-activedescendant={matches[active] && `place-${active}`}
+        aria-controls="matches"
+        aria-activedescendant={matches[active] && `match-${active}`}
         placeholder="Jump to a page or a function…"
         autocomplete="off"
         value={typed}
@@ -62,12 +63,12 @@ export function Palette({ onClose }: { onClose: () => void }) {
           setActive(0);
         }}
       />
-      <div id="places" role="listbox" aria-label="Matches" hidden={!matches.length}>
+      <div id="matches" role="listbox" aria-label="Matches" hidden={!matches.length}>
         {matches.map(({ href, label, icon: Icon }, index) => (
           // biome-ignore lint/a11y/useKeyWithClickEvents: the field above takes the keys
           <div
             key={href}
-            id={`place-${index}`}
+            id={`match-${index}`}
             role="option"
             tabIndex={-1}
             aria-selected={index === active}

@@ -1,15 +1,15 @@
+/** The page header, card and table that pages are built from. */
+
 import type { ComponentChildren } from "preact";
 import { useTitle } from "../lib/hooks";
 
-export type Tone = "good" | "warn" | "bad" | "info" | "neutral";
-
-interface Headed {
+interface HeadingProps {
   title: string;
   about?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function PageHead({ title, about, children }: Headed) {
+export function PageHead({ title, about, children }: HeadingProps) {
   useTitle(title);
   return (
     <div class="page-head">
@@ -22,7 +22,7 @@ export function PageHead({ title, about, children }: Headed) {
   );
 }
 
-export function Card({ title, about, actions, children }: Headed & { actions?: ComponentChildren }) {
+export function Card({ title, about, actions, children }: HeadingProps & { actions?: ComponentChildren }) {
   return (
     <section class="card" aria-label={title}>
       <div class="card-head">
@@ -35,10 +35,6 @@ export function Card({ title, about, actions, children }: Headed & { actions?: C
       {children}
     </section>
   );
-}
-
-export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
-  return <span class={`badge ${tone}`}>{children}</span>;
 }
 
 /** A column's title, with the class that its cells have. An untitled column holds the row's actions. */
@@ -62,21 +58,6 @@ export function Table({ label, columns, children }: { label: string; columns: Co
         </thead>
         <tbody>{children}</tbody>
       </table>
-    </div>
-  );
-}
-
-/** A share between 0 and 1. Without one, the bar shows work of unknown length. */
-export function Bar({ label, share, tone = "info" }: { label: string; share?: number; tone?: Tone }) {
-  const percent = share === undefined ? undefined : Math.round(100 * Math.min(share, 1));
-  return (
-    <div
-      class={`bar ${tone} ${share === undefined ? "endless" : ""}`}
-      role="progressbar"
-      aria-label={label}
-      aria-valuenow={percent}
-    >
-      <div style={{ width: `${percent ?? 30}%` }} />
     </div>
   );
 }

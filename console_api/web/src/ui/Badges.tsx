@@ -1,9 +1,17 @@
+/** Coloured badges for states and HTTP statuses, and the icon of a language. */
+
+import type { ComponentChildren } from "preact";
 import type { FunctionSummary } from "../api/queries";
 import { languageOf } from "../lib/languages";
-import { Badge, type Tone } from "./Surfaces";
 
-export function LanguageMark({ language }: { language: string | null }) {
-  const { name, mark } = languageOf(language);
+export type Tone = "good" | "warn" | "bad" | "info" | "neutral";
+
+export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export function LanguageIcon({ language }: { language: string | null }) {
+  const { name, initials: mark } = languageOf(language);
   return (
     <span class="language" data-language={name} aria-hidden="true">
       {mark}

@@ -1,8 +1,10 @@
+/** Notices, and what a page shows while its data is loading, is empty or has failed to load. */
+
 import type { UseQueryResult } from "@tanstack/preact-query";
 import { CircleAlert, CircleCheck, Info, type LucideIcon, RotateCw, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import type { Tone } from "./Badges";
 import { Button } from "./Button";
-import type { Tone } from "./Surfaces";
 
 export const TONE_ICONS = { good: CircleCheck, warn: TriangleAlert, bad: CircleAlert, info: Info, neutral: Info };
 
@@ -23,13 +25,7 @@ export function Notice({ tone, children, actions }: WithActions & { tone: Tone }
 }
 
 /** An error's first line, then the rest (a build log, say) as it was printed. */
-export function ErrorNotice({
-  error,
-  actions,
-}: {
-  error: Error | string | null | undefined;
-  actions?: ComponentChildren;
-}) {
+export function ErrorNotice({ error, actions }: { error?: Error | string | null; actions?: ComponentChildren }) {
   if (!error) return null;
   const [headline, ...log] = (typeof error === "string" ? error : error.message).trimEnd().split("\n");
   return (
@@ -40,7 +36,19 @@ export function ErrorNotice({
   );
 }
 
-export function Empty({ icon: Icon, title, children, actions }: WithActions & { icon: LucideIcon; title: string }) {
+/** An error that loading the page again may fix. */
+export function ReloadNotice({ error }: { error: string }) {
+  const reload = (
+    <Button small onClick={() => location.reload()}>
+      Reload
+    </Button>
+  );
+  return <ErrorNotice error={error} actions={reload} />;
+}
+
+type EmptyProps = WithActions & { icon: LucideIcon; title: string };
+
+export function EmptyState({ icon: Icon, title, children, actions }: EmptyProps) {
   return (
     <div class="empty">
       <Icon />
@@ -51,7 +59,7 @@ export function Empty({ icon: Icon, title, children, actions }: WithActions & { 
   );
 }
 
-export function Loading() {
+export function Skeleton() {
   return (
     <div class="skeleton" role="status" aria-label="Loading">
       <div />
@@ -62,10 +70,12 @@ export function Loading() {
   );
 }
 
-/** A query's data once there is some. A failed refresh keeps showing what was last loaded. */
-export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children: (data: T) => ComponentChildren }) {
+type QueryViewProps<T> = { query: UseQueryResult<T>; children: (data: T) => ComponentChildren };
+
+/** Renders a query's data once there is some. A failed refresh keeps showing what was last loaded. */
+export function QueryView<T>({ query, children }: QueryViewProps<T>) {
   if (query.data !== undefined) return <>{children(query.data)}</>;
-  if (!query.error) return <Loading />;
+  if (!query.error) return <Skeleton />;
   const retry = (
     <Button small icon={RotateCw} busy={query.isFetching} onClick={() => query.refetch()}>
       Try again

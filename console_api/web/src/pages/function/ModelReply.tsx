@@ -1,12 +1,14 @@
+/** Reads a language model's streamed reply, and renders its Markdown. */
+
 import type { ComponentChildren } from "preact";
-import { textOf } from "../../api/client";
-import { type Passage, passages } from "../../lib/text";
+import { readText } from "../../api/client";
+import { type MarkdownBlock, splitMarkdown } from "../../lib/text";
 
 /** Reads the model's server-sent events, reports the answer as it grows, and returns the whole of it. */
-export async function readAnswer(stream: ReadableStream<Uint8Array> | null, onText: (text: string) => void) {
+export async function readModelReply(stream: ReadableStream<Uint8Array> | null, onText: (text: string) => void) {
   let text = "";
   let unfinished = "";
-  for await (const piece of textOf(stream)) {
+  for await (const piece of readText(stream)) {
     const lines = (unfinished + piece).split("\n");
     unfinished = lines.pop() ?? "";
     for (const line of lines.filter((each) => each.startsWith("data:"))) {
@@ -22,16 +24,16 @@ export async function readAnswer(stream: ReadableStream<Uint8Array> | null, onTe
 }
 
 /** A model's answer, as text. `code` may show a block of code in its own way. */
-export function Answer({ text, code }: { text: string; code?: (block: Passage) => ComponentChildren }) {
+export function ModelReply({ text, code }: { text: string; code?: (block: MarkdownBlock) => ComponentChildren }) {
   return (
-    <div class="stack tight answer">
-      {passages(text).map((passage, index) =>
-        passage.kind === "prose" ? (
-          <p key={index}>{passage.text.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*)/).map(inline)}</p>
+    <div class="stack tight model-reply">
+      {splitMarkdown(text).map((block, index) =>
+        block.kind === "prose" ? (
+          <p key={index}>{block.text.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*)/).map(inline)}</p>
         ) : (
-          code?.(passage) || (
+          code?.(block) || (
             <pre key={index} class="output" tabIndex={0}>
-              {passage.text}
+              {block.text}
             </pre>
           )
         ),
@@ -40,8 +42,8 @@ export function Answer({ text, code }: { text: string; code?: (block: Passage) =
   );
 }
 
-/** Splitting on a group puts its matches at the odd places. */
-function inline(piece: string, place: number) {
-  if (place % 2 === 0) return piece;
+/** Renders inline code and bold text. Splitting on a regex group puts those at the odd indexes. */
+function inline(piece: string, index: number) {
+  if (index % 2 === 0) return piece;
   return piece.startsWith("`") ? <code>{piece.slice(1, -1)}</code> : <strong>{piece.slice(2, -2)}</strong>;
 }

@@ -1,6 +1,8 @@
+/** A function's Code tab, which lays out the editor, the test panel, the assistant and the log. */
+
 import { Play, Sparkles } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { type FunctionDetail, useAssistantOffered } from "../../api/queries";
+import { type FunctionDetail, useHasAssistant } from "../../api/queries";
 import { languageOf } from "../../lib/languages";
 import { useFileDrop } from "../../ui/Dropzone";
 import { ArchivePane, ReplaceArchive } from "./ArchivePane";
@@ -11,25 +13,25 @@ import { useProblems } from "./SourceEditor";
 import { TestPanel } from "./TestPanel";
 import { useEditing } from "./useEditing";
 
-export function Workbench({ fn }: { fn: FunctionDetail }) {
+export function CodeTab({ fn }: { fn: FunctionDetail }) {
   const editing = useEditing(fn);
-  // Edits stay within reach even if somebody has since replaced the code with a zip.
+  // Unsaved edits stay in the editor even if somebody has since replaced the code with a zip.
   const isCode = fn.source_type === "code" || editing.unsaved;
   const problems = useProblems(languageOf(fn.language), isCode ? editing.source.code : "");
-  const assistantOffered = useAssistantOffered() && isCode && !fn.read_only;
+  const hasAssistant = useHasAssistant() && isCode && !fn.read_only;
   const [wantsAssistant, setWantsAssistant] = useState(false);
   const [suggestion, setSuggestion] = useState<string>();
   const [failure, setFailure] = useState<string>();
   const [uploading, setUploading] = useState<{ file?: File }>();
   const dropping = useFileDrop((file) => !fn.read_only && setUploading({ file }));
-  const onAssistant = wantsAssistant && assistantOffered;
-  const trouble =
+  const onAssistant = wantsAssistant && hasAssistant;
+  const latestError =
     problems?.map(({ line, message }) => `Line ${line}: ${message}`).join("\n") ||
     editing.deploy.error?.message ||
     failure;
 
   return (
-    <div class="workbench">
+    <div class="code-tab">
       <section class="card pane code" aria-label="Code">
         {isCode ? (
           <CodePane
@@ -51,7 +53,7 @@ export function Workbench({ fn }: { fn: FunctionDetail }) {
               <Play />
               Test
             </button>
-            {assistantOffered && (
+            {hasAssistant && (
               <button type="button" aria-current={onAssistant} onClick={() => setWantsAssistant(true)}>
                 <Sparkles />
                 Assistant
@@ -60,14 +62,14 @@ export function Workbench({ fn }: { fn: FunctionDetail }) {
           </div>
         </div>
         <div class="pane-body" hidden={onAssistant}>
-          <TestPanel fn={fn} shown={!onAssistant} unsaved={editing.unsaved} onFailure={setFailure} />
+          <TestPanel fn={fn} visible={!onAssistant} unsaved={editing.unsaved} onFailure={setFailure} />
         </div>
-        {assistantOffered && (
+        {hasAssistant && (
           <div class="pane-body" hidden={!onAssistant}>
             <Assistant
               language={fn.language}
               code={editing.source.code}
-              trouble={trouble}
+              latestError={latestError}
               onSuggestion={setSuggestion}
             />
           </div>

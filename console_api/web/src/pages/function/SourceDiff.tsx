@@ -1,26 +1,21 @@
+/** Shows the differences between two versions of a function's source, file by file. */
+
 import { Equal } from "lucide-preact";
 import type { FunctionDetail } from "../../api/queries";
 import { Diff } from "../../editor/Diff";
 import type { Language } from "../../lib/languages";
-import { Empty } from "../../ui/States";
+import { EmptyState } from "../../ui/Feedback";
 
 type Contents = Pick<FunctionDetail, "code" | "deps" | "files">;
 
 /** Each file's text by path; null where it is too large to show, or is not text. */
 function filesOf({ code, deps, files }: Contents, { mainFile, depsFile }: Language): Map<string, string | null> {
   if (files.length) return new Map(files.map(({ path, text }) => [path, text]));
-  return new Map(
-    deps && depsFile
-      ? [
-          [mainFile, code],
-          [depsFile, deps],
-        ]
-      : [[mainFile, code]],
-  );
+  const texts = new Map([[mainFile, code]]);
+  return deps && depsFile ? texts.set(depsFile, deps) : texts;
 }
 
-/** The difference between two sources, file by file. */
-export function Changes({ language, before, after }: { language: Language; before: Contents; after: Contents }) {
+export function SourceDiff({ language, before, after }: { language: Language; before: Contents; after: Contents }) {
   const [old, next] = [filesOf(before, language), filesOf(after, language)];
   const paths = [...new Set([...next.keys(), ...old.keys()])];
   const unread = paths.filter((path) => old.get(path) === null || next.get(path) === null);
@@ -37,9 +32,9 @@ export function Changes({ language, before, after }: { language: Language; befor
         </div>
       ))}
       {!changed.length && (
-        <Empty icon={Equal} title="No difference">
+        <EmptyState icon={Equal} title="No difference">
           The text of both is the same.
-        </Empty>
+        </EmptyState>
       )}
       {unread.length > 0 && (
         <p class="card-body muted small">Not compared, being large or not text: {unread.join(", ")}</p>
