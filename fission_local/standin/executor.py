@@ -63,8 +63,10 @@ class Executor:
                 if new:
                     self._launcher.keep_servers_warm(new)
                 # 1.22 only stops sending calls to a pool's old pods.
-                keeps_pods = new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr"
-                self._drop(key, keep_until_idle=bool(keeps_pods))
+                if new and not self._context.config.modern and pod_specs.executor_type(new) == "poolmgr":
+                    self._superseded.append(self._pop_backend(key))
+                else:
+                    self._pop_backend(key).retire()
             else:
                 backend.function = new
         if spec_changed(old, new):
@@ -95,20 +97,17 @@ class Executor:
         rolled_by = ("package", "environment", "secrets", "configmaps", "podspec", "env", "envFrom")
         return metadata["uid"], kind, [dig(function, f"spec.{field}") for field in rolled_by]
 
-    def _drop(self, key: Key, keep_until_idle: bool = False) -> None:
-        backend = self._backends.pop(key)
-        if keep_until_idle:
-            self._superseded.append(backend)
-        else:
-            backend.retire()
-        if backend.minimum:
+    def _pop_backend(self, key: Key) -> Backend:
+        """Removes the Function's Backend. A new one starts on the next call, or at once if some instances must run."""
+        if self._backends[key].minimum:
             self._warm_queue.add(key)
+        return self._backends.pop(key)
 
     def _environment_changed(self, key: Key) -> None:
         self._pool_queue.add(key)
         for function_key, backend in list(self._backends.items()):
             if env_key(backend.function) == key:
-                self._drop(function_key)
+                self._pop_backend(function_key).retire()
 
     def _recycle_on_edit(self, kind: str, field: str) -> None:
         def changed(key: Key, old: Json | None, new: Json | None) -> None:
@@ -116,7 +115,7 @@ class Executor:
                 return
             for function_key, backend in list(self._backends.items()):
                 if any((each["namespace"], each["name"]) == key for each in dig(backend.function, f"spec.{field}", [])):
-                    self._drop(function_key)
+                    self._pop_backend(function_key).retire()
 
         self._context.view("executor", kind).subscribe(changed)
 
