@@ -150,5 +150,5 @@ class KubernetesWatchTrigger(runtime.Resource):
     @property
     @pulumi.getter(name="owner")
     def owner(self) -> Output[str | None]:
-        """The mark that shows the object is this resource's."""
+        """The annotation that shows that the object belongs to this resource."""
         return self._output("owner")

@@ -60,7 +60,7 @@ class GetEnvironmentResult(dict[str, Any]):
     uid: str | None
     """The object's Kubernetes UID."""
     owner: str | None
-    """The mark that shows the object is this resource's."""
+    """The annotation that shows that the object belongs to this resource."""
 
 
 def get_environment(
@@ -160,7 +160,7 @@ class GetFunctionResult(dict[str, Any]):
     uid: str | None
     """The object's Kubernetes UID."""
     owner: str | None
-    """The mark that shows the object is this resource's."""
+    """The annotation that shows that the object belongs to this resource."""
 
 
 def get_function(

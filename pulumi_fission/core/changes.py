@@ -1,4 +1,4 @@
-"""Property-level differences between two sets of values."""
+"""Compares two sets of a resource's values, property by property, for Pulumi's diff."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Change:
+    """One property that differs. `replaces` says that the resource must be replaced to change it."""
+
     path: tuple[str, ...]
     kind: Literal["add", "update", "delete"]
     replaces: bool = False

@@ -1,4 +1,4 @@
-"""Arguments become a model here, or a list of what is wrong with them. Nothing here reaches the cluster."""
+"""Validates a resource's arguments and turns them into its model. Nothing here reaches the cluster."""
 
 import difflib
 from typing import TypeVar
@@ -17,9 +17,12 @@ R = TypeVar("R", bound=Resource)
 def check(
     kind: type[R], inputs: Values, base: Values | None = None, existing: Values | None = None
 ) -> tuple[R, list[Problem]]:
-    """Field by field, so that what is known is checked while the rest is UNKNOWN. `base` is taken on trust.
+    """Build the model from `inputs`, and list the problems with them.
 
-    A value that the `existing` object has may stay, valid or not: some releases of Fission allow what others refuse.
+    Each field is validated by itself, so that known values are checked while others are UNKNOWN. `base` supplies the
+    values that `inputs` lacks, and is not validated.
+
+    An invalid value passes if the `existing` object already has it: some releases of Fission allow what others refuse.
     """
     resource = kind.load({name: value for name, value in (base or {}).items() if name not in inputs})
     problems: list[Problem] = []
@@ -50,13 +53,13 @@ def check(
 
 
 def kept_problems(kind: type[Resource], inputs: Values) -> list[Problem]:
-    """What an existing object may keep, but a new one may not have."""
-    anyway = check(kind, inputs, existing=inputs)[1]
-    return [problem for problem in check(kind, inputs)[1] if problem not in anyway]
+    """The problems that are tolerated in an existing object, but would be refused in a new one."""
+    always_refused = check(kind, inputs, existing=inputs)[1]
+    return [problem for problem in check(kind, inputs)[1] if problem not in always_refused]
 
 
 def derive(resource: Resource) -> list[Problem]:
-    """Blocks while it reads the code."""
+    """Fill in the resource's Derived fields, and return a failure as a problem. Blocks while it reads the code."""
     try:
         resource.derive()
     except InvalidInput as error:
@@ -66,7 +69,7 @@ def derive(resource: Resource) -> list[Problem]:
 
 
 def checked(kind: type[R], inputs: Values, base: Values | None = None) -> R:
-    """The model, without its Derived fields, or InvalidInput."""
+    """Like `check`, but raises InvalidInput if there are problems. The Derived fields are not filled in."""
     resource, problems = check(kind, inputs, base)
     if problems:
         given = (base or {}) | inputs

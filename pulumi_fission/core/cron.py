@@ -1,4 +1,7 @@
-"""Schedules as Fission's timer reads them: robfig/cron v3 with an optional leading seconds field."""
+"""Parses a TimeTrigger's cron schedule, and computes when it runs.
+
+It reads schedules as Fission's timer does: robfig/cron v3, with an optional leading seconds field.
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -40,7 +43,7 @@ class Schedule(ABC):
         return runs
 
     def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:
-        """The next runs of a trigger that the timer took up at `began`."""
+        """The next runs of a trigger that the timer started at `began`. Only `@every` counts from that time."""
         return self.next_runs(now, count)
 
     @abstractmethod
@@ -49,6 +52,8 @@ class Schedule(ABC):
 
 @dataclass(frozen=True)
 class _Interval(Schedule):
+    """An `@every <duration>` schedule."""
+
     every: timedelta
 
     def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:
@@ -60,12 +65,16 @@ class _Interval(Schedule):
 
 @dataclass(frozen=True)
 class _Values:
+    """The values that one cron field allows, and whether it was written as `*` or `?`."""
+
     allowed: frozenset[int]
     wildcard: bool
 
 
 @dataclass(frozen=True)
 class _Calendar(Schedule):
+    """A schedule of six cron fields in a time zone."""
+
     zone: tzinfo
     second: _Values
     minute: _Values
@@ -103,6 +112,8 @@ class _Calendar(Schedule):
 
 @dataclass(frozen=True)
 class _Field:
+    """The range and the value names of one cron field."""
+
     name: str
     low: int
     high: int
@@ -183,7 +194,7 @@ def _zone(name: str) -> tzinfo:
 
 
 def _interval(text: str) -> timedelta:
-    """Go's duration syntax. The timer rounds down to whole seconds, and up to one."""
+    """Parse a duration in Go's syntax. The timer rounds it down to whole seconds, and up to at least one."""
     unsigned = text[1:] if text.startswith(("+", "-")) else text
     parts = _DURATION_PART.findall(unsigned) if len(unsigned) < 200 else []
     if unsigned != "0" and (not parts or "".join(number + unit for number, unit in parts) != unsigned):

@@ -1,4 +1,4 @@
-"""Reading, merging and comparing JSON documents."""
+"""Reads, merges and compares JSON documents, such as Kubernetes objects."""
 
 import copy
 import re
@@ -13,8 +13,8 @@ _SUFFIXES = {suffix: Decimal(1000) ** power for power, suffix in enumerate("num 
 }
 _QUANTITY_MAPS = ("requests", "limits", "overhead")
 _QUANTITY_KEYS = ("sizeLimit", "averageValue", "divisor", "tolerance")
-# Pointers in a pod's or an autoscaler's spec: Go keeps their false or 0, which differs from leaving them out.
-_ZERO_IS_A_CHOICE = frozenset(
+# Fields of a pod's or an autoscaler's spec that are pointers in Go. Their false or 0 differs from leaving them out.
+_POINTER_FIELDS = frozenset(
     {
         "allowPrivilegeEscalation",
         "automountServiceAccountToken",
@@ -39,6 +39,7 @@ def at(document: Any, path: str) -> Any:
 
 
 def put(document: Json, path: str, value: Any) -> None:
+    """Set the value at a dotted path, and create the maps that lead to it."""
     *parents, last = path.split(".")
     for key in parents:
         if not isinstance(document.get(key), dict):
@@ -48,14 +49,15 @@ def put(document: Json, path: str, value: Any) -> None:
 
 
 def drop(document: Json, path: str) -> None:
+    """Remove the value at a dotted path, if there is one."""
     parent, _, last = path.rpartition(".")
-    holder = at(document, parent) if parent else document
-    if isinstance(holder, dict):
-        holder.pop(last, None)
+    container = at(document, parent) if parent else document
+    if isinstance(container, dict):
+        container.pop(last, None)
 
 
 def merged(base: Json, overlay: Json) -> Json:
-    """JSON merge patch: maps merge, lists are replaced, None removes."""
+    """Apply `overlay` to a copy of `base` as a JSON merge patch: maps merge, lists are replaced, None removes."""
     result = copy.deepcopy(base)
     for key, value in overlay.items():
         if value is None:
@@ -67,31 +69,31 @@ def merged(base: Json, overlay: Json) -> Json:
     return result
 
 
-def carry_changes(live: Json, before: Json, after: Json) -> None:
-    """Make in `live` the changes that lead from `before` to `after`, and leave the rest to whoever owns it."""
+def apply_changes(live: Json, before: Json, after: Json) -> None:
+    """Make in `live` the changes that lead from `before` to `after`. Fields that did not change are left alone."""
     for key in before.keys() | after.keys():
         old, new = before.get(key), after.get(key)
         if old == new:
             continue
         if isinstance(live.get(key), dict) and isinstance(old or {}, dict) and isinstance(new, dict):
-            carry_changes(live[key], old or {}, new)
+            apply_changes(live[key], old or {}, new)
         elif new is None:
             live.pop(key, None)
         else:
             live[key] = copy.deepcopy(new)
 
 
-def carry_metadata_changes(live: Json, before: Json, after: Json) -> None:
-    """`carry_changes` for the labels and annotations of an object's `metadata`, which may lack either map."""
+def apply_metadata_changes(live: Json, before: Json, after: Json) -> None:
+    """`apply_changes` for the labels and annotations of an object's `metadata`, which may lack either map."""
     for key in ("labels", "annotations"):
         entries = dict(live.get(key) or {})
-        carry_changes(entries, before.get(key) or {}, after.get(key) or {})
+        apply_changes(entries, before.get(key) or {}, after.get(key) or {})
         if entries != (live.get(key) or {}):
             live[key] = entries
 
 
 def restricted_to(document: Json, shape: Json) -> Json:
-    """What `document` holds at the keys of `shape`."""
+    """The part of `document` whose keys, at every depth, are also in `shape`."""
     result = {}
     for key, inner in shape.items():
         value = document.get(key)
@@ -102,24 +104,28 @@ def restricted_to(document: Json, shape: Json) -> Json:
     return result
 
 
-def fields_beyond(document: Json, explained: Json) -> Json:
-    """What `document` says beyond `explained`."""
+def extra_fields(document: Json, known: Json) -> Json:
+    """The fields of `document` that `known` lacks or has another value for. Zeros and empty values do not count."""
     result = {}
     for key, value in document.items():
-        if isinstance(value, dict) and isinstance(explained.get(key), dict):
-            value = fields_beyond(value, explained[key])
-        if normalized(value, key) is not None and not equivalent({key: value}, {key: explained.get(key)}):
+        if isinstance(value, dict) and isinstance(known.get(key), dict):
+            value = extra_fields(value, known[key])
+        if normalized(value, key) is not None and not equivalent({key: value}, {key: known.get(key)}):
             result[key] = without_go_defaults(value)
     return result
 
 
 def equivalent(one: Any, other: Any) -> bool:
-    """Whether two documents are the same once they have been through Fission's Go types."""
+    """Whether two documents would be equal after Fission had decoded them into its Go types."""
     return bool(normalized(one) == normalized(other))
 
 
 def normalized(value: Any, key: str = "", parent: str = "") -> Any:
-    """The value without what Go adds or omits (zeros and empties), and with quantities as numbers."""
+    """A form of the value for comparison: without the zeros and empty values that Go adds or omits.
+
+    Quantities become numbers, so that `1000m` equals `1`. `key` and `parent` name the value's field and that field's
+    parent.
+    """
     if isinstance(value, dict):
         inner = {name: normalized(item, name, key) for name, item in value.items()}
         return {name: item for name, item in inner.items() if item is not None} or None
@@ -129,7 +135,7 @@ def normalized(value: Any, key: str = "", parent: str = "") -> Any:
         return None
     if (parent in _QUANTITY_MAPS or key in _QUANTITY_KEYS) and (match := QUANTITY.fullmatch(str(value))):
         return Decimal(match[1]) * _SUFFIXES.get(match[2], Decimal(10) ** int(match[3] or 0)) or None
-    return value if key in _ZERO_IS_A_CHOICE else value or None
+    return value if key in _POINTER_FIELDS else value or None
 
 
 def without_go_defaults(value: Any) -> Any:
@@ -143,6 +149,6 @@ def without_go_defaults(value: Any) -> Any:
 
 
 def undo_write(live: Json, changed: Json, original: Json) -> None:
-    """Undo, in an object, the write that made `changed` of `original`. What others have written since stays."""
-    carry_changes(live["spec"], changed["spec"], original["spec"])
-    carry_metadata_changes(live["metadata"], changed["metadata"], original["metadata"])
+    """Undo in `live` the write that turned `original` into `changed`. What others have written since stays."""
+    apply_changes(live["spec"], changed["spec"], original["spec"])
+    apply_metadata_changes(live["metadata"], changed["metadata"], original["metadata"])

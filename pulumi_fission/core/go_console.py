@@ -1,4 +1,7 @@
-"""Everything that is known about functions which the earlier console, written in Go, made."""
+"""Recognises the Functions and Environments that the earlier console, written in Go, made, and reads their annotations.
+
+Its wrapper around Node.js code is removed in packaging/languages/nodejs_wrapper.py.
+"""
 
 import json
 
@@ -13,21 +16,25 @@ _STOCK_IMAGES = ("ghcr.io/fission/", "fission/", "docker.io/fission/")
 
 
 def made_function(function: Json) -> bool:
+    """Whether the Go console made this Function."""
     return bool(annotations_of(function).keys() & {EXPIRES_AT, VARIABLES, SOURCE_TYPE})
 
 
 def made_environment(environment: Json) -> bool:
-    """It made one for each language."""
+    """Whether the Go console made this Environment. It made one for each language."""
     return labels_of(environment).get("managed-by") == "fission-console"
 
 
 def is_stock_image(image: str) -> bool:
-    """Its Environments have these images, and may lack a builder or have the wrong version."""
+    """Whether this is one of Fission's own images.
+
+    The Go console's Environments have these, and may lack a builder or have the wrong version.
+    """
     return image.startswith(_STOCK_IMAGES)
 
 
 def variables(function: Json) -> dict[str, str]:
-    """It kept them in an annotation, from where they never reached the handler."""
+    """A Function's variables. The Go console kept them in an annotation, so they never reached the handler."""
     try:
         entries = json.loads(annotations_of(function).get(VARIABLES, "{}")).items()
     except (ValueError, AttributeError):

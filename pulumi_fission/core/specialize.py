@@ -1,8 +1,8 @@
-"""Which routes let a caller reach a pod's specialize paths, and so make the pod load other code.
+"""Works out which routes let a caller reach a pod's specialize paths, and so make the pod load other code.
 
 Fission loads a function by calling `/specialize` or `/v2/specialize`, on the port that also serves the function. The
 router trims a route's prefix, so `<prefix>/v2/specialize` arrives as that call. The Node.js, Go and Perl servers refuse
-a second one. The Python, Ruby and PHP servers obey it.
+a second such call. The Python, Ruby and PHP servers accept it.
 """
 
 import re
@@ -11,20 +11,20 @@ from collections.abc import Collection
 IMAGES = "Python, Ruby or PHP"
 
 FIRST_SAFE_ADAPTER = 2
-"""From this version the Python and Ruby adapters shut the paths."""
+"""The first adapter version in which the Python and Ruby adapters block the specialize paths."""
 
 OPTIONAL_SLASH = "{fissionslash:/?}"
-"""Ends the exact path that stands in for a PHP App's prefix. It is stored in clusters, and adapter.php knows the name.
+"""Ends the exact path that replaces a PHP App's prefix. It is stored in clusters, and adapter.php knows the name.
 
-PHP's server runs none of the function's code before the first call, so no adapter can shut the paths in time. It serves
-nothing beneath a route either, so this path answers all that the prefix would.
+PHP's server runs none of the function's code before the first call, so no adapter can block the paths in time. It
+serves nothing beneath a route either, so this path matches every request that the prefix would.
 """
 
 _MAY_MATCH_A_SLASH = re.compile(r":.*(\.|\[\^|\\[SWD]).*\}")
 
 
 def server_obeys(language: str | None, methods: Collection[str]) -> bool:
-    """Whether the language's server takes a second specialize call by one of the methods. Ruby's takes any method."""
+    """Whether the language's server accepts a second specialize call by one of the methods. Ruby's accepts any."""
     return language == "ruby" or (language in ("python", "php") and "POST" in methods)
 
 

@@ -17,6 +17,7 @@ UNKNOWN: Any = Unknown.UNKNOWN
 
 
 def is_known(*values: Any) -> bool:
+    """Whether none of the values is UNKNOWN or holds UNKNOWN at any depth."""
     for value in values:
         inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         if value is UNKNOWN or not is_known(*inner):
@@ -26,6 +27,8 @@ def is_known(*values: Any) -> bool:
 
 @dataclass(frozen=True)
 class Problem:
+    """What is wrong with one argument."""
+
     field: str
     reason: str
 

@@ -6,7 +6,7 @@ import pytest
 
 from fission_local import crds
 from pulumi_fission.core.kinds import KINDS, App
-from pulumi_fission.core.kinds.shape import Shape, places
+from pulumi_fission.core.kinds.shape import Shape, spec_markers
 from tests.support import CRD_FOLDERS
 
 OBJECT_KINDS = [kind for kind in KINDS.values() if kind is not App]
@@ -15,13 +15,13 @@ KEEPS_ANY_FIELD = "x-kubernetes-preserve-unknown-fields"
 
 
 def modelled_paths(shape, prefix=""):
-    for name, place in places(shape).items():
+    for name, spec_marker in spec_markers(shape).items():
         pending, inner = [shape.model_fields[name].annotation], None
         while pending:
             annotation = pending.pop()
             inner = annotation if isinstance(annotation, type) and issubclass(annotation, Shape) else inner
             pending += get_args(annotation)
-        yield from modelled_paths(inner, f"{prefix}{place.path}.") if inner else [prefix + place.path]
+        yield from modelled_paths(inner, f"{prefix}{spec_marker.path}.") if inner else [prefix + spec_marker.path]
 
 
 def accounted_paths(kind):

@@ -1,3 +1,5 @@
+"""Cron schedules: their next runs, and the messages for bad ones."""
+
 from contextlib import suppress
 from datetime import UTC, datetime
 

@@ -116,7 +116,7 @@ def test_an_import_gives_arguments_that_make_the_same_object(case):
 @given(maps, maps)
 def test_carrying_changes_gives_the_new_document_and_keeps_foreign_keys(before, after):
     live = copy.deepcopy(before) | {"foreign": 1}
-    documents.carry_changes(live, before, after)
+    documents.apply_changes(live, before, after)
     assert live == after | {"foreign": 1}
 
 

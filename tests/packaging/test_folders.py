@@ -1,3 +1,5 @@
+"""Reading a source folder: clutter, `.fissionignore`, links and digests."""
+
 import os
 import subprocess
 import sys

@@ -7,7 +7,7 @@ import pytest
 
 from pulumi_fission.core.packaging import LANGUAGES
 from tests.packaging.form import VARIABLES, go, python
-from tests.packaging.forms import FORMS
+from tests.packaging.handler_forms import FORMS
 from tests.runtimes.pods import build, lay_out, running
 from tests.support import eventually
 

@@ -1,3 +1,5 @@
+"""Each language's entrypoints, bundles and builds, without running any code."""
+
 import contextlib
 import json
 import subprocess
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging import LANGUAGES, Archive, Tree, detect_language, language, language_of_image
 from pulumi_fission.core.packaging.languages.go_source import GoFile
-from tests.packaging.forms import FORMS
+from tests.packaging.handler_forms import FORMS
 from tests.packaging.zipping import Executable, contents_of, make_zip
 
 SEEDED = settings(max_examples=40, derandomize=True, deadline=None, database=None)

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.packaging.probing import NOT_LOADED, load, probe, revisions
+from tests.packaging.probe_helpers import NOT_LOADED, load, probe, revisions
 from tests.runtimes.pods import lay_out, running
 from tests.support import eventually
 from tests.support.specialize import ask_to_load_other

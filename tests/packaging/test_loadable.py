@@ -16,7 +16,7 @@ from pulumi_fission.core.packaging.loadable import python_syntax, require_loadab
 from pulumi_fission.core.packaging.loadable.python_modules import ImportPath
 from pulumi_fission.core.packaging.loadable.python_outline import OUTLINER
 from tests.packaging.form import utf16, windows
-from tests.packaging.forms import FORMS
+from tests.packaging.handler_forms import FORMS
 
 ROOT = Path(__file__).parents[2]
 MAIN = "def main(): pass\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from pulumi_fission.core.packaging import PROBE_HEADER, Stamp, Tree, language
-from tests.packaging.probing import STAMP, load, probe, revisions
+from tests.packaging.probe_helpers import STAMP, load, probe, revisions
 from tests.runtimes.pods import lay_out, running
 
 # Each logs its calls, sets the header itself, and with `?raise` fails. Those that can also stream, with `?stream`.

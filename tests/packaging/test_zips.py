@@ -1,3 +1,5 @@
+"""Reading and writing zips: other tools' forms, damage and limits."""
+
 import contextlib
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""A namespace as the files of a Pulumi project that adopts it."""
+"""Exports a namespace as a Pulumi project that adopts its objects."""
 
 from pulumi_fission.core.export.project import Project, export_project
 

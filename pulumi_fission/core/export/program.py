@@ -1,4 +1,4 @@
-"""Writes the program. Whatever came from the cluster goes in as a string literal, never as code."""
+"""Writes the exported project's `__main__.py`. Values from the cluster go in as literals, never as code."""
 
 import builtins
 import json
@@ -12,7 +12,7 @@ from pulumi_fission.core.values import Values
 
 _WIDTH = 100
 _INDENT = "    "
-_TAKEN = frozenset({"pulumi", "fission", "adopt", *dir(builtins), *keyword.kwlist})
+_RESERVED_NAMES = frozenset({"pulumi", "fission", "adopt", *dir(builtins), *keyword.kwlist})
 # For each kind, what its variables' names end in. The order is that of the program: nothing refers to a later one.
 SUFFIXES = {
     "Environment": "env",
@@ -25,13 +25,13 @@ SUFFIXES = {
     "KubernetesWatchTrigger": "watch",
     "CanaryConfig": "canary",
 }
-_CALLABLE = ("Function", "App")
+_FUNCTION_KINDS = ("Function", "App")
 _REFERENCES = {
     "environment": ("Environment",),
     "package": ("Package",),
-    "function": _CALLABLE,
-    "new_function": _CALLABLE,
-    "old_function": _CALLABLE,
+    "function": _FUNCTION_KINDS,
+    "new_function": _FUNCTION_KINDS,
+    "old_function": _FUNCTION_KINDS,
     "trigger": ("HTTPTrigger",),
 }
 _FIRST = ("language", "environment", "package", "function", "function_weights", "image", "source_dir", "archive")
@@ -66,12 +66,16 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class _Code:
+class _Expression:
+    """Python source that is written as it is, such as a reference to another resource."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class _Call:
+    """A call with a resource's name as its first argument, and keyword arguments."""
+
     function: str
     name: str
     arguments: Values
@@ -82,16 +86,14 @@ def write_program(namespace: str, entries: Sequence[Entry]) -> str:
     variables = _Variables(ordered)
     calls = [_call(entry, variables) for entry in ordered]
     routed = [entry for entry in ordered if entry.kind == "HTTPTrigger" or _is_routed_app(entry)]
-    urls = {
-        variable: _Code(f"{variable}.url") for entry in routed if (variable := variables.use([entry.kind], entry.name))
-    }
+    exported = [variables.use([entry.kind], entry.name) for entry in routed]
     statements = [_HEAD.format(namespace=namespace)]
     for entry, call in zip(ordered, calls, strict=True):
         variable = variables.used.get((entry.kind, entry.name))
         start = f"{variable} = " if variable else ""
         comments = "".join(f"# {one_line(comment)}\n" for comment in entry.comments)
         statements.append(f"{comments}{start}{_render(call, '', len(start))}\n")
-    statements.append("".join(f'pulumi.export("{name}_url", {url.text})\n' for name, url in urls.items()))
+    statements.append("".join(f'pulumi.export("{name}_url", {name}.url)\n' for name in dict.fromkeys(exported)))
     return "\n".join(statements).rstrip() + "\n"
 
 
@@ -100,12 +102,12 @@ def one_line(text: str) -> str:
 
 
 class _Variables:
-    """A name for each resource. Only those that something refers to are assigned."""
+    """Chooses a variable name for each resource. Only those that something refers to are assigned in the program."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.used: dict[tuple[str, str], str] = {}
         self._names: dict[tuple[str, str], str] = {}
-        taken = set(_TAKEN)
+        taken = set(_RESERVED_NAMES)
         for entry in entries:
             suffix = SUFFIXES[entry.kind]
             stem = f"{re.sub(r'[^a-z0-9]+', '_', entry.name).removesuffix(f'_{suffix}')}_{suffix}"
@@ -118,6 +120,7 @@ class _Variables:
             self._names[entry.kind, entry.name] = name
 
     def use(self, kinds: Sequence[str], name: str) -> str | None:
+        """The variable of the resource with this name and one of these kinds, which now counts as used; or None."""
         key = next(((kind, name) for kind in kinds if (kind, name) in self._names), None)
         return key and self.used.setdefault(key, self._names[key])
 
@@ -127,21 +130,21 @@ def _is_routed_app(entry: Entry) -> bool:
 
 
 def _call(entry: Entry, variables: _Variables) -> _Call:
-    def place(name: str) -> int:
+    def position(name: str) -> int:
         return _FIRST.index(name) - len(_FIRST) if name in _FIRST else int(name in _LAST)
 
-    arguments = {name: entry.arguments[name] for name in sorted(entry.arguments, key=place)}
+    arguments = {name: entry.arguments[name] for name in sorted(entry.arguments, key=position)}
     for name, value in arguments.items():
         if name in _REFERENCES and (variable := variables.use(_REFERENCES[name], value)):
-            arguments[name] = _Code(f"{variable}.name")
-    weighted = (variables.use(_CALLABLE, name) for name in arguments.get("function_weights") or ())
-    options = {"depends_on": [_Code(name) for name in weighted if name], "ignore_changes": entry.ignore_changes}
+            arguments[name] = _Expression(f"{variable}.name")
+    weighted = (variables.use(_FUNCTION_KINDS, name) for name in arguments.get("function_weights") or ())
+    options = {"depends_on": [_Expression(name) for name in weighted if name], "ignore_changes": entry.ignore_changes}
     arguments["opts"] = _Call("adopt", entry.name, {name: value for name, value in options.items() if value})
     return _Call(f"fission.{entry.kind}", entry.name, arguments)
 
 
 def _render(value: Any, indent: str, column: int, flat: bool = False) -> str:
-    """On one line where that fits, and else one item a line."""
+    """Format a value as Python source: on one line if that fits, and otherwise one item to a line."""
     if isinstance(value, _Call):
         ends = (f"{value.function}(", ")")
         items = [("", value.name), *((f"{name}=", inner) for name, inner in value.arguments.items())]
@@ -150,7 +153,7 @@ def _render(value: Any, indent: str, column: int, flat: bool = False) -> str:
     elif isinstance(value, list):
         ends, items = ("[", "]"), [("", inner) for inner in value]
     else:
-        return value.text if isinstance(value, _Code) else _literal(value)
+        return value.text if isinstance(value, _Expression) else _literal(value)
     line = ends[0] + ", ".join(label + _render(inner, "", 0, flat=True) for label, inner in items) + ends[1]
     if flat or column + len(line) < _WIDTH:
         return line

@@ -1,4 +1,7 @@
-"""Puts the project together. Objects are read as an import reads them, so the program is what an import expects."""
+"""Assembles the exported project's files.
+
+Objects are read the way that a Pulumi import reads them, so the program matches what the import expects.
+"""
 
 import asyncio
 import re
@@ -14,14 +17,14 @@ from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import InvalidInput, NotFound, StorageError
 from pulumi_fission.core.export.program import Entry, one_line, write_program
 from pulumi_fission.core.export.selection import Candidate, Selection, select
-from pulumi_fission.core.export.sources import Code, app_code, package_code
+from pulumi_fission.core.export.sources import ExportedCode, app_code, package_code
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Package
 from pulumi_fission.core.lifecycle import Lifecycle
 from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.packaging.file import File
 
-_AT_A_TIME = 8
+_MAX_CONCURRENT_READS = 8
 _INLINE_CODE = ("code", "deps", "file_name")
 _README = """# {namespace}
 
@@ -42,6 +45,8 @@ Secrets are referred to by name, and their values are not in this project.
 
 @dataclass(frozen=True)
 class Project:
+    """An exported Pulumi project: its files, what it adopts, and what it leaves out."""
+
     files: Tree
     adopted: list[tuple[str, str]]
     """The kind and name of each resource."""
@@ -62,7 +67,7 @@ async def export_project(
     config: Mapping[str, str] | None = None,
     progress: Callable[[str], object] = lambda _: None,
 ) -> Project:
-    """Only reads.
+    """Export the namespace as a Pulumi project. It changes nothing in the cluster.
 
     :param apps_only: Take every Function as an App, and nothing else.
     :param take_over: Also take what another Pulumi stack manages.
@@ -71,15 +76,15 @@ async def export_project(
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
         raise InvalidInput(f"{namespace[:100]!r} is not the name of a namespace. `kubectl get namespaces` lists them.")
     selection = await select(fission, namespace, apps_only=apps_only, take_over=take_over)
-    progress(f"Reading {len(selection.chosen)} objects and their code")
-    export = _Export(fission, selection)
-    found = await gather_all(*(export.entry(candidate) for candidate in selection.chosen))
+    progress(f"Reading {len(selection.selected)} objects and their code")
+    exporter = _Exporter(fission, selection)
+    found = await gather_all(*(exporter.entry(candidate) for candidate in selection.selected))
     entries = sorted(filter(None, found), key=Entry.sort_key)
-    left_out, warnings = (sorted(map(one_line, lines)) for lines in (selection.left_out, export.warnings))
+    left_out, warnings = (sorted(map(one_line, lines)) for lines in (selection.left_out, exporter.warnings))
 
     settings = {f"fission:{key}": {"value": value} for key, value in {"namespace": namespace, **(config or {})}.items()}
     sections = {"Left out": left_out, "Warnings": warnings}
-    notes = [f"\n## {title}\n\n" + "".join(f"- {line}\n" for line in of) for title, of in sections.items() if of]
+    notes = [f"\n## {name}\n\n" + "".join(f"- {line}\n" for line in body) for name, body in sections.items() if body]
     texts = {
         "Pulumi.yaml": yaml.safe_dump({"name": namespace, "runtime": "python", "config": settings}, sort_keys=False),
         "__main__.py": write_program(namespace, entries),
@@ -87,22 +92,24 @@ async def export_project(
         # Code is compared by content, so git must not change its line ends.
         ".gitattributes": "functions/** -text\n",
     }
-    files = export.files | {path: File.of(text.encode()) for path, text in texts.items()}
+    files = exporter.files | {path: File.of(text.encode()) for path, text in texts.items()}
     return Project(Tree(files), [(entry.kind, entry.name) for entry in entries], left_out, warnings)
 
 
-class _Export:
+class _Exporter:
+    """Turns each selected object into an entry of the program, and collects its code files and warnings."""
+
     def __init__(self, fission: Fission, selection: Selection) -> None:
         self._fission = fission
         self._lifecycle = Lifecycle(fission)
         self._selection = selection
-        self._slots = asyncio.Semaphore(_AT_A_TIME)
-        self._app_names = {candidate.name for candidate in selection.chosen if candidate.record}
+        self._semaphore = asyncio.Semaphore(_MAX_CONCURRENT_READS)
+        self._app_names = {candidate.name for candidate in selection.selected if candidate.record}
         self.files: dict[str, File] = {}
         self.warnings: list[str] = []
 
     async def entry(self, candidate: Candidate) -> Entry | None:
-        async with self._slots:
+        async with self._semaphore:
             try:
                 return await self._entry(candidate)
             except (InvalidInput, NotFound) as error:
@@ -127,7 +134,7 @@ class _Export:
             caveat = f"adopted as it stands, but Pulumi would not make it anew ({'; '.join(map(str, tolerated))})."
             self.warnings.append(f"{candidate.title}: {caveat}")
             entry.comments.append(f"This is {caveat}")
-        # An import fails on any difference, and an object can say things that no argument can.
+        # An import fails on any difference, and an object can have values that no argument can express.
         changes = self._lifecycle.diff(kind, found.state, model.values())
         entry.ignore_changes = sorted({change.path[0] for change in changes})
         if "function_weights" in arguments and candidate.name in self._selection.canary_triggers:
@@ -140,7 +147,7 @@ class _Export:
             entry.comments += filter(None, [code.comment])
         return entry
 
-    async def _code(self, candidate: Candidate) -> Code | None:
+    async def _code(self, candidate: Candidate) -> ExportedCode | None:
         folder = f"functions/{candidate.name}"
         try:
             if candidate.record:
@@ -153,4 +160,5 @@ class _Export:
         except (InvalidInput, NotFound, StorageError) as error:
             if not any(warning.startswith(f"{candidate.title}: its code") for warning in self.warnings):
                 self.warnings.append(f"{candidate.title}: its code is not in the project. {error}")
-            return Code({}, {}, "Its code could not be copied. It keeps what it has until you give it a source_dir.")
+            comment = "Its code could not be copied. It keeps what it has until you give it a source_dir."
+            return ExportedCode({}, {}, comment)

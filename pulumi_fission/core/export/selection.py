@@ -1,6 +1,7 @@
-"""Which objects of a namespace become resources, which are parts of an App, and which are left out."""
+"""Decides which objects of a namespace become resources, which are parts of an App, and which are left out."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import AppRecord, Apps
@@ -19,6 +20,8 @@ from pulumi_fission.core.metadata import labels_of
 
 @dataclass(frozen=True)
 class Candidate:
+    """A live object that may become a resource of the program. `record` is set for an App."""
+
     kind: type[Resource]
     live: Json
     record: AppRecord | None = None
@@ -38,7 +41,9 @@ class Candidate:
 
 @dataclass
 class Selection:
-    chosen: list[Candidate] = field(default_factory=list)
+    """The objects to export, a reason for each that is left out, and facts about their neighbours."""
+
+    selected: list[Candidate] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     environments: dict[str, Json] = field(default_factory=dict)
     canary_triggers: set[str] = field(default_factory=set)
@@ -47,7 +52,7 @@ class Selection:
 async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over: bool) -> Selection:
     selection = Selection()
 
-    async def listed(kind: type[Resource]) -> list[Candidate]:
+    async def list_kind(kind: type[Resource]) -> list[Candidate]:
         try:
             return [Candidate(kind, live) for live in await fission.cluster.list(kind.api, namespace)]
         except Forbidden:
@@ -56,25 +61,25 @@ async def select(fission: Fission, namespace: str, *, apps_only: bool, take_over
             return []
 
     records = await Apps(fission).list(namespace)
-    plain = [each for kinds in await gather_all(*(listed(k) for k in KINDS.values() if k is not App)) for each in kinds]
+    by_kind = await gather_all(*(list_kind(kind) for kind in KINDS.values() if kind is not App))
     apps = [record for record in records if record.current.package and (apps_only or _is_app(record))]
     parts = _parts_of(apps, records)
     expiring = {record.name for record in apps if record.expires_at}
     candidates = [Candidate(App, record.function, record) for record in apps]
-    for each in plain:
+    for each in chain.from_iterable(by_kind):
         if each.kind.api is apis.ENVIRONMENT:
             selection.environments[each.name] = each.live
         elif each.kind.api is apis.CANARY_CONFIG:
             selection.canary_triggers.add(at(each.live, "spec.trigger"))
-        if (each.kind.api, each.name) not in parts and not _is_kept_by_apps(each):
+        if (each.kind.api, each.name) not in parts and not _is_internal(each):
             candidates.append(each)
     for each in candidates:
         if is_terminating(each.live) or (apps_only and each.kind.api in (apis.ENVIRONMENT, apis.PACKAGE)):
             continue
-        if reason := _obstacle(each, expiring, apps_only, take_over):
+        if reason := _reason_to_leave_out(each, expiring, apps_only, take_over):
             selection.left_out.append(f"{each.title}: {reason}")
         else:
-            selection.chosen.append(each)
+            selection.selected.append(each)
     return selection
 
 
@@ -92,12 +97,12 @@ def _parts_of(apps: list[AppRecord], functions: list[AppRecord]) -> set[tuple[ap
     return parts
 
 
-def _is_kept_by_apps(candidate: Candidate) -> bool:
-    """Shared Environments, and what a deploy that is under way has made."""
+def _is_internal(candidate: Candidate) -> bool:
+    """Whether Apps or deploys manage the object: a shared Environment, or a part that a running deploy has made."""
     return bool(labels_of(candidate.live).keys() & {APP, SHARED, SCRATCH})
 
 
-def _obstacle(candidate: Candidate, expiring: set[str], apps_only: bool, take_over: bool) -> str | None:
+def _reason_to_leave_out(candidate: Candidate, expiring: set[str], apps_only: bool, take_over: bool) -> str | None:
     live, record = candidate.live, candidate.record
     if ownership.owned_by_pulumi(live) and not take_over:
         stack, _, rest = (ownership.holder_of(live) or "").removeprefix("urn:pulumi:").partition("::")

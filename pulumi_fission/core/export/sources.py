@@ -1,4 +1,4 @@
-"""Code from the cluster as files of the project, in a form that has the same digest when it is read back."""
+"""Copies code from the cluster into the exported project, in a form that has the same digest when it is read back."""
 
 import asyncio
 from dataclasses import dataclass
@@ -18,13 +18,15 @@ from pulumi_fission.core.values import Values
 
 
 @dataclass(frozen=True)
-class Code:
+class ExportedCode:
+    """A resource's code in the project: the arguments that name it, its files, and a comment for the program."""
+
     arguments: Values
     files: dict[str, File]
     comment: str | None = None
 
 
-async def package_code(fission: Fission, package: Json, environment: Json, folder: str) -> Code:
+async def package_code(fission: Fission, package: Json, environment: Json, folder: str) -> ExportedCode:
     archive = await fission.archives.get(builds.supplied(package), package["metadata"]["namespace"])
     image, has_source = at(environment, "spec.runtime.image") or "", builds.has_source(package)
     builds_by_default = bool(at(package, "spec.buildcmd"))
@@ -34,9 +36,9 @@ async def package_code(fission: Fission, package: Json, environment: Json, folde
         language = packaging.language_of_image(image)
         name = ("code.jar" if "jvm" in image else "code.zip") if archive.is_zip else language and language.main_file
         path = f"{folder}/{name or 'code'}"
-        code = Code({"archive": path}, {path: _file_of(archive)}, "Its code ships as this one file, byte for byte.")
+        code = _archive_code(archive, path, "Its code ships as this one file, byte for byte.")
     else:
-        code = _folder(tree, folder)
+        code = _folder_code(tree, folder)
         if at(environment, "spec.builder.image"):
             builds_by_default |= looks_buildable(Source.of_tree(tree), image)
     if has_source != builds_by_default:
@@ -44,41 +46,44 @@ async def package_code(fission: Fission, package: Json, environment: Json, folde
     return code
 
 
-async def app_code(fission: Fission, record: AppRecord, folder: str) -> Code:
+async def app_code(fission: Fission, record: AppRecord, folder: str) -> ExportedCode:
     source = await Apps(fission).source(record)
     if source.tree is None:
         if text := source.text():
-            return Code({"code": text[1]}, {})
+            return ExportedCode({"code": text[1]}, {})
         raise InvalidInput("It is one binary file, which an App cannot be given.")
-    if await asyncio.to_thread(_survives_as_folder, source.tree):
-        return _folder(source.tree, folder)
-    path = f"{folder}/code.zip"
+    if await asyncio.to_thread(_round_trips_as_folder, source.tree):
+        return _folder_code(source.tree, folder)
     archive = await asyncio.to_thread(Archive.zip, source.tree)
     if await asyncio.to_thread(lambda: Tree.from_zip(archive).digest) != source.digest:
         raise InvalidInput("Its files would not be the same when they were read back.")
-    return Code({"archive": path}, {path: _file_of(archive)}, "Its files would not survive being unpacked.")
+    return _archive_code(archive, f"{folder}/code.zip", "Its files would not survive being unpacked.")
 
 
 def _tree_in(archive: Archive) -> Tree | None:
     try:
         tree = Tree.from_zip(archive, as_uploaded=False) if archive.is_zip else None
         # The digest reads every file, and so finds a damaged one now.
-        return tree if tree and tree.digest and _survives_as_folder(tree) else None
+        return tree if tree and tree.digest and _round_trips_as_folder(tree) else None
     except InvalidInput:
         return None
 
 
-def _survives_as_folder(tree: Tree) -> bool:
-    """Not with ignore rules of its own, a repository's settings, or names that macOS and Windows take for one."""
+def _round_trips_as_folder(tree: Tree) -> bool:
+    """Whether the files would be read back unchanged from a folder.
+
+    They would not with a `.fissionignore` or `.git` of their own, or with paths that differ only in letter case, which
+    macOS and Windows take for one.
+    """
     names = {name for path in tree.paths for name in path.casefold().split("/")}
     distinct = len({path.casefold() for path in tree.paths}) == len(tree.paths)
     return bool(tree.paths) and distinct and not names & {IGNORE_FILE, ".git"}
 
 
-def _folder(tree: Tree, folder: str) -> Code:
+def _folder_code(tree: Tree, folder: str) -> ExportedCode:
     files = tree.files_for_folder()
-    return Code({"source_dir": folder}, {f"{folder}/{path}": file for path, file in files.items()})
+    return ExportedCode({"source_dir": folder}, {f"{folder}/{path}": file for path, file in files.items()})
 
 
-def _file_of(archive: Archive) -> File:
-    return File(archive.size, lambda: read_chunks(archive.open()))
+def _archive_code(archive: Archive, path: str, comment: str) -> ExportedCode:
+    return ExportedCode({"archive": path}, {path: File(archive.size, lambda: read_chunks(archive.open()))}, comment)

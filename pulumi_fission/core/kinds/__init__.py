@@ -1,4 +1,7 @@
-"""One model per kind."""
+"""The pydantic model of each resource kind.
+
+The schema, the SDK, the diff and the mapping to the CRD derive from them.
+"""
 
 from pulumi_fission.core.kinds.app import App
 from pulumi_fission.core.kinds.canary_config import CanaryConfig

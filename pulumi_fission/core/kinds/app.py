@@ -1,3 +1,5 @@
+"""The App resource: code, a Function and its triggers, deployed as one."""
+
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +55,7 @@ class App(Runnable, HasCode):
     code_fields = (*HasCode.code_fields, "deps", "include")
     digest_fields = ("language", "entrypoint")
     derived_fields = (*HasCode.derived_fields, "application")
-    # They say how to deploy. The cluster does not hold them, so they are neither drift nor an obstacle to an import.
+    # Arguments that say how to deploy. The cluster does not store them, so they are never drift and block no import.
     deploy_fields: ClassVar[tuple[str, ...]] = ("smoke_test", "checks", "verify", "keep_revisions")
     _code_warnings: tuple[str, ...] = PrivateAttr(())
     _asks_to_verify: bool = PrivateAttr(False)
@@ -131,14 +133,14 @@ class App(Runnable, HasCode):
 
     @property
     def reaches_specialize(self) -> bool:
-        """Whether the route, as it is given, leads to the specialize paths."""
+        """Whether a caller of the route, as it is given, can reach a pod's specialize paths."""
         if not (is_known(self.route, self.match_prefix) and self.route):
             return False
         return specialize.is_reachable(self.route, is_prefix=self.match_prefix)
 
     @property
     def needs_specialize_shut(self) -> bool:
-        """Whether its language's server would load other code for a caller of the route."""
+        """Whether the specialize paths must be blocked, because the language's server would load other code."""
         if not is_known(self.language, self.methods):
             return False
         return self.reaches_specialize and specialize.server_obeys(self.language, self.methods)
@@ -159,7 +161,7 @@ class App(Runnable, HasCode):
             self.route_config.hostnames = [self.host]
 
     def infer(self, given: Collection[str]) -> None:
-        """An application has routes of its own, so it gets the whole prefix and every method."""
+        """Default `match_prefix` and `methods` for an application, which has routes of its own and needs them all."""
         self._asks_to_verify = "verify" in given and self.verify is True
         if self.application is None or self.language is None:
             return
@@ -168,8 +170,8 @@ class App(Runnable, HasCode):
                 setattr(self, name, value if is_known(self.application) else UNKNOWN)
 
     def arguments(self) -> Values:
-        spelled_out = {"match_prefix": self.match_prefix, "methods": self.methods} if self.application else {}
-        return super().arguments() | spelled_out
+        explicit = {"match_prefix": self.match_prefix, "methods": self.methods} if self.application else {}
+        return super().arguments() | explicit
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -219,7 +221,7 @@ class App(Runnable, HasCode):
             yield specialize.warning(self.title, self.route, "Start the route with a fixed segment.", "PHP")
 
     def specialize_warning(self, images: str = specialize.IMAGES) -> str:
-        """For code with no adapter."""
+        """The warning for code that has no adapter to block the specialize paths."""
         first = "Change its code, which adds the adapter that" if self.language else "Give it a language, whose adapter"
         second = "leave match_prefix out" if self.match_prefix else "start the route with a fixed segment"
         return specialize.warning(self.title, self.route or "", f"{first} shuts that path, or {second}.", images)
@@ -233,7 +235,7 @@ class App(Runnable, HasCode):
                 packaging.read_project(folder, include, language, entrypoint=self.entrypoint, has_builder=is_shared)
             )
         elif self.archive is not None:
-            source = self._unpacked(Path(self.archive).expanduser(), include)
+            source = self._source_from_zip(Path(self.archive).expanduser(), include)
         elif self.code is None:
             return None
         elif language is None:
@@ -251,23 +253,23 @@ class App(Runnable, HasCode):
         super().derive_from(source)
         self.application, self._code_warnings = source.application, source.warnings
 
-    def _unpacked(self, path: Path, include: dict[str, Path]) -> Source:
+    def _source_from_zip(self, path: Path, include: dict[str, Path]) -> Source:
         tree = packaging.with_included(Tree.from_zip(require_file(path)), include)
         return Source(tree.digest, tree, None if include else lambda: Archive.of_file(path))
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
-        unrouted = self.route == "" and not old.route
-        idle = ("methods", "match_prefix") if unrouted else ("methods",) * same_methods(self.methods, old.methods)
-        return super().changes_from(old, {*ignore, *idle, *self.deploy_fields})
+        no_route = self.route == "" and not old.route
+        unused = ("methods", "match_prefix") if no_route else ("methods",) * same_methods(self.methods, old.methods)
+        return super().changes_from(old, {*ignore, *unused, *self.deploy_fields})
 
     def outgrows(self, adapter_version: int) -> bool:
-        """Whether it is an application that was deployed with an adapter which could run only handlers."""
+        """Whether this is an application, and an adapter of that version could run only handlers."""
         is_application = bool(self.given("application"))
         return is_application and 0 < adapter_version < packaging.FIRST_APPLICATION_ADAPTER
 
     def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
         before, after = old.values(), self.values()
-        # New checks are run, and a lower number drops revisions. The other two wait for the next deploy.
+        # New checks must be run, and a lower keep_revisions drops revisions. smoke_test and verify need no update.
         names = [name for name in ("checks", "keep_revisions") if name not in ignore]
         changes = [change for name in names for change in compare((name,), before.get(name), after.get(name))]
         return changes + self._adapter_repairs(old, ignore, warn)

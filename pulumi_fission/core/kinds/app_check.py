@@ -1,4 +1,4 @@
-"""A request that an App's new code must answer correctly before it gets traffic."""
+"""The `checks` argument of an App: requests that new code must answer correctly before it gets traffic."""
 
 from typing import Annotated
 

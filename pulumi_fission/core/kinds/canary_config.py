@@ -1,3 +1,5 @@
+"""The CanaryConfig resource."""
+
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -35,10 +37,10 @@ class CanaryConfig(Resource):
 
     def warnings(self) -> Iterator[str]:
         when = "since Fission judges only by status codes"
-        yield from self.no_effect(self.chosen("failure_type"), when, "Leave it out.")
-        if self.in_effect("weight_increment") == 0:
+        yield from self.no_effect(self.non_default("failure_type"), when, "Leave it out.")
+        if self.effective_value("weight_increment") == 0:
             yield f"{self.title}: with a weight_increment of 0, no traffic ever moves. Raise it."
 
-    def manifest(self, mark: str) -> Json:
+    def manifest(self, owner_annotation: str) -> Json:
         # Up to 1.24 the CRD requires it, and only a pending rollout starts; later it is dropped.
-        return super().manifest(mark) | {"status": {"status": "pending"}}
+        return super().manifest(owner_annotation) | {"status": {"status": "pending"}}

@@ -1,4 +1,4 @@
-"""What Package and App share: code that is compared by its content, whichever argument gave it."""
+"""The code arguments that Package and App share. Code is compared by its content, whichever argument gave it."""
 
 from __future__ import annotations
 
@@ -17,14 +17,17 @@ from pulumi_fission.core.kinds.resource import Resource
 from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.values import UNKNOWN, Values, is_known
 
-# Past this, a preview says that the code changed but not where: the list is stored in state twice.
-_MOST_FILES_LISTED = 2000
+# With more files, a preview says that the code changed but not where, because the list is stored in state twice.
+_MAX_FILES_LISTED = 2000
 MOST_INLINE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
 class Source:
-    """Code as the user gave it. `verbatim` opens the bytes that ship unchanged; without it, `tree` is zipped."""
+    """A resource's code as the user gave it, with its digest.
+
+    `verbatim` opens the bytes that ship unchanged. Without it, `tree` is zipped.
+    """
 
     digest: str
     tree: Tree | None = None
@@ -48,7 +51,7 @@ class Source:
 
     @property
     def files(self) -> dict[str, str] | None:
-        return self.tree.manifest if self.tree and len(self.tree.paths) <= _MOST_FILES_LISTED else None
+        return self.tree.manifest if self.tree and len(self.tree.paths) <= _MAX_FILES_LISTED else None
 
     def text(self) -> tuple[str | None, str] | None:
         """The file's name and text, when the code is one small file that a program can hold inline."""
@@ -83,6 +86,8 @@ def as_text(content: bytes) -> str | None:
 
 
 class HasCode(Resource):
+    """The base of Package and App: a resource with code, which is compared by its digest."""
+
     # The arguments that say what the code is, and the others that its digest depends on.
     code_fields: ClassVar[tuple[str, ...]] = ("source_dir", "code", "archive")
     digest_fields: ClassVar[tuple[str, ...]] = ()
@@ -99,11 +104,11 @@ class HasCode(Resource):
     archive_digest: Annotated[str | None, Output()] = Field(None, description="A digest of what the cluster holds.")
 
     def source(self) -> Source | None:
-        """Blocks. None when no code is given, which keeps the code that the cluster has."""
+        """Read the code that the arguments name. Blocks. None if they name none, which keeps the cluster's code."""
         raise NotImplementedError
 
     def note_deployed(self, existing: Values) -> None:
-        """Code that is deployed as it stands need not be examined again."""
+        """Remember the digest of the deployed code, so that unchanged code is not checked for load errors again."""
         if all(existing.get(name) == getattr(self, name) for name in self.digest_fields):
             self._deployed_digest = existing.get("source_digest")
 
@@ -135,7 +140,7 @@ class HasCode(Resource):
         return not old.holds(self.source_digest)
 
     def holds(self, digest: str) -> bool:
-        """Whether this state's code has the digest, as files or as bytes. After a failed build it has none."""
+        """Whether this state's code has the digest, as files or as an archive. False after a failed build."""
         return self.source_digest is not None and digest in (self.source_digest, self.archive_digest)
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:

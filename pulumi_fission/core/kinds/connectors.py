@@ -7,7 +7,7 @@ The lists follow fission/keda-connectors and kedacore/keda.
 from collections.abc import Collection
 
 # Each becomes a variable, as each key of the trigger's Secret does. `a|b` is either.
-_FOR_THE_CONNECTOR = {
+_CONNECTOR_KEYS = {
     "kafka": ("bootstrapServers|brokerList", "consumerGroup"),
     "aws-sqs-queue": ("queueURL", "awsRegion"),
     "aws-kinesis-stream": ("awsRegion",),
@@ -18,7 +18,7 @@ _FOR_THE_CONNECTOR = {
     "nats-jetstream": ("natsServer",),
 }
 # These must be in `metadata`, as they are spelled here or with `FromEnv` after them.
-_FOR_THE_SCALER = {
+_SCALER_KEYS = {
     "kafka": ("bootstrapServers", "consumerGroup"),
     "aws-sqs-queue": ("queueURL",),
     "aws-kinesis-stream": ("streamName",),
@@ -29,16 +29,19 @@ _FOR_THE_SCALER = {
 
 
 def missing_keys(queue_type: str, keys: Collection[str], has_secret: bool) -> list[str]:
-    """With a Secret, whose keys a preview cannot see, only those that it could not supply."""
-    missing = [key for key in _FOR_THE_SCALER.get(queue_type, ()) if key not in keys and f"{key}FromEnv" not in keys]
-    variables = {_folded(key) for key in keys}
-    for need in () if has_secret else _FOR_THE_CONNECTOR.get(queue_type, ()):
+    """The required keys that `keys` lacks.
+
+    A preview cannot see a Secret's keys. So with a Secret, only the keys that it could not supply are reported.
+    """
+    missing = [key for key in _SCALER_KEYS.get(queue_type, ()) if key not in keys and f"{key}FromEnv" not in keys]
+    variables = {_variable_key(key) for key in keys}
+    for need in () if has_secret else _CONNECTOR_KEYS.get(queue_type, ()):
         choices = need.split("|")
-        if variables.isdisjoint(map(_folded, choices)):
+        if variables.isdisjoint(map(_variable_key, choices)):
             missing.append(choices[0])
     return list(dict.fromkeys(missing))
 
 
-def _folded(key: str) -> str:
-    """`natsServer` and `NATS_SERVER` make the same variable."""
+def _variable_key(key: str) -> str:
+    """A form in which keys that give the same variable are equal, such as `natsServer` and `NATS_SERVER`."""
     return key.replace("_", "").lower()

@@ -1,3 +1,5 @@
+"""The Environment resource."""
+
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
@@ -68,19 +70,19 @@ class Environment(Resource):
             yield Problem("builder_image", "needs version 2 or 3")
 
     def warnings(self) -> Iterator[str]:
-        version, poolsize = self.in_effect("version"), self.chosen("poolsize")
-        if self.in_effect("functions_per_container") == "infinite":
+        version, poolsize = self.effective_value("version"), self.non_default("poolsize")
+        if self.effective_value("functions_per_container") == "infinite":
             if self.poolsize != 1:
                 when = 'with functions_per_container="infinite", which keeps one pod'
                 yield from self.no_effect(poolsize, when, "Leave it out.")
         elif is_known(version) and version < 3:
             when = "below version 3, where Fission keeps 3 pods"
             yield from self.no_effect(poolsize, when, "Set version=3 if the image allows it.")
-        if not self.in_effect("builder_image"):
-            names = self.chosen("builder_command", "builder_container", "builder_pod_spec")
+        if not self.effective_value("builder_image"):
+            names = self.non_default("builder_command", "builder_container", "builder_pod_spec")
             remedy = "Give a builder_image" + (", and version 2 or 3." if version == 1 else ".")
-            idle = [name for name in names if not _only_names_the_builder(getattr(self, name))]
-            yield from self.no_effect(idle, "without a builder", remedy)
+            unused = [name for name in names if not _only_names_the_builder(getattr(self, name))]
+            yield from self.no_effect(unused, "without a builder", remedy)
 
     def to_spec(self) -> Json:
         spec = super().to_spec()
@@ -93,7 +95,7 @@ class Environment(Resource):
                 pod_spec.setdefault("containers", [{"name": name}])
         return spec
 
-    def refine(self, spec: Json, old: Self | None) -> None:
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
         if self.builder_image and not self.builder_command:
             self.builder_command = ""  # Left out, it would read as `build`.
         if old is None:
@@ -101,11 +103,11 @@ class Environment(Resource):
         for name in ("runtime_container", "builder_container", "runtime_pod_spec", "builder_pod_spec"):
             filled_in = "name" if name.endswith("container") else "containers"
             path = name.replace("_pod_spec", ".podspec").replace("_", ".")
-            seen, written = getattr(self, name), at(old.to_spec(), path) or {}
-            if seen and filled_in not in (getattr(old, name) or {}) and seen.get(filled_in) == written.get(filled_in):
-                seen.pop(filled_in, None)
+            live, written = getattr(self, name), at(old.to_spec(), path) or {}
+            if live and filled_in not in (getattr(old, name) or {}) and live.get(filled_in) == written.get(filled_in):
+                live.pop(filled_in, None)
 
 
 def _only_names_the_builder(value: Any) -> bool:
-    """As Fission's CLI writes the container and the pod spec, even with no builder."""
+    """Whether a container or pod spec holds only the name that Fission's CLI writes even when there is no builder."""
     return normalized(value) in ({"name": "builder"}, {"containers": [{"name": "builder"}]})

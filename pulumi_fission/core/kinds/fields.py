@@ -11,7 +11,7 @@ Marker = TypeVar("Marker")
 
 @dataclass(frozen=True)
 class Spec:
-    """The field's dotted path in the CRD's `spec`, or in the parent field's object.
+    """Maps the field to a dotted path in the CRD's `spec`, or in the parent field's object.
 
     `absent` is what Fission takes a missing value to mean, where that is not the field's default.
     """
@@ -22,22 +22,22 @@ class Spec:
 
 @dataclass(frozen=True)
 class Replaces:
-    """Fission cannot change the field in place."""
+    """Marks a field that Fission cannot change in place, so that a change replaces the resource."""
 
 
 @dataclass(frozen=True)
 class Secret:
-    """The value is always stored encrypted, and never shown."""
+    """Marks a field whose value is always stored encrypted, and never shown."""
 
 
 @dataclass(frozen=True)
 class Output:
-    """Reported by the cluster; never an argument."""
+    """Marks a field that the cluster reports. It is never an argument."""
 
 
 @dataclass(frozen=True)
 class Derived:
-    """Worked out from the arguments by the check, such as a folder's digest; never an argument."""
+    """Marks a field that the check computes from the arguments, such as a folder's digest. It is never an argument."""
 
 
 def marker(field: FieldInfo, kind: type[Marker]) -> Marker | None:

@@ -1,3 +1,5 @@
+"""The Function resource, and the scaling arguments that it shares with App."""
+
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Self
 
@@ -14,7 +16,7 @@ from pulumi_fission.core.values import UNKNOWN, Problem, is_known
 _STRATEGY = "InvokeStrategy.ExecutionStrategy"
 _CONTAINER_FIELDS = ("image", "port", "command", "args")
 _CONTAINER_PORT = 8888
-_LEAST_SPECIALIZATION_TIMEOUT = 120
+_MIN_SPECIALIZATION_TIMEOUT = 120
 _CLI_TARGET_CPU = 80
 PACKAGE_STAMP = "package.packageref.resourceversion"
 
@@ -34,7 +36,7 @@ class Streaming(Shape):
 
 
 class Runnable(Resource):
-    """How a Function runs and scales; an App says the same."""
+    """The base of Function and App: the arguments that say how a function runs and scales."""
 
     api = apis.FUNCTION
     # The arguments that only `poolmgr` reads, and those that only the other executors' autoscaler does.
@@ -84,38 +86,38 @@ class Runnable(Resource):
             yield Problem("max_scale", "must be at least 1, and at least min_scale")
 
     def warnings(self) -> Iterator[str]:
-        executor = self.in_effect("executor")
+        executor = self.effective_value("executor")
         if executor == "poolmgr":
-            scaling = self.chosen("min_scale", "max_scale", *self.autoscaler_fields)
+            scaling = self.non_default("min_scale", "max_scale", *self.autoscaler_fields)
             yield from self.no_effect(scaling, "under poolmgr", 'Set executor="newdeploy" to scale a Deployment.')
             remedy = 'Set them on the Environment, or set executor="newdeploy".'
-            yield from self.no_effect(self.chosen("resources"), "under poolmgr", remedy)
+            yield from self.no_effect(self.non_default("resources"), "under poolmgr", remedy)
         elif is_known(executor):
             remedy = "Its pods follow min_scale and max_scale."
-            yield from self.no_effect(self.chosen(*self.pool_fields), "except under poolmgr", remedy)
+            yield from self.no_effect(self.non_default(*self.pool_fields), "except under poolmgr", remedy)
             yield from self._fixed_scale_warnings()
-        if executor == "newdeploy" and self.chosen("resources") and self.resources:
+        if executor == "newdeploy" and self.non_default("resources") and self.resources:
             kinds = {*(self.resources.requests or ()), *(self.resources.limits or ())}
             if kinds - {"cpu", "memory"}:
                 when = "under newdeploy, apart from cpu and memory"
                 yield from self.no_effect(["resources"], when, "Set the others on the Environment.")
-        if self.chosen("specialization_timeout") and self.specialization_timeout < _LEAST_SPECIALIZATION_TIMEOUT:
-            when = f"below {_LEAST_SPECIALIZATION_TIMEOUT}, which Fission always allows"
+        if self.non_default("specialization_timeout") and self.specialization_timeout < _MIN_SPECIALIZATION_TIMEOUT:
+            when = f"below {_MIN_SPECIALIZATION_TIMEOUT}, which Fission always allows"
             yield from self.no_effect(["specialization_timeout"], when, "Leave it out.")
 
     def _fixed_scale_warnings(self) -> Iterator[str]:
-        least, most = self.in_effect("min_scale"), self.in_effect("max_scale")
+        least, most = self.effective_value("min_scale"), self.effective_value("max_scale")
         # The autoscaler never goes below one pod.
         if is_known(least, most) and (most or 0) <= max(least or 0, 1):
-            idle = self.chosen(*self.autoscaler_fields)
-            if self.target_cpu_percent == _CLI_TARGET_CPU:  # Older CLIs wrote it unasked.
-                idle.remove("target_cpu_percent")
-            yield from self.no_effect(idle, "while max_scale leaves no room for another pod", "Raise max_scale.")
+            unused = self.non_default(*self.autoscaler_fields)
+            if self.target_cpu_percent == _CLI_TARGET_CPU:  # Older Fission CLIs wrote it by default.
+                unused.remove("target_cpu_percent")
+            yield from self.no_effect(unused, "while max_scale leaves no room for another pod", "Raise max_scale.")
 
     def to_spec(self) -> Json:
         return merged(super().to_spec(), {"InvokeStrategy": {"StrategyType": "execution"}})
 
-    def refine(self, spec: Json, old: Self | None) -> None:
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
         if self.executor != "poolmgr" and self.min_scale is None:
             self.min_scale = 0
         # Fission takes 0 for the default, and stores it so when it next writes the object.
@@ -216,18 +218,18 @@ class Function(Runnable):
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
-        executor = self.in_effect("executor")
+        executor = self.effective_value("executor")
         if executor == "container":
-            code = self.chosen("environment", "package", "entrypoint")
+            code = self.non_default("environment", "package", "entrypoint")
             yield from self.no_effect(code, "on a container function", "Put the code in its image.")
         elif is_known(executor):
             remedy = "Set runtime_pod_spec on the Environment."
-            yield from self.no_effect(self.chosen("pod_spec"), "except on a container function", remedy)
-        if executor == "poolmgr" and self.in_effect("once_only") is True:
+            yield from self.no_effect(self.non_default("pod_spec"), "except on a container function", remedy)
+        if executor == "poolmgr" and self.effective_value("once_only") is True:
             when = "with once_only, which gives each request a new pod"
-            yield from self.no_effect(self.chosen("requests_per_pod"), when, "Leave one out.")
+            yield from self.no_effect(self.non_default("requests_per_pod"), when, "Leave one out.")
         if isinstance(self.streaming, Streaming):
-            yield from self.no_effect(self.chosen("timeout"), "with streaming", "Set its max_duration.")
+            yield from self.no_effect(self.non_default("timeout"), "with streaming", "Set its max_duration.")
 
     def to_spec(self) -> Json:
         spec = merged(
@@ -246,8 +248,8 @@ class Function(Runnable):
                 pod_spec["containers"] = [merged(container, {"command": self.command, "args": self.args})]
         return spec
 
-    def refine(self, spec: Json, old: Self | None) -> None:
-        super().refine(spec, old)
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
+        super().read_unmarked_fields(spec, old)
         self.secrets = [item["name"] for item in spec.get("secrets") or []] or None
         self.config_maps = [item["name"] for item in spec.get("configmaps") or []] or None
         if self.executor != "container" or self.pod_spec is None:
@@ -259,9 +261,9 @@ class Function(Runnable):
         if container is None or "containers" in written:
             return
         port = container["ports"][0].get("containerPort")
-        short = self.model_copy(update={name: container.get(name) for name in _CONTAINER_FIELDS} | {"port": port})
-        if equivalent(at(short.to_spec(), "podspec.containers"), [container]):
-            self.image, self.command, self.args = short.image, short.command, short.args
+        shorthand = self.model_copy(update={name: container.get(name) for name in _CONTAINER_FIELDS} | {"port": port})
+        if equivalent(at(shorthand.to_spec(), "podspec.containers"), [container]):
+            self.image, self.command, self.args = shorthand.image, shorthand.command, shorthand.args
             self.port = None if port == _CONTAINER_PORT and not (old and old.port) else port
             self.pod_spec = merged(self.pod_spec, {"containers": None}) or None
 

@@ -1,3 +1,5 @@
+"""The HTTPTrigger resource."""
+
 from collections.abc import Collection, Iterator
 from typing import Annotated, Self
 
@@ -80,10 +82,10 @@ class HTTPTrigger(Resource):
         yield from route_config_problems(self.route_config)
 
     def warnings(self) -> Iterator[str]:
-        if self.in_effect("prefix") is None:
+        if self.effective_value("prefix") is None:
             when = "with an exact path, where the function always sees /"
-            yield from self.no_effect(self.chosen("keep_prefix"), when, "Give a prefix.")
-        yield from exposure_warnings(self.title, *map(self.in_effect, ("host", "ingress", "route_config")))
+            yield from self.no_effect(self.non_default("keep_prefix"), when, "Give a prefix.")
+        yield from exposure_warnings(self.title, *map(self.effective_value, ("host", "ingress", "route_config")))
         # Which Function it calls, and how it is exposed, may be unknown without changing the answer.
         names = ("path", "prefix", "keep_prefix", "methods", "spec_overrides")
         if is_known(values := {name: getattr(self, name) for name in names}):
@@ -108,10 +110,10 @@ class HTTPTrigger(Resource):
             spec["ingressconfig"] = {"host": "*", "path": self.matched_path} | spec["ingressconfig"]
         return spec
 
-    def refine(self, spec: Json, old: Self | None) -> None:
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
         self.methods = methods_of(spec) or self.methods
         if self.prefix and not (old and old.path):
-            self.path = None  # The prefix wins; an import keeps the idle path in spec_overrides.
+            self.path = None  # The prefix wins; an import keeps the unused path in spec_overrides.
         if at(spec, "functionref.type") == "function-weights":
             self.function, self.function_weights = None, at(spec, WEIGHTS)
         else:
@@ -140,7 +142,7 @@ class HTTPTrigger(Resource):
 
 
 def methods_of(spec: Json) -> list[str]:
-    """Fission merges the older `method` into `methods`."""
+    """All the methods of an HTTPTrigger's spec. Fission merges the older `method` into `methods`."""
     return [method for method in dict.fromkeys([*(spec.get("methods") or []), spec.get("method")]) if method]
 
 

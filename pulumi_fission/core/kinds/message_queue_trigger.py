@@ -1,3 +1,5 @@
+"""The MessageQueueTrigger resource."""
+
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Annotated, Any, Self
@@ -75,21 +77,21 @@ class MessageQueueTrigger(Trigger):
             yield Problem("max_replicas", "must be at least min_replicas")
 
     def warnings(self) -> Iterator[str]:
-        consumer = self.in_effect("consumer")
+        consumer = self.effective_value("consumer")
         if consumer == "fission":
             remedy = 'Fission connects as its Helm chart says; set consumer="keda" to choose here.'
-            yield from self.no_effect(self.chosen(*_KEDA_FIELDS), "when Fission itself reads the queue", remedy)
+            yield from self.no_effect(self.non_default(*_KEDA_FIELDS), "when Fission itself reads the queue", remedy)
         elif consumer == "keda":
             yield from self._connector_warnings()
 
     def _connector_warnings(self) -> Iterator[str]:
-        if self.in_effect("content_type") == "":
+        if self.effective_value("content_type") == "":
             yield f"{self.title}: its connector does not start with an empty content_type. Give one."
-        queue_type, metadata = self.in_effect("queue_type"), self.in_effect("metadata") or {}
+        queue_type, metadata = self.effective_value("queue_type"), self.effective_value("metadata") or {}
         if not (is_known(queue_type) and isinstance(metadata, dict)):
             return
         keys = [key for key, value in metadata.items() if value]
-        if missing := missing_keys(queue_type, keys, has_secret=bool(self.in_effect("secret"))):
+        if missing := missing_keys(queue_type, keys, has_secret=bool(self.effective_value("secret"))):
             yield (
                 f"{self.title}: KEDA cannot deliver from {queue_type} without {', '.join(missing)}. "
                 f"Add {'them' if missing[1:] else 'it'} to metadata."
@@ -109,7 +111,7 @@ class MessageQueueTrigger(Trigger):
 
 
 def _is_lost_on_update(change: Change) -> bool:
-    """Fission's KEDA manager copies only new values of what is already there."""
+    """Whether Fission would ignore the change: its KEDA manager updates values, but adds or removes none."""
     if change.path[0] == "metadata":
         return change.kind != "update"
     return change.path[0] in ("response_topic", "error_topic", "secret") and change.kind == "delete"

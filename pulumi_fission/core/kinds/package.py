@@ -1,3 +1,5 @@
+"""The Package resource."""
+
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -93,10 +95,10 @@ class Package(HasCode):
 
     def warnings(self) -> Iterator[str]:
         if self.build is False:
-            yield from self.no_effect(self.chosen("build_command"), "with build=False", "Leave one out.")
+            yield from self.no_effect(self.non_default("build_command"), "with build=False", "Leave one out.")
 
     def remote(self) -> Json | None:
-        """The CRD's archive, for code that the cluster fetches from elsewhere."""
+        """The archive as the CRD holds it, for code that the cluster fetches from a URL or an OCI image."""
         if self.oci is not None:
             return {"type": "oci", "oci": self.oci.to_spec()}
         if self.url is not None:
@@ -121,9 +123,9 @@ class Package(HasCode):
         return merged(super().to_spec(), {"environment": self.reference(self.environment)})
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
-        # Spelling out what was chosen by default changes nothing.
-        confirms = old.build is None and self.build == (old.build_status not in (None, "none"))
-        return super().changes_from(old, {*ignore, "build"} if confirms else ignore)
+        # Setting `build` to the value that was chosen by default is not a change.
+        matches_default = old.build is None and self.build == (old.build_status not in (None, "none"))
+        return super().changes_from(old, {*ignore, "build"} if matches_default else ignore)
 
 
 def looks_buildable(source: Source, environment_image: str) -> bool:

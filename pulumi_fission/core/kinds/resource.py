@@ -1,4 +1,4 @@
-"""What every kind has: a name, labels, annotations and `spec_overrides`, and the way to and from its object."""
+"""The base class of every kind, with the common arguments and the conversion to and from a Kubernetes object."""
 
 import copy
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,19 +11,19 @@ from pulumi_fission.core.changes import Change, compare
 from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.documents import (
     Json,
+    apply_changes,
+    apply_metadata_changes,
     at,
-    carry_changes,
-    carry_metadata_changes,
     drop,
     equivalent,
-    fields_beyond,
+    extra_fields,
     merged,
     normalized,
     restricted_to,
 )
 from pulumi_fission.core.kinds.fields import Output, Replaces, Spec, is_argument, marker
 from pulumi_fission.core.kinds.rules import LabelValue, MetadataKey, Name, Quantity
-from pulumi_fission.core.kinds.shape import Shape, defaults, places
+from pulumi_fission.core.kinds.shape import Shape, defaults, spec_markers
 from pulumi_fission.core.metadata import is_reserved_key
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
@@ -40,13 +40,20 @@ class Resources(Shape):
 
 
 class Resource(Shape):
+    """The base of every kind: a Pulumi resource that is one Fission object, or for an App several.
+
+    A kind sets `api` and declares its fields. It overrides the hooks that it needs. A check calls `complete`,
+    `problems`, `derive`, `infer` and `warnings`. A diff calls `changes_from` and `repairs_from`. A create writes
+    `manifest`, an update calls `amend`, and a read calls `observe`.
+    """
+
     api: ClassVar[Api]
-    # Paths in `spec` that to_spec() fills in by hand, and those that only `spec_overrides` can set.
+    # Paths in `spec` that to_spec() computes, and those that only `spec_overrides` can set: see test_crd_coverage.py.
     computed_paths: ClassVar[tuple[str, ...]] = ()
     override_paths: ClassVar[tuple[str, ...]] = ()
     # Paths in `spec` that are not arguments, because Fission or the deploy writes them.
     managed_paths: ClassVar[tuple[str, ...]] = ()
-    # The condition by which Fission, from 1.24, says that it has taken the object up.
+    # The status condition with which Fission, from 1.24, reports that the object is in use.
     ready_condition: ClassVar[str | None] = None
 
     name: Annotated[Name, Replaces()] = Field("", description="The object's name. Defaults to the resource's name.")
@@ -58,7 +65,7 @@ class Resource(Shape):
     )
     uid: Annotated[str | None, Output()] = Field(None, description="The object's Kubernetes UID.")
     owner: Annotated[str | None, Output()] = Field(
-        None, description="The mark that shows the object is this resource's."
+        None, description="The annotation that shows that the object belongs to this resource."
     )
 
     @property
@@ -74,40 +81,40 @@ class Resource(Shape):
         """Fill in the defaults that depend on other fields. Any field may be UNKNOWN."""
 
     def problems(self) -> Iterator[Problem]:
-        """What is wrong between fields. Any field may be UNKNOWN."""
+        """What is wrong with the combination of fields. Any field may be UNKNOWN."""
         return iter(())
 
     def warnings(self) -> Iterator[str]:
-        """What is allowed, but unsafe or without effect. Any field may be UNKNOWN."""
+        """Warnings about arguments that are allowed, but unsafe or without effect. Any field may be UNKNOWN."""
         return iter(())
 
     def derive(self) -> None:
         """Fill in the Derived fields. Blocks, and raises InvalidInput. Any field may be UNKNOWN."""
 
     def infer(self, given: Collection[str]) -> None:
-        """Choose the arguments that were not `given`, and whose defaults depend on the Derived fields."""
+        """Fill in the arguments that were not `given` and whose defaults depend on the Derived fields."""
 
     def given(self, *names: str) -> list[str]:
-        """Those of the fields that are sure to have a value."""
+        """Those of the named fields whose values are known and not None."""
         return [name for name in names if getattr(self, name) is not None and is_known(getattr(self, name))]
 
     def has_same(self, other: Self, *names: str) -> bool:
         """Whether both resources have equal values in all of these fields."""
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
-    def chosen(self, *names: str) -> list[str]:
-        """Those of the fields that are sure to be set to something: not the default, a zero or an empty value."""
-        values, usual = self.values(), defaults(type(self))
+    def non_default(self, *names: str) -> list[str]:
+        """Those of the named fields whose values are known, and are not the default, a zero or an empty value."""
+        values, default = self.values(), defaults(type(self))
         return [
             name
             for name in names
-            if is_known(value := values.get(name)) and value != usual.get(name) and normalized(value) is not None
+            if is_known(value := values.get(name)) and value != default.get(name) and normalized(value) is not None
         ]
 
-    def in_effect(self, name: str) -> Any:
-        """The field's value, or UNKNOWN if `spec_overrides` may put another in its place."""
-        place = places(type(self))[name]
-        is_own = is_known(self.spec_overrides) and at(self.spec_overrides, place.path) is None
+    def effective_value(self, name: str) -> Any:
+        """The field's value, or UNKNOWN if `spec_overrides` may replace it."""
+        spec_marker = spec_markers(type(self))[name]
+        is_own = is_known(self.spec_overrides) and at(self.spec_overrides, spec_marker.path) is None
         return getattr(self, name) if is_own else UNKNOWN
 
     def no_effect(self, names: Sequence[str], when: str, remedy: str) -> Iterator[str]:
@@ -126,6 +133,7 @@ class Resource(Shape):
             yield Problem(names[0], f"give one of {', '.join(names)}")
 
     def changes_from(self, old: Self, ignore: Collection[str] = ()) -> list[Change]:
+        """The arguments that differ from those of `old`, apart from the ones named in `ignore`."""
         before, after = old.values(), self.values()
         return [
             change
@@ -135,7 +143,10 @@ class Resource(Shape):
         ]
 
     def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
-        """The updates that no argument asks for, because `old` has a fault. Warns of one that no update mends."""
+        """Updates that no argument asks for, but that fix a defect in `old`.
+
+        Calls `warn` for one that cannot be fixed.
+        """
         return []
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
@@ -143,60 +154,65 @@ class Resource(Shape):
         return ("uid", "owner")
 
     def arguments(self) -> Values:
-        """The least that a program must say to describe this."""
-        fields, usual = type(self).model_fields, defaults(type(self))
+        """The arguments that a program needs to describe this resource: those that differ from their defaults."""
+        fields, default = type(self).model_fields, defaults(type(self))
         values = self.values().items()
-        return {name: value for name, value in values if is_argument(fields[name]) and value != usual.get(name)}
+        return {name: value for name, value in values if is_argument(fields[name]) and value != default.get(name)}
 
     def full_spec(self) -> Json:
         return merged(self.to_spec(), self.spec_overrides or {})
 
-    def manifest(self, mark: str) -> Json:
+    def manifest(self, owner_annotation: str) -> Json:
+        """The metadata and spec with which to create the object."""
         metadata = {
             "name": self.name,
             "namespace": self.namespace,
             "labels": dict(self.labels or {}),
-            "annotations": (self.annotations or {}) | {ownership.OWNER: mark},
+            "annotations": (self.annotations or {}) | {ownership.OWNER: owner_annotation},
         }
         return {"metadata": metadata, "spec": self.full_spec()}
 
     def amend(self, live: Json, old: Self) -> None:
-        """Write into `live` what changed since `old`, and nothing else."""
-        carry_changes(live.setdefault("spec", {}), old.full_spec(), self.full_spec())
-        carry_metadata_changes(live["metadata"], old.values(), self.values())
+        """Write into the object `live` the arguments that changed since `old`, and nothing else."""
+        apply_changes(live.setdefault("spec", {}), old.full_spec(), self.full_spec())
+        apply_metadata_changes(live["metadata"], old.values(), self.values())
 
     @classmethod
     def observe(cls, obj: Json, old: Self | None = None) -> Self:
-        """The object as a model. With `old`, only what `old` speaks for, in its spelling where nothing differs."""
+        """Read a live object into a model.
+
+        If `old` is given, report only the labels, annotations and overrides that it sets, and keep its form of a value
+        that means the same (`1000m` for `1`). Otherwise, fields that have no argument go into `spec_overrides`.
+        """
         metadata, spec = obj["metadata"], copy.deepcopy(obj.get("spec") or {})
         values: Values = {"name": metadata["name"], "namespace": metadata["namespace"], "uid": metadata.get("uid")}
         for key in ("labels", "annotations"):
             entries = metadata.get(key) or {}
-            ours = (getattr(old, key) or {}) if old else [name for name in entries if not is_reserved_key(name)]
-            values[key] = {name: entries[name] for name in ours if name in entries} or None
+            tracked = (getattr(old, key) or {}) if old else [name for name in entries if not is_reserved_key(name)]
+            values[key] = {name: entries[name] for name in tracked if name in entries} or None
         if old is None:
-            seen = cls.load(values | cls.from_spec(spec) | {"owner": ownership.owner_annotation_of(obj)})
-            seen.refine(spec, None)
+            observed = cls.load(values | cls.from_spec(spec) | {"owner": ownership.owner_annotation_of(obj)})
+            observed.read_unmarked_fields(spec, None)
             for path in cls.managed_paths:
                 drop(spec, path)
-            seen.spec_overrides = fields_beyond(spec, seen.to_spec()) or None
-            return seen
+            observed.spec_overrides = extra_fields(spec, observed.to_spec()) or None
+            return observed
         if old.spec_overrides:
             values["spec_overrides"] = restricted_to(spec, old.spec_overrides)
-            carry_changes(spec, old.full_spec(), old.to_spec())  # An override is no drift in the field beneath it.
-        seen = cls.load(values | cls.from_spec(spec) | {"owner": old.owner})
-        seen.refine(spec, old)
-        before, after = old.values(), seen.values()
+            apply_changes(spec, old.full_spec(), old.to_spec())  # An overridden argument has not drifted.
+        observed = cls.load(values | cls.from_spec(spec) | {"owner": old.owner})
+        observed.read_unmarked_fields(spec, old)
+        before, after = old.values(), observed.values()
         for name, field in cls.model_fields.items():
             if is_argument(field) and equivalent(before.get(name), after.get(name)):
-                setattr(seen, name, getattr(old, name))
-        return seen
+                setattr(observed, name, getattr(old, name))
+        return observed
 
-    def refine(self, spec: Json, old: Self | None) -> None:
-        """Read the fields that have no `Spec` marker; the counterpart of what to_spec() fills in by hand."""
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
+        """Read from `spec` the fields that have no `Spec` marker. It is the inverse of an override of `to_spec`."""
 
     def reference(self, name: str | None) -> Json:
-        # Fission's controllers use an empty namespace as it stands, so it is always spelled out.
+        # Fission's controllers do not default an empty namespace, so it is always given.
         return {"name": name, "namespace": self.namespace} if name else {"namespace": ""}
 
 

@@ -1,4 +1,4 @@
-"""How a route is reached from outside, which HTTPTrigger and App say alike."""
+"""The arguments that expose a route outside the cluster, which HTTPTrigger and App share."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -80,7 +80,7 @@ def route_config_problems(config: RouteConfig | None) -> Iterator[Problem]:
 def exposure_warnings(
     title: str, host: str | None, ingress: Ingress | None, config: RouteConfig | None
 ) -> Iterator[str]:
-    """The parts of `ingress` and `route_config` that do nothing. Any value may be UNKNOWN."""
+    """Warnings about the parts of `ingress` and `route_config` that have no effect. Any value may be UNKNOWN."""
     if isinstance(config, RouteConfig):
         if config.provider == "gateway" and isinstance(ingress, Ingress):
             yield f"{title}: Fission follows route_config, and ignores ingress beside it. Leave one out."

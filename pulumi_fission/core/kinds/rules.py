@@ -1,4 +1,4 @@
-"""Field types whose values are checked, and put in one spelling, before anything reaches the cluster."""
+"""Field types that validate and normalize their values, such as names, paths, schedules and quantities."""
 
 import re
 from collections.abc import Callable
@@ -18,32 +18,34 @@ _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 
 
-def _quoted(text: str) -> str:
-    # Whole or not at all: a secret is found and hidden in a message only where it is whole.
+def _quote(text: str) -> str:
+    # Never a part of the text: a secret in a message is recognised and hidden only if it is whole.
     return repr(text) if len(text) <= 100 else f"a text of {len(text)} characters"
 
 
-def matching(pattern: str, what: str, longest: int = 253) -> Callable[[str], str]:
+def matching(pattern: str, what: str, max_length: int = 253) -> Callable[[str], str]:
+    """A validator for text that matches `pattern`. `what` completes the message "... is not"."""
+
     def check(text: str) -> str:
-        if len(text) > longest or not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"{_quoted(text)} is not {what}")
+        if len(text) > max_length or not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{_quote(text)} is not {what}")
         return text
 
     return check
 
 
-def dns_label(longest: int) -> Callable[[str], str]:
-    what = f"a valid name: use at most {longest} lower-case letters, digits and inner hyphens"
-    return matching(_LABEL, what, longest)
+def dns_label(max_length: int) -> Callable[[str], str]:
+    what = f"a valid name: use at most {max_length} lower-case letters, digits and inner hyphens"
+    return matching(_LABEL, what, max_length)
 
 
 def one_of(*choices: str) -> AfterValidator:
-    """Any letter case is taken."""
+    """A validator that accepts one of the choices in any letter case, and returns it as it is listed."""
 
     def check(text: str) -> str:
         found = next((choice for choice in choices if choice.lower() == text.lower()), None)
         if found is None:
-            raise ValueError(f"{_quoted(text)} is not one of {', '.join(choices)}")
+            raise ValueError(f"{_quote(text)} is not one of {', '.join(choices)}")
         return found
 
     return AfterValidator(check)
@@ -92,7 +94,7 @@ def timestamp(text: str) -> str:
             return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"{_quoted(text)} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
+    raise ValueError(f"{_quote(text)} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
 
 
 def _variables(variables: dict[str, str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A model whose fields map to a CRD's by their `Spec` markers."""
+"""The base model of resources and their nested arguments."""
 
 import copy
 from functools import cache
@@ -12,49 +12,53 @@ from pulumi_fission.core.values import Values
 
 
 class Shape(BaseModel):
+    """A model whose fields map to those of a CRD's spec through their `Spec` markers."""
+
     # Built on first use: a run pays only for the kinds that it has.
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     @classmethod
     def load(cls, values: Values) -> Self:
-        """Without checks: state and clusters may hold what today's checks would refuse, and must still open."""
+        """Build the model without validation. State and clusters may hold values that today's checks would refuse."""
         loaded = dict.fromkeys(cls.model_fields) | copy.deepcopy(defaults(cls))
         for name, value in values.items():
             if name in loaded and value is not None:
                 inner = _inner_shape(cls, name)
-                loaded[name] = _each(value, inner.load) if inner else value
+                loaded[name] = _map_dicts(value, inner.load) if inner else value
         return cls.model_construct(**loaded)
 
     def values(self) -> Values:
-        return {name: _plain(value) for name, value in vars(self).items() if value is not None}
+        """The fields that are not None, as plain dictionaries and lists."""
+        return {name: _to_values(value) for name, value in vars(self).items() if value is not None}
 
     def to_spec(self) -> Json:
         spec: Json = {}
-        for name, place in places(type(self)).items():
+        for name, spec_marker in spec_markers(type(self)).items():
             value = getattr(self, name)
             if value is not None:
-                put(spec, place.path, _to_spec(value))
+                put(spec, spec_marker.path, _to_spec(value))
         return spec
 
     @classmethod
     def from_spec(cls, spec: Json) -> Values:
         values: Values = {}
-        for name, place in places(cls).items():
-            value, default = at(spec, place.path), defaults(cls).get(name)
-            # Go writes zeros for what nobody set; only where there is a default does a zero number say something.
+        for name, spec_marker in spec_markers(cls).items():
+            value, default = at(spec, spec_marker.path), defaults(cls).get(name)
+            # Go writes zeros for fields that nobody set. A zero is meaningful only in a field that has a default.
             is_chosen_zero = isinstance(value, int) and default is not None
             if normalized(value) is None and not is_chosen_zero:
-                value = default if place.absent is None else place.absent
+                value = default if spec_marker.absent is None else spec_marker.absent
             elif inner := _inner_shape(cls, name):
-                value = _each(value, inner.from_spec)
+                value = _map_dicts(value, inner.from_spec)
             if value is not None:
                 values[name] = without_go_defaults(value)
         return values
 
 
 @cache
-def places(shape: type[Shape]) -> dict[str, Spec]:
-    return {name: place for name, field in shape.model_fields.items() if (place := marker(field, Spec))}
+def spec_markers(shape: type[Shape]) -> dict[str, Spec]:
+    """The `Spec` marker of each field that has one."""
+    return {name: spec_marker for name, field in shape.model_fields.items() if (spec_marker := marker(field, Spec))}
 
 
 @cache
@@ -74,15 +78,15 @@ def _inner_shape(shape: type[Shape], name: str) -> type[Shape] | None:
     return None
 
 
-def _each(value: Any, convert: Any) -> Any:
+def _map_dicts(value: Any, convert: Any) -> Any:
     if isinstance(value, list):
-        return [_each(item, convert) for item in value]
+        return [_map_dicts(item, convert) for item in value]
     return convert(value) if isinstance(value, dict) else value
 
 
-def _plain(value: Any) -> Any:
+def _to_values(value: Any) -> Any:
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_to_values(item) for item in value]
     return value.values() if isinstance(value, Shape) else value
 
 

@@ -1,3 +1,5 @@
+"""The KubernetesWatchTrigger resource."""
+
 from collections.abc import Iterator
 from typing import Annotated, Self
 
@@ -35,7 +37,7 @@ class KubernetesWatchTrigger(Trigger):
     def to_spec(self) -> Json:
         return {"namespace": self.namespace} | super().to_spec()
 
-    def refine(self, spec: Json, old: Self | None) -> None:
+    def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
         self.resource_type = self.resource_type.lower()
         spec["type"] = self.resource_type  # Fission takes any case, so the spelling is no override.
         if self.watch_namespace == self.namespace and not (old and old.watch_namespace):

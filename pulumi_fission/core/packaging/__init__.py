@@ -1,4 +1,8 @@
-"""From a folder, a zip or pasted code to the archive that Fission loads. Synchronous, and needs no cluster."""
+"""Turns a folder, a zip or pasted code into the archive that Fission loads. Synchronous, and needs no cluster.
+
+The user's files become a `Tree`. A `Language` finds their entrypoint, plans the build and adds its adapter, which gives
+a `Bundle`. The bundle makes the `Archive` to upload.
+"""
 
 from pulumi_fission.core.packaging.archive import Archive, Spool
 from pulumi_fission.core.packaging.languages import LANGUAGES, detect_language, language, language_of_image

@@ -1,4 +1,4 @@
-"""The bytes that are shipped to Fission."""
+"""Holds the bytes of a Package's archive, and writes reproducible zips."""
 
 import hashlib
 import io
@@ -22,7 +22,7 @@ _UNIX = 3
 
 
 class _TemporaryFile:
-    """Removed on request, when the last reference goes, or at exit."""
+    """A file that is removed on request, when the last reference to it goes, or at exit."""
 
     def __init__(self) -> None:
         descriptor, name = tempfile.mkstemp(prefix="pulumi-fission-")
@@ -55,7 +55,7 @@ class _TemporaryFileOwner:
 
 
 class Archive(_TemporaryFileOwner):
-    """In memory when small, in a file when large. Closing it removes a temporary file."""
+    """The bytes of an archive: in memory when small, and in a file when large. Closing it removes a temporary file."""
 
     def __init__(self, contents: bytes | Path | _TemporaryFile) -> None:
         self._temporary = contents if isinstance(contents, _TemporaryFile) else None
@@ -68,7 +68,7 @@ class Archive(_TemporaryFileOwner):
 
     @classmethod
     def of_file(cls, path: str | os.PathLike[str]) -> "Archive":
-        """The file as it is. It is neither copied nor ever removed."""
+        """Wrap an existing file, which is neither copied nor ever removed."""
         try:
             Path(path).open("rb").close()
         except OSError as error:
@@ -106,7 +106,7 @@ class Archive(_TemporaryFileOwner):
 
     @cached_property
     def is_zip(self) -> bool:
-        """Whether Fission's fetcher would unpack it."""
+        """Whether it starts like a zip, so that Fission's fetcher would unpack it."""
         with self.open() as stream:
             return stream.read(4) == b"PK\x03\x04"
 
@@ -119,7 +119,7 @@ class Archive(_TemporaryFileOwner):
 
 
 class Spool(_TemporaryFileOwner):
-    """Collects a download or an upload. As a context manager, it discards what was not finished."""
+    """Collects the chunks of a download or an upload into an Archive. Closing it before `finish` discards them."""
 
     def __init__(self) -> None:
         self.size = 0

@@ -1,4 +1,4 @@
-"""One file of a tree, and the rules for its path."""
+"""One file of a tree, and the checks on file paths."""
 
 import hashlib
 import io
@@ -10,14 +10,14 @@ from typing import BinaryIO, Protocol
 
 from pulumi_fission.core.errors import InvalidInput
 
-CHUNK = 256 * 1024
+CHUNK_SIZE = 256 * 1024
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 2048
 _MAX_DEPTH = 100
 
 
 class File:
-    """Contents that are read when they are needed, a chunk at a time."""
+    """A file's size, mode and contents. The contents are read only when they are needed, a chunk at a time."""
 
     def __init__(
         self, size: int, chunks: Callable[[], Iterator[bytes]], *, executable: bool = False, on_disk: Path | None = None
@@ -56,11 +56,11 @@ class HasFiles(Protocol):
 def read_chunks(stream: BinaryIO) -> Iterator[bytes]:
     """Read the stream to its end, and close it."""
     with stream:
-        yield from iter(partial(stream.read, CHUNK), b"")
+        yield from iter(partial(stream.read, CHUNK_SIZE), b"")
 
 
-def shown(path: str) -> str:
-    """A user's path, quoted and short enough for a message."""
+def quote(path: str) -> str:
+    """Quote a user's path or name for a message, and shorten a very long one."""
     return repr(path if len(path) <= 200 else path[:200] + "...")
 
 
@@ -68,19 +68,19 @@ def check_path(path: str) -> None:
     try:
         encoded = path.encode()
     except UnicodeEncodeError:
-        raise InvalidInput(f"The file name {shown(path)} is not valid UTF-8. Rename the file.") from None
+        raise InvalidInput(f"The file name {quote(path)} is not valid UTF-8. Rename the file.") from None
     names = encoded.split(b"/")
     if b"\0" in encoded or any(name in (b"", b".", b"..") for name in names):
-        raise InvalidInput(f"{shown(path)} is not a path inside the package. Use a relative one, such as lib/util.py.")
+        raise InvalidInput(f"{quote(path)} is not a path inside the package. Use a relative one, such as lib/util.py.")
     if len(encoded) > _MAX_PATH_BYTES or len(names) > _MAX_DEPTH or any(len(name) > _MAX_NAME_BYTES for name in names):
-        raise InvalidInput(f"The path {shown(path)} is too long or too deep. Shorten it.")
+        raise InvalidInput(f"The path {quote(path)} is too long or too deep. Shorten it.")
 
 
 def check_paths(files: Mapping[str, object]) -> None:
-    """Refuse what no file system could hold."""
+    """Refuse a set of paths that no file system could hold."""
     paths = sorted(files)
     for path in paths:
         check_path(path)
         after = bisect_left(paths, path + "/")
         if after < len(paths) and paths[after].startswith(path + "/"):
-            raise InvalidInput(f"{shown(path)} is both a file and a folder. Rename one of them.")
+            raise InvalidInput(f"{quote(path)} is both a file and a folder. Rename one of them.")

@@ -1,4 +1,7 @@
-"""What stays out of a package: local clutter, and the patterns of `.fissionignore`."""
+"""Decides which files stay out of a package: clutter, and those that match a `.fissionignore`.
+
+Clutter is what is left out by default, such as `.git`, `.env`, caches and editors' files.
+"""
 
 import re
 import unicodedata
@@ -31,7 +34,7 @@ _CLASS_ITEM = re.compile(r"\[:(\w+):\]|(\\?.)(?:-(\\?.))?", re.DOTALL)
 
 
 def is_desktop_clutter(name: str) -> bool:
-    """Left by Finder or Explorer."""
+    """Whether Finder or Explorer leaves files of this name."""
     return name.lower() in _DESKTOP_CLUTTER or name.startswith("._")
 
 
@@ -71,13 +74,15 @@ def _name_pattern(glob: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class _Rule:
+    """One line of a `.fissionignore`."""
+
     depth: int
     """How many folders deep its `.fissionignore` is."""
     names: tuple[re.Pattern[str] | None, ...]
     """One pattern for each name of the path. None stands for any number of folders."""
-    keeps: bool
+    is_negated: bool
     folders_only: bool
-    names_its_target: bool
+    is_explicit: bool
 
     @classmethod
     def parse(cls, line: str, depth: int) -> "_Rule | None":
@@ -110,12 +115,15 @@ class _Rule:
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    """The patterns in force in a folder, with git's meaning. Callers do not enter a folder that is ignored."""
+    """The `.fissionignore` patterns that apply in a folder, with the meaning that git gives them.
+
+    Callers must not enter a folder that is ignored.
+    """
 
     rules: tuple[_Rule, ...] = ()
 
     def extended(self, contents: bytes, folder: str = "") -> "IgnoreRules":
-        """Add the `.fissionignore` of `folder`."""
+        """These rules, followed by those of the `.fissionignore` in `folder`."""
         depth = len(folder.split("/")) if folder else 0
         lines = unicodedata.normalize("NFC", decode_text(contents)).split("\n")
         return IgnoreRules(self.rules + tuple(rule for line in lines if (rule := _Rule.parse(line, depth))))
@@ -123,9 +131,9 @@ class IgnoreRules:
     def ignores(self, path: str, *, is_folder: bool, clutter: bool = False) -> bool:
         parts = path.split("/")
         for rule in reversed(self.rules):
-            # A broad `!*/` must not bring `.git` back: clutter has to be asked for by name.
-            if rule.matches(parts, is_folder) and not (clutter and rule.keeps and not rule.names_its_target):
-                return not rule.keeps
+            # A broad `!*/` must not bring `.git` back: only a rule that names the clutter keeps it.
+            if rule.matches(parts, is_folder) and not (clutter and rule.is_negated and not rule.is_explicit):
+                return not rule.is_negated
         return clutter
 
 

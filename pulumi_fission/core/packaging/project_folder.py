@@ -1,4 +1,4 @@
-"""Reading an App's folder from disk, with what `include` adds and what its manifests name outside it."""
+"""Reads an App's folder from disk, with the files that `include` adds and those that its manifests name outside it."""
 
 import os
 import unicodedata
@@ -8,17 +8,15 @@ from functools import cache
 from pathlib import Path
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.file import File, check_path, shown
+from pulumi_fission.core.packaging.file import File, check_path, quote
 from pulumi_fission.core.packaging.folders import read_file, read_folder
 from pulumi_fission.core.packaging.languages.base import Language
-from pulumi_fission.core.packaging.project import PROJECT_FILE, LocalPath, Project, joined, leaves
+from pulumi_fission.core.packaging.project import PROJECT_FILE, LocalPath, Project, is_outside, join_path
 from pulumi_fission.core.packaging.tree import Tree
-
-_INSTALLED = "node_modules"
 
 
 class _ProjectOnDisk(Project):
-    """Sees the folders around it too."""
+    """A Project that also reads the folders around it from disk, up to the root of its git repository."""
 
     def __init__(self, tree: Tree, root: Path) -> None:
         super().__init__(tree)
@@ -30,17 +28,17 @@ class _ProjectOnDisk(Project):
         for count, parent in enumerate(self.root.parents, 1):
             if os.path.exists(below / ".git"):  # noqa: PTH110 (Path.exists raises where it may not look)
                 return
-            yield "/".join([".."] * count), _text_of(self.root.relative_to(parent))
+            yield "/".join([".."] * count), _posix_text(self.root.relative_to(parent))
             below = parent
 
     def file(self, path: str) -> File | None:
-        if not leaves(inner := self.relative(path)):
+        if not is_outside(inner := self.relative(path)):
             return super().file(inner)
         return self._read_file(self.root / inner) if os.path.isfile(self.root / inner) else None  # noqa: PTH113
 
     def has(self, path: str) -> bool:
         inner = self.relative(path)
-        return os.path.exists(self.root / inner) if leaves(inner) else super().has(inner)  # noqa: PTH110
+        return os.path.exists(self.root / inner) if is_outside(inner) else super().has(inner)  # noqa: PTH110
 
     def folders_in(self, folder: str) -> list[str]:
         with suppress(OSError), os.scandir(self.root / folder) as entries:
@@ -48,7 +46,7 @@ class _ProjectOnDisk(Project):
         return []
 
     def relative(self, path: str) -> str:
-        return joined(os.path.relpath(self.root / path, self.root))
+        return join_path(os.path.relpath(self.root / path, self.root))
 
 
 def read_project(
@@ -59,30 +57,33 @@ def read_project(
     entrypoint: str | None = None,
     has_builder: bool = True,
 ) -> Tree:
-    """With `has_builder`, a project that the builder installs afresh ships no `node_modules`."""
-    root, skipped = folder.resolve(), None
-    if has_builder and language is not None and language.name == "nodejs":
-        skipped = _INSTALLED
-    tree = with_included(Tree.from_folder(folder, skipped), include, skipped)
-    if language is None or not language.follows_paths:
+    """Read everything that the App ships.
+
+    With `has_builder`, a `node_modules` that a build would replace is left out.
+    """
+    root = folder.resolve()
+    excluded_name = "node_modules" if has_builder and language and language.name == "nodejs" else None
+    tree = with_included(Tree.from_folder(folder, excluded_name), include, excluded_name)
+    if language is None or not language.has_path_dependencies:
         return tree
     project = Project.of(tree) if PROJECT_FILE in tree else _ProjectOnDisk(tree, root)
-    if skipped and not _installs_afresh(language, project, entrypoint):
-        skipped, tree = None, with_included(Tree.from_folder(folder), include)
-    return _with_outside(tree, _ProjectOnDisk(tree, root), language, skipped) if PROJECT_FILE not in tree else tree
+    if excluded_name and not _installs_afresh(language, project, entrypoint):
+        excluded_name, tree = None, with_included(Tree.from_folder(folder), include)
+    return tree if PROJECT_FILE in tree else _with_outside_files(tree, root, language, excluded_name)
 
 
-def with_included(tree: Tree, include: Mapping[str, Path], skipped: str | None = None) -> Tree:
+def with_included(tree: Tree, include: Mapping[str, Path], excluded_name: str | None = None) -> Tree:
+    """The tree with the files and folders of `include` added, each at the path that is its key."""
     files = dict(tree.files)
     for name, source in include.items():
-        place = joined(unicodedata.normalize("NFC", name))
-        if place:
-            check_path(place)
+        destination = join_path(unicodedata.normalize("NFC", name))
+        if destination:
+            check_path(destination)
         if not source.exists():
             raise InvalidInput(f"{source.absolute()}, of `include`, does not exist. Paths start from {Path.cwd()}.")
-        added = _files_at(source, place or ("" if source.is_dir() else source.name), skipped)
+        added = _files_at(source, destination or ("" if source.is_dir() else source.name), excluded_name)
         if taken := sorted(added.keys() & files.keys()):
-            raise InvalidInput(f"`include` puts a file at {shown(taken[0])}, where there is one. Choose another path.")
+            raise InvalidInput(f"`include` puts a file at {quote(taken[0])}, where there is one. Choose another path.")
         files |= added
     return Tree(files, tree.outer_folders) if include else tree
 
@@ -94,34 +95,35 @@ def _installs_afresh(language: Language, project: Project, entrypoint: str | Non
         return False  # The entrypoint may be in node_modules. If not, bundling says what is wrong.
 
 
-def _with_outside(tree: Tree, project: _ProjectOnDisk, language: Language, skipped: str | None) -> Tree:
-    root = project.root
+def _with_outside_files(tree: Tree, root: Path, language: Language, excluded_name: str | None) -> Tree:
+    project = _ProjectOnDisk(tree, root)
     outside: dict[str, File] = {}
-    for needed in language.local_paths(project):
-        if leaves(path := project.relative(needed.path)) and not needed.path.startswith("/") and project.has(path):
-            _require_beside(needed, path)
-            outside |= _files_at(root / path, path, skipped)
+    for dependency in language.local_paths(project):
+        path = project.relative(dependency.path)
+        if is_outside(path) and not dependency.path.startswith("/") and project.has(path):
+            _refuse_parent_folder(dependency, path)
+            outside |= _files_at(root / path, path, excluded_name)
     if not outside:
         return tree
     depth = max(path.split("/").count("..") for path in outside)
-    inner = _text_of(Path(*root.parts[-depth:]))
-    files = {joined(inner, path): file for path, file in (outside | dict(tree.files)).items()}
+    inner = _posix_text(Path(*root.parts[-depth:]))
+    files = {join_path(inner, path): file for path, file in (outside | dict(tree.files)).items()}
     return Tree(files | {PROJECT_FILE: File.of(f"{inner}\n".encode())})
 
 
-def _require_beside(needed: LocalPath, path: str) -> None:
+def _refuse_parent_folder(dependency: LocalPath, path: str) -> None:
     if set(path.split("/")) == {".."}:
         raise InvalidInput(
-            f"{needed.named_in} depends on {shown(needed.path)}, a folder that holds this one. "
+            f"{dependency.named_in} depends on {quote(dependency.path)}, a folder that holds this one. "
             "Make that folder the source_dir, and name the code to run with entrypoint."
         )
 
 
-def _files_at(source: Path, place: str, skipped: str | None) -> dict[str, File]:
+def _files_at(source: Path, destination: str, excluded_name: str | None) -> dict[str, File]:
     if not source.is_dir():
-        return {place: read_file(source)}
-    return {joined(place, path): file for path, file in read_folder(source, skipped).items()}
+        return {destination: read_file(source)}
+    return {join_path(destination, path): file for path, file in read_folder(source, excluded_name).items()}
 
 
-def _text_of(path: Path) -> str:
+def _posix_text(path: Path) -> str:
     return unicodedata.normalize("NFC", path.as_posix())

@@ -14,12 +14,12 @@ def decode_text(data: bytes) -> str:
     return re.sub(r"\r+\n?", lambda m: "\n" if m[0][-1] == "\n" else "\n" * len(m[0]), text)
 
 
-def narrowed(data: bytes) -> bytes:
+def recode_wide_text(data: bytes) -> bytes:
     """Recode UTF-16 and UTF-32, which no runtime reads, as UTF-8. Anything else is returned as it is."""
     return decode_text(data).encode() if _decode(data)[1].startswith(("utf-16", "utf-32")) else data
 
 
-def mebibytes(size: int) -> str:
+def format_mib(size: int) -> str:
     return f"{size / 2**20:,.1f}".removesuffix(".0") + " MiB"
 
 

@@ -1,4 +1,4 @@
-"""A function's files, wherever they came from."""
+"""The set of a function's files, read from a folder, a zip or strings."""
 
 import hashlib
 import io
@@ -10,14 +10,14 @@ from types import MappingProxyType
 
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.packaging.archive import Archive
-from pulumi_fission.core.packaging.file import File, check_paths, shown
+from pulumi_fission.core.packaging.file import File, check_paths, quote
 from pulumi_fission.core.packaging.folders import read_folder
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, rules_to_keep
 from pulumi_fission.core.packaging.zips import read_zip
 
 
 class Tree:
-    """An immutable set of files. Contents are read when they are needed."""
+    """An immutable set of files, by relative path. Contents are read when they are needed."""
 
     def __init__(self, files: Mapping[str, File], outer_folders: tuple[str, ...] | None = None) -> None:
         check_paths(files)
@@ -26,20 +26,20 @@ class Tree:
         self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items())))
 
     @classmethod
-    def from_folder(cls, path: str | os.PathLike[str], skipped: str | None = None) -> "Tree":
-        """Everything but clutter and what `.fissionignore` names. Links inside the folder are followed."""
-        return cls(read_folder(Path(path), skipped), Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (no links)
+    def from_folder(cls, path: str | os.PathLike[str], excluded_name: str | None = None) -> "Tree":
+        """Read a folder, without clutter and what `.fissionignore` names. Links inside the folder are followed."""
+        return cls(read_folder(Path(path), excluded_name), Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (no links)
 
     @classmethod
     def from_files(cls, files: Mapping[str, str | bytes]) -> "Tree":
-        return cls({path: File.of(_encoded(path, contents)) for path, contents in files.items()})
+        return cls({path: File.of(_encode(path, contents)) for path, contents in files.items()})
 
     @classmethod
     def from_zip(cls, source: Path | bytes | Archive, *, as_uploaded: bool = True, verify: bool = True) -> "Tree":
-        """Read a zip, within limits. The tree stays readable after `source` is closed.
+        """Read a zip, within limits on its size. The tree stays readable after `source` is closed.
 
-        As uploaded, it loses its top folder and what the desktop added, and `verify` looks for damage at once.
-        Otherwise its paths are kept exactly.
+        With `as_uploaded`, the zip is one that a user made: its top folder and the files that Finder or Explorer added
+        are dropped, and `verify` checks it for damage at once. Otherwise its paths are kept exactly.
         """
         if isinstance(source, Path):
             source = Archive.of_file(source)
@@ -52,7 +52,7 @@ class Tree:
 
     @cached_property
     def digest(self) -> str:
-        """Of paths, executable bits and contents. Pulumi state holds it, so it must never change."""
+        """A digest of the paths, executable bits and contents. Pulumi state holds it, so it must never change."""
         digest = hashlib.sha256()
         for path, file in self.files.items():
             digest.update(f"{path}\0{file.fingerprint}\0".encode())
@@ -79,7 +79,7 @@ class Tree:
 
     def read(self, path: str) -> bytes:
         if path not in self.files:
-            raise NotFound(f"The package has no file {shown(path)}.")
+            raise NotFound(f"The package has no file {quote(path)}.")
         return self.files[path].read()
 
     def files_for_folder(self) -> dict[str, File]:
@@ -95,7 +95,7 @@ class Tree:
             for path, file in self.files_for_folder().items():
                 target = (root / os.fsdecode(path.encode())).resolve()  # UTF-8, whatever the locale
                 if not target.is_relative_to(root):
-                    raise InvalidInput(f"{shown(path)} would be written outside {folder}. Use an empty folder.")
+                    raise InvalidInput(f"{quote(path)} would be written outside {folder}. Use an empty folder.")
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as stream:
                     stream.writelines(file.chunks())
@@ -106,10 +106,10 @@ class Tree:
             ) from None
 
 
-def _encoded(path: str, contents: str | bytes) -> bytes:
+def _encode(path: str, contents: str | bytes) -> bytes:
     try:
         return contents.encode() if isinstance(contents, str) else contents
     except UnicodeEncodeError as error:
         raise InvalidInput(
-            f"{shown(path)} has half of a surrogate pair at character {error.start}. Send it as valid Unicode."
+            f"{quote(path)} has half of a surrogate pair at character {error.start}. Send it as valid Unicode."
         ) from None

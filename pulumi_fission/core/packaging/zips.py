@@ -1,4 +1,4 @@
-"""Reading zips, which may come from anyone and from any tool."""
+"""Reads zips, which may come from anyone and from any tool, within limits on their size and entries."""
 
 import io
 import re
@@ -15,9 +15,9 @@ from functools import partial
 from typing import BinaryIO
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
-from pulumi_fission.core.packaging.file import CHUNK, File, check_path, shown
+from pulumi_fission.core.packaging.file import CHUNK_SIZE, File, check_path, quote
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_desktop_clutter
-from pulumi_fission.core.packaging.text import mebibytes
+from pulumi_fission.core.packaging.text import format_mib
 from pulumi_fission.core.packaging.zip_links import follow_links
 
 MAX_EXPANDED_SIZE = 256 * 2**20
@@ -30,22 +30,22 @@ _MAX_IGNORE_SECONDS = 5
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH_FIELD = 0x7075
-_DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, OverflowError, RuntimeError)
+_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, OverflowError, RuntimeError)
 
 
-def _damaged(cause: str) -> InvalidInput:
+def _damage_error(cause: str) -> InvalidInput:
     return InvalidInput(f"The archive is not a zip, or is damaged ({cause[:300]}). Zip the folder again.")
 
 
-def _too_many_entries() -> TooLarge:
+def _entry_limit_error() -> TooLarge:
     return TooLarge(
         f"The zip has over {MAX_ENTRIES:,} entries, which is the limit. Leave out installed dependencies, "
         "and list them in the language's dependency file."
     )
 
 
-class _Guard(io.BufferedIOBase):
-    """Counts the entries of the central directory as zipfile reads it, before it builds an object for each."""
+class _EntryLimitReader(io.BufferedIOBase):
+    """A stream that refuses a central directory with too many entries, before zipfile builds an object for each."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self.stream = stream
@@ -55,10 +55,10 @@ class _Guard(io.BufferedIOBase):
         if not self.reading_directory:
             return self.stream.read(-1 if size is None else size)
         if size is not None and size > _MAX_DIRECTORY_SIZE:
-            raise _too_many_entries()
+            raise _entry_limit_error()
         data = self.stream.read(-1 if size is None else size)
         if data.count(_DIRECTORY_ENTRY) > MAX_ENTRIES:
-            raise _too_many_entries()
+            raise _entry_limit_error()
         return data
 
     def seekable(self) -> bool:
@@ -77,12 +77,12 @@ class _Zip:
     def __init__(self, stream: BinaryIO) -> None:
         weakref.finalize(self, stream.close)
         self._opening = threading.Lock()
-        guard = _Guard(stream)
+        reader = _EntryLimitReader(stream)
         try:
-            self.zip = zipfile.ZipFile(guard)
-        except _DAMAGE as error:
-            raise _damaged(str(error)) from None
-        guard.reading_directory = False
+            self.zip = zipfile.ZipFile(reader)
+        except _ERRORS as error:
+            raise _damage_error(str(error)) from None
+        reader.reading_directory = False
 
     def chunks(self, info: zipfile.ZipInfo) -> Iterator[bytes]:
         size = 0
@@ -90,27 +90,30 @@ class _Zip:
             with self._opening:
                 member = self.zip.open(info)
             with member:
-                while chunk := member.read(CHUNK):
+                while chunk := member.read(CHUNK_SIZE):
                     size += len(chunk)
                     yield chunk
-        except _DAMAGE as error:
-            raise _damaged(f"{shown(info.filename)}: {str(error) or 'it ends early'}") from None
+        except _ERRORS as error:
+            raise _damage_error(f"{quote(info.filename)}: {str(error) or 'it ends early'}") from None
         if size != info.file_size:
-            raise _damaged(f"{shown(info.filename)} is shorter than it claims")
+            raise _damage_error(f"{quote(info.filename)} is shorter than it claims")
 
 
 def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> tuple[dict[str, File], str]:
-    """The files of a zip, and the top folder that they lost. Takes over `stream`."""
+    """The files of a zip, and the top folder that was stripped from their paths.
+
+    It closes `stream` once they are unused.
+    """
     source = _Zip(stream)
     entries = source.zip.infolist()
     _check_limits(len(entries), sum(info.file_size for info in entries))
     files: dict[str, File] = {}
     links: dict[str, str] = {}
     for info in entries:
-        name = _name(info)
+        name = _entry_name(info)
         if as_uploaded:
             name = unicodedata.normalize("NFC", name).replace("\\", "/")
-        path = _confined(name)
+        path = _relative_path(name)
         mode = info.external_attr >> 16
         if not path or name.endswith("/") or stat.S_ISDIR(mode) or (info.external_attr & 0x10 and not info.file_size):
             continue
@@ -123,7 +126,7 @@ def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> tuple[dict[str, File], s
         links.pop(path, None)
         if stat.S_ISLNK(mode):
             if info.file_size > _MAX_LINK_SIZE:
-                raise _damaged(f"the link {shown(path)} has no usable target")
+                raise _damage_error(f"the link {quote(path)} has no usable target")
             target = files[path].read().decode(errors="replace")
             links[path] = unicodedata.normalize("NFC", target) if as_uploaded else target
     if as_uploaded:
@@ -140,26 +143,26 @@ def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> tuple[dict[str, File], s
 
 def _check_limits(entries: int, size: int) -> None:
     if entries > MAX_ENTRIES:
-        raise _too_many_entries()
+        raise _entry_limit_error()
     if size > MAX_EXPANDED_SIZE:
         raise TooLarge(
-            f"The zip expands to {mebibytes(size)} ({size:,} bytes), and the limit is {mebibytes(MAX_EXPANDED_SIZE)}. "
-            "Leave out large files, and fetch them when the function starts."
+            f"The zip expands to {format_mib(size)} ({size:,} bytes), and the limit is "
+            f"{format_mib(MAX_EXPANDED_SIZE)}. Leave out large files, and fetch them when the function starts."
         )
 
 
 def _check_readable(info: zipfile.ZipInfo, path: str) -> None:
     if info.flag_bits & _ENCRYPTED:
-        raise InvalidInput(f"The zip's file {shown(path)} is encrypted. Zip the folder again without a password.")
+        raise InvalidInput(f"The zip's file {quote(path)} is encrypted. Zip the folder again without a password.")
     # zipfile puts no bound on what a single read of the other methods expands to.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         method = {9: "Deflate64", 12: "BZip2", 14: "LZMA", 93: "Zstandard"}.get(info.compress_type, "an unknown method")
         raise InvalidInput(
-            f"The zip's file {shown(path)} is compressed with {method}. Zip the folder again with Deflate."
+            f"The zip's file {quote(path)} is compressed with {method}. Zip the folder again with Deflate."
         )
 
 
-def _name(info: zipfile.ZipInfo) -> str:
+def _entry_name(info: zipfile.ZipInfo) -> str:
     if info.flag_bits & _UTF8_NAME or info.orig_filename.isascii():
         return info.orig_filename
     raw = info.orig_filename.encode("cp437")
@@ -182,11 +185,11 @@ def _unicode_paths(extra: bytes, raw_name: bytes) -> Iterator[bytes]:
         at += 4 + size
 
 
-def _confined(name: str) -> str:
+def _relative_path(name: str) -> str:
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if ".." in parts or (parts and re.match(r"/|[A-Za-z]:/", name)):
         raise InvalidInput(
-            f"The zip's entry {shown(name)} escapes its folder. Zip the folder again from inside, with relative paths."
+            f"The zip's entry {quote(name)} escapes its folder. Zip the folder again from inside, with relative paths."
         )
     return "/".join(parts)
 
@@ -217,7 +220,7 @@ def _without_ignored(files: dict[str, File]) -> dict[str, File]:
     rules = IgnoreRules().extended(ignore_file.read())
     ignored_folders: dict[str, bool] = {}
 
-    def ignored(path: str) -> bool:
+    def is_ignored(path: str) -> bool:
         if time.thread_time() > deadline:
             raise too_long
         folder = ""
@@ -229,4 +232,4 @@ def _without_ignored(files: dict[str, File]) -> dict[str, File]:
                 return True
         return path == IGNORE_FILE or rules.ignores(path, is_folder=False)
 
-    return {path: file for path, file in files.items() if not ignored(path.removeprefix(top))}
+    return {path: file for path, file in files.items() if not is_ignored(path.removeprefix(top))}

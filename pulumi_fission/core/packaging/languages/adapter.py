@@ -1,4 +1,8 @@
-"""The files that a bundle adds beside the user's, and how they are told apart again."""
+"""Adds an adapter's files beside the user's, and removes them again.
+
+An adapter is the code in ../adapters that runs between Fission's image and the user's handler or application. Its
+record, `fission_adapter.json`, holds its settings and lists the files that were added.
+"""
 
 import json
 import posixpath
@@ -13,12 +17,12 @@ from pulumi_fission.core.packaging.tree import Tree
 
 ADAPTER_VERSION = 4
 FIRST_APPLICATION_ADAPTER = 3
-"""Earlier adapters took an application for a handler."""
+"""The first version that serves applications. Earlier ones called an application as a handler."""
 FIRST_PROBE_ADAPTER = 4
-"""Earlier adapters name no revision, and would pass a probe to the user's code."""
+"""The first version that reports its revision and answers probes. Earlier ones pass a probe to the user's code."""
 STEM = "fission_adapter"
-LOADS_FIRST = "0000_"
-"""Go and Ruby take a package's files in order of name."""
+LOAD_FIRST_PREFIX = "0000_"
+"""Makes a file load before the user's: Go and Ruby load a package's files in order of name."""
 
 _RECORD = re.compile(rf"{STEM}(\d{{0,9}})\.json")
 _MAX_RECORD_SIZE = 4 * 2**20
@@ -35,7 +39,7 @@ def _records(tree: Tree) -> dict[int, str]:
 
 
 def read_record(tree: Tree) -> dict[str, Any] | None:
-    """What the outermost adapter says of itself: a user's files may include an earlier one."""
+    """The record of the adapter that was added last, or None. A user's files may include an earlier adapter."""
     records = _records(tree)
     if not records or tree.files[path := records[max(records)]].size > _MAX_RECORD_SIZE:
         return None
@@ -58,7 +62,10 @@ def without_adapter(tree: Tree) -> Tree:
 
 
 class Adapter:
-    """Every file added has `stem` in its name, and no path of the user's has."""
+    """Collects the files and settings that are added to a user's tree.
+
+    Every added file has `stem` in its name. The stem is chosen so that none of the user's paths has it.
+    """
 
     def __init__(self, tree: Tree, folder: str = "") -> None:
         self._tree = tree
@@ -85,8 +92,8 @@ class Adapter:
         if contents != self._tree.read(path):
             self.add(f"{self.stem}.overlay/{path}", contents)
 
-    def loadable(self, path: str, contents: bytes) -> str:
-        """Where the runtime finds `contents`: at `path`, or in a copy beside it if they differ from the user's."""
+    def add_entry_copy(self, path: str, contents: bytes) -> str:
+        """Add a copy of the entry file with `contents`, if they differ from the user's. Returns the path to load."""
         if contents == self._tree.read(self._in_archive(path)):
             return path
         folder, slash, name = path.rpartition("/")
@@ -96,6 +103,7 @@ class Adapter:
         return copy
 
     def finish(self, language: str, entrypoint: str) -> Tree:
+        """The user's files with the adapter's files and its record."""
         path = f"{self.stem}.json"
         paths = sorted([*self._added, path])
         record = {"adapter": ADAPTER_VERSION, "language": language, "entrypoint": entrypoint, "added": paths}
@@ -103,5 +111,5 @@ class Adapter:
         return Tree({**self._tree.files, **{path: File.of(contents) for path, contents in added.items()}})
 
     def _in_archive(self, path: str) -> str:
-        """The user's paths start from the project's folder."""
+        """Turn a path that is relative to the project's folder into its path in the archive."""
         return posixpath.normpath(posixpath.join(self._folder, path))

@@ -1,4 +1,4 @@
-"""What the languages have in common."""
+"""The base class of the languages, and helpers that read source files."""
 
 import re
 import unicodedata
@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.archive import Archive
-from pulumi_fission.core.packaging.file import File, shown
+from pulumi_fission.core.packaging.file import File, quote
 from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.reuse import add_scripts
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import LocalPath, Project
-from pulumi_fission.core.packaging.text import decode_text, mebibytes, narrowed
+from pulumi_fission.core.packaging.text import decode_text, format_mib, recode_wide_text
 from pulumi_fission.core.packaging.tree import Tree
 
 MAX_SOURCE_SIZE = 32 * 2**20
 _MAX_SCANNED_SIZE = 16 * 2**20
 _SAMPLE_SIZE = 2**16
 
-_NOT_THE_FUNCTION = re.compile(
+_TEST_OR_DEPENDENCY = re.compile(
     r"(^|/)(node_modules|vendor|site-packages|tests?|specs?|__tests__)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$"
     r"|\.d\.[cm]?ts$"
 )
@@ -30,14 +30,14 @@ _NOT_THE_FUNCTION = re.compile(
 
 @dataclass(frozen=True)
 class Entry:
-    """Where the handler or the application is."""
+    """The file and the symbol of a handler or an application."""
 
     file: str
-    """From the project's folder. In Node.js it may be one that a build makes."""
+    """Relative to the project's folder. In Node.js it may be a file that a build makes."""
     symbol: str
     """Empty when the adapter picks it as the file loads."""
     is_application: bool = False
-    """It is written for a web server, and gets each request whole."""
+    """Whether it is a web application, which gets each request whole, and not a handler."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,12 @@ class Bundle:
 
 
 class Language(ABC):
+    """One language's images and conventions, and how its code is bundled for Fission.
+
+    A subclass sets the attributes and implements the abstract methods. `bundle` calls them in turn: it finds the entry,
+    plans the build and adds the adapter.
+    """
+
     name: str
     title: str
     aliases: tuple[str, ...]
@@ -72,8 +78,8 @@ class Language(ABC):
     deps_file: str | None
     suffixes: tuple[str, ...]
     entrypoint_example: str
-    follows_paths = False
-    """Whether path dependencies may be outside the project's folder: see project.py."""
+    has_path_dependencies = False
+    """Whether a project may depend on paths outside its folder: see project.py."""
 
     def __repr__(self) -> str:
         return f"<Language {self.name}>"
@@ -90,7 +96,7 @@ class Language(ABC):
         return Tree.from_files(files)
 
     def code_of(self, tree: Tree) -> tuple[str, str | None] | None:
-        """The code and dependency list that `tree_from_code` would make exactly this tree from, if there are any."""
+        """The inverse of `tree_from_code`: the code and dependency list that give exactly this tree, or None."""
         if self.main_file not in tree or not set(tree.paths) <= {self.main_file, self.deps_file}:
             return None
         if tree.size > MAX_SOURCE_SIZE or any(file.executable for file in tree.files.values()):
@@ -104,26 +110,26 @@ class Language(ABC):
 
     def sources(self, tree: Tree) -> list[str]:
         """The function's own source files: no tests, and no installed dependencies."""
-        return [path for path in tree.paths if path.endswith(self.suffixes) and not _NOT_THE_FUNCTION.search(path)]
+        return [path for path in tree.paths if path.endswith(self.suffixes) and not _TEST_OR_DEPENDENCY.search(path)]
 
     def as_compiled(self, code: bytes) -> bytes:
         """A handler's file as the compiler or interpreter gets it, with every line where the user put it."""
-        return narrowed(code)
+        return recode_wide_text(code)
 
     def entry(self, tree: Tree, entrypoint: str | None = None) -> Entry:
         """Find the handler or application that `entrypoint` names, or the conventional one."""
         given = unicodedata.normalize("NFC", (entrypoint or "").strip()).replace("\\", "/")
-        return self._entry(self.project(tree).files, given)
+        return self._find_entry(self.project(tree).files, given)
 
     def project(self, tree: Tree) -> Project:
-        return Project.of(tree) if self.follows_paths else Project(tree)
+        return Project.of(tree) if self.has_path_dependencies else Project(tree)
 
     def local_paths(self, project: Project) -> list[LocalPath]:
         """The files and folders that installing the project reads."""
         return []
 
     def installs_afresh(self, project: Project, entrypoint: str | None) -> bool:
-        """Whether the packages that are installed in its folder are of no use to the builder."""
+        """Whether the builder installs the dependencies anyway, so that those installed in the folder need not ship."""
         return False
 
     def defines(self, tree: Tree, entry: Entry) -> bool:
@@ -143,13 +149,14 @@ class Language(ABC):
         stamp: Stamp | None = None,
         namespace: str = "",
     ) -> Bundle:
-        """`route` gives a handler the names of its variables. Without a builder, a build that can be is left out.
+        """Find the entry and plan the build. The archive is made only when the bundle is asked for it.
 
-        A build reuses only what was installed for the same `namespace`.
+        `route` gives a handler the names of its route variables. Without a builder, an optional build is left out. A
+        build reuses only what was installed for the same `namespace`.
         """
         project, entry = self.project(tree), self.entry(tree, entrypoint)
-        build, stem = self._build(project, entry, has_builder), Adapter(tree).stem
-        if not (entrypoint or entry.is_application) and (other := self._unserved(project.files, entry)):
+        build, stem = self._plan_build(project, entry, has_builder), Adapter(tree).stem
+        if not (entrypoint or entry.is_application) and (other := self._other_application(project.files, entry)):
             build.warnings.append(
                 f"The handler {self.spell(entry)} is served, and not the application {self.spell(other)}. "
                 "Set the entrypoint to the one that you mean."
@@ -160,11 +167,11 @@ class Language(ABC):
             adapter.settings |= {"application": True} if entry.is_application else route_settings(route)
             adapter.settings |= {"build": build.plan} if build.plan else {}
             adapter.settings |= stamp_settings(stamp)
-            self._adapt(adapter, project.files, entry)
+            self._add_adapter(adapter, project.files, entry)
             if build.steps is not None:
                 adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))
                 add_scripts(adapter, build.installer, namespace)
-                for path, text in build.replaced.items():
+                for path, text in build.overlay.items():
                     adapter.replace_when_building(path, text.encode())
             return Archive.zip(adapter.finish(self.name, self.spell(entry)))
 
@@ -173,7 +180,10 @@ class Language(ABC):
         return Bundle(self._function_name(stem, entry), command, make_archive, application, tuple(build.warnings))
 
     def unbundle(self, archive: Archive) -> Tree:
-        """The user's files, from a Package's source archive if it has one, and else from its deployment."""
+        """The user's files, without the adapter.
+
+        Pass a Package's source archive if it has one, or else its deployment.
+        """
         if not archive.is_zip:
             return Tree({self.main_file: File.of(archive.read())})
         return without_adapter(Tree.from_zip(archive, as_uploaded=False))
@@ -185,50 +195,56 @@ class Language(ABC):
 
     @abstractmethod
     def spell(self, entry: Entry) -> str:
-        """The entrypoint that names `entry`."""
+        """Format `entry` as the entrypoint that a user would write."""
 
     @abstractmethod
-    def _defines(self, tree: Tree, entry: Entry) -> bool: ...
+    def _defines(self, tree: Tree, entry: Entry) -> bool:
+        """Whether the text of the entry file seems to define the entry's symbol."""
 
     @abstractmethod
-    def _entry(self, tree: Tree, entrypoint: str) -> Entry: ...
+    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
+        """Resolve `entrypoint`, or the conventional entry if it is empty. Raises InvalidInput if there is none."""
 
     @abstractmethod
-    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build: ...
+    def _plan_build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        """Decide what the builder must do, if anything."""
 
     @abstractmethod
-    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None: ...
+    def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        """Add the language's files from ../adapters, and their settings, to `adapter`."""
 
     @abstractmethod
-    def _function_name(self, stem: str, entry: Entry) -> str: ...
+    def _function_name(self, stem: str, entry: Entry) -> str:
+        """The `functionName` that makes Fission's image load the adapter called `stem`."""
 
-    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
-        """An application beside the handler that was found."""
+    def _other_application(self, tree: Tree, entry: Entry) -> Entry | None:
+        """An application that the code has beside the handler `entry`, so that the user can be warned."""
         return None
 
-    def _loadable_entry(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
-        return adapter.loadable(entry.file, self.as_compiled(source_bytes(tree, entry.file)))
+    def _entry_file_to_load(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
+        return adapter.add_entry_copy(entry.file, self.as_compiled(source_bytes(tree, entry.file)))
 
-    def _deps(self, tree: Tree) -> str:
+    def _deps_text(self, tree: Tree) -> str:
         return source_text(tree, self.deps_file) if self.deps_file and self.deps_file in tree else ""
 
-    def _stray_deps(self, project: Project, entry: Entry) -> list[str]:
+    def _unused_deps_warnings(self, project: Project, entry: Entry) -> list[str]:
         """A warning for a dependency file beside a handler that is not at the top."""
         folder = entry.file.rpartition("/")[0]
         if not (folder and project.file(path := f"{folder}/{self.deps_file}")) or project.has(f"{folder}/vendor"):
             return []
         return [f"{path} is not used, because dependencies are read only from the top folder. Move it there."]
 
-    def _named_file(self, tree: Tree, entrypoint: str, candidates: Iterable[str]) -> str:
+    def _require_file(self, tree: Tree, entrypoint: str, candidates: Iterable[str]) -> str:
         candidates = list(candidates)
         if found := find_file(tree, candidates):
             return found
         raise InvalidInput(
-            f"The entrypoint {shown(entrypoint)} needs the file {shown(candidates[0])}, which is missing. "
-            f"{self._listing(tree)} Add the file, or write the entrypoint like {self.entrypoint_example}."
+            f"The entrypoint {quote(entrypoint)} needs the file {quote(candidates[0])}, which is missing. "
+            f"{self._describe_files(tree)} Add the file, or write the entrypoint like {self.entrypoint_example}."
         )
 
     def _conventional_file(self, tree: Tree, names: Iterable[str]) -> str:
+        """The first of `names` that exists, or else the only source file that could be the entry."""
         names = list(names)
         sources = self.sources(tree)
         at_root = [path for path in sources if "/" not in path]
@@ -243,23 +259,23 @@ class Language(ABC):
         ):
             if len(matches) == 1 and not matches[0].endswith("__init__.py"):
                 return matches[0]
-        raise self._no_entry(tree)
+        raise self._no_entry_error(tree)
 
-    def _no_entry(self, tree: Tree) -> InvalidInput:
+    def _no_entry_error(self, tree: Tree) -> InvalidInput:
         return InvalidInput(
-            f"The {self.title} code has no {self.main_file}. {self._listing(tree)} "
+            f"The {self.title} code has no {self.main_file}. {self._describe_files(tree)} "
             f"Add {self.main_file}, check the language, or set an entrypoint such as {self.entrypoint_example}."
         )
 
-    def _listing(self, tree: Tree) -> str:
+    def _describe_files(self, tree: Tree) -> str:
         paths = self.sources(tree) or tree.paths
         more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
-        return f"It has {', '.join(map(shown, paths[:5])) or 'no files'}{more}."
+        return f"It has {', '.join(map(quote, paths[:5])) or 'no files'}{more}."
 
-    def _checked_symbol(self, symbol: str, pattern: str) -> str:
+    def _require_symbol(self, symbol: str, pattern: str) -> str:
         if symbol and not re.fullmatch(pattern, symbol):
             raise InvalidInput(
-                f"{shown(symbol)} cannot be the name of a {self.title} handler. "
+                f"{quote(symbol)} cannot be the name of a {self.title} handler. "
                 f"Write the entrypoint like {self.entrypoint_example}."
             )
         return symbol
@@ -268,7 +284,7 @@ class Language(ABC):
 def source_bytes(tree: Tree, path: str) -> bytes:
     if (size := tree.files[path].size) > MAX_SOURCE_SIZE:
         raise TooLarge(
-            f"{shown(path)} is {mebibytes(size)}, and the limit for a source file is {mebibytes(MAX_SOURCE_SIZE)}. "
+            f"{quote(path)} is {format_mib(size)}, and the limit for a source file is {format_mib(MAX_SOURCE_SIZE)}. "
             "Move its data to another file."
         )
     return tree.read(path)
@@ -279,24 +295,27 @@ def source_text(tree: Tree, path: str) -> str:
 
 
 def source_sample(tree: Tree, path: str) -> str:
-    """A file's text to search in. Of a very large one, only its start and its end, which keeps the search quick."""
+    """A file's text to search in. A very large file is cut to its start and its end, which keeps the search quick."""
     text = source_text(tree, path)
     return text if len(text) <= 2 * _SAMPLE_SIZE else f"{text[:_SAMPLE_SIZE]}\n{text[-_SAMPLE_SIZE:]}"
 
 
 def source_texts(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
-    """Files that are read together, to see what each one declares."""
+    """The texts of several files, within a limit on their total size."""
     paths = sorted(paths)
     if (size := sum(tree.files[path].size for path in paths)) > _MAX_SCANNED_SIZE:
         raise TooLarge(
-            f"The function's own source files add up to {mebibytes(size)}, and the limit is "
-            f"{mebibytes(_MAX_SCANNED_SIZE)}. Move data to other files, and libraries to vendor/."
+            f"The function's own source files add up to {format_mib(size)}, and the limit is "
+            f"{format_mib(_MAX_SCANNED_SIZE)}. Move data to other files, and libraries to vendor/."
         )
     return {path: source_text(tree, path) for path in paths}
 
 
 def find_file(tree: Tree, candidates: list[str]) -> str | None:
-    """The first that exists. It may start with the folders that the files were in, which an archive does not have."""
+    """The first of the candidate paths that is in the tree.
+
+    A candidate may start with the tree's `outer_folders`: users write paths from above the folder that is shipped.
+    """
     split = [candidate.removeprefix("./").split("/") for candidate in candidates]
     for dropped in range(min(max(map(len, split), default=0), 8)):
         for parts in split:

@@ -1,4 +1,7 @@
-"""Completes Go that was pasted without its package clause or imports, and moves no line."""
+"""Reads Go source without a compiler, and completes code that was pasted without its package clause or imports.
+
+No edit moves a line, so the compiler's messages have the user's line numbers.
+"""
 
 import re
 from collections import defaultdict
@@ -6,8 +9,9 @@ from collections.abc import Iterator, Set
 from functools import cached_property
 from itertools import pairwise
 
-# Each package, with a declaration that uses it: a local variable may share its name, and Go refuses an unused import.
-_STANDARD = {
+# Each package, with a declaration that uses it. What looks like a use of the package may be a local variable of the
+# same name, and Go refuses an unused import.
+_STANDARD_PACKAGES = {
     "archive/tar": "= tar.NewReader",
     "archive/zip": "= zip.NewReader",
     "bufio": "= bufio.NewReader",
@@ -86,7 +90,7 @@ _STANDARD = {
     "unicode": "= unicode.IsLetter",
     "unicode/utf8": "= utf8.Valid",
 }
-_BY_NAME = {path.rpartition("/")[2]: path for path in _STANDARD}
+_BY_NAME = {path.rpartition("/")[2]: path for path in _STANDARD_PACKAGES}
 _ONLY_IN_CRYPTO_RAND = {"Read", "Reader", "Prime", "Text"}
 
 _COMMENT_OR_LITERAL = re.compile(
@@ -108,13 +112,15 @@ def _blank(match: re.Match[str]) -> str:
 
 
 class GoFile:
+    """The text of one Go file: what it declares and imports, and edited copies of it."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._code = _COMMENT_OR_LITERAL.sub(_blank, text)  # positions are those of `text`
         self._package = _PACKAGE.match(self._code)
 
     @cached_property
-    def declared(self) -> set[str]:
+    def declared_names(self) -> set[str]:
         """The names declared at package level."""
         names = set()
         depth = 0
@@ -142,7 +148,7 @@ class GoFile:
         return names
 
     @property
-    def imported(self) -> set[str]:
+    def import_paths(self) -> set[str]:
         """The paths of the packages that it imports."""
         return {self.text[slice(*spec.span(2))] for spec in self._imports()}
 
@@ -154,7 +160,7 @@ class GoFile:
             yield from _IMPORT_SPEC.finditer(self._code, *declaration.span(1))
 
     @cached_property
-    def _imported(self) -> set[str]:
+    def _import_names(self) -> set[str]:
         """Every name that the file's imports may bind."""
         names = set()
         for spec in self._imports():
@@ -162,8 +168,8 @@ class GoFile:
             names |= {spec[1]} if spec[1] else set(re.split(r"\W", path.rpartition("/")[2]))
         return names
 
-    def in_module(self, old: str, new: str) -> str:
-        """With its imports following a module that changed its name."""
+    def with_module_renamed(self, old: str, new: str) -> str:
+        """The text, with the imports from module `old` pointing at module `new`."""
         pieces, at = [], 0
         for spec in self._imports():
             if self.text.startswith(f"{old}/", spec.start(2)):
@@ -171,16 +177,16 @@ class GoFile:
                 at = spec.start(2) + len(old)
         return "".join(pieces) + self.text[at:]
 
-    def with_inits_starting(self, statements: str) -> str:
-        """With `statements` first in each `func init()`, on the line of its brace."""
+    def with_init_prefix(self, statements: str) -> str:
+        """The text, with `statements` first in each `func init()`, on the line of its brace."""
         cuts = [0, *(match.end() for match in _INIT.finditer(self._code)), len(self.text)]
         return statements.join(self.text[start:end] for start, end in pairwise(cuts))
 
     def completed(self, declared_in_package: Set[str] = frozenset()) -> str:
-        """In package main. A file that lacks its package clause or all imports gets the standard ones it uses."""
+        """The text as package main. A file with no package clause or no imports gets the standard imports it uses."""
         if self._package:
             head, body = self.text[: self._package.start(1)] + "main", self.text[self._package.end() :]
-            if self._imported:
+            if self._import_names:
                 return head + body
         else:
             head, body = "package main", "; " + self.text
@@ -188,8 +194,9 @@ class GoFile:
         for name, member in _SELECTOR.findall(self._code):
             used[name].add(member)
         imports = uses = ""
-        for name in sorted((used.keys() & _BY_NAME.keys()) - self._imported - self.declared - declared_in_package):
+        bound = self._import_names | self.declared_names | declared_in_package
+        for name in sorted((used.keys() & _BY_NAME.keys()) - bound):
             path = _BY_NAME[name]
-            uses += f"var _ {_STANDARD[path]}\n"
+            uses += f"var _ {_STANDARD_PACKAGES[path]}\n"
             imports += f'; import "{"crypto/rand" if name == "rand" and used[name] & _ONLY_IN_CRYPTO_RAND else path}"'
         return head + imports + body + ("\n" + uses if uses else "")

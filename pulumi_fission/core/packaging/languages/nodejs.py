@@ -1,4 +1,4 @@
-"""Node.js, on Fission's node-env."""
+"""Bundles JavaScript and TypeScript for Fission's node-env."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ from pulumi_fission.core.packaging.languages.nodejs_applications import JAVASCRI
 from pulumi_fission.core.packaging.languages.nodejs_build import installs_afresh, plan_build
 from pulumi_fission.core.packaging.languages.nodejs_dependencies import MANIFEST, Packages
 from pulumi_fission.core.packaging.languages.nodejs_wrapper import without_wrapper
-from pulumi_fission.core.packaging.project import LocalPath, Project, joined, leaves, texts
+from pulumi_fission.core.packaging.project import LocalPath, Project, as_strings, is_outside, join_path
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = tuple(name + suffix for name in ("main", "index", "handler") for suffix in JAVASCRIPT)
@@ -30,14 +30,16 @@ _OTHER_FILES = tuple(
     for name in ("server", "main", "index", "app", "handler")
     for suffix in JAVASCRIPT + TYPESCRIPT
 )
-_NO_SCRIPT = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
-_FOR_BOTH = ("project.mjs", "front.mjs", "failure.mjs")
-_FOR_A_HANDLER = ("handler.mjs", "event.mjs", "reply.mjs")
-_FOR_AN_APPLICATION = ("application.mjs", "mount.mjs")
-_FOR_A_BUILD = ("build.mjs", "install.mjs", "unused.mjs", "typescript.mjs")
+_TYPESCRIPT_OR_CONFIG = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
+_COMMON_FILES = ("project.mjs", "front.mjs", "failure.mjs")
+_HANDLER_FILES = ("handler.mjs", "event.mjs", "reply.mjs")
+_APPLICATION_FILES = ("application.mjs", "mount.mjs")
+_BUILD_FILES = ("build.mjs", "install.mjs", "unused.mjs", "typescript.mjs")
 
 
 class NodeJs(Language):
+    """Node.js handlers and applications, in JavaScript or TypeScript."""
+
     name = "nodejs"
     title = "Node.js"
     aliases = ("node", "node.js", "js", "javascript", "ts", "typescript")
@@ -47,7 +49,7 @@ class NodeJs(Language):
     deps_file = "package.json"
     suffixes = JAVASCRIPT + TYPESCRIPT
     entrypoint_example = "main.handler"
-    follows_paths = True
+    has_path_dependencies = True
 
     def spell(self, entry: Entry) -> str:
         module, suffix = posixpath.splitext(entry.file)
@@ -76,61 +78,64 @@ class NodeJs(Language):
     def installs_afresh(self, project: Project, entrypoint: str | None) -> bool:
         return installs_afresh(project, self.entry(project.tree, entrypoint))
 
-    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
         if not entrypoint:
-            return self._usual_entry(tree)
-        place, colon, symbol = entrypoint.removeprefix("./").rpartition(":")
+            return self._default_entry(tree)
+        module, colon, symbol = entrypoint.removeprefix("./").rpartition(":")
         if not colon:
-            place, symbol = symbol, ""
-            if not place.endswith(self.suffixes) and not self._file(tree, place):
-                if "." in place:
-                    place, _, symbol = place.rpartition(".")
-                elif "/" not in place and self.sources(tree):
+            module, symbol = symbol, ""
+            if not module.endswith(self.suffixes) and not self._module_file(tree, module):
+                if "." in module:
+                    module, _, symbol = module.rpartition(".")
+                elif "/" not in module and self.sources(tree):
                     # Fission takes a bare word for a file. People also mean an export by it.
-                    guess = self._classified(tree, self._usual_entry(tree).file, place)
+                    guess = self._make_entry(tree, self._default_entry(tree).file, module)
                     if guess.file in tree and self._exports(tree, guess):
                         return guess
-        place = place.rstrip(":")
-        file = self._file(tree, place) or self._named_file(tree, entrypoint, module_files(place))
-        return self._classified(tree, file, self._checked_symbol(symbol, r"(?!\d)[\w$]+"))
+        module = module.rstrip(":")
+        file = self._module_file(tree, module) or self._require_file(tree, entrypoint, module_files(module))
+        return self._make_entry(tree, file, self._require_symbol(symbol, r"(?!\d)[\w$]+"))
 
-    def _usual_entry(self, tree: Tree) -> Entry:
-        """A handler comes first: it was deployed as one before applications were looked for."""
+    def _default_entry(self, tree: Tree) -> Entry:
+        """The entry when none is given.
+
+        A handler wins over an application, as earlier releases deployed the handler.
+        """
         manifest = Project(tree).json(MANIFEST)
-        named = [file for main in texts(manifest.get("main")) if main for file in module_files(joined(main))]
+        named = [file for main in as_strings(manifest.get("main")) if main for file in module_files(join_path(main))]
         script = self._conventional_script(tree, named)
         handler = script if script and not script.is_application and self._exports(tree, script) else None
         if handler and handler.file in (*named, *_FILES):
             return handler
         if handler and "/" not in handler.file and applications.exports_handler(tree, handler.file):
             return handler
-        others = self._started_entries(tree, manifest) + ([script] if script else [])
+        others = self._start_entries(tree, manifest) + ([script] if script else [])
         found = next((each for each in others if each.is_application), handler or next(iter(others), None))
-        return found or self._classified(tree, self._conventional_file(tree, ()), "")
+        return found or self._make_entry(tree, self._conventional_file(tree, ()), "")
 
-    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
-        others = self._started_entries(tree, Project(tree).json(MANIFEST))
+    def _other_application(self, tree: Tree, entry: Entry) -> Entry | None:
+        others = self._start_entries(tree, Project(tree).json(MANIFEST))
         return next((each for each in others if each.is_application), None)
 
-    def _started_entries(self, tree: Tree, manifest: dict[str, Any]) -> list[Entry]:
-        files = [self._file(tree, module) for module in applications.started_files(manifest)]
+    def _start_entries(self, tree: Tree, manifest: dict[str, Any]) -> list[Entry]:
+        files = [self._module_file(tree, module) for module in applications.start_files(manifest)]
         files += [file for file in _OTHER_FILES if file in tree]
-        return [self._classified(tree, file, "") for file in files if file]
+        return [self._make_entry(tree, file, "") for file in files if file]
 
     def _conventional_script(self, tree: Tree, named: list[str]) -> Entry | None:
-        scripts = {path: file for path, file in tree.files.items() if not _NO_SCRIPT.search(path)}
+        scripts = {path: file for path, file in tree.files.items() if not _TYPESCRIPT_OR_CONFIG.search(path)}
         try:
-            return self._classified(tree, self._conventional_file(Tree(scripts), [*named, *_FILES]), "")
+            return self._make_entry(tree, self._conventional_file(Tree(scripts), [*named, *_FILES]), "")
         except InvalidInput:
             return None
 
-    def _file(self, tree: Tree, module: str) -> str | None:
-        """One that is there, or that the `build` script is likely to make."""
+    def _module_file(self, tree: Tree, module: str) -> str | None:
+        """The file of a module: one that exists, or one that the `build` script is likely to make."""
         files = module_files(module)
         without_ending = [module] if module.startswith("bin/") else []  # as Express's generator makes it
         if found := find_file(tree, files + without_ending):
             return found
-        if not module or leaves(module) or module != joined(module):
+        if not module or is_outside(module) or module != join_path(module):
             return None
         source = applications.source_of(tree, files[0])
         if not self._has_build_script(tree, files[0]):
@@ -139,21 +144,21 @@ class NodeJs(Language):
 
     def _has_build_script(self, tree: Tree, file: str) -> bool:
         packages, folders = Packages(Project(tree)), file.split("/")[:-1]
-        return any(packages.has_script("/".join(folders[:depth])) for depth in range(len(folders) + 1))
+        return any(packages.has_build_script("/".join(folders[:depth])) for depth in range(len(folders) + 1))
 
-    def _classified(self, tree: Tree, file: str, symbol: str) -> Entry:
+    def _make_entry(self, tree: Tree, file: str, symbol: str) -> Entry:
         return Entry(file, symbol, applications.is_application(tree, file, symbol, Project(tree).json(MANIFEST)))
 
-    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+    def _plan_build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
         return plan_build(project, entry, has_builder)
 
-    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        folder, files = f"{adapter.stem}_nodejs", _FOR_AN_APPLICATION if entry.is_application else _FOR_A_HANDLER
+    def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        folder, files = f"{adapter.stem}_nodejs", _APPLICATION_FILES if entry.is_application else _HANDLER_FILES
         adapter.add_folder(
-            folder, "nodejs", [*_FOR_BOTH, *files, *(_FOR_A_BUILD if "build" in adapter.settings else ())]
+            folder, "nodejs", [*_COMMON_FILES, *files, *(_BUILD_FILES if "build" in adapter.settings else ())]
         )
         adapter.add(f"{adapter.stem}.mjs", f'export {{ default }} from "./{folder}/{files[0]}";\n'.encode())
-        file = self._loadable_entry(adapter, tree, entry) if entry.file in tree else entry.file
+        file = self._entry_file_to_load(adapter, tree, entry) if entry.file in tree else entry.file
         adapter.settings.update(file=file, symbol=entry.symbol)
         if entry.is_application:
             preloads, _ = applications.start_options(Project(tree).json(MANIFEST), entry.file, tree)

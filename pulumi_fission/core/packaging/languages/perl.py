@@ -1,4 +1,7 @@
-"""Perl, on Fission's perl-env, which loads one raw file: here the adapter, then a record, then the user's bytes."""
+"""Bundles Perl code for Fission's perl-env.
+
+That image loads a single file, so the archive is the adapter, then a line of JSON settings, then the user's bytes.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ _FIRST_LINE = f"# {STEM}\n".encode()
 _END = b"\n__END__\n"
 
 
-def _split(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
+def _split_archive(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
     with archive.open() as stream:
         if stream.read(len(_FIRST_LINE)) != _FIRST_LINE:
             return None
@@ -34,6 +37,8 @@ def _split(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
 
 
 class Perl(Language):
+    """Perl handlers: one file, with no dependencies and no build."""
+
     name = "perl"
     title = "Perl"
     aliases = ("pl", "perl5")
@@ -76,38 +81,38 @@ class Perl(Language):
         return Bundle(self._function_name(STEM, entry), None, lambda: Archive(head + source_bytes(tree, entry.file)))
 
     def unbundle(self, archive: Archive) -> Tree:
-        if parts := _split(archive):
+        if parts := _split_archive(archive):
             record, code = parts
             return Tree({record["file"]: File.of(code, executable=record["executable"])})
         return super().unbundle(archive)
 
     def bundled_entrypoint(self, archive: Archive) -> str | None:
-        parts = _split(archive)
+        parts = _split_archive(archive)
         return str(parts[0]["entrypoint"]) if parts else None
 
-    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
         if len(tree.paths) != 1:
             raise InvalidInput(
                 f"A Perl function is one file, because Fission's Perl image loads no more, and this code has "
-                f"{len(tree.paths)}. {self._listing(tree)} Keep one, and list the rest in .fissionignore."
+                f"{len(tree.paths)}. {self._describe_files(tree)} Keep one, and list the rest in .fissionignore."
             )
         (file,) = tree.paths
         if re.search(r"\.(py|[mc]?js|go|php|rb)$", file):
-            raise self._no_entry(tree)
+            raise self._no_entry_error(tree)
         stem = file.rpartition("/")[2].partition(".")[0]
         place, _, symbol = entrypoint.removeprefix("./").removeprefix(file).lstrip(":").rpartition(".")
         if place not in ("", "main", stem):
-            self._named_file(tree, entrypoint, [entrypoint if symbol == "pl" else f"{place}.pl"])
+            self._require_file(tree, entrypoint, [entrypoint if symbol == "pl" else f"{place}.pl"])
         if (place and symbol == "pl") or (symbol in ("main", stem) and not self._defines(tree, Entry(file, symbol))):
             symbol = ""  # It names the file.
         # `handler` is the default, which also allows a file that ends in a code reference.
-        return Entry(file, "" if symbol == "handler" else self._checked_symbol(symbol, r"(?!\d)\w+(::\w+)*"))
+        return Entry(file, "" if symbol == "handler" else self._require_symbol(symbol, r"(?!\d)\w+(::\w+)*"))
 
-    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+    def _plan_build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
         return Build()
 
-    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        """There is no folder to add files to."""
+    def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        """Unused: `bundle` writes the adapter into the single file itself."""
 
     def _function_name(self, stem: str, entry: Entry) -> str:
         return "handler"  # version 1 of the interface ignores it

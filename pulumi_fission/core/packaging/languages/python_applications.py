@@ -1,12 +1,15 @@
-"""Finding a WSGI or ASGI application in Python files. It reads their text, since they may be newer than this Python."""
+"""Finds a WSGI or ASGI application in Python files.
+
+It searches their text and does not parse them, because their syntax may be newer than this Python's.
+"""
 
 import posixpath
 import re
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.file import shown
+from pulumi_fission.core.packaging.file import quote
 from pulumi_fission.core.packaging.languages.base import Entry, source_sample
-from pulumi_fission.core.packaging.project import Project, table, texts
+from pulumi_fission.core.packaging.project import Project, as_strings, table_at
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("wsgi", "asgi", "main", "app", "server", "application", "api", "index", "run", "__init__")
@@ -14,44 +17,44 @@ _NAMES = ("app", "application")
 _FACTORIES = ("create_app", "make_app", "build_app", "get_app", "create_application", "get_application", "app_factory")
 _WSGI = r"Flask|APIFlask|Bottle|get_wsgi_application"
 _ASGI = r"FastAPI|Starlette|Quart|Litestar|ProtocolTypeRouter|get_asgi_application"
-_MAKES_ONE = re.compile(rf"\b({_WSGI}|{_ASGI}|{'|'.join(_FACTORIES)})\(")
+_CREATES_APP = re.compile(rf"\b({_WSGI}|{_ASGI}|{'|'.join(_FACTORIES)})\(")
 _PROTOCOL = re.compile(r"\s*+(?:\w*env\w*+[^,]*+,\s*+\w*(?:start|respon)|scope\b)")
 _STARTS_A_SERVER = re.compile(
     r"\buvicorn\.|\b(?:app|application|create_app\(\))\.run\(|\bserve\(\s*+app|execute_from_command_line"
 )
-_NOT_SERVED = re.compile(r"(^|/)(tests?|docs?|examples?|scripts|migrations|alembic|vendor|site-packages)/")
-_MOST_CANDIDATES = 20
-_MOST_HOPS = 5
+_NON_APPLICATION_FOLDERS = re.compile(r"(^|/)(tests?|docs?|examples?|scripts|migrations|alembic|vendor|site-packages)/")
+_MAX_CANDIDATES = 20
+_MAX_HOPS = 5
 
 
-def is_application(tree: Tree, file: str, symbol: str, hops: int = _MOST_HOPS) -> bool:
+def is_application(tree: Tree, file: str, symbol: str, max_hops: int = _MAX_HOPS) -> bool:
     """Whether the file's `symbol` is an application, or a function that makes one."""
     code, name = source_sample(tree, file), re.escape(symbol)
     if function := _function(code, symbol):
         parameters, body = function
         if _PROTOCOL.match(parameters):
             return True
-        takes_nothing = all("=" in each or each.strip()[:1] in ("", "*") for each in _split(parameters))
+        takes_nothing = all("=" in each or each.strip()[:1] in ("", "*") for each in _split_parameters(parameters))
         returns_one = re.search(
             rf"^[ \t]++return (?:app|application|(?:{_WSGI}|{_ASGI})\(.*)[ \t]*+$", body, re.MULTILINE
         )
-        return takes_nothing and (symbol in _FACTORIES or bool(returns_one and _MAKES_ONE.search(body)))
+        return takes_nothing and (symbol in _FACTORIES or bool(returns_one and _CREATES_APP.search(body)))
     if assigned := re.search(rf"^(?:\w++ ?= ?)?{name}[ \t]*+(?::[^=\n]*+)?=[ \t]*+(.*)", code, re.MULTILINE):
         other = assigned[1].strip()
-        if other.isidentifier() and other != symbol and hops:
-            return is_application(tree, file, other, hops - 1)
+        if other.isidentifier() and other != symbol and max_hops:
+            return is_application(tree, file, other, max_hops - 1)
         wrapped = re.match(r"[\w.]++\((\w++)", other)
-        if wrapped and hops and _function(code, wrapped[1]):  # a function with a decorator applied
-            return is_application(tree, file, wrapped[1], hops - 1) or bool(_MAKES_ONE.search(other))
-        return symbol in _NAMES or bool(_MAKES_ONE.search(other))
+        if wrapped and max_hops and _function(code, wrapped[1]):  # a function with a decorator applied
+            return is_application(tree, file, wrapped[1], max_hops - 1) or bool(_CREATES_APP.search(other))
+        return symbol in _NAMES or bool(_CREATES_APP.search(other))
     imported = _import_of(tree, file, code, symbol)
-    if imported and hops:
-        return is_application(tree, *imported, hops - 1)
+    if imported and max_hops:
+        return is_application(tree, *imported, max_hops - 1)
     return symbol in _NAMES and re.search(rf"\b{name}\b", code) is not None
 
 
-def is_no_handler(code: str, symbol: str) -> bool:
-    """Whether what has a handler's name is a view, or starts or wraps the application."""
+def is_part_of_application(code: str, symbol: str) -> bool:
+    """Whether a symbol with a handler's name is really a view, or starts or wraps an application."""
     name = re.escape(symbol)
     function = _function(code, symbol)
     decorator = r"@\w++\.(?:route|get|post|api_route|exception_handler|errorhandler)\(.*\n(?:@.*\n){0,9}"
@@ -64,18 +67,18 @@ def is_no_handler(code: str, symbol: str) -> bool:
 
 
 def find_application(tree: Tree) -> Entry | None:
-    """In the usual places, nearest first."""
+    """Search the conventional files for an application, those nearest the top first."""
     if django := _django(tree):
         return django
-    places = [path for path in tree.paths if _is_usual_place(path)]
+    places = [path for path in tree.paths if _is_conventional_path(path)]
     places.sort(key=lambda path: (_depth(path), _FILES.index(posixpath.basename(path).removesuffix(".py"))))
-    found = [entry for path in places[:_MOST_CANDIDATES] if (entry := application_in(tree, path))]
+    found = [entry for path in places[:_MAX_CANDIDATES] if (entry := application_in(tree, path))]
     if not found:
         return None
     first = found[0]
-    rivals = [each for each in found if _depth(each.file) == _depth(first.file) > 0]
-    if len({each.file.removeprefix("src/").partition("/")[0] for each in rivals}) > 1:
-        listed = " and ".join(shown(each.file) for each in rivals[:5])
+    same_depth = [each for each in found if _depth(each.file) == _depth(first.file) > 0]
+    if len({each.file.removeprefix("src/").partition("/")[0] for each in same_depth}) > 1:
+        listed = " and ".join(quote(each.file) for each in same_depth[:5])
         raise InvalidInput(f"{listed} each have an application. Set the entrypoint to the one to serve.")
     return first
 
@@ -93,14 +96,14 @@ def application_in(tree: Tree, file: str) -> Entry | None:
 
 
 def declared_entrypoint(tree: Tree) -> str:
-    """The one that `fastapi run` would take."""
+    """The entrypoint that pyproject.toml gives `fastapi run`, or an empty string."""
     if "[tool.fastapi]" not in (Project(tree).text("pyproject.toml") or ""):
         return ""
-    return "".join(texts(table(Project(tree).toml("pyproject.toml"), "tool", "fastapi").get("entrypoint"))[:1])
+    return "".join(as_strings(table_at(Project(tree).toml("pyproject.toml"), "tool", "fastapi").get("entrypoint"))[:1])
 
 
 def servers_for(tree: Tree, entry: Entry) -> list[str]:
-    """Both, unless the file shows which of them the application needs."""
+    """The servers to install: uvicorn and Waitress, unless the file shows which one the application needs."""
     code = source_sample(tree, entry.file)
     is_wsgi, is_asgi = (re.search(rf"\b({names})\(", code) for names in (_WSGI, _ASGI))
     if is_wsgi and not re.search(r"asgi|async def|starlette|fastapi|wsgimiddleware", code, re.IGNORECASE):
@@ -127,10 +130,10 @@ def import_path(tree: Tree, file: str) -> list[str]:
     return list(dict.fromkeys([import_root(tree, file), "", "src", *nearby]))
 
 
-def _is_usual_place(path: str) -> bool:
+def _is_conventional_path(path: str) -> bool:
     stem, suffix = posixpath.splitext(posixpath.basename(path))
     has_usual_name = suffix == ".py" and stem in _FILES and path != "__init__.py"
-    return has_usual_name and _depth(path) <= 2 and not _NOT_SERVED.search(path)
+    return has_usual_name and _depth(path) <= 2 and not _NON_APPLICATION_FOLDERS.search(path)
 
 
 def _depth(path: str) -> int:
@@ -138,7 +141,7 @@ def _depth(path: str) -> int:
 
 
 def _django(tree: Tree) -> Entry | None:
-    """The project that `manage.py` names. ASGI only if its settings ask for that."""
+    """The application of the Django project that `manage.py` names. It is ASGI only if the settings ask for that."""
     for manage in sorted((path for path in tree.paths if re.fullmatch(r"([^/]+/)?manage\.py", path)), key=len)[:5]:
         named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*+["'](\w++)""", source_sample(tree, manage))
         package = posixpath.join(posixpath.dirname(manage), named[1]) if named else ""
@@ -160,7 +163,7 @@ def _function(code: str, name: str) -> tuple[str, str] | None:
     return parameters[:500], "".join(body)
 
 
-def _split(parameters: str) -> list[str]:
+def _split_parameters(parameters: str) -> list[str]:
     return re.sub(r"\[[^\[\]]*+\]|\([^()]*+\)", "", parameters).split(",")
 
 

@@ -1,4 +1,4 @@
-"""The names of a route's variables, for a handler. The router sends them in headers, which lose their letter case."""
+"""Tells an adapter the names of a route's variables. The router sends them in headers, which lose their letter case."""
 
 import re
 from typing import Any
@@ -7,11 +7,14 @@ _VARIABLE = re.compile(r"\{([^{}:]*)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 
 
 def route_settings(route: str) -> dict[str, Any]:
-    """What the adapter needs to restore them. Empty where the headers say it all, so that most routes move freely."""
+    """The adapter's settings for restoring the variables' names.
+
+    Empty if the headers already give them, so that most changes of route need no new archive.
+    """
     texts, names, patterns = (_VARIABLE.split(route)[start::3] for start in range(3))
     if all(name == name.lower() and "_" not in name for name in names):
         return {}
-    groups = [f"(?P<v{place}>{pattern or '[^/]+'})" for place, pattern in enumerate(patterns)]
+    groups = [f"(?P<v{index}>{pattern or '[^/]+'})" for index, pattern in enumerate(patterns)]
     expression = "".join(re.escape(text) + group for text, group in zip(texts, [*groups, ""], strict=True))
     # Go's expressions may have what Python's do not.
     is_portable = not any(re.search(r"\\[pPzQ]|\[:|\(\?[^:]", pattern or "") for pattern in patterns)

@@ -1,4 +1,4 @@
-"""Ruby, on Fission's ruby-env."""
+"""Bundles Ruby code for Fission's ruby-env."""
 
 import posixpath
 import re
@@ -6,11 +6,11 @@ from collections import defaultdict
 from contextlib import suppress
 
 from pulumi_fission.core.errors import InvalidInput
-from pulumi_fission.core.packaging.languages.adapter import LOADS_FIRST, STEM, Adapter, adapter_source
+from pulumi_fission.core.packaging.languages.adapter import LOAD_FIRST_PREFIX, STEM, Adapter, adapter_source
 from pulumi_fission.core.packaging.languages.base import Entry, Language, find_file, source_text, source_texts
-from pulumi_fission.core.packaging.languages.build import Build, require_shipped
-from pulumi_fission.core.packaging.languages.reuse import NO_REUSE, Installer, key_of
-from pulumi_fission.core.packaging.project import LocalPath, Project, joined
+from pulumi_fission.core.packaging.languages.build import Build, require_local_paths
+from pulumi_fission.core.packaging.languages.reuse import NO_REUSE, Installer, reuse_key
+from pulumi_fission.core.packaging.project import LocalPath, Project, join_path
 from pulumi_fission.core.packaging.tree import Tree
 
 _FILES = ("handler.rb", "main.rb", "app.rb")
@@ -32,11 +32,11 @@ _READS_FILES = re.compile(
 _READ_BY_BUNDLER = ("Gemfile", "Gemfile.lock", ".bundle", "vendor/cache", ".ruby-version", ".tool-versions")
 
 
-def _key_of_gems(project: Project, gemfile: str) -> str:
-    """A Gemfile is code. One that does more than list gems may read any file."""
+def _gems_key(project: Project, gemfile: str) -> str:
+    """The reuse key of `bundle install`. A Gemfile that does more than list gems may read any file, and gets none."""
     if _READS_FILES.search(_QUOTED.sub("''", gemfile)):
         return NO_REUSE
-    return key_of(project, [*_READ_BY_BUNDLER, *map(joined, _SOURCE_OF_A_GEM.findall(gemfile))])
+    return reuse_key(project, [*_READ_BY_BUNDLER, *map(join_path, _SOURCE_OF_A_GEM.findall(gemfile))])
 
 
 def _has_method(code: str, name: str) -> bool:
@@ -44,6 +44,8 @@ def _has_method(code: str, name: str) -> bool:
 
 
 class Ruby(Language):
+    """Ruby handlers and Rack applications, with dependencies from Bundler."""
+
     name = "ruby"
     title = "Ruby"
     aliases = ("rb",)
@@ -62,12 +64,12 @@ class Ruby(Language):
     def _defines(self, tree: Tree, entry: Entry) -> bool:
         return entry.is_application or _has_method(source_text(tree, entry.file), entry.symbol)
 
-    def _entry(self, tree: Tree, entrypoint: str) -> Entry:
+    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
         application = self._application(tree, entrypoint)
         if application is None:
             return self._handler(tree, entrypoint)
         if ":" not in entrypoint and not entrypoint.endswith(".ru"):
-            # A handler comes first: it was deployed as one before applications were looked for.
+            # A handler wins over an application, as earlier releases deployed the handler.
             with suppress(InvalidInput):
                 if self._defines(tree, handler := self._handler(tree, entrypoint)):
                     return handler
@@ -77,9 +79,9 @@ class Ruby(Language):
         place, colon, symbol = entrypoint.rpartition(":")
         if not colon:
             place, symbol = (entrypoint, "") if entrypoint.endswith(".rb") else entrypoint.rpartition(".")[::2]
-        symbol = self._checked_symbol(symbol, r"(?!\d)\w+[?!]?") or "handler"
+        symbol = self._require_symbol(symbol, r"(?!\d)\w+[?!]?") or "handler"
         if place := place.rstrip(":"):
-            return Entry(self._named_file(tree, entrypoint, [place.removesuffix(".rb") + ".rb"]), symbol)
+            return Entry(self._require_file(tree, entrypoint, [place.removesuffix(".rb") + ".rb"]), symbol)
         # As in Fission, a bare word is a method, in whichever file.
         for file in sorted(self.sources(tree), key=lambda path: (path != self.main_file, path.count("/"))):
             if self._defines(tree, Entry(file, symbol)):
@@ -92,9 +94,9 @@ class Ruby(Language):
         """A Rack application: a rackup file, a class, or a Sinatra file."""
         place, _, symbol = entrypoint.partition(":")
         if place.endswith(".ru") and not symbol:
-            return Entry(self._named_file(tree, entrypoint, [place]), "", is_application=True)
+            return Entry(self._require_file(tree, entrypoint, [place]), "", is_application=True)
         if place.endswith(".rb") and re.fullmatch(r"[A-Z]\w*(::[A-Z]\w*)*", symbol):
-            file = self._named_file(tree, entrypoint, [place])
+            file = self._require_file(tree, entrypoint, [place])
             return None if _has_method(source_text(tree, file), symbol) else Entry(file, symbol, is_application=True)
         if symbol or (place and not place.endswith(".rb")):
             return None
@@ -105,30 +107,30 @@ class Ruby(Language):
                 return Entry(file, found[1] or "Sinatra::Application", is_application=True)
         return None
 
-    def _unserved(self, tree: Tree, entry: Entry) -> Entry | None:
+    def _other_application(self, tree: Tree, entry: Entry) -> Entry | None:
         return self._application(tree, "")
 
-    def _build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
-        gemfile = self._deps(project.files)
+    def _plan_build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        gemfile = self._deps_text(project.files)
         code = _COMMENT.sub("", gemfile)
         has_gems = re.search(r"\b(gem[ \t(]|gemspec\b|eval_gemfile\b)", code)
         if not has_gems or project.has("vendor/bundle"):
-            return Build(warnings=self._stray_deps(project, entry))
-        require_shipped(project, (LocalPath(joined(path), "Gemfile") for path in _PATH_OUTSIDE.findall(code)))
-        key = _key_of_gems(project, code)
+            return Build(warnings=self._unused_deps_warnings(project, entry))
+        require_local_paths(project, (LocalPath(join_path(path), "Gemfile") for path in _PATH_OUTSIDE.findall(code)))
+        key = _gems_key(project, code)
         # `build` installs nothing without a lock, and needs this platform in it.
         steps = [f'reuse "the list of gems" "{key}" . "bundle lock" Gemfile.lock']
         steps += ["export BUNDLE_WITHOUT=development:test"] * entry.is_application + ["build_without bundle"]
         # With the lock that they were installed from, since a later one may name newer gems.
         install = f'reuse "the dependencies" "{key}" . "bundle install" vendor/bundle Gemfile.lock'
         installer = Installer("bundle", "install", install)
-        return Build("\n".join(steps), replaced={"Gemfile": gemfile}, installer=installer)
+        return Build("\n".join(steps), overlay={"Gemfile": gemfile}, installer=installer)
 
-    def _adapt(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        adapter.add(f"{LOADS_FIRST}{adapter.stem}.rb", adapter_source("adapter.rb"))
+    def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
+        adapter.add(f"{LOAD_FIRST_PREFIX}{adapter.stem}.rb", adapter_source("adapter.rb"))
         for name in ("front.rb", "failure.rb", *(["rack.rb"] if entry.is_application else [])):
             adapter.add(f"{adapter.stem}_{name}", adapter_source(name))
-        file = self._loadable_entry(adapter, tree, entry)
+        file = self._entry_file_to_load(adapter, tree, entry)
         adapter.settings.update(file=file, symbol=entry.symbol)
         if not entry.is_application:
             adapter.settings.update(files=[*self._implied_files(tree, entry), file])

@@ -1,17 +1,22 @@
-"""What an archive says about its release when it runs: its revision, and whether its code loaded."""
+"""The revision number and probe token that go into an archive, and the headers through which a pod reports them.
+
+A probe is a request with which a deploy asks a pod which revision it runs, and whether the code loaded.
+"""
 
 import hashlib
 import re
 from dataclasses import dataclass, field
 
 PROBE_HEADER = "X-Fission-App-Probe"
-"""The adapter answers a request that has it, and the user's code never sees that request."""
+"""Marks a request as a probe. The adapter answers it, and the user's code never sees it."""
 PROBE_STATUS = 226
 REVISION_HEADER = "X-App-Revision"
 
 
 @dataclass(frozen=True)
 class Stamp:
+    """Identifies one revision of an App to its adapter."""
+
     revision: int
     key: str
     """A key of a mounted Secret. Its value replaces `revision`, so that new variables need no new archive."""
@@ -25,7 +30,7 @@ class Stamp:
 
 
 def stamp_settings(stamp: Stamp | None) -> dict[str, str]:
-    """What an adapter is told. It gets only the token's digest, since an application may serve its own folder."""
+    """The stamp as adapter settings. They hold only the token's digest, as an application may serve its own folder."""
     if stamp is None:
         return {"revision": "1", "revision_key": "", "token_sha256": ""}
     digest = hashlib.sha256(stamp.token.encode()).hexdigest()

@@ -1,6 +1,6 @@
-"""Refuses code that is sure not to load, by reading its files. Nothing here runs it.
+"""Refuses code that is certain not to load, by reading its files. Nothing here runs the code.
 
-A pod loads the code before it gets traffic, so whatever is in doubt or past a limit passes.
+Code that cannot be judged, or is too large to check, passes: a pod still loads it before it gets traffic.
 """
 
 from pulumi_fission.core.packaging.languages.base import Language

@@ -1,4 +1,7 @@
-"""Which of a project's files an import is sure to load, as adapters/python/handler.py and server.py arrange it."""
+"""Resolves an import to a file of the project, with the import path that the Python adapter sets up in the pod.
+
+See adapters/python/importing.py for a handler's path, and server.py for an application's.
+"""
 
 import posixpath
 import sys
@@ -12,14 +15,16 @@ from pulumi_fission.core.packaging.languages.python_dependencies import dependen
 from pulumi_fission.core.packaging.project import Project
 
 # The standard library of this Python, and what other versions have besides.
-STANDARD = sys.stdlib_module_names | {"__main__", "annotationlib", "compression", "profiling", "test"}
+STANDARD_MODULES = sys.stdlib_module_names | {"__main__", "annotationlib", "compression", "profiling", "test"}
 # The image's server has imported these, and a handler shares them with it.
-SHARED = {"flask", "werkzeug", "jinja2", "markupsafe", "itsdangerous", "blinker", "gevent", "greenlet"}
-_ALSO_IN_THE_IMAGE = {"certifi", "click", "dateutil", "idna", "redis", "requests", "sentry_sdk", "urllib3", "zope"}
+SERVER_MODULES = {"flask", "werkzeug", "jinja2", "markupsafe", "itsdangerous", "blinker", "gevent", "greenlet"}
+_OTHER_IMAGE_MODULES = {"certifi", "click", "dateutil", "idna", "redis", "requests", "sentry_sdk", "urllib3", "zope"}
 
 
 @dataclass(frozen=True)
 class Module:
+    """A module or package of the project."""
+
     name: str
     file: str | None
     """None for a folder with no `__init__.py`."""
@@ -28,16 +33,18 @@ class Module:
 
     @property
     def package(self) -> str:
-        """What one leading dot means in it."""
+        """The package that a relative import with one dot refers to in this module."""
         return self.name if self.folders else self.name.rpartition(".")[0]
 
 
 class ImportPath:
+    """The folders of a project that the pod's Python searches for modules."""
+
     def __init__(self, project: Project, entry: Entry) -> None:
         self._project, self._tree = project, project.files
         folder = posixpath.dirname(entry.file)
         in_package = f"{folder}/__init__.py" in self._tree
-        # `first` comes before what is installed, and `last` after it.
+        # The folders of `first` are searched before the installed packages, and those of `last` after them.
         last: list[str]
         if entry.is_application:
             first, last = import_path(self._tree, entry.file), []
@@ -49,7 +56,10 @@ class ImportPath:
         self._own_names = {inside.partition("/")[0], inside.removeprefix("src/").partition("/")[0]}
 
     def chain(self, name: str) -> list[Module]:
-        """The packages above a module, and then the module. It ends early where the next is not surely a file here."""
+        """A module's parent packages, and then the module.
+
+        It stops at the first that may not be a file of the project.
+        """
         top, *rest = name.split(".")
         found = self._top_level(top)
         modules = []
@@ -59,15 +69,16 @@ class ImportPath:
         return modules
 
     def _top_level(self, name: str) -> Module | None:
-        if name in STANDARD or name in SHARED:  # Whether a file hides one of these depends on the interpreter.
-            return None
+        if name in STANDARD_MODULES or name in SERVER_MODULES:
+            return None  # Whether a file hides one of these depends on the interpreter.
         found = self._find(name, self.first)
         if found and found.file:
             return found
         # An installed package of this name would come before a bare folder, and before `last`.
         found = self._find(name, self.first + self._last)
-        is_alone = found and (name in self._own_names or not (name in _ALSO_IN_THE_IMAGE or self._installs))
-        return found if is_alone else None
+        if found is None or name in self._own_names:
+            return found
+        return None if name in _OTHER_IMAGE_MODULES or self._has_dependencies else found
 
     def _find(self, name: str, folders: tuple[str, ...]) -> Module | None:
         bare = []
@@ -89,10 +100,10 @@ class ImportPath:
         return any(path.endswith((".so", ".pyc")) for path in self._starting_with(f"{stem}."))
 
     def _starting_with(self, start: str) -> list[str]:
-        """The first few."""
+        """The first 20 paths that start with `start`."""
         at = bisect_left(self._tree.paths, start)
         return [path for path in self._tree.paths[at : at + 20] if path.startswith(start)]
 
     @cached_property
-    def _installs(self) -> bool:
+    def _has_dependencies(self) -> bool:
         return dependencies_of(self._project).file is not None

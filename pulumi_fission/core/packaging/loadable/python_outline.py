@@ -1,6 +1,6 @@
-"""What a Python file imports and binds, as told by one helper process that all checks share.
+"""Finds out what a Python file imports and binds, by asking a helper process that all checks share.
 
-Python's compiler cannot be interrupted, holds the interpreter lock, prints warnings that no one thread can turn off,
+Python's compiler cannot be interrupted, holds the interpreter lock, prints warnings that no single thread can turn off,
 and takes minutes over some files of a few lines. In a process of its own it can be stopped, and harms nothing.
 """
 
@@ -20,20 +20,20 @@ Import = tuple[int, str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Outline:
-    """With no arguments, that of a file of which nothing is known."""
+    """What a Python file imports and binds. The defaults describe a file about which nothing is known."""
 
     error: tuple[int, str] | None = None
     """The line and message with which this Python refuses the file. A newer one may take it."""
     names: frozenset[str] | None = None
     """Every name that the module may have. None if its text does not tell."""
     only_from_package: frozenset[str] = frozenset()
-    """Those that only `from . import name` binds. In an `__init__.py`, they are the package's modules."""
+    """The names that only `from . import name` binds. In an `__init__.py`, they are the package's modules."""
     definitions: Mapping[str, int] = field(default_factory=dict)
     attributes_set: frozenset[str] = frozenset()
-    """`main` for `other.main = ...`."""
+    """The attributes that it assigns to: `main` for `other.main = ...`."""
     imports: Sequence[Import] = ()
-    """Those that run whenever it loads, in order."""
-    reaches_out: bool = True
+    """The imports that run whenever it loads, in order."""
+    may_affect_imports: bool = True
     """Whether it may change other modules, or where they are found."""
 
     def may_have(self, name: str) -> bool:
@@ -41,7 +41,10 @@ class Outline:
 
 
 class Outliner:
-    """Starts the process on first use, and again after it has ended. It ends by itself when this one does."""
+    """The client of the helper process, python_outliner.py.
+
+    It starts the process on first use, and again after it has ended. The process ends by itself when this one does.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -11,12 +11,12 @@ import sys
 from contextlib import suppress
 
 SECONDS_PER_FILE = 2
-MOST_MEMORY = 2**30
+MAX_MEMORY = 2**30
 
 # Code that mentions one of these may bind names in its own module in a way that its text does not show.
-BINDS_UNSEEN = {"globals", "locals", "vars", "exec", "eval", "setattr", "__setattr__", "__dict__", "__class__"}
+BINDS_DYNAMICALLY = {"globals", "locals", "vars", "exec", "eval", "setattr", "__setattr__", "__dict__", "__class__"}
 # With one of these it can reach other modules, or change where they are found.
-REACHES_OUT = {"f_globals", "f_locals", "__globals__", "getmodule", "__path__", "addsitedir", "syspath_prepend"}
+AFFECTS_IMPORTS = {"f_globals", "f_locals", "__globals__", "getmodule", "__path__", "addsitedir", "syspath_prepend"}
 IMPORT_STATE = {"path", "modules", "meta_path", "path_hooks"}
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -49,7 +49,7 @@ def is_from_package(node: ast.stmt) -> bool:
     return False
 
 
-def sure_imports(module: ast.Module) -> list[tuple[int, str, list[str]]]:
+def top_level_imports(module: ast.Module) -> list[tuple[int, str, list[str]]]:
     imports: list[tuple[int, str, list[str]]] = []
     for node in module.body:
         if isinstance(node, ast.Import):
@@ -101,16 +101,16 @@ def outline(source: bytes) -> dict[str, object]:
                 words.add(word)
                 if word == "sys" and other_name:
                     names_of_sys.add(other_name)
-    signs = (words & REACHES_OUT) | {word for holder, word in state_used if holder in names_of_sys}
-    reaches_out = bool(signs)
-    is_open = signs - {"path"} or words & BINDS_UNSEEN or (names | from_package) & {"*", "__getattr__"}
+    signs = (words & AFFECTS_IMPORTS) | {word for holder, word in state_used if holder in names_of_sys}
+    may_affect_imports = bool(signs)
+    has_dynamic_names = signs - {"path"} or words & BINDS_DYNAMICALLY or (names | from_package) & {"*", "__getattr__"}
     return {
-        "names": None if is_open else frozenset(names | from_package),
-        "only_from_package": frozenset(() if is_open else from_package - names),
+        "names": None if has_dynamic_names else frozenset(names | from_package),
+        "only_from_package": frozenset(() if has_dynamic_names else from_package - names),
         "definitions": definitions(module),
         "attributes_set": frozenset(attributes_set),
-        "imports": [] if reaches_out else sure_imports(module),
-        "reaches_out": reaches_out,
+        "imports": [] if may_affect_imports else top_level_imports(module),
+        "may_affect_imports": may_affect_imports,
     }
 
 
@@ -119,7 +119,7 @@ def main() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     with suppress(EOFError):
         while True:
             source = marshal.load(sys.stdin.buffer)
