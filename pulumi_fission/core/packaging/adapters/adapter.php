@@ -45,7 +45,7 @@ final class FissionAdapter
         }
     }
 
-    // What this file does as a program of its own: see FissionAdapterFailure::tryApart.
+    // What this file does as a program of its own: see FissionAdapterFailure::tryInSubprocess.
     public static function tryLoading(): void
     {
         self::$settings = self::start();
@@ -95,7 +95,7 @@ final class FissionAdapter
         $level = ob_get_level();
         ob_start();
         $runsCode = self::$settings['symbol'] || is_file(self::AUTOLOAD);
-        $ending = $runsCode ? FissionAdapterFailure::tryApart(__FILE__) : null;
+        $ending = $runsCode ? FissionAdapterFailure::tryInSubprocess(__FILE__) : null;
         // Once the files have run in the server, to run them again would declare their functions twice, which ends it.
         self::$retryAt = $ending === null ? INF : hrtime(true) / 1e9 + self::RETRY_SECONDS;
         try {

@@ -14,8 +14,8 @@ module FissionAdapter
   LAMBDA_KEYS = %w[cookies multiValueHeaders statusDescription].freeze
 
   # Answers in place of the server's specializers, which would load whatever code a caller names.
-  module ShutSpecialize
-    # A restarted fetcher asks for this function again, and the pod is not ready until it gets a yes.
+  module BlockSpecialize
+    # A restarted fetcher asks for this function again, and the pod is not ready until that succeeds.
     REPEAT = { 'filepath' => ROOT, 'functionName' => 'fission_adapter' }.freeze
     NOT_FOUND = 'Not found'
 
@@ -42,9 +42,9 @@ module FissionAdapter
       $LOAD_PATH.push(ROOT, File.join(ROOT, 'lib'))
       %w[front failure].each { |part| require File.join(ROOT, "#{STEM}_#{part}.rb") }
       servers = ObjectSpace.each_object(Rack::Builder).to_a # before the user's code makes its own
-      SETTINGS['application'] ? Front.stand_before(servers, load_application) : serve_handler(servers)
+      SETTINGS['application'] ? Front.wrap_servers(servers, load_application) : serve_handler(servers)
       skip_remaining_files
-      shut_specialize
+      block_specialize
     end
 
     def call(context)
@@ -72,7 +72,7 @@ module FissionAdapter
 
     def serve_handler(servers)
       load_handler
-      Front.stand_before(servers)
+      Front.wrap_servers(servers)
     end
 
     def load_handler
@@ -91,9 +91,9 @@ module FissionAdapter
       request.define_singleton_method(:path_parameters) { found.merge(spelled) }
     end
 
-    def shut_specialize
+    def block_specialize
       %w[Fission::Specializer Fission::V2::Specializer].each do |name|
-        Object.const_get(name).singleton_class.prepend(ShutSpecialize) if Object.const_defined?(name)
+        Object.const_get(name).singleton_class.prepend(BlockSpecialize) if Object.const_defined?(name)
       end
     end
 

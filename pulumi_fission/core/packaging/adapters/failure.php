@@ -1,7 +1,7 @@
 <?php
-// Why the user's code could not be loaded, in the words that the deployer and the log get.
+// Describes why the user's code could not be loaded, for the deployer and the log.
 
-// Its message is the whole cause.
+// An error whose message is reported as it is, with no traceback.
 final class FissionAdapterLoadError extends Exception
 {
 }
@@ -23,7 +23,7 @@ final class FissionAdapterFailure
 
     // Nothing can catch `exit` or a fatal error, and either would end the server. So the code is first loaded by
     // `$script` in a process of its own. Gives what ended that process, if anything did.
-    public static function tryApart(string $script): ?string
+    public static function tryInSubprocess(string $script): ?string
     {
         $streams = [['file', '/dev/null', 'r'], ['file', '/dev/null', 'w'], ['file', '/dev/null', 'w'], ['pipe', 'w']];
         $process = function_exists('proc_open') ? @proc_open([PHP_BINARY, $script], $streams, $pipes) : false;
@@ -36,7 +36,7 @@ final class FissionAdapterFailure
         return $ending;
     }
 
-    // The other side of `tryApart`.
+    // Runs in the process that `tryInSubprocess` starts.
     public static function reportEnding(callable $load, string $file): void
     {
         $hasReturned = false;

@@ -9,7 +9,7 @@ module FissionAdapter
     MAX_CAUSE_BYTES = 16 * 1024
     LOADER_FRAME = %r{\A<internal:|/(kernel_require|bundled_gems)\.rb:|/(\d+_)?#{STEM}(_rack|_front|_failure)?\.rb:}
 
-    # Its message is the whole cause.
+    # An error whose message is reported as it is, with no traceback.
     class Unusable < StandardError; end
 
     class << self

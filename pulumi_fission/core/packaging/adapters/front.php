@@ -1,5 +1,5 @@
 <?php
-// The revision that every answer names, and the answer to a deployer's probe.
+// The revision header of every answer, and the answer to a deployer's probe.
 
 final class FissionAdapterFront
 {

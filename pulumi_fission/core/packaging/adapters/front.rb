@@ -1,14 +1,14 @@
 # frozen_string_literal: true
 
 module FissionAdapter
-  # Stands in front of the image's server: answers a deployer's probe, and names the revision in every answer.
+  # Wraps the image's server: answers a deployer's probe, and adds the revision header to every answer.
   module Front
     PROBE_STATUS = 226
     REVISION_HEADER = 'X-App-Revision'
 
     class << self
       # `servers` are the image's Rack builders. With an `application`, they no longer get any request.
-      def stand_before(servers, application = nil)
+      def wrap_servers(servers, application = nil)
         @revision = read_revision
         @secret_names = Dir.glob('*/*/', base: SECRETS).map { |folder| File.basename(folder) }.sort
         servers.each do |server|

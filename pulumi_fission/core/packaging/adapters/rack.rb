@@ -80,7 +80,7 @@ module FissionAdapter
 
     def call(env)
       called = env['HTTP_X_FISSION_GATEWAY_PATH'] || env['HTTP_X_FISSION_FULL_URL']
-      # A restarted fetcher asks for the function again, and the pod is not ready until it gets a yes.
+      # A restarted fetcher asks for the function again, and the pod is not ready until that succeeds.
       return [201, { 'Content-Length' => '0' }, []] if !called && env['PATH_INFO'] == '/v2/specialize'
 
       mount(env, called.to_s.split('?').first.to_s)
@@ -111,7 +111,7 @@ module FissionAdapter
       mount = env['SCRIPT_NAME']
       status, headers, body = response_to(env)
       headers = Front.with_revision(headers).to_h do |name, value|
-        [name, name.casecmp?('location') ? beneath(mount, env['HTTP_HOST'], value) : FissionAdapter.header_text(name, value)]
+        [name, name.casecmp?('location') ? under_mount(mount, env['HTTP_HOST'], value) : FissionAdapter.header_text(name, value)]
       end
       return stream(env, reply, status, headers, body) unless body.respond_to?(:to_ary)
 
@@ -139,9 +139,9 @@ module FissionAdapter
       FAILURE
     end
 
-    # A redirect to `/login` means the application's own, unless it has put the mount point in front itself.
+    # Puts the mount point in front of a redirect such as `/login`, unless the application has done so.
     # Sinatra writes the origin in front of such a path.
-    def beneath(mount, host, location)
+    def under_mount(mount, host, location)
       origin = location[%r{\Ahttps?://#{Regexp.escape(host.to_s)}(?=/)}].to_s
       path = location.delete_prefix(origin)
       is_own = path.match?(%r{\A/(?!/)}) && !"#{path[/[^?#]*/]}/".start_with?("#{mount}/")

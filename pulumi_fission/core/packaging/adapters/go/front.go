@@ -1,4 +1,4 @@
-// The function that the server calls: it answers a deployer's probe, and names the revision in every answer.
+// The function that the server calls: it answers a deployer's probe, and adds the revision header to every answer.
 package main
 
 import (

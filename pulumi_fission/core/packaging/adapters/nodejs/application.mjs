@@ -5,7 +5,7 @@ import Module from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { attempt, cause, LoadError, NOT_LOADED } from "./failure.mjs";
-import { PLAIN_TEXT, standInFront } from "./front.mjs";
+import { PLAIN_TEXT, wrapServer } from "./front.mjs";
 import { mount } from "./mount.mjs";
 import { ENTRY, enter, imageServer, importEntry, PROJECT, settings } from "./project.mjs";
 
@@ -93,7 +93,7 @@ const notLoaded = () => http.createServer((_, response) => response.writeHead(50
 function takeOver(outer, own) {
   outer.keepAliveTimeout = KEEP_ALIVE_MS;
   outer.removeAllListeners("request").on("request", (request, response) => {
-    // A restarted fetcher asks for the function again, and the pod is not ready until it gets a yes.
+    // A restarted fetcher asks for the function again, and the pod is not ready until that succeeds.
     const isFetcher = request.url === "/v2/specialize" && request.method === "POST" && !request.headers["x-fission-full-url"];
     if (isFetcher) return response.writeHead(202).end();
     mount(request, response);
@@ -117,7 +117,7 @@ enter();
 process.env.PORT ||= String(outer.address().port);
 process.env.NODE_ENV ||= "production"; // Otherwise Express shows its callers a stack trace.
 takeOver(outer, (await attempt(load)) ?? notLoaded());
-standInFront(outer, () => cause);
+wrapServer(outer, () => cause);
 
 // The image's server wants a function, and has no request left to call it with.
 export default function () {}

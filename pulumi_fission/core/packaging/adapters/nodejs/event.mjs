@@ -5,7 +5,7 @@ import { imageServer, settings } from "./project.mjs";
 const PARAMETER_PREFIX = "x-fission-params-";
 const bodies = new WeakMap();
 
-// Under their names in lower case, and as the route spells them.
+// The variables by their names in lower case, and also as the route spells them.
 export function routeVariables({ headers }) {
   const params = {};
   for (const name of Object.keys(headers).filter((each) => each.startsWith(PARAMETER_PREFIX))) {
@@ -17,7 +17,7 @@ export function routeVariables({ headers }) {
   return params;
 }
 
-// Told by the names of its parameters: Fission's own form, `(context, callback)`, has as many.
+// Decided by the names of its parameters: Fission's own form, `(context, callback)`, has as many.
 export function takesEvent(handler) {
   const source = String(handler);
   const [, list = ""] = /^(?:async\s*)?(?:function\b[^(]*|[\w$]*\s*)\(([^)]*)\)/.exec(source) ?? [];

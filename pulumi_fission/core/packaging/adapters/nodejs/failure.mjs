@@ -10,7 +10,7 @@ export const NOT_LOADED = "The function could not be loaded. See its log.";
 const MAX_CAUSE_BYTES = 16 * 1024;
 const SYNTAX_CHECK_MS = 10_000;
 
-// Its message is the whole cause.
+// An error whose message is reported as it is, with no traceback.
 export class LoadError extends Error {}
 
 // `import()` does not say where a module's syntax error is. Node.js prints that only when the error ends it.

@@ -1,4 +1,4 @@
-// Stands in front of the image's server: answers a deployer's probe, and names the revision in every answer.
+// Wraps the image's server: answers a deployer's probe, and adds the revision header to every answer.
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
@@ -47,7 +47,7 @@ async function answerProbe(token, response, cause) {
 }
 
 // `cause()` says why the code is not loaded, if it is not.
-export function standInFront(server, cause) {
+export function wrapServer(server, cause) {
   const { emit } = server;
   server.emit = function (event, request, reply) {
     if (event === "request") reply.writeHead = writeHead;

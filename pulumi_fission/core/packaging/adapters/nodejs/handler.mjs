@@ -1,7 +1,7 @@
 // Loads a handler into the image's Express server, and translates each call.
 import { keepBodies, makeContext, makeEvent, routeVariables, takesEvent } from "./event.mjs";
 import { attempt, cause, LoadError, NOT_LOADED } from "./failure.mjs";
-import { PLAIN_TEXT, standInFront } from "./front.mjs";
+import { PLAIN_TEXT, wrapServer } from "./front.mjs";
 import { enter, imageServer, importEntry, settings } from "./project.mjs";
 import { isData, toReply } from "./reply.mjs";
 
@@ -57,7 +57,7 @@ function notLoaded() {
 
 enter();
 await load();
-standInFront(server, () => cause);
+wrapServer(server, () => cause);
 
 // The server passes the context only to a function that declares exactly one parameter.
 export default async function (context, ...peers) {

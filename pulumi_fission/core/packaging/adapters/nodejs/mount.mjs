@@ -15,18 +15,18 @@ function split(called, arrived) {
   return ["", arrived];
 }
 
-// A redirect to `/login` means the application's own, unless it has put the mount point in front itself.
-function beneath(mount, location) {
+// Puts the mount point in front of a redirect such as `/login`, unless the application has done so.
+function underMount(mount, location) {
   const isOwn = typeof location === "string" && /^\/(?!\/)/.test(location);
   return isOwn && !`${location.split(/[?#]/)[0]}/`.startsWith(`${mount}/`) ? mount + location : location;
 }
 
-function redirectBeneath(mount, response) {
+function redirectUnderMount(mount, response) {
   const { writeHead } = response;
   response.writeHead = function (status, ...rest) {
     if (status !== 200) {
-      const fixed = (name, value) => (String(name).toLowerCase() === "location" ? beneath(mount, value) : value);
-      if (this.hasHeader("location")) this.setHeader("Location", beneath(mount, this.getHeader("location")));
+      const fixed = (name, value) => (String(name).toLowerCase() === "location" ? underMount(mount, value) : value);
+      if (this.hasHeader("location")) this.setHeader("Location", underMount(mount, this.getHeader("location")));
       rest = rest.map((given) => {
         if (Array.isArray(given)) return given.map((value, at) => (at % 2 ? fixed(given[at - 1], value) : value));
         if (typeof given !== "object" || given === null) return given;
@@ -57,5 +57,5 @@ export function mount(request, response) {
   if (rest !== arrived) request.url = rest + request.url.slice(arrived.length);
   // Express keeps `baseUrl`, as for an application that another has mounted. The other frameworks have no such notion.
   request.baseUrl = request.headers["x-forwarded-prefix"] = base;
-  if (response) redirectBeneath(base, response);
+  if (response) redirectUnderMount(base, response);
 }

@@ -1,4 +1,4 @@
-"""An ASGI application under uvicorn."""
+"""Serves an ASGI application with uvicorn."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 import uvicorn
 
 from .failure import LoadError, cause_of
-from .mount import beneath, is_from_fetcher, is_https, mount_point, public_host
+from .mount import is_from_fetcher, is_https, mount_point, public_host, under_mount
 from .probe import REVISION_HEADER, answer_probe
 
 Message = dict[str, Any]
@@ -26,7 +26,7 @@ LIFESPAN_FAILED = "The application's lifespan failed"
 
 
 def takes_whole_path(application: Application) -> bool:
-    """Not in Starlette before 0.33, nor when the application has a `root_path` of its own."""
+    """Whether `path` should have the mount point: not in Starlette before 0.33, nor with a `root_path` of its own."""
     version = getattr(sys.modules.get("starlette"), "__version__", "1.0")
     return [int(part) for part in version.split(".")[:2]] >= [0, 33] and not getattr(application, "root_path", "")
 
@@ -42,7 +42,10 @@ async def respond(application: Application, scope: Message, receive: Any, send: 
             headers = [pair for pair in message["headers"] if pair[0].lower() != b"x-app-revision"]
             if mount and message.get("status", 200) != 200:
                 headers = [
-                    (name, beneath(mount, value.decode("latin-1")).encode("latin-1") if is_location(name) else value)
+                    (
+                        name,
+                        under_mount(mount, value.decode("latin-1")).encode("latin-1") if is_location(name) else value,
+                    )
                     for name, value in headers
                 ]
             message["headers"] = headers
@@ -92,7 +95,7 @@ async def run_lifespan(
             await send_message({"type": "lifespan.startup.failed"})
 
 
-def mounted(application: Application, failures: list[BaseException]) -> Application:
+def wrap_application(application: Application, failures: list[BaseException]) -> Application:
     whole_path = takes_whole_path(application)
 
     async def call(scope: Message, receive: Any, send: Send) -> None:
@@ -125,6 +128,8 @@ def serve(application: Application, listener: socket.socket, started: Callable[[
     failures: list[BaseException] = []
 
     class Server(uvicorn.Server):
+        """Reports when it has started, or why the application's lifespan failed."""
+
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             try:
                 await super().startup(sockets)
@@ -137,7 +142,7 @@ def serve(application: Application, listener: socket.socket, started: Callable[[
                 started()
 
     config = uvicorn.Config(
-        mounted(application, failures),
+        wrap_application(application, failures),
         headers=[REVISION_HEADER],
         access_log=False,
         proxy_headers=False,

@@ -15,7 +15,7 @@ PARAMETER_PREFIX = "x-fission-params-"
 
 
 def route_variables(headers: dict[str, str]) -> dict[str, str]:
-    """Under their names in lower case, and as the route spells them."""
+    """The variables by their names in lower case, and also as the route spells them."""
     params = {
         name.removeprefix(PARAMETER_PREFIX): value.encode("latin-1").decode(errors="replace")
         for name, value in headers.items()
@@ -57,7 +57,7 @@ def make_event() -> dict[str, Any]:
 
 
 class Context(dict):  # type: ignore[type-arg]
-    """Readable by key and by attribute."""
+    """A handler's `context` argument, readable by key and by attribute."""
 
     def __init__(self) -> None:
         headers = flask.request.headers

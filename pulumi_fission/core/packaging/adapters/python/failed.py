@@ -17,7 +17,7 @@ from typing import Any
 from .failure import NOT_LOADED, RETRY_SECONDS
 from .mount import is_from_fetcher
 from .probe import PLAIN_TEXT, STATUS, Headers, answer_probe, with_revision
-from .process import answer_specialize, become, take_inherited
+from .process import answer_specialize, exec_program, take_inherited
 
 SOCKET_SECONDS = 2
 POLL_SECONDS = 0.1
@@ -35,6 +35,8 @@ def read_head(caller: socket.socket) -> tuple[str, str, dict[str, str]]:
 
 
 class FailedServer:
+    """A minimal HTTP server that answers probes with the cause of the failure, and other requests with a 500."""
+
     def __init__(self, cause: str) -> None:
         self.cause = cause
         self.retry_at = time.monotonic() + RETRY_SECONDS
@@ -74,7 +76,7 @@ def serve(inherited: dict[str, Any]) -> None:
     listener = socket.socket(fileno=inherited["listener"])
     answer_specialize(inherited["callers"])
     FailedServer(inherited["cause"]).serve_until_retry(listener)
-    become("server", inherited)
+    exec_program("server", inherited)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Why the user's code could not be loaded, in the words that the deployer and the log get."""
+"""Describes why the user's code could not be loaded, for the deployer and the log."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MAX_CAUSE_BYTES = 16 * 1024
 
 
 class LoadError(Exception):
-    """Its message is the whole cause."""
+    """An error whose message is reported as it is, with no traceback."""
 
 
 def is_shutdown(error: BaseException, signal_handler: object) -> bool:

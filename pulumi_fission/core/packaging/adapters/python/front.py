@@ -1,4 +1,4 @@
-"""Stands in front of the image's Flask server: shuts its specialize paths, answers probes, and names the revision."""
+"""Wraps the image's Flask server: blocks its specialize paths, answers probes, and names the revision."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def answer_specialize() -> Any:
     # The rule is the server's own reading of the path, however that was spelled.
     if getattr(flask.request.url_rule, "rule", None) not in ("/specialize", "/v2/specialize"):
         return None
-    # A restarted fetcher asks for this function again, and the pod is not ready until it gets a yes.
+    # A restarted fetcher asks for this function again, and the pod is not ready until that succeeds.
     repeat = {"filepath": str(Path(__file__).parents[1]), "functionName": f"{ADAPTER}.main"}
     asked = flask.request.get_json(silent=True)
     return "" if isinstance(asked, dict) and asked.items() >= repeat.items() else ("Not found", 404)
@@ -31,7 +31,7 @@ def find_server() -> Any:
     return next((owner for owner in owners if isinstance(owner, flask.Flask)), None)
 
 
-def stand_in_front(cause: Callable[[], str | None]) -> None:
+def wrap_server(cause: Callable[[], str | None]) -> None:
     """`cause` says why the handler is not loaded, if it is not."""
     if (server := find_server()) is None:
         return

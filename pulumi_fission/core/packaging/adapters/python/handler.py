@@ -15,7 +15,7 @@ import flask
 
 from .event import Context, make_event
 from .failure import NOT_LOADED, RETRY_SECONDS, cause_of, is_shutdown, log_cause
-from .front import stand_in_front
+from .front import wrap_server
 from .importing import import_handler, set_import_path
 from .probe import PLAIN_TEXT
 from .project import SETTINGS, enter
@@ -60,7 +60,10 @@ class Handler:
     retry_at = 0.0
 
     def load(self) -> None:
-        """Raising would fail the specialize call, which Fission then repeats in pod after pod."""
+        """Import the handler, and keep a failure's cause.
+
+        Raising would fail the specialize call, which Fission then repeats in pod after pod.
+        """
         on_sigterm = signal.getsignal(signal.SIGTERM)
         self.retry_at = float("inf")  # Under gevent, other calls arrive meanwhile.
         try:
@@ -91,4 +94,4 @@ enter()
 set_import_path(SETTINGS["file"])
 handler = Handler()
 handler.load()
-stand_in_front(lambda: handler.cause)
+wrap_server(lambda: handler.cause)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from .process import become
+from .process import exec_program
 
 
 def sockets_on(port: int) -> tuple[int | None, list[int]]:
@@ -42,7 +42,7 @@ def is_listening(unconnected: socket.socket) -> bool:
 def hand_over() -> NoReturn:
     listener, callers = sockets_on(int(os.environ.get("RUNTIME_PORT", "8888")))
     packages = [entry for entry in sys.path if entry.endswith("-packages")]
-    become("server", {"listener": listener, "callers": callers, "packages": packages})
+    exec_program("server", {"listener": listener, "callers": callers, "packages": packages})
 
 
 hand_over()

@@ -13,14 +13,14 @@ FORWARDED_HOST = re.compile(r'\bhost="?([^";,]+)', re.IGNORECASE)
 
 
 def mount_point(called: str, arrived: str) -> str:
-    """What was taken off the path of the URL `called`, to leave the path that `arrived`."""
+    """The prefix that was trimmed from the path of the URL `called`, to leave the path that `arrived`."""
     path = unquote(called.partition("?")[0], "latin-1")
     mount = path.removesuffix(arrived).rstrip("/") if arrived == "/" or path.endswith(arrived) else ""
     return mount if PLAIN_PATH.fullmatch(mount) else ""
 
 
 def public_host(x_forwarded_host: str, forwarded: str) -> str:
-    """Empty if no proxy named one."""
+    """The host that a proxy's headers name, or an empty string."""
     if x_forwarded_host:
         return x_forwarded_host.partition(",")[0].strip()
     return named[1] if (named := FORWARDED_HOST.search(forwarded)) else ""
@@ -30,8 +30,8 @@ def is_https(x_forwarded_proto: str) -> bool:
     return x_forwarded_proto[:5].lower() == "https"
 
 
-def beneath(mount: str, location: str) -> str:
-    """A redirect to `/login` means the application's own, unless it has put the mount point in front itself."""
+def under_mount(mount: str, location: str) -> str:
+    """Puts the mount point in front of a redirect such as `/login`, unless the application has done so."""
     if not location.startswith("/") or location.startswith("//"):
         return location
     if (unquote(re.split("[?#]", location)[0], "latin-1") + "/").startswith(f"{mount}/"):
@@ -40,5 +40,5 @@ def beneath(mount: str, location: str) -> str:
 
 
 def is_from_fetcher(method: str, path: str, called: str) -> bool:
-    """A restarted fetcher asks for the function again, and the pod is not ready until it gets a yes."""
+    """A restarted fetcher asks for the function again, and the pod is not ready until that succeeds."""
     return not called and method == "POST" and path == "/v2/specialize"

@@ -1,4 +1,4 @@
-"""The revision that every answer names, and the answer to a deployer's probe."""
+"""The revision header of every answer, and the answer to a deployer's probe."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def with_revision(headers: Headers) -> Headers:
 
 
 def answer_probe(token: str, cause: str | None = None) -> tuple[Headers, bytes]:
-    """The caller adds the revision, as to any other answer."""
+    """The headers and body of the answer to a probe. The caller adds the revision, as to any other answer."""
     body = b""
     if hmac.compare_digest(hashlib.sha256(token.encode(errors="replace")).hexdigest(), SETTINGS["token_sha256"]):
         first_line = " ".join(["loaded" if cause is None else "failed", *SECRET_NAMES])

@@ -17,7 +17,7 @@ VARIABLES = dict(os.environ)
 """As they were before the user's code could change them."""
 
 
-def become(program: str, inherited: dict[str, Any]) -> NoReturn:
+def exec_program(program: str, inherited: dict[str, Any]) -> NoReturn:
     for descriptor in (inherited["listener"], *inherited["callers"]):
         if descriptor is not None:
             os.set_inheritable(descriptor, True)

@@ -1,4 +1,4 @@
-"""From what a handler returns to what Flask can send."""
+"""Converts what a handler returns to what Flask can send."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def as_body(value: Any) -> Any:
     return value if is_sendable else as_json(value)
 
 
-def open_envelope(envelope: dict[str, Any]) -> tuple[Any, int, list[tuple[str, str]]]:
+def unpack_envelope(envelope: dict[str, Any]) -> tuple[Any, int, list[tuple[str, str]]]:
     body = envelope.get("body")
     if envelope.get("isBase64Encoded"):
         body = base64.b64decode(body or "")
@@ -70,7 +70,7 @@ def open_envelope(envelope: dict[str, Any]) -> tuple[Any, int, list[tuple[str, s
 def to_reply(result: Any) -> Any:
     try:
         if is_envelope(result):
-            return open_envelope(result)
+            return unpack_envelope(result)
         return (as_body(result[0]), *result[1:]) if isinstance(result, tuple) and result else as_body(result)
     except TypeError as error:  # The message of `json` names the type, and holds none of the value.
         message = f"The handler's answer cannot be sent: {error}."

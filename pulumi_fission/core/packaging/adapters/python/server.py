@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .failure import LoadError, cause_of, is_shutdown, log_cause
-from .process import answer_specialize, become, take_inherited
+from .process import answer_specialize, exec_program, take_inherited
 from .project import ADAPTER, HASHED, PROJECT, ROOT, SERVERS, SETTINGS, UNHASHED, enter
 
 # After a container restart, the image's server loads again the function that this file names.
@@ -105,7 +105,7 @@ def serve(inherited: dict[str, Any]) -> None:
             log_cause(cause)
         remember()
         # A fresh interpreter has none of the threads and signal handlers that the attempt left behind.
-        become("failed", inherited | {"listener": listener.fileno(), "cause": cause})
+        exec_program("failed", inherited | {"listener": listener.fileno(), "cause": cause})
     finally:
         # Python would wait for ever for a thread that the application left running.
         deadline = threading.Timer(EXIT_SECONDS, os._exit, [0])

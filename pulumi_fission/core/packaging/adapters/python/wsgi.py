@@ -1,4 +1,4 @@
-"""A WSGI application under Waitress."""
+"""Serves a WSGI application with Waitress."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
-from .mount import beneath, is_from_fetcher, is_https, mount_point, public_host
+from .mount import is_from_fetcher, is_https, mount_point, public_host, under_mount
 from .probe import REVISION_HEADER, STATUS, answer_probe, with_revision
 
 Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
@@ -21,8 +21,8 @@ THREADS = 32
 CONNECTIONS = 1000
 
 
-class OwnAnswer(ErrorTask):
-    """What Waitress answers by itself: to a request that it cannot read, and when the application raises."""
+class ErrorTaskWithRevision(ErrorTask):
+    """Adds the revision header to Waitress's own answers: to an unreadable request, and when the application raises."""
 
     def execute(self) -> None:
         self.response_headers = [*self.response_headers, REVISION_HEADER]
@@ -30,11 +30,13 @@ class OwnAnswer(ErrorTask):
 
 
 class Channel(HTTPChannel):
-    error_task_class = OwnAnswer
+    """A Waitress connection whose error answers have the revision header."""
+
+    error_task_class = ErrorTaskWithRevision
 
 
 def answer_head(application: Application, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    """Waitress would send the body that Django leaves for the server to drop, or the end of a chunked one."""
+    """Answer a HEAD request. Waitress would send the body that Django leaves in, or the end of a chunked one."""
     started: list[Any] = []
     body = application(environ, lambda *given: started.append(given))
     try:
@@ -48,7 +50,7 @@ def answer_head(application: Application, environ: dict[str, Any], start_respons
     return []
 
 
-def mounted(application: Application) -> Application:
+def wrap_application(application: Application) -> Application:
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if token := environ.get("HTTP_X_FISSION_APP_PROBE"):
             headers, body = answer_probe(token)
@@ -70,7 +72,7 @@ def mounted(application: Application) -> Application:
         def start(status: str, headers: list[tuple[str, str]], *error: Any) -> Any:
             # Waitress refuses a header such as `Connection: keep-alive`, which other servers pass over.
             kept = [
-                (name, beneath(mount, value) if name.lower() == "location" else value)
+                (name, under_mount(mount, value) if name.lower() == "location" else value)
                 for name, value in headers
                 if not is_hop_by_hop(name)
             ]
@@ -85,7 +87,7 @@ def mounted(application: Application) -> Application:
 def serve(application: Application, listener: socket.socket, started: Callable[[], None]) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
     server = create_server(
-        mounted(application),
+        wrap_application(application),
         sockets=[listener],
         threads=THREADS,
         connection_limit=CONNECTIONS,
