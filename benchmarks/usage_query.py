@@ -21,8 +21,8 @@ from functools import partial
 from pathlib import Path
 
 from console_api.database import Database, DatabaseSettings
-from console_api.usage.report import Selection, report, usual_step
-from console_api.usage.rows import Invocation, insert_invocations
+from console_api.usage.rows import InvocationRow, insert_invocations
+from console_api.usage.service import Selection, default_step, report
 
 TENANTS = [f"fission-{number:016x}" for number in range(20)]
 DAY = timedelta(days=1)
@@ -30,7 +30,7 @@ DAYS_IN_THE_SMALLER = 10
 TARGET = 2.0
 
 
-def history(rows: int, gap_s: float, end: datetime) -> Iterator[Invocation]:
+def history(rows: int, gap_s: float, end: datetime) -> Iterator[InvocationRow]:
     """The oldest first. A row depends only on its age, so the last day is the same in every history."""
     rng = random.Random(0)
     kinds = [
@@ -45,12 +45,10 @@ def history(rows: int, gap_s: float, end: datetime) -> Iterator[Invocation]:
     for age in range(rows, 0, -1):
         tenant, name, duration_ms, status = kinds[age % len(kinds)]
         started = end.timestamp() - age * gap_s
-        yield Invocation(
-            tenant, name, "http", f"/{name}", "GET", started, duration_ms, status, None, 0, 512, "", "console", "invoke"
-        )
+        yield InvocationRow(tenant, name, "http", f"/{name}", "GET", started, duration_ms, status, None, 0, 512)
 
 
-async def fill(database: Database, rows: Iterator[Invocation]) -> None:
+async def fill(database: Database, rows: Iterator[InvocationRow]) -> None:
     while chunk := list(itertools.islice(rows, 20_000)):
         await database.run(partial(insert_invocations, rows=chunk))
     if not database.sqlite_file:  # as autovacuum would have by now
@@ -59,7 +57,7 @@ async def fill(database: Database, rows: Iterator[Invocation]) -> None:
 
 async def ask(database: Database, end: datetime) -> tuple[float, int]:
     began = time.perf_counter()
-    usage = await database.read(lambda c: report(c, Selection(TENANTS[0]), end - DAY, end, usual_step(DAY)))
+    usage = await database.read(lambda c: report(c, Selection(TENANTS[0]), end - DAY, end, default_step(DAY)))
     usage.model_dump_json()
     return time.perf_counter() - began, usage.totals.calls
 

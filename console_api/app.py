@@ -1,112 +1,115 @@
-"""Puts the console together from its features."""
+"""Builds the console's ASGI app. This is the one place that lists the features and hands each what it needs."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from console_api import health, pages
-from console_api.assist.feature import feature as assist
-from console_api.audit.feature import feature as audit
-from console_api.auth.feature import feature as auth
-from console_api.auth.middleware import RequireSignIn
-from console_api.bodies import BodyLimit
-from console_api.database.feature import feature as database
-from console_api.errors import ErrorBody, install_error_handlers
-from console_api.feature import API_PREFIX, Feature
-from console_api.functions.feature import feature as functions
-from console_api.gateway.feature import feature as gateways
-from console_api.gateway.proxy import GatewayPaths
-from console_api.grafana.feature import feature as grafana
-from console_api.headers import HostGuard, SecurityHeaders
-from console_api.observability.feature import feature as observability
-from console_api.services import Services
+from console_api.assist.dependencies import start_assist
+from console_api.assist.routes import router as assist_router
+from console_api.audit.dependencies import start_audit
+from console_api.audit.routes import router as audit_router
+from console_api.auth.dependencies import start_auth
+from console_api.auth.middleware import SignInMiddleware
+from console_api.auth.routes import router as auth_router
+from console_api.database.dependencies import start_database
+from console_api.functions.dependencies import start_functions
+from console_api.functions.routes import router as functions_router
+from console_api.gateway.dependencies import start_gateway
+from console_api.gateway.middleware import GatewayMiddleware
+from console_api.gateway.routes import router as gateway_router
+from console_api.grafana.dependencies import start_grafana
+from console_api.grafana.routes import router as grafana_router
+from console_api.health.dependencies import start_health
+from console_api.health.routes import router as health_router
+from console_api.observability.middleware import ObservabilityMiddleware
+from console_api.observability.routes import router as observability_router
+from console_api.pages.routes import router as pages_router
 from console_api.settings import ConsoleSettings
+from console_api.shared.body_limit import BodyLimitMiddleware
+from console_api.shared.dependencies import start_shared
+from console_api.shared.errors import ErrorBody, install_error_handlers
+from console_api.shared.paths import API_PREFIX
+from console_api.shared.security import HostCheckMiddleware, SecurityHeadersMiddleware
 from console_api.tenants import current_tenant
-from console_api.tenants.feature import feature as tenants
-from console_api.triggers.feature import feature as triggers
-from console_api.usage.feature import feature as usage
+from console_api.tenants.dependencies import start_tenants
+from console_api.tenants.routes import router as tenants_router
+from console_api.triggers.dependencies import start_triggers
+from console_api.triggers.routes import router as triggers_router
+from console_api.usage.dependencies import start_usage
+from console_api.usage.routes import router as usage_router
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.settings import Settings
 
-# A feature's lifespan may use what those before it provide.
-FEATURES: tuple[Feature, ...] = (
-    observability,
-    database,
-    usage,
-    audit,
-    health.feature,
-    tenants,
-    auth,
-    gateways,
-    functions,
-    grafana,
-    triggers,
-    assist,
-    Feature(root=pages.router),
+# Served under /console/api, to signed-in tenants only.
+_TENANT_ROUTERS = (
+    usage_router,
+    audit_router,
+    tenants_router,
+    gateway_router,
+    functions_router,
+    grafana_router,
+    triggers_router,
+    assist_router,
 )
+# Served at their own paths, to anybody.
+_PUBLIC_ROUTERS = (observability_router, health_router, auth_router, pages_router)
 
 
-def core_settings(settings: ConsoleSettings) -> Settings:
-    return Settings(
-        kubeconfig=settings.kubeconfig,
-        system_namespace=settings.fission_system_namespace,
-        router_url=settings.fission_router_url,
-        router_internal_url=settings.fission_router_internal_url,
-        storage_url=settings.fission_storagesvc_url,
-        router_token_path=str(settings.sa_token_path) if settings.fission_router_auth == "token-file" else None,
-    )
+@asynccontextmanager
+async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncIterator[None]:
+    """Start the features in this order, and stop them in reverse once the last request has ended."""
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        fission = await enter(Fission(settings.core_settings()))
+        start_shared(app, settings, fission)
+        database = await enter(start_database(app, settings))
+        usage = await enter(start_usage(settings, database, fission.cluster))
+        audit = await enter(start_audit(app, database))
+        tenants = await enter(start_tenants(settings, fission))
+        sign_in = await enter(start_auth(app, settings, tenants))
+        gateway = await enter(start_gateway(app, settings, fission, usage))
+        await enter(start_functions(app, settings, fission, gateway, usage, audit))
+        await enter(start_grafana(app, settings, database, sign_in))
+        start_triggers(app, settings, fission.cluster, audit, gateway.cache.tokens)
+        await enter(start_assist(app, settings, database))
+        start_health(app, {"routes": gateway.cache.is_loaded})
+        yield
 
 
 def create_app(settings: ConsoleSettings) -> ASGIApp:
-    """The console. It touches nothing until its lifespan starts."""
-    app: ASGIApp = GatewayPaths(create_api(settings))
+    """Build the whole console. It connects to nothing until its lifespan starts."""
+    app: ASGIApp = GatewayMiddleware(create_api(settings))
     if settings.allowed_hosts:
-        app = HostGuard(app, settings.allowed_hosts)
-    for feature in reversed(FEATURES):
-        if feature.middleware:
-            app = feature.middleware(app)
-    return app
+        app = HostCheckMiddleware(app, settings.allowed_hosts)
+    return ObservabilityMiddleware(app, settings.access_log)
 
 
 def create_api(settings: ConsoleSettings) -> FastAPI:
-    """All but the gateways, whose calls cannot afford to pass through the framework."""
-
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            fission = await stack.enter_async_context(Fission(core_settings(settings)))
-            app.state.services = services = Services(settings, fission)
-            for feature in FEATURES:
-                if feature.lifespan:
-                    await stack.enter_async_context(feature.lifespan(services))
-            yield
-
+    """Build the FastAPI app, which serves everything except the gateways. They bypass it for speed."""
     app = FastAPI(
         title="Fission console",
         version=version("pulumi-fission"),
         openapi_url=f"{API_PREFIX}/openapi.json",
         docs_url=None,
         redoc_url=None,
-        lifespan=lifespan,
+        lifespan=partial(_start_features, settings=settings),
         generate_unique_id_function=lambda route: route.name,
         responses={"default": {"model": ErrorBody, "description": "The request failed."}},
     )
     install_error_handlers(app)
-    for feature in FEATURES:
-        if feature.api:
-            app.include_router(feature.api, prefix=API_PREFIX, dependencies=[Depends(current_tenant)])
-    for feature in FEATURES:
-        if feature.root:
-            app.include_router(feature.root)
+    for router in _TENANT_ROUTERS:
+        app.include_router(router, prefix=API_PREFIX, dependencies=[Depends(current_tenant)])
+    for router in _PUBLIC_ROUTERS:
+        app.include_router(router)
 
     # Innermost first.
-    app.add_middleware(BodyLimit)
-    app.add_middleware(RequireSignIn)
-    app.add_middleware(SecurityHeaders)
+    app.add_middleware(BodyLimitMiddleware)
+    app.add_middleware(SignInMiddleware)
+    app.add_middleware(SecurityHeadersMiddleware)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=["*"],

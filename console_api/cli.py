@@ -1,6 +1,7 @@
-"""The `fission-console` command. Each subcommand imports what it needs, so that a small one stays small."""
+"""The `fission-console` command. Each subcommand imports what it needs, so that only `serve` loads the server."""
 
 import gc
+from typing import Any
 
 import click
 
@@ -34,20 +35,13 @@ def serve() -> None:
 @click.option("--system-namespace", default="fission", show_default=True, help="Where Fission is installed.")
 @click.option("--tenancy", type=click.Choice(["static", "dynamic", "cluster"]), default="static", show_default=True)
 @click.option("--admission-policy/--no-admission-policy", default=True, help="Needs Kubernetes 1.30 or later.")
-def rbac(namespace: str, service_account: str, system_namespace: str, tenancy: str, admission_policy: bool) -> None:
+def rbac(**options: Any) -> None:
     """Print the console's ServiceAccount, roles and bindings, for `kubectl apply -f -`."""
     import yaml
 
     from console_api.rbac import manifests
 
-    objects = manifests(
-        namespace=namespace,
-        service_account=service_account,
-        system_namespace=system_namespace,
-        tenancy=tenancy,
-        admission_policy=admission_policy,
-    )
-    click.echo(yaml.safe_dump_all(objects, sort_keys=False), nl=False)
+    click.echo(yaml.safe_dump_all(manifests(**options), sort_keys=False), nl=False)
 
 
 main.add_command(sqs_consumer)

@@ -18,7 +18,7 @@ def _rule(group: str, resources: str, verbs: str, names: str = "") -> Json:
     return rule | {"resourceNames": names.split()} if names else rule
 
 
-def _component(kinds: str, statuses: str) -> list[Json]:
+def _component_rules(kinds: str, statuses: str) -> list[Json]:
     return [
         _rule("fission.io", f"environments functions packages {kinds}", _WRITE),
         _rule("fission.io", " ".join(f"{kind}/status" for kind in statuses.split()), "get update patch"),
@@ -49,7 +49,7 @@ TENANT_ROLES: dict[str, list[Json]] = {
         _rule("networking.k8s.io", "networkpolicies", "get create update delete"),
     ],
     "executor": [
-        *_component("", "functions"),
+        *_component_rules("", "functions"),
         _rule("fission.io", "functionversions functionaliases", _READ),
         _rule("", "pods services replicationcontrollers", _WRITE),
         _rule("", "configmaps secrets", _READ),
@@ -60,7 +60,7 @@ TENANT_ROLES: dict[str, list[Json]] = {
         _rule("metrics.k8s.io", "pods", "get list"),
     ],
     "buildermgr": [
-        *_component("", "functions packages functionaliases"),
+        *_component_rules("", "functions packages functionaliases"),
         _rule("fission.io", "functionversions", f"{_READ} create delete"),
         _rule("fission.io", "functionaliases", f"{_READ} update"),
         _rule("", "pods services", f"{_READ} create patch delete"),
@@ -68,17 +68,17 @@ TENANT_ROLES: dict[str, list[Json]] = {
         _rule("apps", "deployments", "list create update delete"),
     ],
     "router": [
-        *_component("httptriggers", "httptriggers"),
+        *_component_rules("httptriggers", "httptriggers"),
         _rule("fission.io", "functionversions functionaliases", _READ),
         _rule("", "services", _READ),
         _rule("discovery.k8s.io", "endpointslices", _READ),
     ],
     "kubewatcher": [
-        *_component("kuberneteswatchtriggers", "kuberneteswatchtriggers"),
+        *_component_rules("kuberneteswatchtriggers", "kuberneteswatchtriggers"),
         _rule("", "pods services replicationcontrollers", _READ),
         _rule("batch", "jobs", _READ),
     ],
-    "timer": _component("timetriggers", "timetriggers"),
+    "timer": _component_rules("timetriggers", "timetriggers"),
     "fetcher": [
         *_FETCH_PACKAGES,
         _rule("", "serviceaccounts pods", "get"),
@@ -117,7 +117,7 @@ def manifests(
     """The console's ServiceAccount (in `namespace`, which must exist), roles, bindings and admission policy."""
     name = "fission-console"
     console = [service_account_subject(namespace, service_account)]
-    everywhere = [
+    cluster_rules = [
         _rule("", "namespaces", "get list watch create patch"),
         _rule(RBAC, "rolebindings", "get create update"),
         _rule(RBAC, "clusterroles", "bind", " ".join(map(tenant_role, TENANT_ROLES))),
@@ -125,7 +125,7 @@ def manifests(
         _rule("fission.io", "timetriggers kuberneteswatchtriggers", "list"),
         _rule("fission.io", "fissiontenants", "get list"),
     ]
-    beside_fission = [
+    system_namespace_rules = [
         _rule("apps", "deployments", "get list patch" if tenancy == "static" else "get list"),
         _rule("", "services pods", "get list"),
         _rule("", "secrets", "get", "fission-internal-auth router"),
@@ -135,16 +135,16 @@ def manifests(
     ]
     return [
         _object("ServiceAccount", service_account, namespace, "v1"),
-        _object("ClusterRole", name) | {"rules": everywhere},
+        _object("ClusterRole", name) | {"rules": cluster_rules},
         role_binding(name, None, "ClusterRole", name, console),
-        _object("Role", name, system_namespace) | {"rules": beside_fission},
+        _object("Role", name, system_namespace) | {"rules": system_namespace_rules},
         role_binding(name, system_namespace, "Role", name, console),
         *(_object("ClusterRole", tenant_role(role)) | {"rules": rules} for role, rules in TENANT_ROLES.items()),
-        *(_confinement(name, f"system:serviceaccount:{namespace}:{service_account}") if admission_policy else ()),
+        *(_admission_policy(name, f"system:serviceaccount:{namespace}:{service_account}") if admission_policy else ()),
     ]
 
 
-def _confinement(name: str, user: str) -> list[Json]:
+def _admission_policy(name: str, user: str) -> list[Json]:
     version = "admissionregistration.k8s.io/v1"
     target = "(request.resource.resource == 'namespaces' ? object.metadata.name : request.namespace)"
     guarded = [

@@ -1,4 +1,4 @@
-"""Runs the console under uvicorn, after the checks that may refuse to."""
+"""Checks the settings and Fission's version, then runs the console under uvicorn."""
 
 import asyncio
 import gc
@@ -7,35 +7,25 @@ import click
 import uvicorn
 from pydantic import ValidationError
 
-from console_api.app import core_settings, create_app
-from console_api.assist.settings import AssistSettings
-from console_api.auth.sign_in import check_configured
-from console_api.database import DatabaseSettings
-from console_api.grafana.settings import GrafanaSettings
+from console_api.app import create_app
 from console_api.observability.logs import configure_logging
-from console_api.observability.settings import LogSettings
 from console_api.settings import ConsoleSettings
-from console_api.triggers.settings import TriggerSettings
-from console_api.usage.settings import UsageSettings
+from console_api.shared.errors import problem_text
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 
 _FIRST_SAFE_FISSION = (1, 24, 0)
-# Features read these as they start. Read here first, a mistake in one is a sentence and not a traceback.
-FEATURE_SETTINGS = (DatabaseSettings, UsageSettings, GrafanaSettings, TriggerSettings, AssistSettings)
 
 
 def run() -> None:
     try:
-        configure_logging(LogSettings().log_level)
-        for feature_settings in FEATURE_SETTINGS:
-            feature_settings()
         settings = ConsoleSettings()
-        check_configured(settings)
+        configure_logging(settings.log_level)
+        settings.require_sign_in_method()
         if not settings.fission_test_mode and not settings.allow_insecure_fission:
             asyncio.run(_refuse_insecure_fission(settings))
     except ValidationError as error:
-        problems = (f"{str(p['loc'][0]).upper()}: {p['msg'].removeprefix('Value error, ')}." for p in error.errors())
+        problems = (f"{str(p['loc'][0]).upper()}: {problem_text(p)}." for p in error.errors())
         raise click.ClickException(" ".join(problems)) from None
     except FissionError as error:
         raise click.ClickException(str(error)) from None
@@ -61,7 +51,7 @@ def run() -> None:
 
 
 async def _refuse_insecure_fission(settings: ConsoleSettings) -> None:
-    async with Fission(core_settings(settings)) as fission:
+    async with Fission(settings.core_settings()) as fission:
         version = await fission.installation.version()
     if version is None or version < _FIRST_SAFE_FISSION:
         found = f"This is Fission {'.'.join(map(str, version))}" if version else "Fission's version could not be read"

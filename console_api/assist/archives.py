@@ -1,4 +1,4 @@
-"""Looking into an uploaded zip without unpacking more than a small part of it."""
+"""Checks and excerpts an uploaded zip, unpacking only a small part of it."""
 
 import asyncio
 import re
@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from console_api.assist.checker import Checker, TooComplex
-from console_api.assist.models import ArchiveForm, ArchiveProblem, LintResult, Skipped
-from console_api.bodies import MAX_ARCHIVE_BYTES, MIB, body_too_large
-from console_api.errors import RateLimited
+from console_api.assist.schemas import ArchiveForm, ArchiveProblem, LintResult, Skipped
+from console_api.shared.body_limit import MAX_ARCHIVE_BYTES, MIB, body_too_large
+from console_api.shared.errors import RateLimited, error_text
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging import Archive, Entry, Language, Tree, decode_text, detect_language, language
 from pulumi_fission.core.packaging.languages.nodejs_applications import TYPESCRIPT
@@ -26,19 +26,19 @@ _INSTALLED = re.compile(r"(?:.*?/)??(?:node_modules|vendor|site-packages)/")
 
 @dataclass
 class Upload:
-    """The source files that fit in `MAX_UNPACKED`, the entry file first."""
+    """What was learnt about an uploaded zip, with the source files that fit in `MAX_UNPACKED`, the entry file first."""
 
     language: Language | None
     detected: Language | None
     contents: dict[str, bytes] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
-    faults: list[ArchiveProblem] = field(default_factory=list)
+    problems: list[ArchiveProblem] = field(default_factory=list)
     entry: Entry | None = None
     entry_exists: bool | None = False
     language_matches: bool = False
 
-    def fault(self, message: str, file: str | None = None) -> None:
-        self.faults.append(ArchiveProblem(file=file, line=None, column=None, message=message))
+    def add_problem(self, message: str, file: str | None = None) -> None:
+        self.problems.append(ArchiveProblem(file=file, line=None, column=None, message=message))
 
 
 def _spool(stream: BinaryIO) -> Archive:
@@ -50,8 +50,13 @@ def _spool(stream: BinaryIO) -> Archive:
         return spool.finish()
 
 
-def read_upload(form: ArchiveForm) -> Upload:
-    """Blocks."""
+async def read_upload(checker: Checker, namespace: str, form: ArchiveForm) -> Upload:
+    """Inspect an uploaded zip in a thread, in one of the checker's slots."""
+    async with checker.slot(namespace):
+        return await asyncio.to_thread(_inspect, form)
+
+
+def _inspect(form: ArchiveForm) -> Upload:
     given = language(form.language) if form.language.strip() else None
     with _spool(form.archive.file) as archive:
         tree = Tree.from_zip(archive, verify=False)
@@ -59,7 +64,7 @@ def read_upload(form: ArchiveForm) -> Upload:
     upload = Upload(given or detected, detected)
     chosen = upload.language
     if chosen is None:
-        upload.fault("The zip's language cannot be told from its files. Name the language, or add the code.")
+        upload.add_problem("The zip's language cannot be told from its files. Name the language, or add the code.")
         return upload
     _unpack(upload, tree, chosen, form.entrypoint)
     # Files that were not unpacked count as empty.
@@ -70,27 +75,29 @@ def read_upload(form: ArchiveForm) -> Upload:
         upload.entry_exists = None if upload.entry.file in upload.skipped else chosen.defines(known, upload.entry)
         chosen.bundle(known, form.entrypoint)
     except InvalidInput as error:
-        upload.fault(str(error))
+        upload.add_problem(error_text(error))
     if upload.entry and upload.entry_exists is False:
         name = upload.entry.symbol or "a handler"
-        upload.fault(f"The file does not seem to define {name}. Add it, or set the entrypoint.", upload.entry.file)
+        upload.add_problem(
+            f"The file does not seem to define {name}. Add it, or set the entrypoint.", upload.entry.file
+        )
     upload.language_matches = bool(upload.entry_exists) or (detected in (chosen, None) and bool(chosen.sources(tree)))
     if detected and not upload.language_matches:
-        upload.fault(f"The zip holds {detected.title} code, not {chosen.title}. Choose {detected.name}.")
+        upload.add_problem(f"The zip holds {detected.title} code, not {chosen.title}. Choose {detected.name}.")
     return upload
 
 
 def _unpack(upload: Upload, tree: Tree, chosen: Language, entrypoint: str) -> None:
-    room = MAX_UNPACKED
+    remaining = MAX_UNPACKED
 
     def take(path: str) -> None:
-        nonlocal room
+        nonlocal remaining
         if path in upload.contents:
             return
-        if tree.files[path].size > room:
+        if tree.files[path].size > remaining:
             upload.skipped[path] = f"past the limit of {MAX_UNPACKED // MIB} MiB unpacked"
         else:
-            room -= tree.files[path].size
+            remaining -= tree.files[path].size
             upload.contents[path] = tree.read(path)
 
     for path in tree.paths:
@@ -113,11 +120,10 @@ def _unpack(upload: Upload, tree: Tree, chosen: Language, entrypoint: str) -> No
 
 
 async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResult:
-    async with checker.turn(namespace):
-        upload = await asyncio.to_thread(read_upload, form)
+    upload = await read_upload(checker, namespace, form)
     deadline = time.monotonic() + checker.settings.check_archive_timeout.total_seconds()
     chosen, entry = upload.language, upload.entry
-    errors, checked = list(upload.faults), []
+    errors, checked = list(upload.problems), []
     for path, code in upload.contents.items():
         if chosen is None or path == chosen.deps_file or _MANIFEST.search(path):
             continue

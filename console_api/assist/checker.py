@@ -1,25 +1,27 @@
-"""Syntax checks, shared fairly between tenants."""
+"""Checks the syntax of a function's code."""
 
 import asyncio
 import logging
 import shutil
 
-from console_api.assist.models import CheckResult, Problem
-from console_api.assist.parsers import Source, parsers_for
-from console_api.assist.process import Limits
+from console_api.assist.parsers import PARSERS, Source
+from console_api.assist.process import ProcessLimits
+from console_api.assist.schemas import CheckResult, Problem
 from console_api.assist.settings import AssistSettings
-from console_api.errors import ApiError
-from console_api.shares import Turns
+from console_api.shared.errors import ApiError
+from console_api.shared.limits import TenantSemaphore
 from pulumi_fission.core.packaging import Language
 
 _MAX_PROBLEMS = 20
-_TURNS_TO_WAIT = 3
+_CHECKS_TO_WAIT_FOR = 3
 
 log = logging.getLogger(__name__)
 
 
 class TooComplex(ApiError):
-    def __init__(self, limits: Limits) -> None:
+    """A 422 response: no parser finished within the limits."""
+
+    def __init__(self, limits: ProcessLimits) -> None:
         super().__init__(
             422,
             "check_limit",
@@ -29,18 +31,20 @@ class TooComplex(ApiError):
 
 
 class Checker:
+    """Runs the best installed parser on a file, in slots that tenants share fairly."""
+
     def __init__(self, settings: AssistSettings) -> None:
         self.settings = settings
-        self._limits = Limits(settings.check_timeout.total_seconds(), settings.check_memory_mib)
-        patience = _TURNS_TO_WAIT * self._limits.seconds
-        self.turn = Turns("syntax checks at once", slots=settings.check_concurrency, patience=patience).turn
+        self._limits = ProcessLimits(settings.check_timeout.total_seconds(), settings.check_memory_mib)
+        timeout = _CHECKS_TO_WAIT_FOR * self._limits.seconds
+        self.slot = TenantSemaphore("syntax checks at once", slots=settings.check_concurrency, timeout=timeout).slot
 
     async def check(self, namespace: str, language: Language, code: bytes, path: str | None = None) -> CheckResult:
         """Check a handler's file as it would be deployed, or, with `path`, another file of a package as it is."""
-        async with self.turn(namespace):
+        async with self.slot(namespace):
             compiled = code if path else await asyncio.to_thread(language.as_compiled, code)
             source = Source(compiled, path or language.main_file)
-            for parser in parsers_for(language.name):
+            for parser in PARSERS.get(language.name, ()):
                 if not shutil.which(parser.program):
                     continue
                 try:
@@ -48,20 +52,20 @@ class Checker:
                 except TimeoutError:
                     break
                 if problems is not None:
-                    errors = _placed(problems, code, compiled)
+                    errors = _locate_in_original(problems, code, compiled)
                     return CheckResult(ok=not errors, errors=errors, parser=parser.name)
                 log.warning("%s ended without a verdict on %s code", parser.name, language.name)
         raise TooComplex(self._limits)
 
 
-def _placed(problems: list[Problem], code: bytes, compiled: bytes) -> list[Problem]:
-    """The first problem of each line, at a place that exists in what the user sent."""
+def _locate_in_original(problems: list[Problem], code: bytes, compiled: bytes) -> list[Problem]:
+    """Keep the first problem of each line, and move it to a place that exists in the code that the user sent."""
     lines, compiled_lines = code.rstrip().splitlines() or [b""], compiled.rstrip().splitlines()
     by_line: dict[int, Problem] = {}
     for problem in problems:
         line = min(problem.line, len(lines))
-        unmoved = line == problem.line and compiled_lines[line - 1 : line] == lines[line - 1 : line]
+        is_same_line = line == problem.line and compiled_lines[line - 1 : line] == lines[line - 1 : line]
         by_line.setdefault(
-            line, Problem(line=line, column=problem.column if unmoved else None, message=problem.message)
+            line, Problem(line=line, column=problem.column if is_same_line else None, message=problem.message)
         )
     return list(by_line.values())[:_MAX_PROBLEMS]

@@ -1,4 +1,4 @@
-"""An answer as server-sent events, or as one JSON document."""
+"""Sends the assistant's answer as server-sent events, or as one JSON document."""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -7,9 +7,9 @@ from contextlib import aclosing
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from console_api.assist.assistant import Done
-from console_api.assist.models import Answer
-from console_api.errors import ApiError
+from console_api.assist.schemas import Answer
+from console_api.assist.service import AnswerEnd
+from console_api.shared.errors import ApiError
 
 EVENT_STREAM = "text/event-stream"
 
@@ -19,18 +19,18 @@ def _event(**fields: object) -> str:
 
 
 class _Events(StreamingResponse):
-    def __init__(self, answer: AsyncGenerator[str | Done]) -> None:
+    def __init__(self, answer: AsyncGenerator[str | AnswerEnd]) -> None:
         self._answer = answer
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}  # the second keeps nginx from buffering
         super().__init__(self._events(), media_type=EVENT_STREAM, headers=headers)
 
     async def _events(self) -> AsyncIterator[str]:
         try:
-            async for piece in self._answer:
-                if isinstance(piece, Done):
-                    yield _event(done=True, truncated=piece.truncated, tokens=piece.tokens)
+            async for fragment in self._answer:
+                if isinstance(fragment, AnswerEnd):
+                    yield _event(done=True, truncated=fragment.truncated, tokens=fragment.tokens)
                 else:
-                    yield _event(delta=piece)
+                    yield _event(delta=fragment)
         except ApiError as error:
             yield _event(error=error.error, detail=error.detail)
 
@@ -40,15 +40,15 @@ class _Events(StreamingResponse):
             await super().__call__(scope, receive, send)
 
 
-async def respond(answer: AsyncGenerator[str | Done], *, stream: bool | None, accept: str) -> Response:
+async def respond(answer: AsyncGenerator[str | AnswerEnd], *, stream: bool | None, accept: str) -> Response:
     if stream is None:
         stream = EVENT_STREAM in accept or "application/json" not in accept
     await anext(answer)  # until the model accepts, a failure can still be an HTTP status
     if stream:
         return _Events(answer)
-    *pieces, done = [piece async for piece in answer]
-    assert isinstance(done, Done)
+    *fragments, done = [fragment async for fragment in answer]
+    assert isinstance(done, AnswerEnd)
     # Joins a surrogate pair that the API sent in two chunks.
-    text = "".join(map(str, pieces)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = "".join(map(str, fragments)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     whole = Answer(answer=text, truncated=done.truncated, tokens=done.tokens)
     return Response(whole.model_dump_json(), media_type="application/json")

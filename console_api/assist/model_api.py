@@ -12,7 +12,7 @@ import httpx
 
 from console_api.assist.prompts import Message
 from console_api.assist.settings import AssistSettings
-from console_api.errors import ApiError, RateLimited
+from console_api.shared.errors import ApiError, RateLimited
 
 _CONNECT_TIMEOUT = 10
 _MAX_EVENT = 4 * 2**20
@@ -22,20 +22,24 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Chunk:
+    """One fragment of a streamed completion."""
+
     text: str = ""
-    hidden: str = ""
+    reasoning: str = ""
     """The model's reasoning, which is paid for and not shown."""
     finish_reason: str | None = None
     total_tokens: int | None = None
 
 
-def _failed(cause: str) -> ApiError:
+def _model_failure(cause: str) -> ApiError:
     # The API's own words are never passed on: they can quote the key, or name the operator's account.
     log.warning("The language model's API %s", cause)
     return ApiError(502, "assistant_failed", f"The language model {cause}. Try again, or tell the console's operator.")
 
 
 class ModelApi:
+    """Streams a completion from the configured API, and turns its failures into ApiErrors."""
+
     def __init__(self, settings: AssistSettings, key: str) -> None:
         self._settings = settings
         self._http = httpx.AsyncClient(
@@ -47,7 +51,7 @@ class ModelApi:
         await self._http.aclose()
 
     async def complete(self, messages: list[Message], max_tokens: int) -> AsyncGenerator[Chunk]:
-        """Begins with an empty chunk once the API has accepted the request."""
+        """Stream a completion. The first chunk is empty, and comes once the API has accepted the request."""
         seconds = self._settings.assistant_timeout.total_seconds()
         deadline = asyncio.get_running_loop().time() + seconds
         try:
@@ -63,7 +67,7 @@ class ModelApi:
             detail = f"The language model did not finish within {seconds:g} s. Try again, or ask for less."
             raise ApiError(504, "timed_out", detail) from None
         except httpx.HTTPError as error:
-            raise _failed(f"could not be reached, or broke off ({type(error).__name__})") from None
+            raise _model_failure(f"could not be reached, or broke off ({type(error).__name__})") from None
 
     async def _send(self, messages: list[Message], max_tokens: int) -> httpx.Response:
         url = f"{self._settings.assistant_base_url}/chat/completions"
@@ -74,26 +78,26 @@ class ModelApi:
             if response.is_success:
                 return response
             async with aclosing(response):
-                complaint = await anext(response.aiter_bytes(4096), b"")
+                error_body = await anext(response.aiter_bytes(4096), b"")
             # OpenAI's newer models know the limit by another name, and some servers know no stream options.
             fixable = response.status_code in (400, 422)
-            if fixable and b"max_completion_tokens" in complaint and "max_tokens" in body:
+            if fixable and b"max_completion_tokens" in error_body and "max_tokens" in body:
                 body["max_completion_tokens"] = body.pop("max_tokens")
-            elif fixable and b"stream_options" in complaint and "stream_options" in body:
+            elif fixable and b"stream_options" in error_body and "stream_options" in body:
                 del body["stream_options"]
             else:
-                raise _refusal(response, complaint)
+                raise _to_api_error(response, error_body)
 
 
-def _refusal(response: httpx.Response, complaint: bytes) -> ApiError:
+def _to_api_error(response: httpx.Response, error_body: bytes) -> ApiError:
     status = response.status_code
     if status == 429:
         wait = response.headers.get("retry-after", "")
         return RateLimited("requests to the language model", int(wait) if wait.isdecimal() and len(wait) < 6 else 30)
-    if status == 413 or (status == 400 and b"context" in complaint and b"length" in complaint):
+    if status == 413 or (status == 400 and b"context" in error_body and b"length" in error_body):
         return ApiError(413, "too_large", "The question is too long for the language model. Send less code or history.")
     causes = {401: "refused the console's key", 403: "refused the console's key", 402: "has no credit left"}
-    return _failed(f"{causes.get(status, 'refused the request')} (HTTP {status})")
+    return _model_failure(f"{causes.get(status, 'refused the request')} (HTTP {status})")
 
 
 async def _chunks(response: httpx.Response) -> AsyncGenerator[Chunk]:
@@ -104,7 +108,7 @@ async def _chunks(response: httpx.Response) -> AsyncGenerator[Chunk]:
     async for received in response.aiter_bytes():
         pending += received
         if len(pending) + sum(map(len, data)) > _MAX_EVENT:
-            raise _failed("sent too much at once")
+            raise _model_failure("sent too much at once")
         if not is_stream:
             continue
         *lines, pending = pending.split(b"\n")
@@ -122,7 +126,7 @@ async def _chunks(response: httpx.Response) -> AsyncGenerator[Chunk]:
     if not is_stream:
         yield _parse(pending)
     elif not finished and b"[DONE]" not in b"".join([*data, pending]):
-        raise _failed("broke off")
+        raise _model_failure("broke off")
 
 
 def _parse(event: bytes) -> Chunk:
@@ -130,14 +134,14 @@ def _parse(event: bytes) -> Chunk:
         document = json.loads(event)
         choice = (document.get("choices") or [{}])[0]
         if document.get("error") or choice.get("finish_reason") == "error":
-            raise _failed("failed while answering")
+            raise _model_failure("failed while answering")
         message = choice.get("delta") or choice.get("message") or {}
         text, total = message.get("content") or "", (document.get("usage") or {}).get("total_tokens")
-        hidden = str(message.get("reasoning") or message.get("reasoning_content") or "")
+        reasoning = str(message.get("reasoning") or message.get("reasoning_content") or "")
         if isinstance(text, str):
             return Chunk(
-                text, hidden, choice.get("finish_reason"), total if isinstance(total, int) and total > 0 else None
+                text, reasoning, choice.get("finish_reason"), total if isinstance(total, int) and total > 0 else None
             )
     except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
         pass
-    raise _failed("sent something that is not a chat completion")
+    raise _model_failure("sent something that is not a chat completion")

@@ -17,19 +17,26 @@ _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
+    """How a parser's process ended, and what it printed."""
+
     status: int
     output: str
     """Standard output and standard error together."""
 
 
 @dataclass(frozen=True)
-class Limits:
+class ProcessLimits:
+    """The time and memory within which `run` runs a program."""
+
     seconds: float
     memory_mib: int
 
-    async def run(self, argv: Sequence[str], stdin: bytes) -> Finished:
-        """Raises TimeoutError. The code goes in by standard input, so it has no path that a tool could load."""
+    async def run(self, argv: Sequence[str], stdin: bytes) -> ProcessResult:
+        """Run a program, or raise TimeoutError.
+
+        The code goes in by standard input, so it has no path that a tool could load.
+        """
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"}
         bounds = str(self.memory_mib * 1024), str(math.ceil(self.seconds) + 1)
         with tempfile.TemporaryFile() as source:
@@ -50,7 +57,7 @@ class Limits:
                 output = bytearray()
                 while chunk := await process.stdout.read(65536):
                     output += chunk[: _MAX_OUTPUT - len(output)]
-                return Finished(await process.wait(), output.decode(errors="replace"))
+                return ProcessResult(await process.wait(), output.decode(errors="replace"))
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):

@@ -1,8 +1,8 @@
-"""What the model is told."""
+"""Builds the messages that are sent to the language model."""
 
 import re
 
-from console_api.assist.models import AskRequest, Mode
+from console_api.assist.schemas import AskRequest, Mode
 from pulumi_fission.core.packaging import LANGUAGES, Language, language
 
 Message = dict[str, str]

@@ -7,11 +7,11 @@ import importlib
 import json
 import sys
 
-Fault = tuple[int, int | None, str]
-_MAX_FAULTS = 20
+Problem = tuple[int, int | None, str]
+_MAX_PROBLEMS = 20
 
 
-def compile_python(code: bytes) -> list[Fault]:
+def compile_python(code: bytes) -> list[Problem]:
     if b"\0" in code:
         return [(code.count(b"\n", 0, code.index(b"\0")) + 1, None, "source code cannot contain null bytes")]
     try:
@@ -23,14 +23,14 @@ def compile_python(code: bytes) -> list[Fault]:
     return []
 
 
-def parse_with_tree_sitter(grammar: str, code: bytes) -> list[Fault]:
+def parse_with_tree_sitter(grammar: str, code: bytes) -> list[Problem]:
     from tree_sitter import Language, Parser
 
     module = importlib.import_module(f"tree_sitter_{grammar}")
     language = Language(module.language_php() if grammar == "php" else module.language())
-    faults: list[Fault] = []
+    problems: list[Problem] = []
     pending = [Parser(language).parse(code + b"\n").root_node]
-    while pending and len(faults) < _MAX_FAULTS:
+    while pending and len(problems) < _MAX_PROBLEMS:
         node = pending.pop()
         faulty = [child for child in node.children if child.has_error]
         if faulty or not node.has_error:
@@ -41,8 +41,8 @@ def parse_with_tree_sitter(grammar: str, code: bytes) -> list[Fault]:
         near = code[start : min(node.end_byte, start + 40)].partition(b"\n")[0].decode(errors="replace").strip()
         message = f"missing {node.type}" if node.is_missing else f"syntax error near {near}".removesuffix(" near ")
         column = len(code[line_start:start].decode(errors="replace")) + 1
-        faults.append((code.count(b"\n", 0, start) + 1, column, message))
-    return faults
+        problems.append((code.count(b"\n", 0, start) + 1, column, message))
+    return problems
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Each entry's hash covers its fields and the hash before it. The format is stored, so it never changes."""
+"""Appends to the audit log's hash chain, and verifies it.
+
+Each entry's hash covers its fields and the hash before it. The format is stored, so it never changes.
+"""
 
 import hashlib
 import json
@@ -13,6 +16,8 @@ from pulumi_fission.core.errors import FissionError
 
 
 class Entry(NamedTuple):
+    """The fields of one audit entry that its hash covers."""
+
     at: datetime
     namespace: str
     actor: str
@@ -24,7 +29,10 @@ class Entry(NamedTuple):
 
 
 class Head(NamedTuple):
-    """The newest entry. Kept outside the database, it proves later that nothing up to it was rewritten."""
+    """The ID and hash of the newest entry.
+
+    Kept outside the database, it proves later that nothing up to it was rewritten.
+    """
 
     id: int
     hash: str
@@ -38,7 +46,7 @@ class ChainBroken(FissionError):
 
 
 def append(connection: Connection, entries: Sequence[Entry]) -> None:
-    # The row lock makes replicas take turns.
+    # The row lock lets only one replica append at a time.
     head = Head(*connection.execute(select(audit_head.c.last_id, audit_head.c.last_hash).with_for_update()).one())
     rows = []
     for entry in entries:

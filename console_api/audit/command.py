@@ -1,4 +1,4 @@
-"""`fission-console verify-audit`."""
+"""The `fission-console verify-audit` command."""
 
 import asyncio
 import re
@@ -15,7 +15,7 @@ def verify_audit(expect: str | None) -> None:
 
     from console_api.audit.chain import Head, verify
     from console_api.database import Database, DatabaseSettings
-    from console_api.errors import describe_invalid
+    from console_api.shared.errors import describe_invalid
     from pulumi_fission.core.errors import FissionError
 
     expected = None

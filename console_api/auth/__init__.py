@@ -1,1 +1,1 @@
-"""Sign-in: from a token to an identity."""
+"""Sign-in: finds out which tenant a request's token belongs to."""

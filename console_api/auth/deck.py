@@ -1,28 +1,23 @@
-"""Deck, a cloud SSO that says whose token it is when asked with it."""
+"""Sign-in through Deck, a cloud single sign-on service."""
 
 import asyncio
 
 import httpx
 
-from console_api.auth.identity import PROVIDER_TIMEOUT, Env, Identity, ProviderDown, Refused
-from console_api.settings import SignInSettings
+from console_api.auth.authenticator import PROVIDER_TIMEOUT, ProviderUnavailable, SignInRefused
+from console_api.auth.settings import SignInSettings
+from console_api.tenants.tenant import Env, Identity
+from pulumi_fission.core.documents import Json, at
 
 _ISSUER = "deck"
 
 
-def deck_urls(settings: SignInSettings) -> dict[Env, str]:
-    urls: dict[Env, str | None] = {
-        "prod": settings.deck_url_prod,
-        "dev": settings.deck_url_dev,
-        "test": settings.deck_url_test,
-    }
-    return {env: url for env, url in urls.items() if url}
-
-
 class DeckAuthenticator:
+    """Sends a token to Deck's user endpoint, which answers with its owner."""
+
     def __init__(self, http: httpx.AsyncClient, settings: SignInSettings) -> None:
         self._http = http
-        self._urls = deck_urls(settings)
+        self._urls = settings.deck_urls
         self._subject_field = settings.deck_subject_field
         self._email_field = settings.deck_email_field
 
@@ -34,21 +29,22 @@ class DeckAuthenticator:
                 url = f"{self._urls[env]}/api/v1/user"
                 reply = await self._http.get(url, headers={"Authorization": f"Bearer {token}"})
         except (httpx.HTTPError, TimeoutError) as error:
-            raise ProviderDown("Deck", type(error).__name__) from None
+            raise ProviderUnavailable("Deck", type(error).__name__) from None
         if reply.is_server_error or reply.status_code == 429:
-            raise ProviderDown("Deck", f"HTTP {reply.status_code}")
+            raise ProviderUnavailable("Deck", f"HTTP {reply.status_code}")
         if reply.status_code != 200:
-            raise Refused(f"Deck ({env}) does not accept the token. Check the env, or sign in again.")
+            raise SignInRefused(f"Deck ({env}) does not accept the token. Check the env, or sign in again.")
         try:
             user = reply.json()
         except ValueError:
-            raise ProviderDown("Deck", "its reply is not JSON") from None
+            raise ProviderUnavailable("Deck", "its reply is not JSON") from None
         if not (subject := _text_at(user, self._subject_field)):
-            raise Refused(f"Deck's reply has no {self._subject_field!r}. The operator should check DECK_SUBJECT_FIELD.")
+            raise SignInRefused(
+                f"Deck's reply has no {self._subject_field!r}. The operator should check DECK_SUBJECT_FIELD."
+            )
         return Identity(subject, _text_at(user, self._email_field), _ISSUER, env)
 
 
-def _text_at(value: object, path: str) -> str:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+def _text_at(user: Json, path: str) -> str:
+    value = at(user, path)
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else ""

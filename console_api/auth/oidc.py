@@ -1,4 +1,4 @@
-"""JWTs of an OpenID Connect issuer, checked against its published keys."""
+"""Sign-in with the JWTs of an OpenID Connect issuer."""
 
 import asyncio
 import time
@@ -8,7 +8,8 @@ from typing import Any
 import httpx
 import jwt
 
-from console_api.auth.identity import Env, Identity, ProviderDown, Refused
+from console_api.auth.authenticator import ProviderUnavailable, SignInRefused
+from console_api.tenants.tenant import Env, Identity
 
 # Never `none`, nor an HMAC, whose key would be the public one.
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
@@ -18,6 +19,8 @@ _CLOCK_SKEW = 30
 
 
 class OidcAuthenticator:
+    """Verifies a JWT against the issuer's published keys, which it caches."""
+
     def __init__(self, http: httpx.AsyncClient, issuer: str, audiences: Sequence[str]) -> None:
         self._http = http
         self._issuer = issuer
@@ -35,7 +38,7 @@ class OidcAuthenticator:
         except jwt.PyJWTError:
             return None
         if header.get("alg") not in _ALGORITHMS:
-            raise Refused("The token is not signed with a public key of the issuer. Sign in again.")
+            raise SignInRefused("The token is not signed with a public key of the issuer. Sign in again.")
         reason = "no key of the issuer signed it"
         for key in await self._keys_for(header.get("kid")):
             try:
@@ -44,7 +47,7 @@ class OidcAuthenticator:
                 continue
             except jwt.PyJWTError as error:
                 reason = str(error)
-        raise Refused(f"The token was refused: {reason}. Sign in again.")
+        raise SignInRefused(f"The token was refused: {reason}. Sign in again.")
 
     def _verify(self, token: str, key: dict[str, Any], algorithm: str, env: Env) -> Identity:
         claims = jwt.decode(
@@ -76,7 +79,7 @@ class OidcAuthenticator:
                 await asyncio.sleep(max(0.0, self._tried_at + _FETCH_PAUSE - time.monotonic()))
                 await self._fetch_keys()
         if self._failure and not matching():
-            raise ProviderDown("The OIDC issuer", self._failure)
+            raise ProviderUnavailable("The OIDC issuer", self._failure)
         return matching()
 
     async def _fetch_keys(self) -> None:

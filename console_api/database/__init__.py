@@ -1,6 +1,6 @@
 """SQL storage for usage, audit and small per-tenant records: SQLite by default, PostgreSQL with BILLING_DSN."""
 
-from console_api.database.engine import Database, RowRejected
+from console_api.database.service import Database, RowRejected
 from console_api.database.settings import DatabaseSettings
 
 __all__ = ["Database", "DatabaseSettings", "RowRejected"]

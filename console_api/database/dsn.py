@@ -1,4 +1,4 @@
-"""Reads BILLING_DSN."""
+"""Parses BILLING_DSN, which says where the database is."""
 
 import os
 import re

@@ -1,133 +1,119 @@
-"""The schema as it is today. Changing it takes a new migration."""
+"""The database's tables as they are today. Changing one takes a new migration."""
 
 from datetime import UTC, datetime
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Date,
-    DateTime,
-    Dialect,
-    Double,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-)
+import sqlalchemy as sa
 
 
-class UtcDateTime(TypeDecorator[datetime]):
-    """Always comes back aware and in UTC, from SQLite and from an inherited `timestamp` column too."""
+class UtcDateTime(sa.TypeDecorator[datetime]):
+    """A timestamp column that is always read as aware and in UTC, from SQLite and an inherited `timestamp` too."""
 
-    impl = DateTime(timezone=True)
+    impl = sa.DateTime(timezone=True)
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value.astimezone(UTC) if value else None
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         if value is None:
             return None
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
 # SQLite numbers rows only for a key that is spelled INTEGER.
-RowId = BigInteger().with_variant(Integer, "sqlite")
+RowId = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
 # An inherited table may have another key or none, so no query uses `id`.
-invocations = Table(
+invocations = sa.Table(
     "invocations",
     metadata,
-    Column("id", RowId, primary_key=True),
-    Column("namespace", Text, nullable=False),
-    Column("function_name", Text, nullable=False),
-    Column("trigger_type", Text),
-    Column("route", Text),
-    Column("http_method", Text),
-    Column("started_at", UtcDateTime, nullable=False),
-    Column("duration_ms", BigInteger),
-    Column("status_code", Integer),
-    Column("cold_start", Boolean),
-    Column("request_bytes", BigInteger),
-    Column("response_bytes", BigInteger),
-    Column("error_msg", Text),
-    Column("recorded_by", Text),
-    Column("event_type", Text),
-    Index("console_invocations_by_tenant", "namespace", "started_at"),
-    Index("console_invocations_by_time", "started_at"),
+    sa.Column("id", RowId, primary_key=True),
+    sa.Column("namespace", sa.Text, nullable=False),
+    sa.Column("function_name", sa.Text, nullable=False),
+    sa.Column("trigger_type", sa.Text),
+    sa.Column("route", sa.Text),
+    sa.Column("http_method", sa.Text),
+    sa.Column("started_at", UtcDateTime, nullable=False),
+    sa.Column("duration_ms", sa.BigInteger),
+    sa.Column("status_code", sa.Integer),
+    sa.Column("cold_start", sa.Boolean),
+    sa.Column("request_bytes", sa.BigInteger),
+    sa.Column("response_bytes", sa.BigInteger),
+    sa.Column("error_msg", sa.Text),
+    sa.Column("recorded_by", sa.Text),
+    sa.Column("event_type", sa.Text),
+    sa.Index("console_invocations_by_tenant", "namespace", "started_at"),
+    sa.Index("console_invocations_by_time", "started_at"),
 )
 
-written_batches = Table(
+written_batches = sa.Table(
     "written_batches",
     metadata,
-    Column("id", Text, primary_key=True),
-    Column("written_at", UtcDateTime, nullable=False),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("written_at", UtcDateTime, nullable=False),
 )
 
-jobs = Table(
+jobs = sa.Table(
     "console_jobs",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("turn", BigInteger, nullable=False),
-    Column("due_at", UtcDateTime, nullable=False),
-    Column("state", Text),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("turn", sa.BigInteger, nullable=False),
+    sa.Column("due_at", UtcDateTime, nullable=False),
+    sa.Column("state", sa.Text),
 )
 
-forwarded_calls = Table(
+forwarded_calls = sa.Table(
     "forwarded_calls",
     metadata,
-    Column("id", RowId, primary_key=True),
-    Column("namespace", Text, nullable=False),
-    Column("function_name", Text, nullable=False),
-    Column("routed", Boolean, nullable=False),
-    Column("http_method", Text, nullable=False),
-    Column("status_code", Integer),
-    Column("calls", Integer, nullable=False),
-    Column("first_started", Double, nullable=False),
+    sa.Column("id", RowId, primary_key=True),
+    sa.Column("namespace", sa.Text, nullable=False),
+    sa.Column("function_name", sa.Text, nullable=False),
+    sa.Column("routed", sa.Boolean, nullable=False),
+    sa.Column("http_method", sa.Text, nullable=False),
+    sa.Column("status_code", sa.Integer),
+    sa.Column("calls", sa.Integer, nullable=False),
+    sa.Column("first_started", sa.Double, nullable=False),
 )
 
-audit_log = Table(
+audit_log = sa.Table(
     "audit_log",
     metadata,
-    Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("at", UtcDateTime, nullable=False),
-    Column("namespace", Text, nullable=False),
-    Column("actor", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("target", Text, nullable=False),
-    Column("function_name", Text),
-    Column("detail", Text, nullable=False),
-    Column("request_id", Text),
-    Column("hash", Text, nullable=False),
-    Index("audit_log_by_tenant", "namespace", "id"),
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("at", UtcDateTime, nullable=False),
+    sa.Column("namespace", sa.Text, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("function_name", sa.Text),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("request_id", sa.Text),
+    sa.Column("hash", sa.Text, nullable=False),
+    sa.Index("audit_log_by_tenant", "namespace", "id"),
 )
 
-audit_head = Table(
+audit_head = sa.Table(
     "audit_head",
     metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("last_id", BigInteger, nullable=False),
-    Column("last_hash", Text, nullable=False),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("last_id", sa.BigInteger, nullable=False),
+    sa.Column("last_hash", sa.Text, nullable=False),
 )
 
-token_spending = Table(
+token_spending = sa.Table(
     "token_spending",
     metadata,
-    Column("namespace", Text, primary_key=True),
-    Column("day", Date, primary_key=True),
-    Column("tokens", BigInteger, nullable=False),
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
 )
 
-grafana_tenants = Table(
+grafana_tenants = sa.Table(
     "grafana_tenants",
     metadata,
-    Column("namespace", Text, primary_key=True),
-    Column("role_name", Text, nullable=False, unique=True),
-    Column("org_id", BigInteger),
-    Column("fingerprint", Text),
+    sa.Column("namespace", sa.Text, primary_key=True),
+    sa.Column("role_name", sa.Text, nullable=False, unique=True),
+    sa.Column("org_id", sa.BigInteger),
+    sa.Column("fingerprint", sa.Text),
 )

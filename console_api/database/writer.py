@@ -1,4 +1,4 @@
-"""A bounded buffer that is written in batches, each exactly once."""
+"""Writes records to the database in the background, so that no request waits for it."""
 
 import asyncio
 import contextlib
@@ -13,9 +13,10 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Connection
 
-from console_api.database.engine import Database, RowRejected, insert_if_absent
+from console_api.database.service import Database, RowRejected, insert_if_absent
 from console_api.database.tables import written_batches
 from console_api.observability import metrics
+from console_api.shared.tasks import background_tasks
 from pulumi_fission.core.errors import Unreachable
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,8 @@ _RETRY_EVERY_S = 1.0
 
 
 class BatchWriter(Generic[Row]):
+    """Buffers a bounded number of rows and writes them in batches, each exactly once, retrying through outages."""
+
     def __init__(self, database: Database, kind: str, insert: Callable[[Connection, Sequence[Row]], None]) -> None:
         self._database = database
         self._kind = kind
@@ -62,12 +65,10 @@ class BatchWriter(Generic[Row]):
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_flushing())
         try:
-            yield
+            async with background_tasks(self._keep_flushing()):
+                yield
         finally:
-            task.cancel()
-            await asyncio.wait([task])
             await self._drain()
 
     async def _write_first_batch(self) -> int:
@@ -116,8 +117,8 @@ class BatchWriter(Generic[Row]):
             log.error("Dropped %d %s records: the database was down at shutdown.", self._waiting, self._kind)
 
 
-def storable(text: str, limit: int) -> str:
-    """Text that every database takes: PostgreSQL refuses NUL, and nothing encodes a lone surrogate."""
+def to_storable_text(text: str, limit: int) -> str:
+    """Cut text to `limit`, and replace what a database would refuse: NUL, and lone surrogates."""
     text = text[:limit]
     if text.isascii() and "\0" not in text:
         return text

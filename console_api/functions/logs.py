@@ -1,4 +1,4 @@
-"""What a function's pods have printed, within the console's limits."""
+"""Reads and follows the logs of a function's pods."""
 
 import asyncio
 import logging
@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
-from console_api.errors import RateLimited
-from console_api.functions.responses import Logs
+from console_api.functions.schemas import Logs
+from console_api.shared.errors import RateLimited
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class LogReader:
+    """Reads functions' logs, within limits on their size and on each tenant's open streams."""
+
     def __init__(self, fission: Fission) -> None:
         self._fission = fission
         self._followers: Counter[str] = Counter()

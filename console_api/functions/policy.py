@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from console_api.functions.requests import DEFAULT_METHODS, HTTP_METHODS
-from console_api.settings import ConsoleSettings
+from console_api.functions.schemas import DEFAULT_METHODS, HTTP_METHODS
+from console_api.functions.settings import FunctionSettings
 from console_api.tenants.quota import make_room_for_trial
 from pulumi_fission.core.apps import Policy
 from pulumi_fission.core.cluster import Cluster
@@ -11,7 +11,7 @@ from pulumi_fission.core.cluster import Cluster
 KEPT_REVISIONS = 10
 
 
-def console_policy(settings: ConsoleSettings, cluster: Cluster) -> Policy:
+def console_policy(settings: FunctionSettings, cluster: Cluster) -> Policy:
     """Sized so that three pools, ten warm functions and three builders fit the default quota."""
     runtime = {
         "requests": {"cpu": "10m", "memory": "48Mi"},
@@ -29,7 +29,7 @@ def console_policy(settings: ConsoleSettings, cluster: Cluster) -> Policy:
         sweep_grace=settings.sweep_grace.total_seconds(),
         make_room=partial(make_room_for_trial, cluster),
         router_retry_seconds=30,
-        # A first call waits for the router instead (`Directory.wait_for_router`), so that a create need not.
+        # A first call waits for the router instead (`GatewayCache.wait_for_router`), so that a create need not.
         waits=False,
         settle_seconds=0.5,
         handler_methods=DEFAULT_METHODS,

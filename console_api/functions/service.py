@@ -1,19 +1,22 @@
-"""Changing one tenant's functions: each request becomes one call to core's Apps, and one line of the audit log."""
+"""Changes a tenant's functions."""
 
 import asyncio
 import logging
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from console_api.audit.log import AuditLog
-from console_api.errors import ApiError
-from console_api.functions import requests, responses, views
-from console_api.functions.reading import FunctionReader
+from console_api.audit.service import AuditLog
+from console_api.functions import convert, schemas
+from console_api.functions.reader import FunctionReader
+from console_api.functions.schemas import CreatedFunction, FunctionSummary
+from console_api.functions.settings import FunctionSettings
 from console_api.functions.uploads import saved_zip
-from console_api.gateway.route import Route, claim_annotation, trigger_path
+from console_api.gateway.trigger_route import Route, claim_annotation, trigger_path
+from console_api.shared.errors import ApiError
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import Change
 from pulumi_fission.core import ownership, packaging
@@ -21,131 +24,150 @@ from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.apps.environments import SHARED
 from pulumi_fission.core.cluster.apis import ENVIRONMENT
 from pulumi_fission.core.errors import InvalidInput, NotFound, Stale
+from pulumi_fission.core.export import export_project
 from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
 
-DEFAULT_METHODS = list(requests.DEFAULT_METHODS)
+Reply = TypeVar("Reply", bound=schemas.WithWarnings)
+
+_DEFAULT_METHODS = list(schemas.DEFAULT_METHODS)
 
 log = logging.getLogger(__name__)
 
 
-class Functions(FunctionReader):
-    async def create(
-        self, wanted: requests.NewFunctionFromCode | requests.NewFunctionFromArchive
-    ) -> responses.CreatedFunction:
+@dataclass
+class FunctionService(FunctionReader):
+    """Creates, changes and deletes one tenant's functions, for one request.
+
+    Each change is one call to core's Apps, and one entry in the audit log.
+    """
+
+    settings: FunctionSettings
+    usage: UsageRecorder
+    audit: AuditLog
+    _warnings: list[str] = field(init=False, default_factory=list)
+    """What core has said about the code that this request deploys."""
+
+    async def create(self, request: schemas.NewFunctionFromCode | schemas.NewFunctionFromArchive) -> CreatedFunction:
         arguments: Values = {
-            "name": wanted.name,
-            "namespace": self._namespace,
-            "entrypoint": wanted.entrypoint,
-            "timeout": wanted.timeout or 0,
-            "expires_at": _from_now(wanted.ttl),
-            **_given(methods=wanted.methods or None),
-            **wanted.route_arguments(),
-            **wanted.deploy_arguments(),
-            **self._claim(wanted.route or f"/{wanted.name}"),
-            **await self._runtime(wanted.language, wanted.environment),
+            "name": request.name,
+            "namespace": self.namespace,
+            "entrypoint": request.entrypoint,
+            "timeout": request.timeout or 0,
+            "expires_at": _from_now(request.ttl),
+            **_without_none(methods=request.methods or None),
+            **request.route_arguments(),
+            **request.deploy_arguments(),
+            **self._route_arguments(request.route or f"/{request.name}"),
+            **await self._runtime_arguments(request.language, request.environment),
         }
-        if isinstance(wanted, requests.NewFunctionFromCode):
-            arguments |= {"code": wanted.code, "deps": wanted.deps or None, "env_vars": wanted.env_vars or None}
-            record = await self._apps.create(arguments, self._operation())
+        if isinstance(request, schemas.NewFunctionFromCode):
+            arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
+            record = await self.apps.create(arguments, self._operation())
         else:
-            async with self._archives.deploying(self._namespace), saved_zip(wanted.archive) as (path, filename):
-                if not wanted.language and not wanted.environment:
+            async with self.archive_slots.deploying(self.namespace), saved_zip(request.archive) as (path, filename):
+                if not request.language and not request.environment:
                     arguments["language"] = await asyncio.to_thread(_language_of_zip, path)
-                record = await self._apps.create(
+                record = await self.apps.create(
                     arguments | {"archive": str(path)}, self._operation(), filename=filename
                 )
-        return await self._made(record, "create", {"language": record.language})
+        return await self._finish_creation(record, "create", {"language": record.language})
 
-    async def clone(self, name: str, copy: requests.CloneRequest) -> responses.CreatedFunction:
+    async def clone(self, name: str, copy: schemas.CloneRequest) -> CreatedFunction:
         original = await self.record(name)
-        changes = {"name": copy.new_name, "methods": original.methods or DEFAULT_METHODS}
-        async with self._archives.deploying(self._namespace):
-            record = await self._apps.clone(
-                original, changes | self._claim(copy.route or f"/{copy.new_name}"), self._operation()
+        changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
+        async with self.archive_slots.deploying(self.namespace):
+            record = await self.apps.clone(
+                original, changes | self._route_arguments(copy.route or f"/{copy.new_name}"), self._operation()
             )
-        return await self._made(record, "clone", {"from": name})
+        return await self._finish_creation(record, "clone", {"from": name})
 
-    async def set_code(self, name: str, change: requests.CodeChange, if_match: str | None) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
+    async def set_code(self, name: str, change: schemas.CodeChange, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
         deps = change.deps
         if deps is None and record.language:
-            with suppress(InvalidInput, NotFound):  # New code is also how a function that lost its old is mended.
+            with suppress(InvalidInput, NotFound):  # A function whose old code is lost can still get new code.
                 deps = (await self._source(record, record.current)).deps
-        changes = {"code": change.code, "deps": deps or None} | _given(timeout=change.timeout)
+        changes = {"code": change.code, "deps": deps or None} | _without_none(timeout=change.timeout)
         return await self._edit(record, changes | change.deploy_arguments(), expected, "code")
 
-    async def set_archive(
-        self, name: str, change: requests.ArchiveChange, if_match: str | None
-    ) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
-        async with self._archives.deploying(self._namespace), saved_zip(change.archive) as (path, filename):
-            changes = _given(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
+    async def set_archive(self, name: str, change: schemas.ArchiveChange, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
+        async with self.archive_slots.deploying(self.namespace), saved_zip(change.archive) as (path, filename):
+            changes = _without_none(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
             return await self._edit(record, changes | change.deploy_arguments(), expected, "archive", filename)
 
-    async def set_timeout(self, name: str, seconds: int, if_match: str | None) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
+    async def set_timeout(self, name: str, seconds: int, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
         return await self._edit(record, {"timeout": seconds}, expected, "timeout")
 
-    async def set_ttl(self, name: str, ttl: timedelta | None, if_match: str | None) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
+    async def set_ttl(self, name: str, ttl: timedelta | None, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
         return await self._edit(record, {"expires_at": _from_now(ttl)}, expected, "ttl")
 
-    async def set_variables(
-        self, name: str, change: requests.Variables, if_match: str | None
-    ) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
+    async def set_variables(self, name: str, change: schemas.Variables, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
         return await self._edit(
             record, {"env_vars": change.env_vars} | change.deploy_arguments(), expected, "variables"
         )
 
-    async def set_route(
-        self, name: str, change: requests.RouteChange, if_match: str | None
-    ) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
-        changes = _given(methods=change.methods) | change.route_arguments()
+    async def set_route(self, name: str, change: schemas.RouteChange, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
+        changes = _without_none(methods=change.methods) | change.route_arguments()
         if record.route is None:
-            changes = {"methods": DEFAULT_METHODS} | changes | self._claim(change.route or f"/{name}")
+            changes = {"methods": _DEFAULT_METHODS} | changes | self._route_arguments(change.route or f"/{name}")
         elif change.route not in (None, Route.of(record.route).route):
-            changes |= self._claim(str(change.route))
+            changes |= self._route_arguments(str(change.route))
         return await self._edit(record, changes, expected, "route")
 
-    async def roll_back(self, name: str, number: int, if_match: str | None) -> responses.FunctionSummary:
-        record, expected = await self._editable(name, if_match)
-        record = await self._apps.rollback(record, number, self._operation(), expected=expected)
-        self._note(name, "update", {"revision": number}, action="rollback")
+    async def roll_back(self, name: str, number: int, if_match: str | None) -> FunctionSummary:
+        record, expected = await self._read_for_change(name, if_match)
+        record = await self.apps.rollback(record, number, self._operation(), expected=expected)
+        self._record_change(name, "update", {"revision": number}, action="rollback")
         return self._summary(record)
 
     async def delete(self, name: str, if_match: str | None) -> None:
         # Not `record`: a delete that was cut short can be asked for again.
-        record = await self._apps.get(self._namespace, name)
-        await self._apps.delete(record, self._operation(), expected=_permit_change(record, if_match))
-        self._note(name, "delete", {})
+        record = await self.apps.get(self.namespace, name)
+        await self.apps.delete(record, self._operation(), expected=_require_changeable(record, if_match))
+        self._record_change(name, "delete", {})
 
-    async def _editable(self, name: str, if_match: str | None) -> tuple[AppRecord, str | None]:
+    async def export(self) -> packaging.Archive:
+        """Zip a Pulumi project that adopts the tenant's functions."""
+        async with self.archive_slots.reading(self.namespace):
+            project = await export_project(self.fission, self.namespace, apps_only=True)
+            archive = await asyncio.to_thread(project.archive)
+        self.audit.record(self.namespace, self.tenant.user, "namespace.export", self.namespace)
+        return archive
+
+    async def _read_for_change(self, name: str, if_match: str | None) -> tuple[AppRecord, str | None]:
         record = await self.record(name)
-        return record, _permit_change(record, if_match)
+        return record, _require_changeable(record, if_match)
 
     async def _edit(
         self, record: AppRecord, changes: Values, expected: str | None, what: str, filename: str | None = None
-    ) -> responses.FunctionSummary:
-        record = await self._apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
-        self._note(record.name, "update", {"changed": what})
-        await self._directory.catch_up(record.function, Route.of(record.route) if record.route else None)
-        return self._summary(record).model_copy(update={"warnings": list(dict.fromkeys(self._advice))})
+    ) -> FunctionSummary:
+        record = await self.apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
+        self._record_change(record.name, "update", {"changed": what})
+        await self.gateway_cache.wait_for_change(record.function, Route.of(record.route) if record.route else None)
+        return self._with_warnings(self._summary(record))
 
-    async def _made(self, record: AppRecord, change: Change, detail: Values) -> responses.CreatedFunction:
-        self._note(record.name, change, detail)
+    async def _finish_creation(self, record: AppRecord, change: Change, detail: Values) -> CreatedFunction:
+        self._record_change(record.name, change, detail)
         route = Route.of(record.route or {})
-        await self._directory.catch_up(record.function, route)
-        return views.created(record, route, self._base).model_copy(
-            update={"warnings": list(dict.fromkeys(self._advice))}
-        )
+        await self.gateway_cache.wait_for_change(record.function, route)
+        return self._with_warnings(convert.to_created(record, route, self.base_url))
 
-    async def _runtime(self, language: str | None, environment: str | None) -> Values:
-        """An Environment with one of Fission's images brings its language along, and so the adapter."""
-        found = environment and await self._services.fission.cluster.find(ENVIRONMENT, self._namespace, environment)
+    def _with_warnings(self, reply: Reply) -> Reply:
+        return reply.model_copy(update={"warnings": list(dict.fromkeys(self._warnings))})
+
+    async def _runtime_arguments(self, language: str | None, environment: str | None) -> Values:
+        """Choose the App's language and Environment.
+
+        An Environment with one of Fission's images implies its language, and so the adapter.
+        """
+        found = environment and await self.fission.cluster.find(ENVIRONMENT, self.namespace, environment)
         if not found:
             return {"language": language, "environment": environment}
         known = packaging.language_of_image(found["spec"]["runtime"]["image"])
@@ -155,28 +177,24 @@ class Functions(FunctionReader):
             language = known.name
         return {"language": language, "environment": None if SHARED in labels_of(found) else environment}
 
-    def _claim(self, route: str) -> Values:
-        path = trigger_path(self._namespace, route)
+    def _route_arguments(self, route: str) -> Values:
+        path = trigger_path(self.namespace, route)
         return {"route": path, "annotations": claim_annotation(path)}
 
     def _operation(self) -> Operation:
-        seconds = self._services.settings.build_timeout.total_seconds()
-        return Operation(ownership.console_holder(), seconds, warn=log.warning, advise=self._advice.append)
+        seconds = self.settings.build_timeout.total_seconds()
+        return Operation(ownership.console_holder(), seconds, warn=log.warning, advise=self._warnings.append)
 
-    @cached_property
-    def _advice(self) -> list[str]:
-        """The warnings about the code that this request deploys."""
-        return []
-
-    def _note(self, name: str, change: Change, detail: Values, action: str = "") -> None:
-        self._services.get(UsageRecorder).record_change(self._namespace, name, change)
-        self._services.get(AuditLog).record(
-            self._namespace, self._tenant.user, f"function.{action or change}", name, detail
-        )
+    def _record_change(self, name: str, change: Change, detail: Values, action: str = "") -> None:
+        self.usage.record_change(self.namespace, name, change)
+        self.audit.record(self.namespace, self.tenant.user, f"function.{action or change}", name, detail)
 
 
-def _permit_change(record: AppRecord, if_match: str | None) -> str | None:
-    """The etag that the function must still have when it is written, if any."""
+def _require_changeable(record: AppRecord, if_match: str | None) -> str | None:
+    """Refuse a function that Pulumi owns or that fails If-Match.
+
+    Returns the etag that the write must still find, if any.
+    """
     if record.owned_by_pulumi:
         detail = (
             f"Function {record.name} {ownership.describe_holder(record.function)}. Change it with Pulumi, or clone it."
@@ -190,7 +208,7 @@ def _permit_change(record: AppRecord, if_match: str | None) -> str | None:
     return record.etag
 
 
-def _given(**values: object) -> Values:
+def _without_none(**values: object) -> Values:
     return {name: value for name, value in values.items() if value is not None}
 
 

@@ -1,4 +1,6 @@
-"""Bodies that the framework cannot declare: one route that takes JSON or a form, and forms that carry a zip."""
+"""Reads and documents the request bodies that FastAPI cannot declare: JSON or a form on one route, and forms with a
+zip.
+"""
 
 import asyncio
 import json
@@ -14,8 +16,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 
-from console_api.bodies import MAX_ARCHIVE_BYTES
-from console_api.functions.requests import NewFunctionFromArchive, NewFunctionFromCode
+from console_api.functions.schemas import NewFunctionFromArchive, NewFunctionFromCode
+from console_api.shared.body_limit import MAX_ARCHIVE_BYTES
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,7 +30,10 @@ def form_body(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
-    """Its nested models are among the document's own, since responses have them too."""
+    """Return a model's JSON schema.
+
+    Its nested models are already in the OpenAPI document, since responses have them too.
+    """
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
     return {key: value for key, value in schema.items() if key != "$defs"}
 
@@ -42,14 +47,14 @@ def creation_body() -> dict[str, Any]:
 @asynccontextmanager
 async def read_creation(request: Request) -> AsyncIterator[NewFunctionFromCode | NewFunctionFromArchive]:
     if _is_form(request):
-        async with read_form(request, NewFunctionFromArchive) as wanted:
-            yield wanted
+        async with read_form(request, NewFunctionFromArchive) as new_function:
+            yield new_function
         return
     try:
         document = json.loads(await request.body())
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"body: not valid JSON ({error}).") from None
-    yield _validated(NewFunctionFromCode, document)
+    yield _validate(NewFunctionFromCode, document)
 
 
 @asynccontextmanager
@@ -57,12 +62,15 @@ async def read_form(request: Request, model: type[Model]) -> AsyncIterator[Model
     if not _is_form(request):
         raise InvalidInput(f"Send the zip as the field `archive` of a {_FORM} body.")
     async with request.form(max_files=1, max_fields=50) as form:
-        yield _validated(model, {key: form.getlist(key) if key.lower() == "methods" else form[key] for key in form})
+        yield _validate(model, {key: form.getlist(key) if key.lower() == "methods" else form[key] for key in form})
 
 
 @asynccontextmanager
 async def saved_zip(upload: UploadFile) -> AsyncIterator[tuple[Path, str]]:
-    """An uploaded zip as a file, for the length of the block, and the name that its sender gave it."""
+    """Save an uploaded zip to a file for the length of the block.
+
+    Yields its path and the name that its sender gave it.
+    """
     if (upload.size or 0) > MAX_ARCHIVE_BYTES:
         raise TooLarge(f"The archive is {upload.size} bytes, and the limit is 32 MiB. Leave out what a build installs.")
     if await upload.read(2) != b"PK":
@@ -73,17 +81,14 @@ async def saved_zip(upload: UploadFile) -> AsyncIterator[tuple[Path, str]]:
         path = Path(folder, "archive.zip")
         with path.open("wb") as file:
             await asyncio.to_thread(shutil.copyfileobj, upload.file, file)
-        try:
-            yield path, filename
-        except InvalidInput as error:
-            raise type(error)(str(error).replace(str(path), filename)) from None
+        yield path, filename
 
 
 def _is_form(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith(_FORM)
 
 
-def _validated(model: type[Model], document: object) -> Model:
+def _validate(model: type[Model], document: object) -> Model:
     try:
         return model.model_validate(document)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""One call's bytes, moved between an ASGI connection and the router."""
+"""Moves one gateway call's bytes between the ASGI connection and Fission's router."""
 
 import asyncio
 import mmap
@@ -9,13 +9,15 @@ import aiohttp
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from console_api.bodies import UPLOAD_SECONDS, body_too_large, body_too_slow
-from console_api.errors import error_response
 from console_api.gateway.headers import ANY_ORIGIN, for_caller
-from console_api.shares import Shares
+from console_api.shared.body_limit import UPLOAD_SECONDS, body_too_large, body_too_slow
+from console_api.shared.errors import error_response
+from console_api.shared.limits import TenantLimiter
 
 
 class Exchange:
+    """One gateway call's request and response, with the byte counts that usage records."""
+
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.scope = scope
         self._receive = receive
@@ -34,34 +36,39 @@ class Exchange:
         self.client: str = scope["client"][0] if scope.get("client") else ""
         self.started_at = time.time()
         self.status = 0
-        self.request_bytes = self.response_bytes = self.held_bytes = 0
-        self._held = memoryview(b"")
+        self.request_bytes = self.response_bytes = self.buffered_bytes = 0
+        self._buffer = memoryview(b"")
 
     async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
-        """Whole if it arrived at once, as most do; otherwise as it comes."""
+        """Return the request's body: as bytes if it arrived at once, as most do, and otherwise as a stream."""
         if (self.declared_length or 0) > limit:
             raise body_too_large(limit)
         chunk, more = await self._next_chunk(limit)
         return self._chunks(chunk, limit) if more else chunk
 
-    async def hold(self, chunks: AsyncIterable[bytes], limit: int, memory: Shares, namespace: str) -> memoryview:
-        """The whole body, charged to the tenant as it comes. The caller frees it, and gives `held_bytes` back."""
+    async def buffer_body(
+        self, chunks: AsyncIterable[bytes], limit: int, memory: TenantLimiter, namespace: str
+    ) -> memoryview:
+        """Read the whole body into memory, counting it against the tenant's limit as it comes.
+
+        The caller must call `free_body`, and release `buffered_bytes` from `memory`.
+        """
         # A map takes memory only as it is written, and returns it to the system. The heap would keep it.
-        self._held = memoryview(mmap.mmap(-1, limit))
+        self._buffer = memoryview(mmap.mmap(-1, limit))
         try:
             async with asyncio.timeout(UPLOAD_SECONDS):
                 async for chunk in chunks:
                     memory.take(namespace, len(chunk))
-                    self._held[self.held_bytes : self.held_bytes + len(chunk)] = chunk
-                    self.held_bytes += len(chunk)
+                    self._buffer[self.buffered_bytes : self.buffered_bytes + len(chunk)] = chunk
+                    self.buffered_bytes += len(chunk)
         except TimeoutError:
             raise body_too_slow() from None
-        self._held = self._held[: self.held_bytes]
-        return self._held
+        self._buffer = self._buffer[: self.buffered_bytes]
+        return self._buffer
 
     def free_body(self) -> None:
         """Unmap the held body now, even if a failed call to the router still refers to it."""
-        self._held.release()
+        self._buffer.release()
 
     async def _chunks(self, first: bytes, limit: int) -> AsyncIterator[bytes]:
         yield first
@@ -86,15 +93,15 @@ class Exchange:
         if reply.content.is_eof():
             return await self._write(reply.content.read_nowait(), more=False)
         # Sending to a caller who has left raises nothing, and a stream may never end.
-        left = asyncio.create_task(self._close_when_caller_leaves(reply))
+        watch_caller = asyncio.create_task(self._close_when_caller_leaves(reply))
         try:
             async for chunk in reply.content.iter_any():
                 await self._write(chunk, more=True)
         except aiohttp.ClientError:
-            if not left.done():
+            if not watch_caller.done():
                 raise
         finally:
-            left.cancel()
+            watch_caller.cancel()
         return await self._write(b"", more=False)
 
     async def _close_when_caller_leaves(self, reply: aiohttp.ClientResponse) -> None:

@@ -1,4 +1,7 @@
-"""What may pass between a caller and a function, which is a stranger's code served from the console's origin."""
+"""Filters the headers that pass between a caller and a function.
+
+A function is untrusted code that is served from the console's origin.
+"""
 
 import base64
 import re
@@ -7,20 +10,19 @@ from contextlib import suppress
 
 import jwt
 
-from console_api.auth.deck import deck_urls
+from console_api.gateway.settings import GatewaySettings
 from console_api.gateway.tokens import TOKEN_PREFIX
-from console_api.settings import ConsoleSettings
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
 
 # Core's router client removes the hop-by-hop headers.
-_CONSOLES_OWN = frozenset(
+_CONSOLE_ONLY = frozenset(
     {"x-test-sub", "x-auth-env", "x-gateway-token", "cookie", "forwarded"}
     | {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip"}
 )
-_INTERNAL = ("x-fission-", "x-kubernetes-")
+_INTERNAL_PREFIXES = ("x-fission-", "x-kubernetes-")
 _ADDED_LATER = re.compile(r"x-(?:forwarded|fission)-[^,]*", re.IGNORECASE)
-_OF_A_TRIGGER = ("x-fission-timer-", "x-fission-mqtrigger-", "x-kubernetes-")
+_TRIGGER_PREFIXES = ("x-fission-timer-", "x-fission-mqtrigger-", "x-kubernetes-")
 
 _NOT_RETURNED = frozenset(
     {b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-connection", b"te", b"trailer"}
@@ -32,7 +34,7 @@ _NOT_RETURNED = frozenset(
 )
 _NOT_RETURNED_PREFIXES = (b"x-accel-", b"x-fission-auth-")
 # Without allow-same-origin a page runs in an origin of its own. A policy of the function's can only add to this one.
-_CONTAINMENT = (
+_SANDBOX_HEADERS = (
     (b"content-security-policy", b"sandbox allow-scripts allow-forms allow-popups allow-downloads allow-modals"),
     (b"x-content-type-options", b"nosniff"),
     (b"x-frame-options", b"DENY"),
@@ -41,7 +43,7 @@ ANY_ORIGIN = (b"access-control-allow-origin", b"*")
 
 
 def gateway_token(headers: dict[str, str]) -> str:
-    """From its own header, as a bearer token, or, for webhooks that take only a URL, as Basic's password."""
+    """Read the token from X-Gateway-Token, a bearer token, or Basic's password (for webhooks that take only a URL)."""
     if token := headers.get("x-gateway-token"):
         return token.strip()
     scheme, _, credentials = headers.get("authorization", "").strip().partition(" ")
@@ -52,24 +54,26 @@ def gateway_token(headers: dict[str, str]) -> str:
 
 
 class RequestFilter:
-    def __init__(self, settings: ConsoleSettings) -> None:
+    """Removes the request headers that a function must not see, above all the console's own credentials."""
+
+    def __init__(self, settings: GatewaySettings) -> None:
         self._issuer = settings.oidc_issuer
         # Deck's tokens, and test mode's, cannot be told from any other.
-        signs_in_opaquely = settings.fission_test_mode or bool(deck_urls(settings))
-        self._drops_every_bearer = signs_in_opaquely and not settings.gateway_forward_bearer
+        has_opaque_tokens = settings.fission_test_mode or bool(settings.deck_urls)
+        self._drops_every_bearer = has_opaque_tokens and not settings.gateway_forward_bearer
 
     def for_function(self, headers: Iterable[tuple[str, str]], *, from_trigger: bool = False) -> list[tuple[str, str]]:
         """The headers, whose names are in lower case, that the function may see."""
         kept, meant_for_function = [], None
         for name, value in headers:
-            if name in _CONSOLES_OWN or (name == "authorization" and self._could_sign_in(value)):
+            if name in _CONSOLE_ONLY or (name == "authorization" and self._could_sign_in(value)):
                 continue
             if name == "x-function-authorization":
                 meant_for_function = value
             elif name == "connection":
                 # What it names is removed later, by when the console has added headers of its own.
                 kept.append((name, _ADDED_LATER.sub("", value)))
-            elif not name.startswith(_INTERNAL) or (from_trigger and name.startswith(_OF_A_TRIGGER)):
+            elif not name.startswith(_INTERNAL_PREFIXES) or (from_trigger and name.startswith(_TRIGGER_PREFIXES)):
                 kept.append((name, value))
         if meant_for_function is None:
             return kept
@@ -88,7 +92,8 @@ class RequestFilter:
 
 
 def for_caller(headers: RawHeaders, *, allows_any_origin: bool = True) -> list[tuple[bytes, bytes]]:
-    kept: list[tuple[bytes, bytes]] = list(_CONTAINMENT)
+    """Remove the response headers that could affect the console's origin, and add those that sandbox the reply."""
+    kept: list[tuple[bytes, bytes]] = list(_SANDBOX_HEADERS)
     names_origins = False
     for name, value in headers:
         name = name.lower()

@@ -1,4 +1,4 @@
-"""The few calls of Grafana's HTTP API that setting up a tenant takes. Each can be repeated."""
+"""A client for Grafana's HTTP API."""
 
 import httpx
 
@@ -6,17 +6,19 @@ from console_api.grafana.dashboard import DASHBOARD_UID, DATA_SOURCE_UID
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Unreachable
 
-_SHARES = f"/api/dashboards/uid/{DASHBOARD_UID}/public-dashboards"
+_PUBLIC_DASHBOARDS = f"/api/dashboards/uid/{DASHBOARD_UID}/public-dashboards"
 
 
 class GrafanaClient:
+    """The calls that set up a tenant in Grafana. Each can be repeated."""
+
     def __init__(self, http: httpx.AsyncClient, user: str) -> None:
         self._http = http
         self._user = user
 
     async def ensure_organisation(self, name: str) -> int:
-        if made := await self._call("POST", "/api/orgs", body={"name": name}, none_on=(409,)):
-            org_id = int(made["orgId"])
+        if created := await self._call("POST", "/api/orgs", body={"name": name}, none_on=(409,)):
+            org_id = int(created["orgId"])
         else:
             org_id = int((await self._call("GET", f"/api/orgs/name/{name}") or {})["id"])
         # Even a server admin can act only in organisations of which it is a member.
@@ -35,24 +37,24 @@ class GrafanaClient:
         await self._call("POST", "/api/dashboards/db", org_id, {"dashboard": dashboard, "overwrite": True})
 
     async def share_dashboard(self, org_id: int) -> str:
-        """The public link's access token, which stays the same once it exists."""
+        """Make the dashboard public, and return its link's access token, which stays the same once it exists."""
         wanted = {"isEnabled": True, "timeSelectionEnabled": True, "annotationsEnabled": False, "share": "public"}
-        share = await self._call("GET", _SHARES, org_id, none_on=(404,))
+        share = await self._call("GET", _PUBLIC_DASHBOARDS, org_id, none_on=(404,))
         if not share or not share.get("uid"):
-            share = await self._call("POST", _SHARES, org_id, wanted) or {}
+            share = await self._call("POST", _PUBLIC_DASHBOARDS, org_id, wanted) or {}
         elif not share.get("isEnabled"):
-            await self._call("PATCH", f"{_SHARES}/{share['uid']}", org_id, wanted)
+            await self._call("PATCH", f"{_PUBLIC_DASHBOARDS}/{share['uid']}", org_id, wanted)
         return str(share["accessToken"])
 
-    async def shared_token(self, namespace: str, org_id: int) -> str | None:
-        """The access token, if all that it needs is still there."""
+    async def find_public_token(self, namespace: str, org_id: int) -> str | None:
+        """Return the public link's access token, or None if the organisation, data source or link is gone."""
         # A Grafana that lost its data gives the same number to another tenant.
         organisation = await self._call("GET", f"/api/orgs/name/{namespace}", none_on=(404,))
         if not organisation or organisation["id"] != org_id:
             return None
         if not await self._call("GET", f"/api/datasources/uid/{DATA_SOURCE_UID}", org_id, none_on=(401, 403, 404)):
             return None
-        share = await self._call("GET", _SHARES, org_id, none_on=(404,))
+        share = await self._call("GET", _PUBLIC_DASHBOARDS, org_id, none_on=(404,))
         return str(share["accessToken"]) if share and share.get("isEnabled") else None
 
     async def _call(

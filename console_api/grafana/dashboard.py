@@ -16,40 +16,29 @@ def _percentile(percent: int) -> str:
     return f"percentile_disc({percent / 100}) WITHIN GROUP (ORDER BY duration_ms) AS p{percent}"
 
 
-def _lines(value: str, by: str = "function_name") -> str:
+def _series_query(value: str, by: str = "function_name") -> str:
     return f"SELECT {_STEP}, {by} AS metric, {value} AS value {_CALLS} GROUP BY 1, 2 ORDER BY 1"
 
 
-# Title, panel type, unit, width of 24, height, query.
+# Title, panel type, unit, query.
 _PANELS = (
-    ("Calls", "stat", "short", 6, 4, f"SELECT count(*) AS calls {_CALLS}"),
-    ("Errors", "stat", "short", 6, 4, f"SELECT {_ERRORS} AS errors {_CALLS}"),
-    ("Latency, 95th percentile", "stat", "ms", 6, 4, f"SELECT {_percentile(95)} {_CALLS}"),
-    ("Functions called", "stat", "short", 6, 4, f"SELECT count(DISTINCT function_name) AS functions {_CALLS}"),
-    ("Calls by function", "timeseries", "short", 12, 8, _lines("count(*)")),
-    ("Errors by function", "timeseries", "short", 12, 8, _lines(_ERRORS)),
+    ("Calls", "stat", "short", f"SELECT count(*) AS calls {_CALLS}"),
+    ("Errors", "stat", "short", f"SELECT {_ERRORS} AS errors {_CALLS}"),
+    ("Latency, 95th percentile", "stat", "ms", f"SELECT {_percentile(95)} {_CALLS}"),
+    ("Functions called", "stat", "short", f"SELECT count(DISTINCT function_name) AS functions {_CALLS}"),
+    ("Calls by function", "timeseries", "short", _series_query("count(*)")),
+    ("Errors by function", "timeseries", "short", _series_query(_ERRORS)),
     (
         "Latency",
         "timeseries",
         "ms",
-        12,
-        8,
         f"SELECT {_STEP}, {_percentile(50)}, {_percentile(95)}, {_percentile(99)} {_CALLS} GROUP BY 1 ORDER BY 1",
     ),
-    (
-        "Calls by trigger",
-        "timeseries",
-        "short",
-        12,
-        8,
-        _lines("count(*)", by="COALESCE(trigger_type, 'http')"),
-    ),
+    ("Calls by trigger", "timeseries", "short", _series_query("count(*)", by="COALESCE(trigger_type, 'http')")),
     (
         "Functions",
         "table",
         "short",
-        12,
-        8,
         f"SELECT function_name AS function, count(*) AS calls, {_ERRORS} AS errors, {_percentile(95)}_ms "
         f"{_CALLS} GROUP BY 1 ORDER BY 2 DESC",
     ),
@@ -57,8 +46,6 @@ _PANELS = (
         "Changes",
         "table",
         "short",
-        12,
-        8,
         "SELECT started_at AS time, function_name AS function, event_type AS change FROM tenant_invocations "
         "WHERE event_type <> 'invoke' AND $__timeFilter(started_at) ORDER BY 1 DESC LIMIT 100",
     ),
@@ -67,7 +54,8 @@ _PANELS = (
 
 def dashboard() -> dict[str, Any]:
     panels, x, y = [], 0, 0
-    for number, (title, kind, unit, width, height, query) in enumerate(_PANELS, start=1):
+    for number, (title, kind, unit, query) in enumerate(_PANELS, start=1):
+        width, height = (6, 4) if kind == "stat" else (12, 8)  # A row is 24 wide.
         shape = "time_series" if kind == "timeseries" else "table"
         target = {"refId": "A", "datasource": _SOURCE, "editorMode": "code", "rawQuery": True, "format": shape}
         panels.append(

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import sql
 from sqlalchemy import Connection
 
-from console_api.database.engine import insert_if_absent
+from console_api.database.service import insert_if_absent
 from console_api.database.tables import grafana_tenants
 
 MAX_CONNECTIONS = 4
@@ -17,6 +17,8 @@ MAX_CONNECTIONS = 4
 
 @dataclass(frozen=True)
 class Login:
+    """What Grafana needs to connect to PostgreSQL as a tenant's role."""
+
     role: str
     password: str = field(repr=False)
     database: str

@@ -1,11 +1,15 @@
+"""Settings of the Grafana integration."""
+
 from typing import Literal
 
 from pydantic import Field, SecretStr
 
-from console_api.settings import EnvSettings, HttpUrl
+from console_api.shared.settings import EnvSettings, HttpUrl
 
 
 class GrafanaSettings(EnvSettings):
+    """Where Grafana is, and how it reaches the console's database."""
+
     grafana_internal_url: HttpUrl | None = Field(
         default=None, description="Where the console reaches Grafana. Unset, Grafana is off. It needs PostgreSQL."
     )

@@ -1,4 +1,4 @@
-"""One JSON object a line, carrying the ID of the request that caused it."""
+"""Writes each log record as one line of JSON, with the ID of the request that caused it."""
 
 import json
 import logging
@@ -9,21 +9,11 @@ from datetime import UTC, datetime
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 # Below WARNING these log whole URLs, headers and bodies, and so users' secrets.
-_TALKATIVE = (
-    "alembic",
-    "asyncio",
-    "boto3",
-    "botocore",
-    "httpcore",
-    "httpx",
-    "kubernetes",
-    "python_multipart",
-    "urllib3",
-)
+_NOISY = ("alembic", "asyncio", "boto3", "botocore", "httpcore", "httpx", "kubernetes", "python_multipart", "urllib3")
 
 
 class JsonFormatter(logging.Formatter):
-    """Adds the items of `extra={"fields": {...}}` to the line."""
+    """Formats a record as JSON, including the items of `extra={"fields": {...}}`."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -41,10 +31,10 @@ class JsonFormatter(logging.Formatter):
 
 
 def configure_logging(level: str = "info") -> None:
-    """Run uvicorn with `log_config=None, access_log=False`, so that its lines come through here too."""
+    """Send all logs to stderr as JSON. To include uvicorn's, run it with `log_config=None, access_log=False`."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for name in _TALKATIVE:
+    for name in _NOISY:
         logging.getLogger(name).setLevel(logging.WARNING)

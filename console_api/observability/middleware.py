@@ -1,4 +1,4 @@
-"""Gives each request an ID, a log line and its share of the metrics."""
+"""The outermost middleware: request IDs, the access log and request metrics."""
 
 import logging
 import random
@@ -9,26 +9,28 @@ from functools import cache
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from console_api.errors import error_response
-from console_api.feature import API_PREFIX
 from console_api.observability import metrics
 from console_api.observability.logs import request_id
-from console_api.observability.settings import LogSettings
+from console_api.observability.settings import AccessLog
+from console_api.shared.errors import error_response
+from console_api.shared.paths import API_PREFIX, BY_NAME_PREFIX, PUBLIC_PREFIX
 
 log = logging.getLogger("console_api.access")
 
 _HEADER = b"x-request-id"
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
-_GATEWAYS = ("/fn/", "/fission-function/")
+_GATEWAYS = (f"{PUBLIC_PREFIX}/", f"{BY_NAME_PREFIX}/")
 _ROUTINE = frozenset({*_GATEWAYS, "/health", "/console/health", "/readyz", "/metrics"})
 _CLIENT_LEFT = 499
 
 
-class Observe:
-    def __init__(self, app: ASGIApp) -> None:
+class ObservabilityMiddleware:
+    """Gives each request an ID, logs it and counts it. It wraps gateway calls too, so it must be cheap."""
+
+    def __init__(self, app: ASGIApp, access_log: AccessLog = "api") -> None:
         self._app = app
-        self._access_log = LogSettings().access_log
+        self._access_log = access_log
         self._in_flight = 0
         metrics.REQUESTS_IN_FLIGHT.set_function(lambda: self._in_flight)
 
@@ -87,7 +89,7 @@ def _request_id(scope: Scope) -> bytes:
 
 
 def _handler(scope: Scope) -> str:
-    """A route's template, never the path, so that callers cannot make new series."""
+    """Name the request's route by its template, never its path, so that callers cannot create metric series."""
     path: str = scope["path"]
     for gateway in _GATEWAYS:
         if path.startswith(gateway):

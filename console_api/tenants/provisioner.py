@@ -1,4 +1,4 @@
-"""Brings a namespace, in whatever state it is, to that of a finished tenant. Every step can be repeated."""
+"""Prepares a tenant's namespace for Fission, whatever state it is in. Every step can be repeated."""
 
 import asyncio
 import hashlib
@@ -7,20 +7,20 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
-from console_api.polling import until
 from console_api.rbac import RBAC, service_account_subject
-from console_api.settings import ConsoleSettings
-from console_api.tenants import furniture
-from console_api.tenants.furniture import RESOURCE_QUOTA, Piece
-from console_api.tenants.namespaces import FURNISHED, furnished_with, tenant_namespaces
-from console_api.tenants.static import StaticRegistration, fission_deployments
+from console_api.shared.tasks import wait_until
+from console_api.tenants import baseline
+from console_api.tenants.baseline import RESOURCE_QUOTA, Manifest
+from console_api.tenants.namespaces import BASELINE_ANNOTATION, baseline_fingerprint, tenant_namespaces
+from console_api.tenants.settings import TenantSettings
+from console_api.tenants.static_tenancy import StaticRegistration, fission_deployments
 from pulumi_fission.core.cluster.apis import FISSION_TENANT, NAMESPACE, SECRET
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotFound, NotInstalled, Stale, TimedOut
 from pulumi_fission.core.fission import Fission
 
 _TENANTS_AT_A_TIME = 3
-_SETTLE_SECONDS = 15.0
+_PROPAGATION_SECONDS = 15.0
 _KEEP = "fission-console/keep"
 _ENABLED = "fission.io/enabled"
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Needs:
+class _Requirements:
     """What this installation of Fission needs from a namespace."""
 
     mode: str
@@ -43,7 +43,9 @@ class _Needs:
 
 
 class Provisioner:
-    def __init__(self, fission: Fission, settings: ConsoleSettings) -> None:
+    """Applies the baseline manifests to tenants' namespaces, and has Fission serve them."""
+
+    def __init__(self, fission: Fission, settings: TenantSettings) -> None:
         self._fission = fission
         self._cluster = fission.cluster
         self._settings = settings
@@ -53,70 +55,75 @@ class Provisioner:
         self._console: Json | None = None
 
     async def provision(self, namespace: Json) -> None:
-        """Returns once Fission serves the namespace."""
+        """Prepare one namespace, and return once Fission serves it."""
         name = namespace["metadata"]["name"]
         async with self._slots:
-            needs = await self._needs()
-            await self._furnish(namespace, needs, update_limits=True)
-        patience = self._settings.tenant_ready_timeout.total_seconds()
-        if needs.mode == "static":
+            requirements = await self._read_requirements()
+            await self._apply_baseline(namespace, requirements, update_limits=True)
+        timeout = self._settings.tenant_ready_timeout.total_seconds()
+        if requirements.mode == "static":
             await self._static.register(name)
             # A slow restart is no reason to refuse the tenant: what it makes meanwhile is picked up afterwards.
-            if not furnished_with(namespace) and not await until(self._static.has_restarted, patience):
+            if not baseline_fingerprint(namespace) and not await wait_until(self._static.has_restarted, timeout):
                 log.warning("Fission is still restarting for namespace %s", name)
-        elif not await until(lambda: self._is_onboarded(name), patience):
+        elif not await wait_until(lambda: self._is_onboarded(name), timeout):
             raise TimedOut(
                 f"Fission has not taken on namespace {name} yet. Check its tenant controller, and try again."
             )
         # The API server refuses every Function until the quota's use has first been counted.
-        if not await until(lambda: self._is_counted(name), _SETTLE_SECONDS):
-            log.warning("ResourceQuota %s/%s has no status yet", name, furniture.QUOTA_NAME)
+        if not await wait_until(lambda: self._has_quota_status(name), _PROPAGATION_SECONDS):
+            log.warning("ResourceQuota %s/%s has no status yet", name, baseline.QUOTA_NAME)
         if await self._fission.installation.watches(name) is False:
             self._fission.installation.forget()
 
     async def reconcile(self) -> None:
         """Finish what a dead replica or the previous console left, and follow changes to Fission's installation."""
-        needs = await self._needs()
+        requirements = await self._read_requirements()
         for namespace in await tenant_namespaces(self._cluster):
-            if furnished_with(namespace) != needs.fingerprint:
+            if baseline_fingerprint(namespace) != requirements.fingerprint:
                 try:
                     async with self._slots:
-                        await self._furnish(namespace, needs, update_limits=False)
+                        await self._apply_baseline(namespace, requirements, update_limits=False)
                 except FissionError as error:
                     log.warning("Completing a tenant failed: %s", error)
-        if needs.mode == "static" and await self._static.reconcile():
+        if requirements.mode == "static" and await self._static.reconcile():
             self._fission.installation.forget()
 
-    async def _furnish(self, namespace: Json, needs: _Needs, *, update_limits: bool) -> None:
+    async def _apply_baseline(self, namespace: Json, requirements: _Requirements, *, update_limits: bool) -> None:
         name = namespace["metadata"]["name"]
-        await self._gain_access(name, needs.console)
+        await self._bind_console_role(name, requirements.console)
         # Limits first: nothing may run in the namespace without them.
-        limits = furniture.limits(name, self._system, self._settings)
-        await asyncio.gather(*(self._ensure(piece, update=update_limits) for piece in limits))
-        access = furniture.fission_access(name, self._system, needs.observers, needs.master)
-        await asyncio.gather(*(self._ensure(piece, update=True) for piece in access))
-        # An operator's `false` stands.
-        labels = {} if needs.mode == "static" or _ENABLED in namespace["metadata"]["labels"] else {_ENABLED: "true"}
-        if labels or furnished_with(namespace) != needs.fingerprint:
-            finished = {"labels": labels, "annotations": {FURNISHED: needs.fingerprint}}
+        limits = baseline.limits(name, self._system, self._settings)
+        await asyncio.gather(*(self._ensure(manifest, update=update_limits) for manifest in limits))
+        access = baseline.fission_access(name, self._system, requirements.observers, requirements.master)
+        await asyncio.gather(*(self._ensure(manifest, update=True) for manifest in access))
+        # An operator's `false` is left as it is.
+        labels = (
+            {} if requirements.mode == "static" or _ENABLED in namespace["metadata"]["labels"] else {_ENABLED: "true"}
+        )
+        if labels or baseline_fingerprint(namespace) != requirements.fingerprint:
+            finished = {"labels": labels, "annotations": {BASELINE_ANNOTATION: requirements.fingerprint}}
             await self._cluster.patch(NAMESPACE, None, name, {"metadata": finished})
 
-    async def _gain_access(self, namespace: str, console: Json) -> None:
-        """Beside whoever has it: a console under another account, in a rollout say, must not be locked out."""
+    async def _bind_console_role(self, namespace: str, console: Json) -> None:
+        """Add the console to the tenant role's binding.
 
-        def join(binding: Json) -> None:
+        Other subjects stay, so that a console under another account, in a rollout say, is not locked out.
+        """
+
+        def add_subject(binding: Json) -> None:
             if console not in binding.setdefault("subjects", []):
                 binding["subjects"].append(console)
 
-        api, body = furniture.binding(namespace, "tenant", [console])
+        api, body = baseline.binding(namespace, "tenant", [console])
         try:
             await self._cluster.create(api, body)
         except AlreadyExists:
-            await self._cluster.mutate(api, namespace, body["metadata"]["name"], join)
-        await until(lambda: self._has_access(namespace), _SETTLE_SECONDS)
+            await self._cluster.mutate(api, namespace, body["metadata"]["name"], add_subject)
+        await wait_until(lambda: self._has_access(namespace), _PROPAGATION_SECONDS)
 
-    async def _ensure(self, piece: Piece, *, update: bool) -> None:
-        api, body = piece
+    async def _ensure(self, manifest: Manifest, *, update: bool) -> None:
+        api, body = manifest
         found = await self._cluster.find(api, body["metadata"]["namespace"], body["metadata"]["name"])
         wanted = {key: body[key] for key in ("spec", "subjects", "data") if key in body}
         # Either error means that another replica has just done the same.
@@ -126,7 +133,7 @@ class Provisioner:
             elif update and found | wanted != found and found["metadata"].get("annotations", {}).get(_KEEP) != "true":
                 await self._cluster.replace(api, found | wanted)
 
-    async def _needs(self) -> _Needs:
+    async def _read_requirements(self) -> _Requirements:
         mode = await self._fission.installation.tenancy_mode()
         if mode is None:
             raise NotInstalled(
@@ -137,12 +144,12 @@ class Provisioner:
         if mode == "static":
             deployments = await fission_deployments(self._cluster, self._system)
             accounts |= {d["spec"]["template"]["spec"].get("serviceAccountName", "default") for d in deployments}
-            accounts -= {"default", *(f"fission-{component}" for component in furniture.COMPONENTS)}
-            master = await self._cluster.find(SECRET, self._system, furniture.MASTER_SECRET)
-        self._console = self._console or await self._who_am_i()
-        return _Needs(mode, self._console, sorted(accounts), master)
+            accounts -= {"default", *(f"fission-{component}" for component in baseline.COMPONENTS)}
+            master = await self._cluster.find(SECRET, self._system, baseline.MASTER_SECRET)
+        self._console = self._console or await self._read_own_subject()
+        return _Requirements(mode, self._console, sorted(accounts), master)
 
-    async def _who_am_i(self) -> Json:
+    async def _read_own_subject(self) -> Json:
         group = "authentication.k8s.io/v1"
         try:
             body = {"apiVersion": group, "kind": "SelfSubjectReview"}
@@ -155,9 +162,9 @@ class Provisioner:
         return {"kind": "User", "name": user, "apiGroup": RBAC}
 
     async def _has_access(self, namespace: str) -> bool:
-        """A new binding takes a moment to count."""
+        """Say whether the console's binding is in effect. A new one takes a moment."""
         try:
-            await self._cluster.find(RESOURCE_QUOTA, namespace, furniture.QUOTA_NAME)
+            await self._cluster.find(RESOURCE_QUOTA, namespace, baseline.QUOTA_NAME)
         except Forbidden:
             return False
         return True
@@ -173,6 +180,6 @@ class Provisioner:
             for condition in tenant.get("status", {}).get("conditions", [])
         )
 
-    async def _is_counted(self, namespace: str) -> bool:
-        quota = await self._cluster.get(RESOURCE_QUOTA, namespace, furniture.QUOTA_NAME)
+    async def _has_quota_status(self, namespace: str) -> bool:
+        quota = await self._cluster.get(RESOURCE_QUOTA, namespace, baseline.QUOTA_NAME)
         return bool(quota["spec"]["hard"].keys() <= quota.get("status", {}).get("used", {}).keys())

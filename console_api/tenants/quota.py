@@ -1,6 +1,6 @@
-"""Lets a tenant at the limit of functions have new code tested all the same."""
+"""Frees a place in the quota, so that a tenant at its limit of functions can still have new code tested."""
 
-from console_api.tenants.furniture import FUNCTION_COUNT, QUOTA_NAME, RESOURCE_QUOTA
+from console_api.tenants.baseline import FUNCTION_COUNT, QUOTA_NAME, RESOURCE_QUOTA
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION
 from pulumi_fission.core.documents import at

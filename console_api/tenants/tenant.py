@@ -1,21 +1,37 @@
-"""The signed-in tenant, as routes receive it."""
+"""What a tenant is: an identity, and the namespace that it maps to."""
 
+import hashlib
 import re
 from dataclasses import dataclass
-from typing import Annotated, cast
+from typing import Literal
 
-from fastapi import Depends, Request
-from fastapi.security import HTTPBearer
-
-from console_api.auth.identity import Env
 from console_api.rbac import TENANT_NAMESPACE_PATTERN
 
+Env = Literal["prod", "dev", "test"]
+TEST_ISSUER = "test-mode"
 _TENANT_NAMESPACE = re.compile(TENANT_NAMESPACE_PATTERN)
-_BEARER = HTTPBearer(auto_error=False, description="Send `X-Auth-Env: dev` or `test` with a token that is not prod's.")
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who a token belongs to, according to the issuer that accepted it."""
+
+    subject: str
+    email: str
+    issuer: str
+    env: Env
+    expires_at: float | None = None
+
+    @property
+    def namespace(self) -> str:
+        prefix = "fission-test-" if self.issuer == TEST_ISSUER else "fission-"
+        return prefix + hashlib.sha256(self.subject.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Tenant:
+    """A signed-in user and their namespace, as routes receive it."""
+
     namespace: str
     subject: str
     email: str
@@ -29,10 +45,3 @@ class Tenant:
 
 def is_tenant_namespace(namespace: str) -> bool:
     return _TENANT_NAMESPACE.fullmatch(namespace) is not None
-
-
-async def current_tenant(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Tenant:
-    return cast(Tenant, request.state.tenant)
-
-
-CurrentTenant = Annotated[Tenant, Depends(current_tenant)]

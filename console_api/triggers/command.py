@@ -1,4 +1,4 @@
-"""`fission-console sqs-consumer`."""
+"""The `fission-console sqs-consumer` command."""
 
 import signal
 import threading

@@ -30,10 +30,12 @@ _LONGEST_RETRY_DELAY_S = 300
 # The gateway ends a call at the function's own timeout. SQS hides a message for 12 hours at most.
 _CALL_TIMEOUT = httpx.Timeout(12 * 3600, connect=10)
 # These say nothing about the message, so taking more would only use up their attempts.
-_NOT_THE_MESSAGES_FAULT = frozenset({401, 403, 404, 429, 502, 503})
+_DELIVERY_FAILURES = frozenset({401, 403, 404, 429, 502, 503})
 
 
 class Consumer:
+    """Polls the queue in a few threads, calls the function with each message, and deletes the message after a 2xx."""
+
     def __init__(self, settings: ConsumerSettings, stopping: threading.Event) -> None:
         self._settings = settings
         self._stopping = stopping
@@ -55,7 +57,7 @@ class Consumer:
         )
 
     def run(self) -> None:
-        """Returns once `stopping` is set and every message in hand is done with."""
+        """Consume messages until `stopping` is set and those in progress are finished."""
         with httpx.Client(timeout=_CALL_TIMEOUT, trust_env=False) as http:
             workers = [threading.Thread(target=self._work, args=(http,)) for _ in range(self._settings.sqs_concurrency)]
             for worker in workers:
@@ -65,18 +67,18 @@ class Consumer:
 
     def _work(self, http: httpx.Client) -> None:
         # One message at a time: none waits, hidden, behind a slow one, and a FIFO queue's groups keep their order.
-        setbacks = 0
+        failures = 0
         while not self._stopping.is_set():
             try:
                 message = self._receive()
-                setbacks = 0 if message is None or self._handle(http, message) else setbacks + 1
+                failures = 0 if message is None or self._handle(http, message) else failures + 1
             except Exception as error:
                 trace = None if isinstance(error, _SQS_ERRORS) else error
                 log.error("The queue %s cannot be used: %s", self._settings.sqs_queue, error, exc_info=trace)
                 self._report_ready(False)
-                setbacks += 1
-            if setbacks:
-                self._stopping.wait(min(2 ** min(setbacks - 1, 10), _LONGEST_PAUSE_S) * random.uniform(0.5, 1))
+                failures += 1
+            if failures:
+                self._stopping.wait(min(2 ** min(failures - 1, 10), _LONGEST_PAUSE_S) * random.uniform(0.5, 1))
 
     def _receive(self) -> MessageTypeDef | None:
         if not self._queue_url:
@@ -93,15 +95,15 @@ class Consumer:
         return next(iter(reply.get("Messages", ())), None)
 
     def _handle(self, http: httpx.Client, message: MessageTypeDef) -> bool:
-        """False when the way to the function is at fault."""
+        """Deliver one message. Returns False if the function could not be reached, so that the caller backs off."""
         if self._stopping.is_set():
-            self._hide(message, 0)
+            self._set_visibility(message, 0)
             return True
         attempt = int(message.get("Attributes", {}).get("ApproximateReceiveCount", 1))
         fields: dict[str, object] = {"message_id": message["MessageId"], "attempt": attempt}
         status = None
         try:
-            with self._kept_hidden(message):
+            with self._renewing_visibility(message):
                 fields["status"] = status = self._call(http, message, attempt)
         except (httpx.HTTPError, OSError) as error:
             fields["cause"] = f"{type(error).__name__}: {error}"
@@ -111,8 +113,8 @@ class Consumer:
             return True
         delay_s = min(2 ** min(attempt, 10), _LONGEST_RETRY_DELAY_S)
         log.warning("The function failed. The message comes back in %d s.", delay_s, extra={"fields": fields})
-        self._hide(message, delay_s)
-        return status is not None and status not in _NOT_THE_MESSAGES_FAULT
+        self._set_visibility(message, delay_s)
+        return status is not None and status not in _DELIVERY_FAILURES
 
     def _call(self, http: httpx.Client, message: MessageTypeDef, attempt: int) -> int:
         body = message.get("Body", "")
@@ -128,12 +130,12 @@ class Consumer:
             return response.status_code
 
     @contextlib.contextmanager
-    def _kept_hidden(self, message: MessageTypeDef) -> Iterator[None]:
+    def _renewing_visibility(self, message: MessageTypeDef) -> Iterator[None]:
         done = threading.Event()
 
         def renew() -> None:
             while not done.wait(self._visibility_s / 3):
-                self._hide(message, self._visibility_s)
+                self._set_visibility(message, self._visibility_s)
 
         renewer = threading.Thread(target=renew)
         renewer.start()
@@ -143,7 +145,7 @@ class Consumer:
             done.set()
             renewer.join()
 
-    def _hide(self, message: MessageTypeDef, seconds: int) -> None:
+    def _set_visibility(self, message: MessageTypeDef, seconds: int) -> None:
         try:
             self._sqs.change_message_visibility(
                 QueueUrl=self._queue_url, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=seconds

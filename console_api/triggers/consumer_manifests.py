@@ -22,6 +22,8 @@ _USER = 65532
 
 
 class QueueSpec(BaseModel):
+    """A queue trigger's settings, as stored in an annotation of its Deployment."""
+
     function_name: str
     queue: str
     sqs_endpoint: str = ""

@@ -1,12 +1,15 @@
+"""Settings of triggers, and of the queue consumer's own process."""
+
 from pathlib import Path
 
 from pydantic import Field, SecretStr
 
-from console_api.durations import Duration
-from console_api.settings import EnvSettings, HttpUrl, Quantity
+from console_api.shared.settings import CommonSettings, Duration, EnvSettings, HttpUrl, Quantity, text_default
 
 
-class TriggerSettings(EnvSettings):
+class TriggerSettings(CommonSettings):
+    """The quota of triggers, and how queue consumers are deployed."""
+
     tenant_max_triggers: int = Field(
         default=20, ge=0, description="A tenant's quota of time triggers, and as many watch and queue triggers."
     )
@@ -33,13 +36,9 @@ class ConsumerSettings(EnvSettings):
     sqs_access_key: SecretStr = Field(description="The access key's ID.")
     sqs_secret_key: SecretStr = Field(description="The secret access key.")
     sqs_concurrency: int = Field(default=1, ge=1, le=10, description="Messages handled at once.")
-    sqs_wait: Duration = Field(
-        default="10s", validate_default=True, description="How long one poll waits for a message; 1s to 20s."
-    )
-    sqs_visibility: Duration = Field(
-        default="30s",
-        validate_default=True,
-        description="How long a message stays hidden. It is renewed while the function runs.",
+    sqs_wait: Duration = text_default("10s", description="How long one poll waits for a message; 1s to 20s.")
+    sqs_visibility: Duration = text_default(
+        "30s", description="How long a message stays hidden. It is renewed while the function runs."
     )
     function_url: HttpUrl = Field(description="The function's address on the console's `/fission-function/`.")
     gateway_token_file: Path = Field(description="A file with the tenant's gateway token, read for each message.")

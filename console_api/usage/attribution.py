@@ -1,32 +1,36 @@
-"""Says what caused a call that the router counted. Its metrics do not, so the function's triggers decide."""
+"""Decides what caused a call that the router counted.
+
+The router's metrics do not say, so the function's triggers decide.
+"""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from console_api.usage.ledger import Counted
+from console_api.usage.deduplication import RouterCount
 from console_api.usage.rows import TriggerType
 from pulumi_fission.core import cron
 from pulumi_fission.core.apps.verification.trials import is_trial_name
-from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.packaging import PROBE_STATUS
 
 
 class Attribution:
+    """Splits a router count between HTTP, cron and events, given the cluster's time and watch triggers."""
+
     def __init__(self, time_triggers: Sequence[Json] = (), watch_triggers: Sequence[Json] = ()) -> None:
         self._timers: dict[tuple[str, str, str], list[Json]] = defaultdict(list)
         for trigger in time_triggers:
-            self._timers[_calls(trigger, trigger["spec"].get("method") or "POST")].append(trigger)
-        self._watched = {_calls(trigger, "POST") for trigger in watch_triggers}
+            self._timers[_call_key(trigger, trigger["spec"].get("method") or "POST")].append(trigger)
+        self._watched = {_call_key(trigger, "POST") for trigger in watch_triggers}
 
     @classmethod
     async def load(cls, cluster: Cluster) -> "Attribution":
         return cls(*await asyncio.gather(cluster.list(apis.TIME_TRIGGER, None), cluster.list(apis.WATCH_TRIGGER, None)))
 
-    def split(self, counted: Counted) -> dict[TriggerType, int]:
+    def split(self, counted: RouterCount) -> dict[TriggerType, int]:
         series = counted.series
         key = (series.namespace, series.function_name, series.http_method)
         timers, watched = self._timers.get(key), key in self._watched
@@ -41,11 +45,11 @@ class Attribution:
         return {"cron": scheduled, "event": counted.calls - scheduled}
 
 
-def _calls(trigger: Json, method: str) -> tuple[str, str, str]:
+def _call_key(trigger: Json, method: str) -> tuple[str, str, str]:
     return trigger["metadata"]["namespace"], trigger["spec"]["functionref"].get("name", ""), method
 
 
-def _runs_within(trigger: Json, counted: Counted) -> int:
+def _runs_within(trigger: Json, counted: RouterCount) -> int:
     try:
         schedule = cron.parse(trigger["spec"]["cron"])
     except ValueError:

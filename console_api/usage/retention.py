@@ -5,18 +5,18 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Connection, delete
 
 from console_api.database import Database
-from console_api.database.jobs import take_turn
+from console_api.database.leases import acquire_lease
 from console_api.database.tables import invocations, token_spending, written_batches
-from console_api.usage.ledger import delete_invocations
+from console_api.usage.deduplication import delete_invocations
 
-EVERY = timedelta(hours=1)
+PRUNE_INTERVAL = timedelta(hours=1)
 _ROWS_AT_ONCE = 5000
 # A batch's ID must outlast any outage during which a replica still retries it.
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
 
 async def prune(database: Database, retention: timedelta | None) -> None:
-    if not await database.run(lambda connection: take_turn(connection, "retention", EVERY * 0.9)):
+    if not await database.run(lambda connection: acquire_lease(connection, "retention", PRUNE_INTERVAL * 0.9)):
         return
     now = datetime.now(UTC)
 

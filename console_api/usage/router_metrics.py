@@ -1,4 +1,4 @@
-"""Finds the router's processes and reads their counters."""
+"""Scrapes the Prometheus metrics of Fission's router."""
 
 import asyncio
 import logging
@@ -13,9 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from console_api.observability import metrics
 from console_api.tenants import is_tenant_namespace
-from console_api.usage.ledger import Reading, Series
-from pulumi_fission.core.cluster import apis
-from pulumi_fission.core.cluster.client import Cluster
+from console_api.usage.deduplication import Reading, Series
+from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.documents import Json
 
 log = logging.getLogger(__name__)
@@ -27,13 +26,17 @@ _STARTED = "process_start_time_seconds"
 _DEFAULT_PORT = 8080
 
 
-class Source(NamedTuple):
+class ScrapeTarget(NamedTuple):
+    """One router process and the URL of its metrics."""
+
     id: str
     url: str
     started: float | None = None
 
 
-class RouterMetrics:
+class RouterScraper:
+    """Finds the router's processes and reads their call counters."""
+
     def __init__(self, http: httpx.AsyncClient, cluster: Cluster, system_namespace: str, urls: Sequence[str]) -> None:
         self._http = http
         self._cluster = cluster
@@ -43,28 +46,30 @@ class RouterMetrics:
 
     async def read(self) -> dict[str, Reading | None]:
         """A reading for each router process; None for one that did not answer."""
-        sources = [Source(url, url) for url in self._urls] or await self._pods()
-        readings = await asyncio.gather(*map(self._read_one, sources))
-        self._failing = {source.id for source, reading in zip(sources, readings, strict=True) if reading is None}
-        return {source.id: reading for source, reading in zip(sources, readings, strict=True)}
+        targets = [ScrapeTarget(url, url) for url in self._urls] or await self._pods()
+        readings = await asyncio.gather(*map(self._read_one, targets))
+        self._failing = {target.id for target, reading in zip(targets, readings, strict=True) if reading is None}
+        return {target.id: reading for target, reading in zip(targets, readings, strict=True)}
 
-    async def _pods(self) -> list[Source]:
+    async def _pods(self) -> list[ScrapeTarget]:
         pods = await self._cluster.list(apis.POD, self._system_namespace, "application=fission-router")
-        return [_source(pod) for pod in pods if pod["status"].get("podIP") and pod["status"].get("phase") == "Running"]
+        return [
+            _target_of(pod) for pod in pods if pod["status"].get("podIP") and pod["status"].get("phase") == "Running"
+        ]
 
-    async def _read_one(self, source: Source) -> Reading | None:
+    async def _read_one(self, target: ScrapeTarget) -> Reading | None:
         try:
-            response = (await self._http.get(source.url)).raise_for_status()
+            response = (await self._http.get(target.url)).raise_for_status()
             reading = await asyncio.to_thread(parse_reading, response.text)
         except (httpx.HTTPError, ValueError, KeyError) as error:
             metrics.ROUTER_SCRAPES.labels("failed").inc()
-            if source.id not in self._failing:
+            if target.id not in self._failing:
                 log.warning(
-                    "The router's metrics at %s cannot be read (%r), so cron is not counted.", source.url, error
+                    "The router's metrics at %s cannot be read (%r), so cron is not counted.", target.url, error
                 )
             return None
         metrics.ROUTER_SCRAPES.labels("ok").inc()
-        reading.started = source.started or reading.started
+        reading.started = target.started or reading.started
         return reading
 
 
@@ -88,7 +93,7 @@ def parse_reading(text: str) -> Reading:
     return reading
 
 
-def _source(pod: Json) -> Source:
+def _target_of(pod: Json) -> ScrapeTarget:
     status, containers = pod["status"], pod["spec"]["containers"]
     router = next((container for container in containers if container["name"] == "router"), containers[0])
     port = next((p["containerPort"] for p in router.get("ports", ()) if p.get("name") == "metrics"), _DEFAULT_PORT)
@@ -96,4 +101,6 @@ def _source(pod: Json) -> Source:
     started_at = states.get(router["name"], {}).get("running", {}).get("startedAt")
     address = status["podIP"]
     url = f"http://[{address}]:{port}/metrics" if ":" in address else f"http://{address}:{port}/metrics"
-    return Source(pod["metadata"]["uid"], url, datetime.fromisoformat(started_at).timestamp() if started_at else None)
+    return ScrapeTarget(
+        pod["metadata"]["uid"], url, datetime.fromisoformat(started_at).timestamp() if started_at else None
+    )

@@ -11,7 +11,9 @@ Change = Literal["create", "update", "clone", "delete"]
 SentTo = Literal["function", "route"]
 
 
-class Invocation(NamedTuple):
+class InvocationRow(NamedTuple):
+    """One row of `invocations`: a call of a function, or a change to one."""
+
     namespace: str
     function_name: str
     trigger_type: str
@@ -20,16 +22,17 @@ class Invocation(NamedTuple):
     started_at: float
     duration_ms: int
     status_code: int
-    cold_start: bool | None
-    request_bytes: int
-    response_bytes: int
-    error_msg: str
-    recorded_by: str
-    event_type: str
+    cold_start: bool | None = None
+    request_bytes: int = 0
+    response_bytes: int = 0
+    error_msg: str = ""
+    recorded_by: str = "console"
+    event_type: str = "invoke"
     sent_to: SentTo | None = None
+    """The kind of router path that the console called, if any. It is not a column: it corrects the router's count."""
 
 
-_COLUMNS = Invocation._fields[: Invocation._fields.index("sent_to")]
+_COLUMNS = InvocationRow._fields[: InvocationRow._fields.index("sent_to")]
 _POSTGRES_VALUES = {
     "started_at": "to_timestamp(CAST({} AS float8))",
     "duration_ms": "CAST({} AS bigint)",
@@ -52,6 +55,6 @@ _INSERT = {
 }
 
 
-def insert_invocations(connection: Connection, rows: Sequence[Invocation]) -> None:
+def insert_invocations(connection: Connection, rows: Sequence[InvocationRow]) -> None:
     # One JSON parameter: binding row by row would keep taking the interpreter lock from the gateway.
     connection.execute(_INSERT[connection.dialect.name], {"rows": json.dumps(rows, allow_nan=False)})

@@ -10,6 +10,8 @@ PIECES = ["Héllo", "\u2028", " wor\n\nld"]
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Answers one chat completion request."""
+
     def log_message(self, *_):
         pass
 

@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from console_api.assist.checker import Checker, TooComplex
-from console_api.assist.process import Limits
+from console_api.assist.process import ProcessLimits
 from console_api.assist.settings import AssistSettings
-from console_api.errors import RateLimited
+from console_api.shared.errors import RateLimited
 from fission_local import tools
 from fission_local.runtimes import RUNTIMES
 from pulumi_fission.core.packaging import LANGUAGES
@@ -122,7 +122,7 @@ async def test_a_slow_tool_is_ended_with_its_children(tmp_path, monkeypatch):
 
 
 async def test_memory_is_limited():
-    finished = await Limits(60, 128).run([sys.executable, "-S", "-c", "bytearray(200 * 2**20)"], b"")
+    finished = await ProcessLimits(60, 128).run([sys.executable, "-S", "-c", "bytearray(200 * 2**20)"], b"")
     assert "MemoryError" in finished.output
 
 
@@ -135,12 +135,12 @@ async def test_a_tenant_holds_one_slot_and_nobody_waits_for_ever():
     checker = make_checker(check_concurrency=2, check_timeout="20ms")
 
     async def take(namespace):
-        async with checker.turn(namespace):
+        async with checker.slot(namespace):
             return namespace
 
-    async with checker.turn("greedy"):
+    async with checker.slot("greedy"):
         queued = asyncio.gather(*(take("greedy") for _ in range(5)), return_exceptions=True)
-        async with checker.turn("other"):
+        async with checker.slot("other"):
             with pytest.raises(RateLimited):
                 await take("third")
         assert all(isinstance(each, RateLimited) for each in await queued)

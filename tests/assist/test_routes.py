@@ -9,7 +9,7 @@ import pytest
 
 from console_api.assist.model_api import ModelApi
 from console_api.assist.settings import AssistSettings
-from console_api.errors import ApiError
+from console_api.shared.errors import ApiError
 from tests.assist.model_mock import KEY, PIECES, running_model
 from tests.console.harness import running_console
 from tests.packaging.zipping import make_zip

@@ -15,6 +15,8 @@ from tests.console.harness import console_kubeconfig
 
 
 class Call(NamedTuple):
+    """One request that the console made to the API server."""
+
     method: str
     path: str
     body: bytes

@@ -1,3 +1,5 @@
+"""Fixtures that run console replicas and sign users in."""
+
 from types import SimpleNamespace
 
 import pytest

@@ -38,6 +38,8 @@ class User(httpx.Client):
 
 @dataclass
 class Console:
+    """A running console process."""
+
     url: str
     process: subprocess.Popen
     log_file: Path

@@ -92,7 +92,7 @@ def stored_archives(cluster, namespace):
 
 
 def as_the_go_service_wrote_it(namespace, name, content, *, route=None, language="python", annotations=None, **trigger):
-    """A function with no adapter and no marks, whose trigger has the bare route."""
+    """A function with no adapter and no ownership annotations, whose trigger has the bare route."""
 
     def fission(kind, name, spec, **metadata):
         metadata |= {"name": name, "namespace": namespace}

@@ -53,6 +53,8 @@ def new_key():
 
 
 class Issuer(JsonServer):
+    """An OpenID Connect issuer that publishes its keys and signs tokens."""
+
     def __init__(self):
         super().__init__()
         self.keys = {"first": new_key()}
@@ -71,6 +73,8 @@ class Issuer(JsonServer):
 
 
 class Deck(JsonServer):
+    """A Deck server that says whose token it is given."""
+
     def __init__(self):
         super().__init__()
         self.users = {}

@@ -73,12 +73,12 @@ def test_failed_uploads_leave_nothing_behind(console, owner, path, mebibytes, st
 
 
 def test_uploads_at_once_take_only_their_share_and_give_it_back(console, owner):
-    before, share = resident(console), 4 * 32 * MIB
+    before, tenant_limit = resident(console), 4 * 32 * MIB
     with ExitStack() as callers:
         for _ in range(12):
             callers.enter_context(start_upload(console, f"/fn/{owner.namespace}/sink", 30))
-        assert share / 2 < resident(console) - before < share + ALLOWED_GROWTH
-    eventually(lambda: resident(console) - before < share / 4, timeout=10)
+        assert tenant_limit / 2 < resident(console) - before < tenant_limit + ALLOWED_GROWTH
+    eventually(lambda: resident(console) - before < tenant_limit / 4, timeout=10)
 
 
 def test_a_large_held_body_reaches_the_function_whole(console, owner):

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console_api.durations import Rate, parse_duration, parse_rate
-from console_api.errors import ApiError, RateLimited
-from console_api.gateway.route import CLAIM, Route
-from console_api.gateway.table import RouteTable, router_path
-from console_api.rate_limits import RateLimiter
+from console_api.gateway.route_table import RouteTable, router_path
+from console_api.gateway.trigger_route import CLAIM, Route
+from console_api.shared.errors import ApiError, RateLimited
+from console_api.shared.limits import RateLimiter
+from console_api.shared.settings import Rate, parse_rate
+from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.specialize import OPTIONAL_SLASH
 
 A, B = "fission-" + "a" * 16, "fission-" + "b" * 16

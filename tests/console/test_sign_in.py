@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from console_api.auth.sign_in import SignIn
+from console_api.auth.verifier import TokenVerifier
 from console_api.gateway.headers import RequestFilter
 from console_api.settings import ConsoleSettings
 from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
@@ -173,7 +173,9 @@ async def test_a_burst_of_bad_tokens_neither_floods_deck_nor_signs_its_users_out
     with Deck() as deck:
         deck.users["good"] = "grace"
         async with httpx.AsyncClient(timeout=60) as client:
-            signing = SignIn(client, ConsoleSettings(deck_url_prod=deck.url, fission_test_mode=False, **settings))
+            signing = TokenVerifier(
+                client, ConsoleSettings(deck_url_prod=deck.url, fission_test_mode=False, **settings)
+            )
 
             def ask(token):
                 return signing.identify(token, "prod", client="the-proxy")

@@ -1,3 +1,5 @@
+"""Fixtures for the databases, Grafana and SQS."""
+
 import pytest
 
 from tests.console_operations.grafana_mock import GrafanaMock

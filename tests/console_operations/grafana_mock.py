@@ -22,6 +22,8 @@ SHARE_FIELDS = {"accessToken", "annotationsEnabled", "isEnabled", "share", "time
 
 @dataclass
 class Organisation:
+    """What one Grafana organisation holds."""
+
     name: str
     members: set = field(default_factory=set)
     data_sources: dict = field(default_factory=dict)
@@ -34,6 +36,8 @@ def body(allowed):
 
 
 class GrafanaMock:
+    """A Grafana server on loopback."""
+
     def __init__(self):
         self.reset()
         self._server = make_server("127.0.0.1", 0, self._app())

@@ -1,3 +1,5 @@
+"""Helpers that open the console's database, record calls in it and query it."""
+
 import time
 
 from prometheus_client import REGISTRY
@@ -5,6 +7,7 @@ from sqlalchemy import text
 
 from console_api.database import Database, DatabaseSettings
 from console_api.usage.recorder import UsageRecorder
+from console_api.usage.rows import InvocationRow
 from console_api.usage.settings import UsageSettings
 
 ALICE = "fission-aaaaaaaaaaaaaaaa"
@@ -21,7 +24,8 @@ def recorder_for(database):
 
 def call(recorder, namespace=ALICE, function="hello", trigger="http", **fields):
     usual = {"started_at": time.time(), "duration_ms": 12, "status_code": 200, "http_method": "POST"}
-    recorder.record_call(namespace, function, trigger, **usual | fields)
+    usual |= {"route": "", "sent_to": "function"}
+    recorder.record_call(InvocationRow(namespace, function, trigger, **usual | fields))
 
 
 async def sql(database, statement, **parameters):

@@ -9,21 +9,23 @@ from pulumi.runtime import rpc
 resources = []
 
 
-def revealed(value, secrets, path=()):
+def reveal_secrets(value, secrets, path=()):
     if isinstance(value, dict) and rpc.is_rpc_secret(value):
         secrets.append(".".join(path))
-        return revealed(value["value"], secrets, path)
+        return reveal_secrets(value["value"], secrets, path)
     if isinstance(value, dict):
-        return {key: revealed(item, secrets, (*path, key)) for key, item in value.items()}
+        return {key: reveal_secrets(item, secrets, (*path, key)) for key, item in value.items()}
     if isinstance(value, list):
-        return [revealed(item, secrets, path) for item in value]
+        return [reveal_secrets(item, secrets, path) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Kubernetes(pulumi.runtime.Mocks):
+    """Pulumi mocks that record each declared resource."""
+
     def new_resource(self, args):
         secrets = []
-        manifest = revealed(args.inputs, secrets)
+        manifest = reveal_secrets(args.inputs, secrets)
         manifest["metadata"].setdefault("name", f"{args.name}-0a1b2c3d")  # as the provider names it
         resources.append({"urn": f"{args.typ}::{args.name}", "manifest": manifest, "secrets": secrets})
         return args.name, manifest

@@ -26,6 +26,8 @@ def free_port():
 
 
 class Postgres:
+    """A PostgreSQL server that tests can stop and start."""
+
     def __init__(self):
         with mock.patch.dict(os.environ, SHARED_CACHE):
             self.bin = tools.install(["postgresql"])

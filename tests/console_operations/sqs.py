@@ -9,6 +9,8 @@ ACCESS_KEY, SECRET_KEY = "AKIATESTACCESSKEY", "sqs-s3cret/$(HOME)"
 
 
 class SqsServer:
+    """An SQS server that makes queues."""
+
     def __init__(self):
         self._server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
         self._server.start()
@@ -24,6 +26,8 @@ class SqsServer:
 
 
 class Queue:
+    """One queue, to which a test sends messages."""
+
     def __init__(self, client, name):
         self._client = client
         self.name = name

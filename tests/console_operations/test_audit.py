@@ -1,10 +1,12 @@
+"""The audit log's hash chain, and `verify-audit`."""
+
 import asyncio
 
 import pytest
 from click.testing import CliRunner
 
 from console_api.audit.chain import ChainBroken, verify
-from console_api.audit.log import AuditLog
+from console_api.audit.service import AuditLog
 from console_api.cli import main
 from pulumi_fission.core.errors import FissionError
 from tests.console_operations.helpers import ALICE, BOB, count, sql

@@ -179,14 +179,14 @@ def test_a_trigger_is_listed_changed_audited_and_deleted_by_its_tenant_alone(rou
     expected = {key: value for key, value in (trigger | change).items() if not key.endswith("Key")}
     assert expected.items() <= listed.items()
 
-    def mark(owner):
+    def set_owner(owner):
         patch = {"metadata": {"annotations": {"pulumi-fission/owner": owner}}}
         cluster.patch(kind, user.namespace, object_name.format("mine"), patch)
 
-    mark("urn:pulumi:dev::shop::fission:index:TimeTrigger::mine#1")
+    set_owner("urn:pulumi:dev::shop::fission:index:TimeTrigger::mine#1")
     assert ok(user.get(path))["read_only"]
     assert {user.request(method, path, json=fields).json()["error"] for method in ("PUT", "DELETE")} == {"read_only"}
-    mark(None)
+    set_owner(None)
     ok(user.delete(path))
     assert user.get(path).status_code == 404
 

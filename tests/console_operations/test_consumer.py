@@ -20,6 +20,8 @@ pytestmark = pytest.mark.slow
 
 
 class Gateway:
+    """Stands in for the console's gateway, which the consumer calls."""
+
     def __init__(self):
         self.calls = []
         self.answer = lambda request: 200

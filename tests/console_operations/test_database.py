@@ -1,3 +1,5 @@
+"""The database on SQLite and PostgreSQL: migrations, batched writes, outages and retention."""
+
 import asyncio
 import sqlite3
 import subprocess
@@ -14,14 +16,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from pydantic import ValidationError
 
+from console_api.assist.budget import TokenBudget
 from console_api.audit.chain import verify
 from console_api.database import Database, DatabaseSettings, tables
-from console_api.database.budget import TokenBudget
 from console_api.database.dsn import parse_dsn
 from console_api.database.migrate import VERSION_TABLE
-from console_api.usage.ledger import Ledger
-from console_api.usage.report import Selection, recent_calls, report
+from console_api.usage.deduplication import DeduplicationState
 from console_api.usage.retention import prune
+from console_api.usage.service import Selection, recent_calls, report
 from pulumi_fission.core.errors import Unreachable
 from tests.console_operations.helpers import ALICE, BOB, call, count, dropped, recorder_for, sql
 from tests.console_operations.postgres import free_port
@@ -97,7 +99,7 @@ async def test_a_new_sqlite_file_that_another_process_is_writing_is_waited_for(t
     with closing(sqlite3.connect(tmp_path / "new.db", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         with monkeypatch.context() as patch, pytest.raises(Unreachable):
-            patch.setattr("console_api.database.engine._STATEMENT_TIMEOUT_S", 0.1)
+            patch.setattr("console_api.database.service._STATEMENT_TIMEOUT_S", 0.1)
             await count(database)
         waiting = asyncio.create_task(count(database))
         await asyncio.wait([waiting], timeout=0.3)
@@ -217,8 +219,8 @@ async def test_a_database_of_the_first_release_opens_whole(tmp_path, replicas):
     assert (usage.totals.calls, usage.totals.errors, usage.totals.p99_ms) == (3, 1, 900)
     assert (await database.read(verify)).id == 2
     ((state,),) = await sql(database, "SELECT state FROM console_jobs WHERE name = 'router-calls'")
-    ledger = Ledger.model_validate_json(state)
-    assert (len(ledger.readings), ledger.counted[0].calls, ledger.forwarded[0].calls) == (1, 2, 1)
+    deduplication = DeduplicationState.model_validate_json(state)
+    assert (len(deduplication.readings), deduplication.counted[0].calls, deduplication.forwarded[0].calls) == (1, 2, 1)
     for table in tables.metadata.sorted_tables:
         assert await database.read(lambda c, table=table: c.execute(table.select()).all()), table.name
 

@@ -1,3 +1,5 @@
+"""Setting up tenants in Grafana, and their PostgreSQL roles."""
+
 import asyncio
 import re
 
@@ -6,7 +8,7 @@ import psycopg
 import pytest
 
 from console_api.grafana.client import GrafanaClient
-from console_api.grafana.dashboards import Dashboards
+from console_api.grafana.service import DashboardService
 from console_api.grafana.settings import GrafanaSettings
 from pulumi_fission.core.errors import Unreachable
 from tests.console_operations.grafana_mock import ADMIN, Organisation
@@ -22,7 +24,7 @@ def dsn(postgres):
 async def replica(dsn, replicas, grafana):
     settings = GrafanaSettings(grafana_internal_url=grafana.url, grafana_public_url="https://charts.example/g/")
     async with httpx.AsyncClient(base_url=grafana.url, auth=ADMIN, timeout=60) as http:
-        yield lambda: Dashboards(settings, replicas(dsn), GrafanaClient(http, "admin"))
+        yield lambda: DashboardService(settings, replicas(dsn), GrafanaClient(http, "admin"))
 
 
 def connect_as_grafana(organisation):

@@ -1,13 +1,15 @@
+"""Request IDs and request metrics."""
+
 import httpx
 from fastapi import FastAPI
 from prometheus_client import REGISTRY
 
-from console_api.observability.middleware import Observe
+from console_api.observability.middleware import ObservabilityMiddleware
 
 
 async def test_a_crash_is_counted_and_answered_with_its_request_id():
     app = FastAPI()
-    app.add_middleware(Observe)
+    app.add_middleware(ObservabilityMiddleware)
 
     @app.get("/crash/{number}")
     async def crash(number: int):

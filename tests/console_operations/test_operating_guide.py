@@ -1,3 +1,5 @@
+"""docs/operating.md lists every setting, metric and stack key."""
+
 import importlib
 import pkgutil
 import re
@@ -6,7 +8,7 @@ from pathlib import Path
 from prometheus_client import REGISTRY
 
 import console_api
-from console_api.settings import EnvSettings
+from console_api.shared.settings import EnvSettings
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs" / "operating.md").read_text()

@@ -11,9 +11,9 @@ import prometheus_client as prometheus
 import pytest
 
 from console_api.usage.attribution import Attribution
-from console_api.usage.ledger import Counted, Series
-from console_api.usage.router_calls import RouterCalls
-from console_api.usage.router_metrics import RouterMetrics, parse_reading
+from console_api.usage.deduplication import RouterCount, Series
+from console_api.usage.router_calls import RouterCallCounter
+from console_api.usage.router_metrics import RouterScraper, parse_reading
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import Unreachable
 from tests.console_operations.helpers import ALICE, call, count, recorder_for, sql
@@ -23,6 +23,8 @@ LONG_AGO = 1_700_000_000
 
 
 class Router:
+    """Stands in for one router process and its metrics."""
+
     def __init__(self, started=LONG_AGO):
         self.restart(started)
         self.answers = True
@@ -77,8 +79,8 @@ class Installation:
         return response
 
     def counter(self, database):
-        routers = RouterMetrics(httpx.AsyncClient(transport=httpx.MockTransport(self.scrape)), self, "fission", ())
-        return RouterCalls(database, self, routers, timedelta(0), settle_s=0)
+        routers = RouterScraper(httpx.AsyncClient(transport=httpx.MockTransport(self.scrape)), self, "fission", ())
+        return RouterCallCounter(database, self, routers, timedelta(0), settle_s=0)
 
 
 @pytest.fixture
@@ -226,6 +228,8 @@ def test_fission_1_22s_summary_is_read():
 @pytest.mark.parametrize(("cron", "scheduled"), [("*/20 * * * * *", 3), ("@every 25s", 2), ("@daily", 0), ("bad", 0)])
 def test_a_function_with_both_kinds_of_trigger_gets_as_many_cron_calls_as_were_due(cron, scheduled):
     since = datetime(2026, 1, 1, 0, 1, 1, tzinfo=UTC).timestamp()
-    counted = Counted(series=Series(ALICE, "f", "", "POST", 200), calls=5, mean_ms=1, since=since, seen_at=since + 60)
+    counted = RouterCount(
+        series=Series(ALICE, "f", "", "POST", 200), calls=5, mean_ms=1, since=since, seen_at=since + 60
+    )
     split = Attribution([trigger("f", cron=cron)], [trigger("f")]).split(counted)
     assert split == {"cron": scheduled, "event": 5 - scheduled}

@@ -1,3 +1,5 @@
+"""The Pulumi stacks, run under Pulumi's mocks."""
+
 import json
 import os
 import shutil

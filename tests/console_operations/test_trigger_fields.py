@@ -1,3 +1,5 @@
+"""How the fields of trigger requests are read."""
+
 import posixpath
 from urllib.parse import unquote, urlsplit
 
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from console_api.triggers.consumer_manifests import QueueSpec
-from console_api.triggers.models import NewTimeTrigger, NewWatchTrigger
+from console_api.triggers.schemas import NewTimeTrigger, NewWatchTrigger
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 PIECES = ["/", "/", "..", ".", "%2e", "%2E", "%2f", "\\", "?", "#", "a", "-b", "specialize", "v2", " ", "%", "é"]

@@ -1,8 +1,10 @@
+"""The figures in a usage report."""
+
 import math
 import random
 from datetime import UTC, datetime, timedelta
 
-from console_api.usage.report import Selection, report, usual_step
+from console_api.usage.service import Selection, default_step, report
 from tests.console_operations.helpers import ALICE, BOB, call, recorder_for
 
 END = datetime(2026, 5, 4, 12, 7, 30, tzinfo=UTC)
@@ -60,4 +62,4 @@ async def test_the_report_agrees_with_counting_by_hand(database):
 
 def test_every_window_gets_a_readable_number_of_steps():
     for window in (timedelta(minutes=5), timedelta(hours=1), timedelta(days=1), timedelta(days=366)):
-        assert 12 <= window.total_seconds() / usual_step(window) <= 60
+        assert 12 <= window.total_seconds() / default_step(window) <= 60

@@ -1,3 +1,5 @@
+"""Fixtures that build the UI, run a console and open a browser."""
+
 import pytest
 
 import hatch_build

@@ -27,6 +27,8 @@ def zip_of(files, name="site.zip"):
 
 
 class Visitor:
+    """Drives one browser page as a user would."""
+
     def __init__(self, browser, url, **options):
         defaults = {"viewport": DESKTOP, "reduced_motion": "reduce", "locale": "en-GB", "timezone_id": "UTC"}
         self.context = browser.new_context(

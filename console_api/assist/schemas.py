@@ -1,0 +1,138 @@
+"""The request and response bodies of the syntax check and assistant routes."""
+
+from typing import Annotated, Literal, Self
+
+from fastapi import UploadFile
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+
+from console_api.shared.body_limit import MAX_CODE_BYTES
+from console_api.shared.schemas import RequestModel
+from pulumi_fission.core.errors import TooLarge
+
+Mode = Literal["generate", "explain", "fix", "code", "chat"]
+
+
+def _within_code_limit(text: str) -> str:
+    if (size := len(text.encode())) > MAX_CODE_BYTES:
+        raise TooLarge(f"A text of {size} bytes is over the limit of 1 MiB. Send less.")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_within_code_limit)]
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_STREAM = "Answer with server-sent events. The default is true, unless `Accept` asks for JSON and not for events."
+
+
+class CheckRequest(RequestModel):
+    """One source file to check."""
+
+    language: str = Field(description="python, nodejs, go, php, ruby or perl.")
+    code: Text = ""
+
+
+class Problem(BaseModel):
+    """One syntax error."""
+
+    line: int = Field(description="Counted from 1.")
+    column: int | None = Field(description="Counted from 1, where the parser gives one.")
+    message: str
+
+
+class CheckResult(BaseModel):
+    """The outcome of a syntax check."""
+
+    ok: bool
+    errors: list[Problem]
+    parser: str = Field(description="What read the code: the language's own tool, or `tree-sitter`.")
+
+
+class ArchiveForm(RequestModel):
+    """A zip to check."""
+
+    archive: UploadFile = Field(description="A zip of at most 32 MiB.")
+    language: str = Field("", description="Detected from the files when it is not given.")
+    entrypoint: str = Field("", max_length=1024, description="Detected from the files when it is not given.")
+
+
+class ExplainArchiveForm(ArchiveForm):
+    """A zip for the assistant to explain."""
+
+    stream: bool | None = Field(None, description=_STREAM)
+
+
+class ArchiveProblem(BaseModel):
+    """One error in a zip."""
+
+    file: str | None = Field(description="Null for a fault of the archive as a whole.")
+    line: int | None
+    column: int | None
+    message: str
+
+
+class Skipped(BaseModel):
+    """A part of a zip that was not checked, and why."""
+
+    file: str = Field(description="A file, or a folder with a final slash.")
+    reason: str
+
+
+class LintResult(BaseModel):
+    """The outcome of checking a zip."""
+
+    ok: bool = Field(description="Whether `errors` is empty. Skipped files may still hold faults.")
+    errors: list[ArchiveProblem]
+    language: str | None = Field(description="The language that the files were checked as.")
+    detected_language: str | None
+    language_matches: bool
+    entrypoint: str | None = Field(description="The one given, or else the one detected.")
+    entrypoint_exists: bool | None = Field(description="Null when its file was too large to read.")
+    checked: list[str]
+    skipped: list[Skipped]
+
+
+class Turn(RequestModel):
+    """One earlier message of the conversation."""
+
+    role: Literal["user", "assistant"]
+    content: Text
+
+
+class AskRequest(RequestModel):
+    """A question for the assistant."""
+
+    mode: Annotated[Mode, _ANY_CASE] = Field(
+        "chat",
+        description="`generate` and `fix` answer with the function's whole file in one fenced block. "
+        "`code` is for programming questions that are not about a function.",
+    )
+    language: str = Field("", description="Required for `generate` and `fix`.")
+    prompt: Text = Field("", description="What the user asks. Optional for `explain` and `fix`.")
+    code: Text = Field("", description="The function's current code. Required for `explain` and `fix`.")
+    error: Text = Field("", description="An error message or log that the question is about.")
+    history: list[Turn] = Field(default_factory=list, max_length=100, description="Earlier turns, oldest first.")
+    stream: bool | None = Field(None, description=_STREAM)
+
+    @model_validator(mode="after")
+    def _has_what_the_mode_needs(self) -> Self:
+        needs = {"generate": ("language", "prompt"), "explain": ("code",), "fix": ("language", "code")}
+        for name in needs.get(self.mode, ("prompt",)):
+            if not getattr(self, name).strip():
+                raise ValueError(f"the mode {self.mode} needs a value for {name}")
+        return self
+
+
+class Answer(BaseModel):
+    """The assistant's whole answer."""
+
+    answer: str = Field(description="Markdown, written by the model. Treat it as untrusted.")
+    truncated: bool = Field(description="Whether the limit on an answer's length cut it short.")
+    tokens: int = Field(description="What it took from the tenant's budget.")
+
+
+class AssistantStatus(BaseModel):
+    """Whether the assistant is on, and how much of the tenant's budget is spent."""
+
+    configured: bool
+    model: str | None
+    daily_tokens: int = Field(description="The tenant's budget for a day (UTC).")
+    spent_tokens: int | None = Field(description="Of today's budget. Null while the database is unreachable.")

@@ -1,0 +1,110 @@
+"""The read-only half of the function service."""
+
+import asyncio
+from dataclasses import dataclass
+
+from console_api.functions import convert, schemas
+from console_api.functions.archive_slots import ArchiveSlots
+from console_api.gateway.cache import GatewayCache
+from console_api.shared.errors import error_text
+from console_api.tenants import Tenant
+from pulumi_fission.core.apps import AppRecord, Apps, Revision
+from pulumi_fission.core.apps.record import APP
+from pulumi_fission.core.apps.status import build_log
+from pulumi_fission.core.cluster.apis import PACKAGE
+from pulumi_fission.core.concurrency import gather_all
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.errors import InvalidInput, NotFound
+from pulumi_fission.core.fission import Fission
+
+
+@dataclass
+class FunctionReader:
+    """Reads one tenant's functions, with their code, variables, revisions and builds, for one request."""
+
+    tenant: Tenant
+    base_url: str
+    fission: Fission
+    apps: Apps
+    archive_slots: ArchiveSlots
+    gateway_cache: GatewayCache
+
+    @property
+    def namespace(self) -> str:
+        return self.tenant.namespace
+
+    async def record(self, name: str) -> AppRecord:
+        record = await self.apps.find(self.namespace, name)
+        if record is None or record.phase == "deleting":
+            raise NotFound(f"Function {self.namespace}/{name} does not exist.")
+        return record
+
+    async def summaries(self) -> list[schemas.FunctionSummary]:
+        records, unlabelled = await gather_all(
+            self.apps.list(self.namespace),
+            self.fission.cluster.list(PACKAGE, self.namespace, f"!{APP}", paged=False),
+        )
+        packages = {package["metadata"]["name"]: package for package in unlabelled}
+        return [self._summary(r, packages.get(r.current.package)) for r in records if r.phase != "deleting"]
+
+    async def detail(self, name: str) -> schemas.FunctionDetail:
+        record = await self.record(name)
+        package, variables = await gather_all(self.apps.package(record), self.apps.variables(record))
+        summary = self._summary(record, package)
+        async with self.archive_slots.reading(self.namespace):
+            try:
+                code = await self.apps.source(record, package=package)
+            except (InvalidInput, NotFound) as error:  # It runs from an image, or somebody else's URL.
+                source = schemas.Source(code="", deps="", files=[])
+                summary.message = summary.message or error_text(error)
+            else:
+                source = await asyncio.to_thread(convert.to_source, code, record.current, record.language)
+                summary.entrypoint = await asyncio.to_thread(convert.entrypoint_of, code, record)
+        metadata = {key: value for key, value in record.function["metadata"].items() if key != "managedFields"}
+        return schemas.FunctionDetail(
+            **dict(summary),
+            **dict(source),
+            archive_filename=record.current.filename,
+            env_vars=variables,
+            revision=record.current.number,
+            raw=record.function | {"metadata": metadata},
+        )
+
+    async def variables(self, name: str) -> tuple[dict[str, str], str]:
+        """Return the function's variables and its ETag."""
+        record = await self.record(name)
+        return await self.apps.variables(record), self._summary(record).etag
+
+    async def revisions(self, name: str) -> list[schemas.Revision]:
+        record = await self.record(name)
+        return [convert.to_revision(record, item) for item in record.revisions]
+
+    async def revision(self, name: str, number: int) -> schemas.RevisionDetail:
+        record = await self.record(name)
+        item = next((item for item in record.revisions if item.number == number), None)
+        if item is None:
+            raise NotFound(f"Function {name} has no revision {number}. See its list of revisions.")
+        return schemas.RevisionDetail(
+            **dict(convert.to_revision(record, item)), **dict(await self._source(record, item))
+        )
+
+    async def build(self, name: str) -> schemas.Build:
+        in_flight = await self.apps.packages_in_flight(self.namespace, name) if len(name) <= 63 else []
+        if not in_flight:
+            return schemas.Build(state="idle", package=None, started_at=None, log="")
+        package = max(in_flight, key=lambda package: package["metadata"]["creationTimestamp"])
+        return schemas.Build(
+            state="running" if builds.status_of(package) == "running" else "pending",
+            package=package["metadata"]["name"],
+            started_at=package["metadata"]["creationTimestamp"],
+            log=build_log(package),
+        )
+
+    async def _source(self, record: AppRecord, item: Revision) -> schemas.Source:
+        async with self.archive_slots.reading(self.namespace):
+            code = await self.apps.source(record, item)
+            return await asyncio.to_thread(convert.to_source, code, item, item.language or record.language)
+
+    def _summary(self, record: AppRecord, package: Json | None = None) -> schemas.FunctionSummary:
+        return convert.to_summary(record, self.base_url, self.gateway_cache.routes, package)

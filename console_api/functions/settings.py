@@ -1,0 +1,21 @@
+"""Settings of tenants' functions."""
+
+from pydantic import Field
+
+from console_api.shared.settings import Duration, EnvSettings, Quantity, text_default
+
+
+class FunctionSettings(EnvSettings):
+    """The resources of functions and builders, and the timing of deploys and of the reaper."""
+
+    function_cpu_limit: Quantity = Field(default="400m", description="A function's CPU, in a new Environment.")
+    function_memory_limit: Quantity = Field(default="192Mi", description="A function's memory, in a new Environment.")
+    builder_cpu_limit: Quantity = Field(default="1", description="A new builder's CPU.")
+    builder_memory_limit: Quantity = Field(default="640Mi", description="A new builder's memory.")
+    reaper_interval: Duration = text_default("5m", description="How often expired functions and leftovers are removed.")
+    sweep_grace: Duration = text_default(
+        "2m", description="How long an unfinished change may show no sign of life before it is swept away."
+    )
+    build_timeout: Duration = text_default(
+        "10m", description="How long a create or update may take, with its build and its checks."
+    )

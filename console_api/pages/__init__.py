@@ -1,0 +1,1 @@
+"""Serves the web UI, which is built from `console_api/web`."""

@@ -1,0 +1,1 @@
+"""Plumbing that any feature may use. It imports no feature."""

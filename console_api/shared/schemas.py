@@ -1,0 +1,49 @@
+"""The base class and the field types that every feature's request schemas use."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Query
+from pydantic import BaseModel, Field, model_validator
+
+NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+NAME_MAX_LENGTH = 57
+# Each takes some twenty times as much memory as it does in JSON.
+_MAX_VALUES = 20_000
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]
+# Other tools make objects with names longer than the console gives.
+PathName = Annotated[str, Path(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)]
+FunctionFilter = Annotated[str | None, Query(pattern=NAME_PATTERN, max_length=253)]
+
+
+class RequestModel(BaseModel):
+    """Base of request bodies.
+
+    It reads JSON as Go clients expect: keys in any letter case, null for "not given", and unknown keys ignored.
+    """
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_like_go(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        _require_bounded_json(given)
+        canonical = {(key := field.alias or name).lower(): key for name, field in cls.model_fields.items()}
+        return {canonical.get(key.lower(), key): value for key, value in given.items() if value is not None}
+
+
+def _require_bounded_json(document: object) -> None:
+    pending, remaining = [document], _MAX_VALUES
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list) and (remaining := remaining - len(value)) < 0:
+            raise ValueError(f"holds over {_MAX_VALUES:,} values. Send fewer")
+        if isinstance(value, dict):
+            pending += [*value, *value.values()]
+        elif isinstance(value, list):
+            pending += value
+        elif isinstance(value, str) and not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                raise ValueError("holds half of a surrogate pair, which is not text. Send valid Unicode") from None

@@ -1,0 +1,50 @@
+"""Starts the job that reconciles tenants' namespaces, and hands the signed-in tenant to routes."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated, Generic, TypeVar, cast
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+
+from console_api.shared.dependencies import AppScoped
+from console_api.shared.tasks import background_tasks, run_periodically
+from console_api.tenants.service import TenantService
+from console_api.tenants.settings import TenantSettings
+from console_api.tenants.tenant import Tenant
+from pulumi_fission.core.fission import Fission
+
+T = TypeVar("T")
+
+_BEARER = HTTPBearer(auto_error=False, description="Send `X-Auth-Env: dev` or `test` with a token that is not prod's.")
+
+
+@asynccontextmanager
+async def start_tenants(settings: TenantSettings, fission: Fission) -> AsyncIterator[TenantService]:
+    tenants, interval = TenantService(fission, settings), settings.tenant_reconcile_interval
+    async with background_tasks(run_periodically(interval, tenants.provisioner.reconcile, "Reconciling tenants")):
+        yield tenants
+
+
+async def current_tenant(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Tenant:
+    """Return the tenant that SignInMiddleware found.
+
+    `_documented` only puts the bearer scheme in the OpenAPI document.
+    """
+    return cast(Tenant, request.state.tenant)
+
+
+CurrentTenant = Annotated[Tenant, Depends(current_tenant)]
+
+
+class TenantScoped(Generic[T]):
+    """A FastAPI dependency that builds a service for the request's tenant.
+
+    A feature's `start_*` function sets `factory`, and routes receive the service as `Annotated[T, Depends(holder)]`.
+    """
+
+    def __init__(self) -> None:
+        self.factory = AppScoped[Callable[[Tenant], T]]()
+
+    async def __call__(self, request: Request, tenant: CurrentTenant) -> T:
+        return self.factory.get(request.app)(tenant)

@@ -1,0 +1,114 @@
+"""Registers namespaces with a Fission in static tenancy.
+
+There each of Fission's Deployments lists its namespaces in a variable, and restarts when that changes.
+"""
+
+import asyncio
+from datetime import timedelta
+
+from console_api.shared.tasks import SingleFlight
+from console_api.tenants.namespaces import baseline_fingerprint, tenant_namespaces
+from console_api.tenants.tenant import is_tenant_namespace
+from pulumi_fission.core.cluster import Cluster
+from pulumi_fission.core.cluster.apis import DEPLOYMENT
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.errors import NotInstalled, Stale
+
+_VARIABLE = "FISSION_RESOURCE_NAMESPACES"
+_SERVING_DEPLOYMENTS = ("router", "executor", "buildermgr")
+_ATTEMPTS = 10
+
+
+async def fission_deployments(cluster: Cluster, system_namespace: str) -> list[Json]:
+    return [
+        deployment for deployment in await cluster.list(DEPLOYMENT, system_namespace) if _listed_namespaces(deployment)
+    ]
+
+
+def _listed_namespaces(deployment: Json) -> dict[str, list[str]]:
+    """The namespaces that each container of the Deployment lists."""
+    return {
+        container["name"]: [name.strip() for name in variable.get("value", "").split(",") if name.strip()]
+        for container in deployment["spec"]["template"]["spec"]["containers"]
+        for variable in container.get("env", [])
+        if variable["name"] == _VARIABLE and "valueFrom" not in variable
+    }
+
+
+def _is_rolled_out(deployment: Json) -> bool:
+    status = deployment.get("status", {})
+    counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
+    return bool(status.get("observedGeneration") == deployment["metadata"]["generation"] and len(counts) == 1)
+
+
+class StaticRegistration:
+    """Keeps the list of namespaces in Fission's Deployments current, batching changes to save restarts."""
+
+    def __init__(self, cluster: Cluster, system_namespace: str, window: timedelta) -> None:
+        self._cluster = cluster
+        self._system = system_namespace
+        self._window = window.total_seconds()
+        self._batches: SingleFlight[bool] = SingleFlight()
+
+    async def register(self, namespace: str) -> None:
+        """Return once every Deployment lists the namespace, which must already have its baseline."""
+        for _ in range(_ATTEMPTS):
+            deployments = await fission_deployments(self._cluster, self._system)
+            if deployments and all(
+                namespace in listed for d in deployments for listed in _listed_namespaces(d).values()
+            ):
+                return
+            if not deployments:
+                break
+            await self._batches.run("next", self._reconcile_after_window)
+        raise NotInstalled(
+            f"Namespace {namespace} cannot be added to {_VARIABLE} of the Deployments in {self._system}."
+        )
+
+    async def has_restarted(self) -> bool:
+        """Whether no pod from before the last change is left among those that build and serve functions."""
+        deployments = await fission_deployments(self._cluster, self._system)
+        return all(_is_rolled_out(d) for d in deployments if d["metadata"]["name"] in _SERVING_DEPLOYMENTS)
+
+    async def _reconcile_after_window(self) -> bool:
+        await asyncio.sleep(self._window)
+        return await self.reconcile()
+
+    async def reconcile(self) -> bool:
+        """List every finished tenant, other replicas' too, and no deleted one. True if Fission was restarted."""
+        changed = False
+        for _ in range(_ATTEMPTS):
+            # In this order, and written only if unchanged since: so no namespace that was just added is taken for gone.
+            deployments = await fission_deployments(self._cluster, self._system)
+            tenants = {
+                ns["metadata"]["name"]: baseline_fingerprint(ns) for ns in await tenant_namespaces(self._cluster)
+            }
+            try:
+                for deployment in deployments:
+                    changed |= await self._update(deployment, tenants)
+            except Stale:
+                continue
+            break
+        return changed
+
+    async def _update(self, deployment: Json, tenants: dict[str, str | None]) -> bool:
+        containers = []
+        for container, listed in _listed_namespaces(deployment).items():
+            # Fission cannot start while it lists a namespace in which it has no rights.
+            wanted = [name for name in listed if name in tenants or not is_tenant_namespace(name)]
+            wanted += sorted(name for name, fingerprint in tenants.items() if fingerprint and name not in listed)
+            if wanted != listed:
+                containers.append({"name": container, "env": [{"name": _VARIABLE, "value": ",".join(wanted)}]})
+        if containers:
+            metadata = deployment["metadata"]
+            await self._cluster.request(
+                "PATCH",
+                DEPLOYMENT.path(self._system, metadata["name"]),
+                body={
+                    "metadata": {"resourceVersion": metadata["resourceVersion"]},
+                    "spec": {"template": {"spec": {"containers": containers}}},
+                },
+                content_type="application/strategic-merge-patch+json",
+                subject=DEPLOYMENT.describe(self._system, metadata["name"]),
+            )
+        return bool(containers)
