@@ -37,7 +37,7 @@ class Upload:
     entry_exists: bool | None = False
     language_matches: bool = False
 
-    def add_problem(self, message: str, file: str | None = None) -> None:
+    def report(self, message: str, file: str | None = None) -> None:
         self.problems.append(ArchiveProblem(file=file, line=None, column=None, message=message))
 
 
@@ -64,7 +64,7 @@ def _inspect(form: ArchiveForm) -> Upload:
     upload = Upload(given or detected, detected)
     chosen = upload.language
     if chosen is None:
-        upload.add_problem("The zip's language cannot be told from its files. Name the language, or add the code.")
+        upload.report("The zip's language cannot be told from its files. Name the language, or add the code.")
         return upload
     _unpack(upload, tree, chosen, form.entrypoint)
     # Files that were not unpacked count as empty.
@@ -75,15 +75,13 @@ def _inspect(form: ArchiveForm) -> Upload:
         upload.entry_exists = None if upload.entry.file in upload.skipped else chosen.defines(known, upload.entry)
         chosen.bundle(known, form.entrypoint)
     except InvalidInput as error:
-        upload.add_problem(error_text(error))
+        upload.report(error_text(error))
     if upload.entry and upload.entry_exists is False:
         name = upload.entry.symbol or "a handler"
-        upload.add_problem(
-            f"The file does not seem to define {name}. Add it, or set the entrypoint.", upload.entry.file
-        )
+        upload.report(f"The file does not seem to define {name}. Add it, or set the entrypoint.", upload.entry.file)
     upload.language_matches = bool(upload.entry_exists) or (detected in (chosen, None) and bool(chosen.sources(tree)))
     if detected and not upload.language_matches:
-        upload.add_problem(f"The zip holds {detected.title} code, not {chosen.title}. Choose {detected.name}.")
+        upload.report(f"The zip holds {detected.title} code, not {chosen.title}. Choose {detected.name}.")
     return upload
 
 

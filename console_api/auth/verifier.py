@@ -48,11 +48,9 @@ class TokenVerifier:
         if identity and time.time() < expires_at:
             return identity
         # A token that was once good is no guess, so somebody who shares an address with a guesser stays signed in.
-        verify = (
-            partial(self._verify, token, env) if identity else partial(self._verify_within_limit, token, env, client)
-        )
+        verify = self._verify if identity else partial(self._verify_within_limit, client=client)
         try:
-            identity = await self._verifications.run(key, verify)
+            identity = await self._verifications.run(key, partial(verify, token, env))
         except SignInRefused:
             self._cache.pop(key, None)
             raise
@@ -89,9 +87,7 @@ class TokenVerifier:
         if self._settings.fission_test_mode and not any(isinstance(f, ProviderUnavailable) for f in failures):
             return _test_user(token, env)
         # The first authenticator that recognised the token has the most precise reason.
-        raise (
-            failures[0] if failures else SignInRefused(f"No sign-in method for the env {env} knows this kind of token.")
-        )
+        raise next(iter(failures), SignInRefused(f"No sign-in method for the env {env} knows this kind of token."))
 
 
 def _test_user(subject: str, env: Env) -> Identity:

@@ -85,9 +85,8 @@ class FunctionReader:
         item = next((item for item in record.revisions if item.number == number), None)
         if item is None:
             raise NotFound(f"Function {name} has no revision {number}. See its list of revisions.")
-        return schemas.RevisionDetail(
-            **dict(convert.to_revision(record, item)), **dict(await self._source(record, item))
-        )
+        source = await self._source(record, item)
+        return schemas.RevisionDetail(**dict(convert.to_revision(record, item)), **dict(source))
 
     async def build(self, name: str) -> schemas.Build:
         in_flight = await self.apps.packages_in_flight(self.namespace, name) if len(name) <= 63 else []

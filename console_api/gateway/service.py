@@ -29,8 +29,6 @@ from pulumi_fission.core.router.client import Body
 
 # The router's own 504 says more than a dropped connection would, so it gets a moment to arrive.
 _TIMEOUT_MARGIN = 1.0
-# In bodies of the largest size.
-_BUFFERS_PER_TENANT, _BUFFERS_IN_TOTAL = 4, 12
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +55,10 @@ class Gateway:
         self._settings = settings
         self._calls = RateLimiter(settings.gateway_rate_limit, "calls to this tenant's functions")
         self._failures = RateLimiter(settings.sign_in_failure_limit, "failed sign-ins")
-        self._open_calls = TenantLimiter(
-            "calls to this tenant's functions at once", per_tenant=settings.gateway_max_open_calls
-        )
-        largest = settings.gateway_max_body_bytes
-        self._memory = TenantLimiter(
-            "uploads at once", per_tenant=_BUFFERS_PER_TENANT * largest, total=_BUFFERS_IN_TOTAL * largest
-        )
+        calls, largest = settings.gateway_max_open_calls, settings.gateway_max_body_bytes
+        self._open_calls = TenantLimiter("calls to this tenant's functions at once", per_tenant=calls)
+        # Room for four bodies of the largest size for each tenant, and for twelve in all.
+        self._memory = TenantLimiter("uploads at once", per_tenant=4 * largest, total=12 * largest)
 
     def timeout_for(self, own_timeout: int) -> float:
         return own_timeout + _TIMEOUT_MARGIN if own_timeout else self._settings.fission_invoke_timeout.total_seconds()
