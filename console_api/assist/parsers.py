@@ -103,8 +103,8 @@ async def _ruby(limits: ProcessLimits, source: Source) -> ParseResult:
         # From 3.4, carets under a listing of the code; before that, one line for each problem.
         if listed := re.match(r"> +(\d+) \|( \.\.\.)?", text):
             line, is_cut = listed[1], bool(listed[2])
-        elif line and (mark := re.match(r" +\| ([ \t]*)\^~* (.*)", text)):
-            problems.append(_problem(line, None if is_cut else len(mark[1]) + 1, mark[2]))
+        elif line and (caret := re.match(r" +\| ([ \t]*)\^~* (.*)", text)):
+            problems.append(_problem(line, None if is_cut else len(caret[1]) + 1, caret[2]))
         elif plain := re.match(r"(?:\S*ruby\S*: )?-:(\d+): (?!warning:|syntax errors? found)(.*)", text):
             problems.append(_problem(plain[1], None, plain[2].removesuffix(" (SyntaxError)")))
     if not problems and (other := re.search(r"^(?:\S*ruby\S*: )?-(?::(\d+))?: (?!warning:)(.*)", result.output, re.M)):

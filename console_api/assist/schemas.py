@@ -63,7 +63,7 @@ class ExplainArchiveForm(ArchiveForm):
 class ArchiveProblem(BaseModel):
     """One error in a zip."""
 
-    file: str | None = Field(description="Null for a fault of the archive as a whole.")
+    file: str | None = Field(description="Null for an error in the archive as a whole.")
     line: int | None
     column: int | None
     message: str
@@ -79,7 +79,7 @@ class Skipped(BaseModel):
 class LintResult(BaseModel):
     """The outcome of checking a zip."""
 
-    ok: bool = Field(description="Whether `errors` is empty. Skipped files may still hold faults.")
+    ok: bool = Field(description="Whether `errors` is empty. Skipped files may still hold errors.")
     errors: list[ArchiveProblem]
     language: str | None = Field(description="The language that the files were checked as.")
     detected_language: str | None

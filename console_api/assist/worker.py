@@ -1,4 +1,4 @@
-"""Parses standard input in a process of its own, and prints the faults as JSON: `worker.py python|<grammar>`.
+"""Parses standard input in a process of its own, and prints the errors as JSON: `worker.py python|<grammar>`.
 
 It is run as a script, so that a check does not pay for importing the console.
 """

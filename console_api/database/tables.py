@@ -59,7 +59,7 @@ jobs = sa.Table(
     "console_jobs",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("turn", sa.BigInteger, nullable=False),
+    sa.Column("turn", sa.BigInteger, nullable=False),  # The number of the current lease.
     sa.Column("due_at", UtcDateTime, nullable=False),
     sa.Column("state", sa.Text),
 )

@@ -27,7 +27,7 @@ def _first_segment(path: str) -> str:
 
 
 class _Index:
-    """Routes by template: literal ones by their text, the rest by their first segment."""
+    """Finds the routes that match a path. Literal ones are kept by their text, the rest by their first segment."""
 
     def __init__(self) -> None:
         self._buckets: dict[tuple[bool, str], dict[Route, re.Pattern[str] | None]] = {}

@@ -9,6 +9,7 @@ from pulumi_fission.core.cluster.apis import NAMESPACE
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, Stale
 
+# Holds the fingerprint of the baseline that was last applied.
 BASELINE_ANNOTATION = "fission-console/furnished"
 _MANAGED = {"managed-by": "fission-console", "fission.io/managed": "true"}
 _ISSUER = "fission-console/issuer"

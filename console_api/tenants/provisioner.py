@@ -98,9 +98,8 @@ class Provisioner:
         access = baseline.fission_access(name, self._system, requirements.observers, requirements.master)
         await asyncio.gather(*(self._ensure(manifest, update=True) for manifest in access))
         # An operator's `false` is left as it is.
-        labels = (
-            {} if requirements.mode == "static" or _ENABLED in namespace["metadata"]["labels"] else {_ENABLED: "true"}
-        )
+        is_labelled = _ENABLED in namespace["metadata"]["labels"]
+        labels = {} if requirements.mode == "static" or is_labelled else {_ENABLED: "true"}
         if labels or baseline_fingerprint(namespace) != requirements.fingerprint:
             finished = {"labels": labels, "annotations": {BASELINE_ANNOTATION: requirements.fingerprint}}
             await self._cluster.patch(NAMESPACE, None, name, {"metadata": finished})

@@ -34,7 +34,7 @@ class TenantService:
 
     async def admit(self, identity: Identity) -> Tenant:
         tenant = Tenant(identity.namespace, identity.subject, identity.email, identity.env)
-        # With the issuer and env, so that a namesake neither gets in nor uses up the tenant's allowance.
+        # The same user name from another issuer or env must neither skip the check nor use up the rate limit.
         key = f"{tenant.namespace} {identity.env} {identity.issuer}"
         self._requests.take(key)
         if time.monotonic() >= self._recheck_at.get(key, 0.0):
