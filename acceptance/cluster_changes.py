@@ -8,7 +8,7 @@ import yaml
 
 from acceptance.target import FISSION_KINDS, eventually
 from console_api import rbac
-from console_api.tenants.furniture import ROLE_BINDING
+from console_api.tenants.baseline import ROLE_BINDING
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import NotFound, NotInstalled
 

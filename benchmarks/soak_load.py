@@ -37,6 +37,7 @@ class Failed(Exception):
 @dataclass
 class Function:
     """What one of a tenant's functions should answer."""
+
     version: str
     word: str
     expires: bool = False
@@ -46,6 +47,7 @@ class Function:
 @dataclass
 class Tenant:
     """One simulated user, and the functions that it should have."""
+
     sub: str
     namespace: str
     token: str = ""
@@ -61,6 +63,7 @@ def code(version: str) -> str:
 
 class Load:
     """Makes the tenants' requests, and collects the failures."""
+
     def __init__(self, urls: list[str], tenants: int, editors: int, callers: int, seed: int) -> None:
         self.tenants = [Tenant(f"soak-{number}", namespace_of(f"soak-{number}")) for number in range(tenants)]
         self.requests = 0

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 from fission_local.errors import LocalError
 
 try:
@@ -26,7 +26,7 @@ _folder_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     envvar="FISSION_LOCAL_DIR",
     show_envvar=True,
-    callback=lambda _context, _option, value: Folder((value or Folder.default()).expanduser().resolve()),
+    callback=lambda _context, _option, value: ClusterFolder((value or ClusterFolder.default()).expanduser().resolve()),
     help="The cluster's folder. Default: ~/.local/state/fission-local.",
 )
 
@@ -69,7 +69,7 @@ def main() -> None:
 @click.option("--router-auth/--no-router-auth", default=None, help="Make the router's public listener demand a JWT.")
 @click.option("--lag", type=click.FloatRange(0, 60), help="Seconds before the stand-in sees a change. Default: 0.")
 @click.option("--console", is_flag=True, help="Also start the console, in test mode.")
-def up(folder: Folder, console: bool, **options: Any) -> None:
+def up(folder: ClusterFolder, console: bool, **options: Any) -> None:
     """Start the cluster in the background, and return when it is ready."""
     with _without_traceback():
         given = {option: value for option, value in options.items() if value is not None}
@@ -88,7 +88,7 @@ def up(folder: Folder, console: bool, **options: Any) -> None:
 @main.command()
 @_folder_option
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object instead of shell commands.")
-def env(folder: Folder, as_json: bool) -> None:
+def env(folder: ClusterFolder, as_json: bool) -> None:
     """Print the variables that point a shell at the cluster."""
     with _without_traceback():
         variables = cluster.environment(folder)
@@ -101,7 +101,7 @@ def env(folder: Folder, as_json: bool) -> None:
 
 @main.command()
 @_folder_option
-def down(folder: Folder) -> None:
+def down(folder: ClusterFolder) -> None:
     """Stop the cluster's processes. Its data stays."""
     stopped = cluster.down(folder)
     click.echo(f"Stopped. The data stays in {folder.root}." if stopped else f"No cluster is running in {folder.root}.")

@@ -17,7 +17,7 @@ from typing import Any
 import aiohttp
 
 from fission_local import chart, console, control_plane, crds, pki, programs, shell
-from fission_local.config import LOOPBACK, PORT_NAMES, SYSTEM_NAMESPACE, Config, Folder, Json
+from fission_local.config import LOOPBACK, PORT_NAMES, SYSTEM_NAMESPACE, ClusterFolder, Config, Json
 from fission_local.errors import LocalError
 from fission_local.kube import ApiError, Kube
 from fission_local.processes import Processes
@@ -31,7 +31,7 @@ _FIRST_PORTS = range(20000, 32000, len(PORT_NAMES))
 _FIXED_AT_CREATION = ("fission_version", "crds", "tenancy")
 
 
-def up(folder: Folder, options: dict[str, Any], *, with_console: bool) -> Config:
+def up(folder: ClusterFolder, options: dict[str, Any], *, with_console: bool) -> Config:
     """Starts whatever is not running. `options` holds the Config fields that the user gave."""
     config = _resolve_config(folder, options)
     folder.create()
@@ -58,7 +58,7 @@ def up(folder: Folder, options: dict[str, Any], *, with_console: bool) -> Config
     return config
 
 
-def down(folder: Folder) -> bool:
+def down(folder: ClusterFolder) -> bool:
     """Stops the cluster's processes, and says whether there were any."""
     if not (folder.root / "run").is_dir():
         return False
@@ -69,7 +69,7 @@ def down(folder: Folder) -> bool:
         return was_running
 
 
-def environment(folder: Folder) -> dict[str, str]:
+def environment(folder: ClusterFolder) -> dict[str, str]:
     """The variables that point a shell at the running cluster."""
     processes, config = Processes(folder), folder.load()
     if config is None or not processes.find("kube-apiserver"):
@@ -77,7 +77,7 @@ def environment(folder: Folder) -> dict[str, str]:
     return shell.variables(folder, config, console=processes.find("console") is not None)
 
 
-def _resolve_config(folder: Folder, options: dict[str, Any]) -> Config:
+def _resolve_config(folder: ClusterFolder, options: dict[str, Any]) -> Config:
     """The saved Config, or a new one, with the user's options applied. Refuses options that do not fit."""
     if saved := folder.load():
         for option in _FIXED_AT_CREATION:
@@ -110,7 +110,7 @@ def _stop_all(processes: Processes, keep: Collection[str] = ()) -> None:
 
 
 @contextmanager
-def _lock(folder: Folder) -> Iterator[None]:
+def _lock(folder: ClusterFolder) -> Iterator[None]:
     with (folder.root / "run" / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -143,7 +143,7 @@ async def _is_installed(kube: Kube, config: Config) -> bool:
 class _ClusterStarter:
     """Starts the processes that are not running, in order, and waits until each is ready."""
 
-    def __init__(self, folder: Folder, config: Config, processes: Processes) -> None:
+    def __init__(self, folder: ClusterFolder, config: Config, processes: Processes) -> None:
         self._folder, self._config, self._processes = folder, config, processes
         self._started: list[str] = []
 

@@ -53,7 +53,7 @@ class Config:
 
 
 @dataclass(frozen=True)
-class Folder:
+class ClusterFolder:
     """The folder that holds one cluster's options, certificates, logs and data."""
 
     root: Path

@@ -8,7 +8,7 @@ import aiohttp
 import yaml
 
 from fission_local import pki, shell
-from fission_local.config import LOOPBACK, Config, Folder
+from fission_local.config import LOOPBACK, ClusterFolder, Config
 from fission_local.errors import LocalError
 from fission_local.kube import ApiError, Kube, manifest, path
 
@@ -17,7 +17,7 @@ _ACCOUNT = "fission-console"
 _TOKEN_LIFETIME = 365 * 24 * 3600
 
 
-async def prepare(kube: Kube, folder: Folder, config: Config) -> dict[str, str]:
+async def prepare(kube: Kube, folder: ClusterFolder, config: Config) -> dict[str, str]:
     """Installs the console's role, and returns the environment to run it in."""
     try:
         await kube.ensure(manifest("Namespace", None, _ACCOUNT))

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from fission_local.config import LOOPBACK, Config, Folder
+from fission_local.config import LOOPBACK, ClusterFolder, Config
 
 # conda-forge's etcd cannot report a watch's progress, and these features fail without that.
 _NEED_A_NEWER_ETCD = ("WatchList", "SizeBasedListCostEstimate")
@@ -18,7 +18,7 @@ _CONTROLLERS = (
 )
 
 
-def etcd(folder: Folder, config: Config) -> list[str]:
+def etcd(folder: ClusterFolder, config: Config) -> list[str]:
     clients, peers = config.url("etcd", "https"), config.url("etcd_peer", "https")
     tls = {
         "cert-file": folder.pki("server.crt"),
@@ -41,7 +41,7 @@ def etcd(folder: Folder, config: Config) -> list[str]:
     return _command(folder, "etcd", flags)
 
 
-def api_server(folder: Folder, config: Config) -> list[str]:
+def api_server(folder: ClusterFolder, config: Config) -> list[str]:
     flags = {
         "bind-address": LOOPBACK,
         "advertise-address": LOOPBACK,
@@ -70,7 +70,7 @@ def api_server(folder: Folder, config: Config) -> list[str]:
     return _command(folder, "kube-apiserver", flags)
 
 
-def controller_manager(folder: Folder) -> list[str]:
+def controller_manager(folder: ClusterFolder) -> list[str]:
     flags = {
         "kubeconfig": folder.kubeconfig,
         "controllers": ",".join(_CONTROLLERS),
@@ -84,11 +84,11 @@ def controller_manager(folder: Folder) -> list[str]:
     return _command(folder, "kube-controller-manager", flags)
 
 
-def _known_gates(folder: Folder, gates: tuple[str, ...]) -> list[str]:
+def _known_gates(folder: ClusterFolder, gates: tuple[str, ...]) -> list[str]:
     """Those of `gates` that this API server knows. It refuses to start with any other."""
     usage = subprocess.run([folder.root / "bin" / "kube-apiserver", "--help"], capture_output=True, timeout=120).stdout
     return [gate for gate in gates if f":{gate}=".encode() in usage]
 
 
-def _command(folder: Folder, program: str, flags: dict[str, object]) -> list[str]:
+def _command(folder: ClusterFolder, program: str, flags: dict[str, object]) -> list[str]:
     return [str(folder.root / "bin" / program), *(f"--{flag}={value}" for flag, value in flags.items())]

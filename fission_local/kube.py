@@ -9,7 +9,7 @@ from typing import Self
 
 import aiohttp
 
-from fission_local.config import Config, Folder, Json
+from fission_local.config import ClusterFolder, Config, Json
 from fission_local.pki import client_context
 
 _CLUSTER_KINDS = {"Namespace", "Node", "FissionTenant", "CustomResourceDefinition", "SubjectAccessReview"}
@@ -62,7 +62,7 @@ def path(kind: str, namespace: str | None = None, name: str | None = None, subre
 class Kube:
     """Reads, writes and watches Kubernetes objects as plain dictionaries."""
 
-    def __init__(self, folder: Folder, config: Config) -> None:
+    def __init__(self, folder: ClusterFolder, config: Config) -> None:
         self._session = aiohttp.ClientSession(
             config.url("api", "https"),
             connector=aiohttp.TCPConnector(ssl=client_context(folder), limit=0),

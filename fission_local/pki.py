@@ -12,12 +12,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from fission_local.config import LOOPBACK, Config, Folder, write_atomically
+from fission_local.config import LOOPBACK, ClusterFolder, Config, write_atomically
 
 _VALIDITY = timedelta(days=3650)
 
 
-def ensure_certificates(folder: Folder) -> None:
+def ensure_certificates(folder: ClusterFolder) -> None:
     """Creates the certificates and the key that signs tokens, unless they exist.
 
     `ca` signs the other two. Every listener uses `server`, and every client uses `admin`.
@@ -47,11 +47,11 @@ def ensure_certificates(folder: Folder) -> None:
     _write_key(folder.pki("tokens.key"), ec.generate_private_key(ec.SECP256R1()))
 
 
-def read_b64(folder: Folder, file: str) -> str:
+def read_b64(folder: ClusterFolder, file: str) -> str:
     return base64.b64encode(folder.pki(file).read_bytes()).decode()
 
 
-def write_kubeconfig(folder: Folder, config: Config, target: Path, token: str | None = None) -> None:
+def write_kubeconfig(folder: ClusterFolder, config: Config, target: Path, token: str | None = None) -> None:
     """Writes a kubeconfig that signs in with `token`, or with the admin certificate if there is none."""
     name = "fission-local"
     cluster = {"server": config.url("api", "https"), "certificate-authority-data": read_b64(folder, "ca.crt")}
@@ -67,13 +67,13 @@ def write_kubeconfig(folder: Folder, config: Config, target: Path, token: str | 
     write_atomically(target, json.dumps(document, indent=2))
 
 
-def client_context(folder: Folder) -> ssl.SSLContext:
+def client_context(folder: ClusterFolder) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=folder.pki("ca.crt"))
     context.load_cert_chain(folder.pki("admin.crt"), folder.pki("admin.key"))
     return context
 
 
-def server_context(folder: Folder, *, client_certificate: bool) -> ssl.SSLContext:
+def server_context(folder: ClusterFolder, *, client_certificate: bool) -> ssl.SSLContext:
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=folder.pki("ca.crt"))
     context.load_cert_chain(folder.pki("server.crt"), folder.pki("server.key"))
     if client_certificate:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import psutil
 
-from fission_local.config import Folder, write_atomically
+from fission_local.config import ClusterFolder, write_atomically
 from fission_local.errors import LocalError
 
 
 class Processes:
     """Starts, finds and stops a cluster's processes by name, through the files in its `run` folder."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: ClusterFolder) -> None:
         self._folder = folder
 
     def start(self, name: str, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
@@ -58,12 +58,12 @@ class Processes:
         except (FileNotFoundError, psutil.Error):
             return None
 
-    def stop(self, name: str, patience: float) -> None:
-        """Asks the process to end, and kills its group after `patience` seconds."""
+    def stop(self, name: str, grace: float) -> None:
+        """Asks the process to end, and kills its group after `grace` seconds."""
         if process := self.find(name):
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
-            _wait_for_exit(process, patience)
+            _wait_for_exit(process, grace)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             _wait_for_exit(process, 10)

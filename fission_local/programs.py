@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fission_local import tools
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 
 _KUBERNETES = "1.34"
 _GROUPS = (
@@ -39,7 +39,7 @@ def find_programs() -> list[Path]:
     return found + [path for pattern in _PULUMI_COMPANIONS for path in pulumi_home.glob(pattern)]
 
 
-def link_programs(folder: Folder) -> None:
+def link_programs(folder: ClusterFolder) -> None:
     """Fills the cluster's `bin` with links, so that PATH gains these programs and nothing else."""
     for program in find_programs():
         link = folder.root / "bin" / program.name

@@ -2,13 +2,13 @@
 
 import os
 
-from fission_local.config import SYSTEM_NAMESPACE, Config, Folder
+from fission_local.config import SYSTEM_NAMESPACE, ClusterFolder, Config
 from fission_local.programs import scripts_folder
 
 _PASSPHRASE = "fission-local"
 
 
-def variables(folder: Folder, config: Config, *, console: bool) -> dict[str, str]:
+def variables(folder: ClusterFolder, config: Config, *, console: bool) -> dict[str, str]:
     folders = [str(scripts_folder()), str(folder.root / "bin"), *os.environ.get("PATH", os.defpath).split(os.pathsep)]
     found = {
         "PATH": os.pathsep.join(dict.fromkeys(folders)),

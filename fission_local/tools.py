@@ -56,7 +56,7 @@ def install(packages: Sequence[str], without: Collection[str] = ()) -> Path:
     specs = sorted(set(packages))
     prefix = cache_dir() / "tools" / _folder_name(specs)
     try:
-        with once(prefix) as needed:
+        with fill_once(prefix) as needed:
             if needed:
                 _print_line(f"Installing {', '.join(specs)} from {CHANNEL} (first use only)...")
                 # A thread of its own, because the caller's may already run an event loop.
@@ -76,7 +76,7 @@ def path_with(folders: Sequence[Path]) -> str:
 
 
 @contextmanager
-def once(folder: Path) -> Iterator[bool]:
+def fill_once(folder: Path) -> Iterator[bool]:
     """Yields True to the one caller that must fill `folder`; other threads and processes wait, then get False.
 
     The folder is filled in place, since installed programs hold its path. What a failed attempt left is discarded.

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from fission_local import cluster
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 from fission_local.errors import LocalError
 from fission_local.tools import ToolError
 from pulumi_fission._sdk import launcher
@@ -25,7 +25,7 @@ ANSWER_SECONDS = 60
 
 def main() -> None:
     given_folder = os.environ.get("FISSION_LOCAL_DIR")
-    folder = Folder(Path(given_folder or Folder.default()).expanduser().resolve())
+    folder = ClusterFolder(Path(given_folder or ClusterFolder.default()).expanduser().resolve())
 
     with ThreadPoolExecutor() as pool:
         building = pool.submit(run, sys.executable, "-m", "hatch_build", "build")
@@ -50,7 +50,7 @@ def main() -> None:
 
 Next, start a project of your own. `dev` deploys it each time you save, and `make down` stops the cluster.
   eval "$(.venv/bin/fission-local env{option})"
-  pulumi-fission new ../hello --template fastapi && cd ../hello && pulumi-fission dev"""
+  pulumi-fission new ../shop --template fastapi && cd ../shop && pulumi-fission dev"""
     )
 
 

@@ -10,11 +10,12 @@ from console_api.shared.body_limit import MAX_CODE_BYTES
 from console_api.shared.paths import PUBLIC_PREFIX
 from pulumi_fission.core import ownership, packaging
 from pulumi_fission.core.apps import AppRecord, Revision
-from pulumi_fission.core.apps.status import build_log, state_of
+from pulumi_fission.core.apps.status import state_of
 from pulumi_fission.core.documents import Json, at
+from pulumi_fission.core.drivers.builds import build_log
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import Source, as_text
-from pulumi_fission.core.kinds.routed import Cors
+from pulumi_fission.core.kinds.route_exposure import Cors
 from pulumi_fission.core.packaging import Tree
 
 _MAX_FILES = 500

@@ -5,12 +5,12 @@ from console_api.functions.schemas import EnvironmentSummary, HttpTriggerSummary
 from console_api.gateway.trigger_route import Route
 from pulumi_fission.core import packaging
 from pulumi_fission.core.apps import AppRecord
-from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import ENVIRONMENT, FUNCTION, HTTP_TRIGGER, PACKAGE
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.builds import build_log
 
 
 async def list_environments(cluster: Cluster, namespace: str) -> list[EnvironmentSummary]:

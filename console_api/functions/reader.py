@@ -10,11 +10,11 @@ from console_api.shared.errors import error_text
 from console_api.tenants import Tenant
 from pulumi_fission.core.apps import AppRecord, Apps, Revision
 from pulumi_fission.core.apps.record import APP
-from pulumi_fission.core.apps.status import build_log
 from pulumi_fission.core.cluster.apis import PACKAGE
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import builds
+from pulumi_fission.core.drivers.builds import build_log
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 

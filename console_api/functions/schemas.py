@@ -16,7 +16,7 @@ from console_api.tenants import is_tenant_namespace
 from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.errors import TooLarge
 from pulumi_fission.core.kinds.app_check import Check
-from pulumi_fission.core.kinds.routed import Cors
+from pulumi_fission.core.kinds.route_exposure import Cors
 from pulumi_fission.core.values import Values
 
 MAX_TIMEOUT_SECONDS = 3600

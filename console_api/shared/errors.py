@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from pulumi_fission.core import errors as core
+from pulumi_fission.core.next_steps import NextStep
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +65,13 @@ _CORE_ERRORS: dict[type[BaseException], tuple[int, str]] = {
 }
 
 
+# A tenant cannot adopt an object.
+_WORDING = {NextStep.RENAME_OR_ADOPT: "Choose another name."}
+
+
 def error_text(error: core.FissionError) -> str:
     """Word a core error for the console's user. Every response that quotes one gets its text from here."""
-    return str(error)
+    return error.describe(_WORDING)
 
 
 def as_api_error(error: BaseException) -> ApiError:

@@ -40,7 +40,7 @@ class _FissionTriggers(TriggerService[Reply], Generic[Kind, Reply]):
             {**self._values(request), "name": request.name, "namespace": self.namespace}
         )
         await self._require_function(trigger.function)
-        manifest = trigger.manifest(ownership.new_owner_annotation(ownership.console_holder()))
+        manifest = trigger.manifest(ownership.new_annotation(ownership.console_holder()))
         _store_selector(manifest, request)
         obj = await uninterrupted(self._create_within_quota(self.model.api, manifest))
         self._record_change("create", request.name, trigger.function)

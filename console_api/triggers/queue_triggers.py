@@ -34,7 +34,7 @@ class QueueTriggers(TriggerService[schemas.QueueTrigger]):
     async def create(self, request: schemas.NewQueueTrigger) -> schemas.QueueTrigger:
         spec = QueueSpec.model_validate(request.model_dump())
         wanted = self._manifest(request.name, spec, await self._require_function(spec.function_name))
-        annotate(wanted, ownership.OWNER, ownership.new_owner_annotation(ownership.console_holder()))
+        annotate(wanted, ownership.OWNER, ownership.new_annotation(ownership.console_holder()))
         await self.gateway_tokens.ensure_consumer(self.namespace)
         deployment = await uninterrupted(self._create_deployment_and_secret(request.name, wanted, _keys(request)))
         self._record_change("create", request.name, spec.function_name)

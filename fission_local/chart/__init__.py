@@ -6,11 +6,11 @@ Clients read Fission's settings from these objects, so they have the chart's nam
 import asyncio
 
 from fission_local.chart import components, rbac
-from fission_local.config import SYSTEM_NAMESPACE, Config, Folder, Json
+from fission_local.config import SYSTEM_NAMESPACE, ClusterFolder, Config, Json
 from fission_local.kube import Kube, manifest
 
 
-async def install(kube: Kube, folder: Folder, config: Config) -> None:
+async def install(kube: Kube, folder: ClusterFolder, config: Config) -> None:
     """Creates what is missing, and keeps later edits such as a longer list of watched namespaces."""
     await asyncio.gather(*(kube.ensure(manifest("Namespace", None, name)) for name in (SYSTEM_NAMESPACE, "default")))
     objects: list[Json] = [

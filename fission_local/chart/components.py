@@ -5,7 +5,7 @@ import json
 from secrets import token_hex
 
 from fission_local import pki
-from fission_local.config import NODE_NAME, SYSTEM_NAMESPACE, Config, Folder, Json
+from fission_local.config import NODE_NAME, SYSTEM_NAMESPACE, ClusterFolder, Config, Json
 from fission_local.kube import manifest
 
 MASTER_SECRET = "fission-internal-auth"
@@ -76,7 +76,7 @@ def deployments(config: Config) -> list[Json]:
     return [_deployment(name, config) for name in names]
 
 
-def webhooks(folder: Folder, config: Config) -> list[Json]:
+def webhooks(folder: ClusterFolder, config: Config) -> list[Json]:
     def hook(prefix: str, action: str, kind: str) -> Json:
         creates_only = kind == "environment" and not config.modern
         operations = ["CREATE"] if creates_only else ["CREATE", "UPDATE"]

@@ -44,7 +44,7 @@ class Go(Runtime):
         source = self.image / "server.go"
         build = self._go("env", "GOVERSION", "GOROOT", "GOARCH") + source.read_text()
         folder = tools.cache_dir() / "go-server" / hashlib.sha256(build.encode()).hexdigest()[:16]
-        with tools.once(folder) as needed:
+        with tools.fill_once(folder) as needed:
             if needed:
                 self._go("build", "-o", str(folder / "server"), str(source))
         return folder / "server"

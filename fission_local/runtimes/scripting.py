@@ -40,7 +40,7 @@ class NodeJS(Runtime):
         """The folder in which Express is installed for the server. Functions cannot import from it."""
         lock = (self.image / "package-lock.json").read_bytes()
         folder = tools.cache_dir() / "node-server" / hashlib.sha256(lock).hexdigest()[:16]
-        with tools.once(folder) as needed:
+        with tools.fill_once(folder) as needed:
             if needed:
                 for name in ("package.json", "package-lock.json"):
                     shutil.copy(self.image / name, folder)

@@ -16,7 +16,7 @@ import aiohttp
 from aiohttp import web
 
 from fission_local import pki
-from fission_local.config import LOOPBACK, Folder
+from fission_local.config import LOOPBACK, ClusterFolder
 from fission_local.kube import Kube
 from fission_local.standin.admission import Admission
 from fission_local.standin.buildermgr import BuilderManager, is_main_branch
@@ -95,7 +95,7 @@ async def _start(context: Context) -> None:
     await kubelet.register()
 
 
-async def _run(folder: Folder) -> None:
+async def _run(folder: ClusterFolder) -> None:
     config = folder.load()
     assert config is not None
     stopping = asyncio.Event()
@@ -124,7 +124,7 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
-    asyncio.run(_run(Folder(Path(sys.argv[1]))))
+    asyncio.run(_run(ClusterFolder(Path(sys.argv[1]))))
 
 
 if __name__ == "__main__":

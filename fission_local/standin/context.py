@@ -5,7 +5,7 @@ import asyncio
 import aiohttp
 
 from fission_local.chart.components import MASTER_SECRET, WATCHERS
-from fission_local.config import SYSTEM_NAMESPACE, Config, Folder, Json
+from fission_local.config import SYSTEM_NAMESPACE, ClusterFolder, Config, Json
 from fission_local.kube import Kube
 from fission_local.processes import Processes
 from fission_local.standin.informers import Informer, NamespaceScope, ScopedInformer
@@ -17,7 +17,7 @@ _LAGGING = ("Environment", "Package", "Function", "HTTPTrigger", "TimeTrigger", 
 class Context:
     """The cluster's options, the clients and the informers, which every component is given."""
 
-    def __init__(self, folder: Folder, config: Config, kube: Kube, http: aiohttp.ClientSession) -> None:
+    def __init__(self, folder: ClusterFolder, config: Config, kube: Kube, http: aiohttp.ClientSession) -> None:
         self.folder, self.config, self.kube, self.http = folder, config, kube, http
         self.processes = Processes(folder)
         self.scopes = {component: NamespaceScope() for component in WATCHERS}

@@ -69,7 +69,7 @@ class AppArgs:
     keep_revisions: Input[int] | None = None
     """How many revisions are kept with their variables, the serving one included. Defaults to `3`."""
     source_dir: Input[str | os.PathLike[str]] | None = None
-    """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+    """A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns."""
     code: Input[str] | None = None
     """The text of a single source file."""
     archive: Input[str | os.PathLike[str]] | None = None
@@ -195,7 +195,7 @@ class App(runtime.Resource):
         :param checks: Requests that new code must answer correctly before it gets traffic.
         :param keep_revisions: How many revisions are kept with their variables, the serving one included.
             Defaults to `3`.
-        :param source_dir: A folder of code. Clutter and `.fissionignore` patterns are left out.
+        :param source_dir: A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns.
         :param code: The text of a single source file.
         :param archive: The path of a zip or jar.
         :param timeout: Seconds that a request may take before the router answers 504. Defaults to `60`.
@@ -438,7 +438,7 @@ class App(runtime.Resource):
     @property
     @pulumi.getter(name="sourceDir")
     def source_dir(self) -> Output[str | None]:
-        """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+        """A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns."""
         return self._output("source_dir")
 
     @property

@@ -33,7 +33,7 @@ class PackageArgs:
     Go or has a list of dependencies.
     """
     source_dir: Input[str | os.PathLike[str]] | None = None
-    """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+    """A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns."""
     code: Input[str] | None = None
     """The text of a single source file."""
     archive: Input[str | os.PathLike[str]] | None = None
@@ -95,7 +95,7 @@ class Package(runtime.Resource):
             shell.
         :param build: Whether to build. By default, with a `build_command`, or when the Environment has a
             builder and the code is Go or has a list of dependencies.
-        :param source_dir: A folder of code. Clutter and `.fissionignore` patterns are left out.
+        :param source_dir: A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns.
         :param code: The text of a single source file.
         :param archive: The path of a zip or jar.
         :param name: The object's name. Defaults to the resource's name.
@@ -187,7 +187,7 @@ class Package(runtime.Resource):
     @property
     @pulumi.getter(name="sourceDir")
     def source_dir(self) -> Output[str | None]:
-        """A folder of code. Clutter and `.fissionignore` patterns are left out."""
+        """A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns."""
         return self._output("source_dir")
 
     @property

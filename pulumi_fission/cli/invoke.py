@@ -13,7 +13,7 @@ from pulumi_fission.cli import terminal
 from pulumi_fission.cli.options import ScopeOptions
 from pulumi_fission.cli.target import Scope, Target
 from pulumi_fission.core import invocation
-from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.apps.reader import app_from_record
 from pulumi_fission.core.apps.status import any_route
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import at
@@ -46,7 +46,7 @@ async def _call(target: Target, given: RequestOptions, include: bool, as_json: b
     async with target.connect() as (fission, record):
         routes = None if record.route else await if_permitted(fission.cluster.list(apis.HTTP_TRIGGER, record.namespace))
         record = replace(record, route=any_route(record, routes or []))
-        app = describe(record)
+        app = app_from_record(record)
         if at(record.route, "spec.keepPrefix"):
             app.route = ""
         path = given.path if given.path.startswith(("/", "?")) or not given.path else f"/{given.path}"
@@ -76,7 +76,7 @@ async def _warn_about_dropped_headers(fission: Fission, headers: CIMultiDict[str
     for name in headers:
         if name not in sent and name.lower() != "host":
             terminal.warn(f"The header {name} is not sent: it belongs to the connection with Fission's router.")
-    if "authorization" in sent and await fission.router.check(by_name=True) == "with a bearer token":
+    if "authorization" in sent and (await fission.router.credentials(by_name=True)).token:
         terminal.warn("The header Authorization is not sent: the login of Fission's router uses it.")
 
 

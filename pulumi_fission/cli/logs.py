@@ -14,7 +14,8 @@ import click
 from pulumi_fission.cli import terminal
 from pulumi_fission.cli.options import ScopeOptions
 from pulumi_fission.cli.target import Scope, Target
-from pulumi_fission.core.apps.status import build_log, build_status, last_built
+from pulumi_fission.core.apps.status import build_status, last_built
+from pulumi_fission.core.drivers.builds import build_log
 from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.logs import FunctionLogs, LogLine

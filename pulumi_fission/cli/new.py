@@ -18,7 +18,7 @@ import click
 from pulumi_fission.cli.templates import TEMPLATES, Template
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds import rules
-from pulumi_fission.core.kinds.app import LONGEST_NAME
+from pulumi_fission.core.kinds.app import MAX_NAME_LENGTH
 from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.packaging.file import File
 
@@ -89,7 +89,7 @@ def name_from_folder(folder: Path) -> str:
         return name
     # Keeps apart two folders whose names differ only in what was dropped.
     suffix = hashlib.sha256(os.fsencode(given)).hexdigest()[:6]
-    return f"{name[: LONGEST_NAME - len(suffix) - 1].rstrip('-') or 'app'}-{suffix}"
+    return f"{name[: MAX_NAME_LENGTH - len(suffix) - 1].rstrip('-') or 'app'}-{suffix}"
 
 
 def validate_name(name: str) -> str:
@@ -102,7 +102,7 @@ def _name_problem(name: str) -> str | None:
     if name == "pulumi":
         return "Pulumi keeps the project name 'pulumi' for itself"
     try:
-        rules.route_path(f"/{rules.dns_label(LONGEST_NAME)(name)}")
+        rules.route_path(f"/{rules.dns_label(MAX_NAME_LENGTH)(name)}")
     except ValueError as error:
         return str(error)
     return None

@@ -64,7 +64,7 @@ def _as_json(report: Report, dry_run: bool) -> Json:
     return {
         "dry_run": dry_run,
         "unused": [asdict(archive) for archive in report.unused],
-        "spared": [asdict(archive) | {"reason": reason} for archive, reason in report.spared.items()],
+        "spared": [asdict(archive) | {"reason": reason} for archive, reason in report.kept.items()],
         "failed": [asdict(archive) | {"reason": reason} for archive, reason in report.failed.items()],
         "notes": report.notes,
     }
@@ -73,7 +73,7 @@ def _as_json(report: Report, dry_run: bool) -> Json:
 def _as_text(report: Report, dry_run: bool) -> str:
     verb, count = "Would delete" if dry_run else "Deleted", terminal.quantity(len(report.unused), "archive")
     lines = [f"{verb} {archive.store} {archive.key}" for archive in report.unused]
-    lines += [f"Spared {archive.store} {archive.key}: {reason}." for archive, reason in report.spared.items()]
+    lines += [f"Spared {archive.store} {archive.key}: {reason}." for archive, reason in report.kept.items()]
     lines += [f"Not deleted {archive.store} {archive.key}" for archive in report.failed]
     lines += [*dict.fromkeys(report.failed.values()), *report.notes, f"{verb} {count}."]
     return "\n".join(lines)

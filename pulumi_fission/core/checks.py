@@ -52,7 +52,7 @@ def check(
     return resource, problems
 
 
-def kept_problems(kind: type[Resource], inputs: Values) -> list[Problem]:
+def tolerated_problems(kind: type[Resource], inputs: Values) -> list[Problem]:
     """The problems that are tolerated in an existing object, but would be refused in a new one."""
     always_refused = check(kind, inputs, existing=inputs)[1]
     return [problem for problem in check(kind, inputs)[1] if problem not in always_refused]
@@ -68,7 +68,7 @@ def derive(resource: Resource) -> list[Problem]:
     return []
 
 
-def checked(kind: type[R], inputs: Values, base: Values | None = None) -> R:
+def check_or_raise(kind: type[R], inputs: Values, base: Values | None = None) -> R:
     """Like `check`, but raises InvalidInput if there are problems. The Derived fields are not filled in."""
     resource, problems = check(kind, inputs, base)
     if problems:

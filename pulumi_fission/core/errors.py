@@ -41,6 +41,10 @@ class FissionError(Exception):
             self._after.append(f"{introduction and ' '}{introduction}\n{text}")
         return self
 
+    def about(self, subject: str) -> Self:
+        """Name the object that the user asked about, unless the message starts with it already."""
+        return self if self.subject == subject else self.start_with(f"{subject}:")
+
     def start_with(self, words: str) -> Self:
         self._before = f"{words} {self._before}"
         return self

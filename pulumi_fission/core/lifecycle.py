@@ -78,7 +78,7 @@ class Lifecycle:
                 "Give it source_dir, code or archive, or spell out its name and namespace."
             )
         # Pulumi deletes a replaced resource's dependents before it checks them as new.
-        if deletes_first and (refused := checks.kept_problems(kind, new_inputs)):
+        if deletes_first and (refused := checks.tolerated_problems(kind, new_inputs)):
             listed = "; ".join(str(problem).rstrip(".") for problem in refused)
             raise InvalidInput(f"{old.title} would be deleted, but could not be made again ({listed}).")
         return changes

@@ -14,7 +14,7 @@ class NextStep(Enum):
     FIX_ARGUMENTS = "Fix that and deploy again."
     FINISH = "Deploy it again to finish."
     ALLOW_MORE_TIME = "Deploy it again, and allow more time."
-    RENAME_OR_ADOPT = "Choose another name."
+    RENAME_OR_ADOPT = "Choose another name, or adopt it."
     KEEP_BY_ALIAS = "Another resource of the same owner has that name."
     FORGET = "Stop managing it, or adopt it again."
     REPLACE = "Undo that change, or delete it and deploy it again."

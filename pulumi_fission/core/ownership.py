@@ -14,7 +14,7 @@ OWNER = f"{KEY_PREFIX}owner"
 CONSOLE = "console:"
 
 
-def new_owner_annotation(holder: str) -> str:
+def new_annotation(holder: str) -> str:
     return f"{holder}#{secrets.token_hex(4)}"
 
 
@@ -23,7 +23,7 @@ def console_holder() -> str:
     return f"{CONSOLE}{secrets.token_hex(8)}"
 
 
-def owner_annotation_of(obj: Json) -> str | None:
+def annotation_of(obj: Json) -> str | None:
     return annotations_of(obj).get(OWNER) or None
 
 
@@ -32,7 +32,7 @@ def holder_in(annotation: str | None) -> str | None:
 
 
 def holder_of(obj: Json) -> str | None:
-    return holder_in(owner_annotation_of(obj))
+    return holder_in(annotation_of(obj))
 
 
 def owned_by_pulumi(obj: Json) -> bool:

@@ -23,7 +23,7 @@ serves nothing beneath a route either, so this path matches every request that t
 _MAY_MATCH_A_SLASH = re.compile(r":.*(\.|\[\^|\\[SWD]).*\}")
 
 
-def server_obeys(language: str | None, methods: Collection[str]) -> bool:
+def server_respecializes(language: str | None, methods: Collection[str]) -> bool:
     """Whether the language's server accepts a second specialize call by one of the methods. Ruby's accepts any."""
     return language == "ruby" or (language in ("python", "php") and "POST" in methods)
 

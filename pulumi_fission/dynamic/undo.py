@@ -38,11 +38,11 @@ async def _undo(lifecycle: Lifecycle, resource: Resource, before: Json | None, o
     if live is None or ownership.holder_of(live) != op.owner:
         return None
     if before is None or before["metadata"]["uid"] != live["metadata"]["uid"]:
-        state = {"uid": live["metadata"]["uid"], "owner": ownership.owner_annotation_of(live)}
+        state = {"uid": live["metadata"]["uid"], "owner": ownership.annotation_of(live)}
         await lifecycle.delete(type(resource), resource.id, state, op)
         return f"{resource.title} was removed again."
-    owner = ownership.owner_annotation_of(before)
-    if owner is None or owner == ownership.owner_annotation_of(live):
+    owner = ownership.annotation_of(before)
+    if owner is None or owner == ownership.annotation_of(live):
         return None
     # As after `pulumi up --replace`: the state keeps the earlier claim, and a delete skips an object with another.
     await _set_owner(lifecycle, resource, owner)

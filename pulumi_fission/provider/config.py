@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from google.protobuf.struct_pb2 import Struct
 from pydantic import ValidationError
 
-from pulumi_fission.core.cluster import consent
+from pulumi_fission.core.cluster import allowed_clusters
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import UNKNOWN
@@ -54,15 +54,15 @@ def settings_of(config: Struct) -> tuple[Settings, Secrets]:
     return settings, secrets
 
 
-async def require_consent(config: Struct) -> None:
-    """Under `pulumi-fission dev`, stop before any resource of a provider whose cluster has not been agreed to."""
+async def require_allowed_cluster(config: Struct) -> None:
+    """Under `pulumi-fission dev`, stop before any resource of a provider whose cluster is not allowed."""
     values = decode(config, SETTINGS, Secrets())
-    if consent.agreed() is None or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
+    if allowed_clusters.listed() is None or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
         return
     try:
         async with Fission(Settings(kubeconfig=values.get("kubeconfig"), context=values.get("context"))) as fission:
             await fission.cluster.server()
-    except consent.NotAgreed:
+    except allowed_clusters.ClusterNotAllowed:
         raise
     except FissionError:
         pass  # The first call that needs the cluster says what is wrong.

@@ -12,7 +12,7 @@ from pulumi_fission.core.drivers.pulumi_run import PulumiRun, current_run, may_b
 from pulumi_fission.core.errors import FissionError, Incomplete
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import Lifecycle
-from pulumi_fission.provider.config import ConfigDiffer, check_config, require_consent, settings_of
+from pulumi_fission.provider.config import ConfigDiffer, check_config, require_allowed_cluster, settings_of
 from pulumi_fission.provider.engine import Context, Engine, explain, fail
 from pulumi_fission.provider.protocol import plugin_pb2, provider_pb2, provider_pb2_grpc
 from pulumi_fission.provider.resources import Call, ResourceCalls
@@ -100,7 +100,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         self._has_checked_config = True
         response = check_config(request)
         if not response.failures:
-            await require_consent(request.news)
+            await require_allowed_cluster(request.news)
         return response
 
     async def _configure(self, request: provider_pb2.ConfigureRequest, call: Call) -> provider_pb2.ConfigureResponse:

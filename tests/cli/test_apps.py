@@ -191,7 +191,7 @@ def test_a_rollback_follows_the_rules_of_the_console_and_is_verified(cluster, na
     name, parts, mark = (
         f"{namespace}/fn",
         contents(cluster, namespace),
-        ownership.owner_annotation_of(cluster.get("Function", namespace, "fn")),
+        ownership.annotation_of(cluster.get("Function", namespace, "fn")),
     )
     refused = shell.run("rollback", name, "--to", 1, exit_code=1).stderr
     assert "No module named 'gone'" in refused and "Revision 4 is still serving" in refused and "again" not in refused
@@ -204,7 +204,7 @@ def test_a_rollback_follows_the_rules_of_the_console_and_is_verified(cluster, na
         (n, n == 3) for n in (4, 3, 2, 1)
     ]
     assert "nothing has changed" in shell.run("rollback", name, "--to", 3).stdout
-    assert (contents(cluster, namespace), ownership.owner_annotation_of(cluster.get("Function", namespace, "fn"))) == (
+    assert (contents(cluster, namespace), ownership.annotation_of(cluster.get("Function", namespace, "fn"))) == (
         parts,
         mark,
     )

@@ -8,7 +8,7 @@ from pulumi_fission.cli.dev.code import read_code
 from pulumi_fission.cli.dev.logs import is_server_noise
 from pulumi_fission.cli.dev.program import Program
 from pulumi_fission.cli.stack import Project, StackResource
-from pulumi_fission.core.cluster import Cluster, consent
+from pulumi_fission.core.cluster import Cluster, allowed_clusters
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.provider.secrecy import Secrets
@@ -106,9 +106,9 @@ def test_a_save_during_a_run_calls_for_another_unless_every_run_writes_it(tmp_pa
 async def test_its_own_client_does_not_follow_the_kubeconfig_to_another_cluster(monkeypatch):
     monkeypatch.setenv("PULUMI_FISSION_AGREED_CLUSTERS", "https://127.0.0.1:1")
     assert await Cluster(json.dumps(kubeconfig())).server() == "https://127.0.0.1:1"
-    with pytest.raises(consent.NotAgreed) as refusal:
+    with pytest.raises(allowed_clusters.ClusterNotAllowed) as refusal:
         await Cluster(json.dumps(kubeconfig(server="https://127.0.0.1:2"))).server()
-    assert consent.refused_in(f"error: {refusal.value}") == ["https://127.0.0.1:2"]
+    assert allowed_clusters.refused_in(f"error: {refusal.value}") == ["https://127.0.0.1:2"]
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ async def test_an_upload_that_is_named_in_time_and_a_possible_build_output_are_s
         report = await Pruner(fission, namespace).survey(0, deploy)
     cluster.delete("Package", namespace, "late")
     assert report.unused == []
-    assert {archive.key: reason for archive, reason in report.spared.items()} == {
+    assert {archive.key: reason for archive, reason in report.kept.items()} == {
         key_of(output): f"Package {namespace}/late is being built"
     }
 

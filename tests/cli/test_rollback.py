@@ -3,7 +3,7 @@
 import httpx
 
 from pulumi_fission.cli.comparison import PLAIN_UP_NOTE
-from pulumi_fission.core.ownership import owner_annotation_of
+from pulumi_fission.core.ownership import annotation_of
 from tests.cli.commands import Shell
 from tests.core.deploying import contents
 from tests.provider.stacks import Stack
@@ -32,7 +32,7 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     stack.env["WORD"] = "second-word"
     stack.write(files=source("v2")).up()
     shell = Shell(stack.dir / "src", stack.env)
-    parts, mark = contents(cluster, namespace), owner_annotation_of(cluster.get("Function", namespace, "shop"))
+    parts, mark = contents(cluster, namespace), annotation_of(cluster.get("Function", namespace, "shop"))
 
     refused = shell.run("rollback", "shop", "--stack", "dev", exit_code=1).stderr
     assert "check 1" in refused and "--skip-checks" in refused and "-word" not in refused
@@ -41,7 +41,7 @@ def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     done = shell.json("rollback", "shop", "--stack", "dev", "--skip-checks")
     assert done["next_up"] == ["The stack still has revision 2.", PLAIN_UP_NOTE, refresh]
     assert answer() == "v1 first-word"
-    assert (contents(cluster, namespace), owner_annotation_of(cluster.get("Function", namespace, "shop"))) == (
+    assert (contents(cluster, namespace), annotation_of(cluster.get("Function", namespace, "shop"))) == (
         parts,
         mark,
     )

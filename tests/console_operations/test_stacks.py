@@ -35,7 +35,7 @@ CONFIG = {
 def resources():
     # Apart from the project's environment, where Pulumi would want its plugin for every program.
     sdk = tools.cache_dir() / "python" / "pulumi-kubernetes-4.34.2"
-    with tools.once(sdk) as needed:
+    with tools.fill_once(sdk) as needed:
         if needed:
             install = ["uv", "pip", "install", "-q", "--no-deps", "--python", sys.executable, "--target", sdk]
             subprocess.run(

@@ -65,7 +65,7 @@ async def test_adopting_again_outlives_the_delete_of_the_first_adoption(cluster,
     again = await Lifecycle(fission).adopt(kinds.Package, first.id, first.operation())
     await first.destroy(fission)
     assert again.warnings == []
-    assert ownership.owner_annotation_of(cluster.get("Package", namespace, "code")) == again.state["owner"]
+    assert ownership.annotation_of(cluster.get("Package", namespace, "code")) == again.state["owner"]
 
 
 async def test_an_object_that_somebody_made_again_is_left_alone(cluster, namespace, fission):

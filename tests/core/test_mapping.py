@@ -94,7 +94,7 @@ def through_go(value):
 @given(RESOURCES)
 def test_what_was_written_reads_back_with_no_drift(case):
     kind, values = case
-    resource = checks.checked(kind, values)
+    resource = checks.check_or_raise(kind, values)
     stored = resource.manifest("mark#1")
     stored["spec"] = through_go(stored["spec"])
     stored["metadata"]["labels"]["added-by"] = "somebody"
@@ -105,9 +105,9 @@ def test_what_was_written_reads_back_with_no_drift(case):
 @given(RESOURCES)
 def test_an_import_gives_arguments_that_make_the_same_object(case):
     kind, values = case
-    stored = checks.checked(kind, values).manifest("mark#1")
+    stored = checks.check_or_raise(kind, values).manifest("mark#1")
     seen = kind.observe(copy.deepcopy(stored))
-    again = checks.checked(kind, seen.arguments())
+    again = checks.check_or_raise(kind, seen.arguments())
     assert again.changes_from(seen) == []
     assert documents.equivalent(again.full_spec(), stored["spec"])
 
@@ -121,7 +121,9 @@ def test_carrying_changes_gives_the_new_document_and_keeps_foreign_keys(before, 
 
 
 def test_real_drift_is_named_by_property():
-    function = checks.checked(kinds.Function, {"name": "f", "namespace": "n", "environment": "e", "package": "p"})
+    function = checks.check_or_raise(
+        kinds.Function, {"name": "f", "namespace": "n", "environment": "e", "package": "p"}
+    )
     stored = function.manifest("mark#1")
     stored["spec"] |= {"functionTimeout": 5, "resources": {"limits": {"cpu": "1"}}}
     stored["spec"]["package"]["packageref"]["resourceversion"] = "77"
@@ -154,7 +156,7 @@ def test_real_drift_is_named_by_property():
 )
 def test_bad_arguments_are_named(kind, values, complaint):
     with pytest.raises(InvalidInput, match=complaint):
-        checks.checked(kind, {"name": "x", "namespace": "default"} | values)
+        checks.check_or_raise(kind, {"name": "x", "namespace": "default"} | values)
 
 
 def test_an_invalid_value_may_stay_where_it_is_but_not_be_given():
@@ -183,7 +185,7 @@ def test_an_invalid_value_may_stay_where_it_is_but_not_be_given():
 @given(RESOURCES)
 def test_any_text_or_number_that_an_object_holds_can_be_checked(case):
     kind, values = case
-    valid = checks.checked(kind, values).arguments()
+    valid = checks.check_or_raise(kind, values).arguments()
     for name, value in valid.items():
         if type(value) in (str, int):
             odd = valid | {name: "Odd. Text" if isinstance(value, str) else -1}
@@ -200,7 +202,7 @@ def test_any_argument_may_be_unknown(kind):
 
 def test_a_zero_that_fission_turns_into_the_default_is_no_drift():
     values = {"name": "f", "namespace": "n", "environment": "e", "package": "p"}
-    function = checks.checked(kinds.Function, values | {"concurrency": 0, "requests_per_pod": 0})
+    function = checks.check_or_raise(kinds.Function, values | {"concurrency": 0, "requests_per_pod": 0})
     stored = function.manifest("mark#1")
     stored["spec"] |= {"concurrency": 500, "requestsPerPod": 1}
     assert function.changes_from(kinds.Function.observe(stored, function)) == []
@@ -221,7 +223,7 @@ def test_a_zero_that_fission_turns_into_the_default_is_no_drift():
 def test_a_zero_that_a_pod_needs_spelled_out_is_imported_and_its_loss_is_drift(pod_spec):
     bare = {"containers": [{"name": "e"}]}
     values = {"name": "e", "namespace": "n", "image": "x", "runtime_pod_spec": bare | pod_spec}
-    environment = checks.checked(kinds.Environment, values)
+    environment = checks.check_or_raise(kinds.Environment, values)
     stored = environment.manifest("mark#1")
     assert kinds.Environment.observe(stored).runtime_pod_spec == bare | pod_spec
     stored["spec"]["runtime"]["podspec"] = bare
@@ -232,7 +234,10 @@ def test_a_zero_that_a_pod_needs_spelled_out_is_imported_and_its_loss_is_drift(p
 def test_scaling_down_at_once_is_imported():
     behavior = {"scaleDown": {"stabilizationWindowSeconds": 0}}
     values = {"name": "f", "namespace": "n", "image": "x", "hpa_behavior": behavior}
-    assert kinds.Function.observe(checks.checked(kinds.Function, values).manifest("mark#1")).hpa_behavior == behavior
+    assert (
+        kinds.Function.observe(checks.check_or_raise(kinds.Function, values).manifest("mark#1")).hpa_behavior
+        == behavior
+    )
 
 
 def test_changing_an_imported_keda_trigger_fills_in_its_scaling():

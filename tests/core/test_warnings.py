@@ -91,7 +91,7 @@ QUIET = [
 
 
 def warnings_of(kind, arguments):
-    return list(checks.checked(kind, {"name": "x", "namespace": "ns"} | LEAST[kind] | arguments).warnings())
+    return list(checks.check_or_raise(kind, {"name": "x", "namespace": "ns"} | LEAST[kind] | arguments).warnings())
 
 
 @pytest.mark.parametrize(("kind", "arguments", "expected"), WARNED)
@@ -106,7 +106,7 @@ def test_what_has_an_effect_or_may_have_gets_no_warning(kind, arguments):
 
 
 def test_an_app_has_the_warnings_that_it_shares_with_a_function():
-    app = checks.checked(App, {"name": "x", "namespace": "ns", "language": "python", "min_scale": 1} | MEMORY)
+    app = checks.check_or_raise(App, {"name": "x", "namespace": "ns", "language": "python", "min_scale": 1} | MEMORY)
     assert [warning.split()[2] for warning in Runnable.warnings(app)] == ["min_scale", "resources"]
 
 

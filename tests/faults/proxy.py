@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 from fission_local.pki import client_context
 from tests.core.deploying import connect
 
@@ -38,7 +38,7 @@ class Proxy:
 
     def __init__(self, cluster, session, fault):
         self.cluster, self.fault, self.calls = cluster, fault, []
-        self._session, self._tls = session, client_context(Folder(cluster.dir))
+        self._session, self._tls = session, client_context(ClusterFolder(cluster.dir))
         self.url = ""
 
     def kubeconfig(self, user=None):

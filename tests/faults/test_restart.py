@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import httpx
 import pytest
 
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 from fission_local.processes import Processes
 from tests.console.harness import running_console
 from tests.console.samples import create, leftovers, ok, says, serves, zipped
@@ -33,10 +33,10 @@ def cluster(tmp_path_factory):
 
 
 def restart_api_server(cluster, meanwhile):
-    processes = Processes(Folder(cluster.dir))
+    processes = Processes(ClusterFolder(cluster.dir))
     server = processes.find("kube-apiserver")
     argv, env = server.cmdline(), server.environ()
-    processes.stop("kube-apiserver", patience=0)
+    processes.stop("kube-apiserver", grace=0)
     try:
         meanwhile()
     finally:

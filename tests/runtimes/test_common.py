@@ -98,13 +98,13 @@ def test_an_unusable_cache_is_named(tmp_path, monkeypatch):
 
 def test_one_caller_fills_a_folder_and_a_failed_attempt_leaves_nothing(tmp_path):
     folder, barrier = tmp_path / "tool", threading.Barrier(8)
-    with pytest.raises(RuntimeError), tools.once(folder):
+    with pytest.raises(RuntimeError), tools.fill_once(folder):
         (folder / "half").touch()
         raise RuntimeError
 
     def use(_):
         barrier.wait(60)
-        with tools.once(folder) as needed:
+        with tools.fill_once(folder) as needed:
             if needed:
                 (folder / "whole").touch()
         assert [file.name for file in folder.glob("[!.]*")] == ["whole"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from fission_local.cluster import down, environment
-from fission_local.config import Folder
+from fission_local.config import ClusterFolder
 from fission_local.pki import client_context
 from tests.support.tenancy import onboard
 from tests.support.waiting import eventually
@@ -43,7 +43,7 @@ def fission_local(*args, check=True, env=None):
 class LocalCluster:
     def __init__(self, directory):
         self.dir = Path(directory)
-        self._folder = Folder(self.dir.resolve())
+        self._folder = ClusterFolder(self.dir.resolve())
         self.env = environment(self._folder)
         self.config = self._folder.load()
         self.kubeconfig = Path(self.env["KUBECONFIG"])

@@ -17,7 +17,7 @@ from pulumi_fission.cli.dev.screen import AppView, Screen
 from pulumi_fission.cli.dev.watcher import Subscription, Watcher
 from pulumi_fission.cli.stack import Project, PulumiFailed, StackResource
 from pulumi_fission.core.apps.record import AppRecord
-from pulumi_fission.core.cluster import apis, consent
+from pulumi_fission.core.cluster import allowed_clusters, apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
@@ -138,7 +138,7 @@ class Session:
             self._screen.print_line(f"pulumi up took {time.monotonic() - began:.1f} s.", style="green")
         except RunFailed as failure:
             self._has_up_failed = True
-            is_other_cluster = consent.refused_in(failure.output)
+            is_other_cluster = allowed_clusters.refused_in(failure.output)
             advice = "To use that cluster, start `dev` again." if is_other_cluster else "Save the program to try again."
             self._screen.print_line(f"{failure} {advice}", style="red")
         await self._read_stack()

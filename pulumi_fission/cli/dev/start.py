@@ -16,7 +16,7 @@ from pulumi_fission.cli.dev.program import Program
 from pulumi_fission.cli.dev.screen import Screen
 from pulumi_fission.cli.dev.session import STOP_SIGNALS, Session
 from pulumi_fission.cli.stack import Project, PulumiFailed, Stack
-from pulumi_fission.core.cluster import consent
+from pulumi_fission.core.cluster import allowed_clusters
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
@@ -92,12 +92,12 @@ def _deploy_first(program: Program, engine: Engine, screen: Screen, servers: lis
         for server in servers:
             if confirm and not _is_loopback(server):
                 _confirm_cluster(server)
-        consent.agree_to(servers)
+        allowed_clusters.allow(servers)
         try:
             with program.deploying():
                 return engine.up()
         except RunFailed as failure:
-            if not (servers := consent.refused_in(failure.output)):
+            if not (servers := allowed_clusters.refused_in(failure.output)):
                 raise PulumiFailed(f"{failure} Fix what it says, and run `pulumi-fission dev` again.") from None
         for server in servers:
             screen.print_line(f"Cluster: {server}, named by the program")
@@ -115,4 +115,6 @@ def _confirm_cluster(server: str) -> None:
     with suppress(click.Abort):  # Nobody is there to answer.
         if click.confirm(f"{server} is not on this machine. Deploy to it at every save?", err=True):
             return
-    raise consent.NotAgreed(f"Nothing was changed at {server}. To deploy there without being asked, use --yes.")
+    raise allowed_clusters.ClusterNotAllowed(
+        f"Nothing was changed at {server}. To deploy there without being asked, use --yes."
+    )

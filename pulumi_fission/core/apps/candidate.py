@@ -113,7 +113,7 @@ class CandidateBuilder:
             fits = (revision.adapter_version, revision.route) == (adapter, route_with_variables(app))
             if code and is_earlier and fits and self._has_same_inputs(revision, code):
                 package = await self._context.reader.package(self._record, revision)
-                is_intact = package and revision.archive == builds.identity(builds.supplied(package))
+                is_intact = package and revision.archive == builds.identity(builds.given_archive(package))
                 if package and is_intact and await self._can_serve(revision, package):
                     return revision, package
         return None
@@ -157,8 +157,8 @@ class CandidateBuilder:
         app, current = self._app, self._record.current
         version, route = current.adapter_version, route_with_variables(app)
         return version > 0 and (
-            (app.needs_specialize_shut and version < specialize.FIRST_SAFE_ADAPTER)
-            or app.outgrows(version)
+            (app.must_block_specialize and version < specialize.FIRST_SAFE_ADAPTER)
+            or app.needs_newer_adapter(version)
             or (has_new_variables and version < packaging.FIRST_PROBE_ADAPTER)
             or bool(route and route not in (self._old.route, current.route))  # Its variables have other names.
         )
@@ -176,7 +176,7 @@ class CandidateBuilder:
         """
         current, function = self._record.current, self._record.function
         return (
-            current.archive == builds.identity(builds.supplied(package))
+            current.archive == builds.identity(builds.given_archive(package))
             and current.handler == (at(function, "spec.package.functionName") or "")
             and current.environment == at(function, "spec.environment.name")
         )

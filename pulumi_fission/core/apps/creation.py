@@ -37,7 +37,7 @@ class Creation(Transaction):
         self._context = context
         self._cluster = context.fission.cluster
         self._code = code
-        self._owner = ownership.new_owner_annotation(op.owner)
+        self._owner = ownership.new_annotation(op.owner)
 
     async def run(self) -> AppRecord:
         await self.apply()

@@ -7,7 +7,7 @@ from pulumi_fission.core import go_console, ownership, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import shared_name
 from pulumi_fission.core.apps.parts import AppCode, route_of
-from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.apps.reader import app_from_record
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.service import Apps, usable_entrypoint
 from pulumi_fission.core.apps.transaction import try_each
@@ -37,7 +37,7 @@ from pulumi_fission.core.errors import (
 )
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.kinds.code import MOST_INLINE_BYTES, Source
+from pulumi_fission.core.kinds.code import MAX_INLINE_BYTES, Source
 from pulumi_fission.core.metadata import labels_of
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
@@ -63,16 +63,16 @@ class AppDriver(Driver[App]):
         if record is None:
             return await self._state(resource, await self._apps.make(resource, code, op), op)
         # An earlier run made it, and was stopped before it could say so.
-        seen = describe(record)
+        seen = app_from_record(record)
         seen.labels = seen.annotations = seen.spec_overrides = None
-        update = self._apps.change(record, seen, resource, op, mark=ownership.new_owner_annotation(op.owner))
+        update = self._apps.change(record, seen, resource, op, mark=ownership.new_annotation(op.owner))
         try:
             return await self._state(resource, await update.run(code, resumes=True), op)
         except Incomplete:
             raise
         except FissionError as error:  # Pulumi must know of it, or a destroy would leave it behind.
             state = resource.model_copy(
-                update={"owner": ownership.owner_annotation_of(record.function), "source_digest": None}
+                update={"owner": ownership.annotation_of(record.function), "source_digest": None}
             )
             raise Incomplete("", resource.id, state.values()).copy_message(error) from error
 
@@ -86,7 +86,7 @@ class AppDriver(Driver[App]):
             old = seen.model_copy(update={"language": old.language, "entrypoint": old.entrypoint})
         warn_if_selector_changes(record.function, old, new, op)
         if ownership.holder_of(record.function) is None:
-            await self._set_owner(record, old.owner or ownership.new_owner_annotation(op.owner))
+            await self._set_owner(record, old.owner or ownership.new_annotation(op.owner))
             record = await self._apps.get(new.namespace, new.name)
         if old.env_secret and old.env_secret != new.env_secret:
             await self._pass_secret_to_other_app(record)
@@ -163,7 +163,7 @@ class AppDriver(Driver[App]):
             if other_app.secret == record.secret and other_app.name != record.name and other_app.phase != "deleting":
                 change = {
                     "labels": {APP: other_app.name},
-                    "annotations": {ownership.OWNER: ownership.owner_annotation_of(other_app.function)},
+                    "annotations": {ownership.OWNER: ownership.annotation_of(other_app.function)},
                 }
                 await cluster.patch(apis.SECRET, namespace, record.secret, {"metadata": change})
                 return
@@ -179,7 +179,7 @@ class AppDriver(Driver[App]):
             op.warn(f"{app.title} is deployed, but its url could not be read; {step} {error}")
         outputs = {
             "uid": record.function["metadata"]["uid"],
-            "owner": ownership.owner_annotation_of(record.function),
+            "owner": ownership.annotation_of(record.function),
             "url": url,
             "revision": str(revision.number),
             "package_name": revision.package,
@@ -195,17 +195,17 @@ class AppDriver(Driver[App]):
         route = route_of(app)
         if route is None or record.current.adapter_version or app.language == "php":
             return []
-        if app.needs_specialize_shut:
+        if app.must_block_specialize:
             return [app.specialize_warning()]
         return [app.specialize_warning("Ruby")] if await ruby_routes.is_open_without_post(self._fission, route) else []
 
     async def _observe(self, record: AppRecord, old: App | None) -> ReadResult[App]:
         if not record.current.package:
             raise InvalidInput(f"{record.title} runs no Package. Import it as fission:index:Function.")
-        seen = ReadResult(describe(record, old))
+        seen = ReadResult(app_from_record(record, old))
         app, package = seen.resource, await self._apps.package(record)
         app.url = await url_of(self._fission, record.route)
-        archive_id = builds.identity(builds.supplied(package)) if package else None
+        archive_id = builds.identity(builds.given_archive(package)) if package else None
         if old is not None and archive_id is not None and archive_id == old.archive_digest:
             app.take_code_of(old)
             if record.current.digest is None:
@@ -236,7 +236,7 @@ class AppDriver(Driver[App]):
             source = await self._apps.source(record, package=package)
         except (InvalidInput, NotFound, StorageError, Unreachable) as error:
             seen.warnings.append(f"{record.title}: its code could not be read. {error}")
-            app.source_digest = builds.identity(builds.supplied(package)) if package else None
+            app.source_digest = builds.identity(builds.given_archive(package)) if package else None
             return
         await asyncio.to_thread(_describe_code, app, source)
 
@@ -256,7 +256,7 @@ def _describe_code(app: App, source: Source) -> None:
             app.application = language.spell(entry) if entry.is_application else None
     if source.tree is None:
         app.code = (source.text() or (None, None))[1]
-    elif app.language and source.tree.size <= MOST_INLINE_BYTES:
+    elif app.language and source.tree.size <= MAX_INLINE_BYTES:
         app.code, app.deps = packaging.language(app.language).code_of(source.tree) or (None, None)
 
 

@@ -95,11 +95,11 @@ class ExclusiveNamespaceRules(SharedNamespaceRules):
         stored.set_label(manifest, PHASE, "creating")
 
     async def end_create(self, function: Json, package: Json) -> Json:
-        cluster, record, owner = self._fission.cluster, AppRecord(function), ownership.owner_annotation_of(function)
+        cluster, record, owner = self._fission.cluster, AppRecord(function), ownership.annotation_of(function)
         deleted = Conflict(f"{record.title} was deleted while it was being created. Create it again.")
 
         def finish(obj: Json) -> None:
-            if ownership.owner_annotation_of(obj) != owner or AppRecord(obj).phase == "deleting":
+            if ownership.annotation_of(obj) != owner or AppRecord(obj).phase == "deleting":
                 raise deleted
             stored.set_label(obj, PHASE, None)
 

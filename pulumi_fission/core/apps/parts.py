@@ -20,7 +20,7 @@ from pulumi_fission.core.errors import AlreadyExists, InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, HTTPTrigger, TimeTrigger
 from pulumi_fission.core.kinds.code import Source
-from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
+from pulumi_fission.core.kinds.route_exposure import ROUTE_FIELDS
 from pulumi_fission.core.metadata import annotate
 from pulumi_fission.core.operation import Operation
 
@@ -130,7 +130,7 @@ class PartFactory:
         if content.builds:
             await self.keep_environment(app.namespace, revision, True)
         package = await self.builds.insert(app.title, manifest, content, op)
-        return replace(revision, archive=builds.identity(builds.supplied(package))), package
+        return replace(revision, archive=builds.identity(builds.given_archive(package))), package
 
     async def create_secret(self, app: App, name: str, owner: str, revision: Revision | None = None) -> Json:
         """With a `revision` that reuses a Package, the Secret also tells its adapter the number."""

@@ -18,7 +18,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, HTTPTrigger
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.kinds.http_trigger import same_methods
-from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
+from pulumi_fission.core.kinds.route_exposure import ROUTE_FIELDS
 from pulumi_fission.core.kinds.rules import timestamp
 from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.packaging import Archive
@@ -101,7 +101,7 @@ class AppReader:
                 f"its Package {revision.package or '(none)'} is gone. Deploy its code again.", subject=record.title
             )
         language = revision.language if revision.digest else record.image_language
-        archive = await self.fission.archives.get(builds.supplied(package), record.namespace)
+        archive = await self.fission.archives.get(builds.given_archive(package), record.namespace)
         return await asyncio.to_thread(_unpacked, archive, language)
 
     async def variables(self, record: AppRecord) -> dict[str, str]:
@@ -118,7 +118,7 @@ def variables_in(secret: Json | None) -> dict[str, str]:
     }
 
 
-def describe(record: AppRecord, old: App | None = None) -> App:
+def app_from_record(record: AppRecord, old: App | None = None) -> App:
     """The App's arguments, apart from its code and its variables' values."""
     function, revision = copy.deepcopy(record.function), record.current
     stored.mount_variables(function, None, has_adapter=True)

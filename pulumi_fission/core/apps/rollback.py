@@ -3,7 +3,7 @@
 from pulumi_fission.core import ownership, specialize
 from pulumi_fission.core.apps.parts import route_with_variables
 from pulumi_fission.core.apps.policy import Policy
-from pulumi_fission.core.apps.reader import describe
+from pulumi_fission.core.apps.reader import app_from_record
 from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.apps.service import Apps
 from pulumi_fission.core.cluster import apis
@@ -52,10 +52,10 @@ async def roll_back(fission: Fission, record: AppRecord, revision: Revision, op:
 
 async def _require_compatible(fission: Fission, record: AppRecord, revision: Revision, op: Operation) -> None:
     """Refuse a revision that is unsafe or incomplete with the App's present triggers, which do not change."""
-    app, named = describe(record), f"{record.title}: revision {revision.number}"
+    app, named = app_from_record(record), f"{record.title}: revision {revision.number}"
     app.language = revision.language or app.language
     was_safe = record.current.adapter_version >= specialize.FIRST_SAFE_ADAPTER
-    if app.needs_specialize_shut and was_safe and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
+    if app.must_block_specialize and was_safe and revision.adapter_version < specialize.FIRST_SAFE_ADAPTER:
         error = Conflict(f"{named} would let any caller of {app.route} load other code into its pods.")
         raise error.suggest(NextStep.DEPLOY_OLD_CODE)
     if revision.secret:

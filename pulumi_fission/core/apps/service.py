@@ -11,7 +11,7 @@ from pulumi_fission.core.apps.environments import SharedEnvironments
 from pulumi_fission.core.apps.namespace_rules import namespace_rules
 from pulumi_fission.core.apps.parts import AppCode, PartFactory
 from pulumi_fission.core.apps.policy import Policy
-from pulumi_fission.core.apps.reader import AppReader, describe
+from pulumi_fission.core.apps.reader import AppReader, app_from_record
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
 from pulumi_fission.core.apps.sweep import Sweep, SweepResult
@@ -23,7 +23,7 @@ from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.errors import InvalidInput, InvalidSyntax, Stale
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.kinds.routed import URL_FIELDS
+from pulumi_fission.core.kinds.route_exposure import URL_FIELDS
 from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation
 from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Values
@@ -89,7 +89,7 @@ class Apps(AppReader):
     async def _edit(
         self, record: AppRecord, changes: Values, op: Operation, expected: str | None, filename: str | None
     ) -> AppRecord:
-        old = describe(record)
+        old = app_from_record(record)
         changes = dict(changes)
         if "env_vars" in changes:
             changes |= {"env_vars": changes["env_vars"] or {}, "env_secret": None}
@@ -109,7 +109,7 @@ class Apps(AppReader):
         self, record: AppRecord, number: int, op: Operation, *, expected: str | None = None, tests: Values | None = None
     ) -> AppRecord:
         """`tests` has arguments that the cluster does not hold: `verify`, `smoke_test` and `checks`."""
-        revision, app = record.revision(number), App.load(describe(record).values() | (tests or {}))
+        revision, app = record.revision(number), App.load(app_from_record(record).values() | (tests or {}))
         return await self.change(record, app, app, op, expected=expected).run(revision=revision)
 
     async def clone(self, record: AppRecord, changes: Values, op: Operation) -> AppRecord:
@@ -117,12 +117,12 @@ class Apps(AppReader):
         current = record.current
         code = AppCode(await self.source(record), current.source_type, current.filename)
         left_behind = dict.fromkeys(("route", "schedule", "expires_at", "env_secret", *URL_FIELDS))
-        base = describe(record).arguments() | left_behind
+        base = app_from_record(record).arguments() | left_behind
         if current.digest is None:
             base |= await self._changes_for_adapter(record, True)
         if base.get("language") or record.secret:
             base["env_vars"] = await self.variables(record) or None
-        app = checks.checked(App, changes, base)
+        app = checks.check_or_raise(App, changes, base)
         app.entrypoint = usable_entrypoint(app, code)
         return await self.make(app, code, op)
 
@@ -152,7 +152,7 @@ class Apps(AppReader):
     ) -> Update:
         """Prepare an update from `old` to `app`. `mark` is a new value for the ownership annotation."""
         self._context.rules.require_editable(record)
-        mark = mark or ownership.owner_annotation_of(record.function) or ownership.new_owner_annotation(op.owner)
+        mark = mark or ownership.annotation_of(record.function) or ownership.new_annotation(op.owner)
         return Update(self._context, record, old, app, op, mark, expected)
 
     async def _apply_changes(
@@ -184,7 +184,7 @@ class Apps(AppReader):
 
 
 def _checked(arguments: Values, base: Values | None, filename: str | None) -> tuple[App, AppCode | None]:
-    app = checks.checked(App, arguments, base)
+    app = checks.check_or_raise(App, arguments, base)
     code = AppCode.of(app, filename)
     if code is not None:
         app.source_digest, app.application = code.source.digest, code.source.application

@@ -91,9 +91,6 @@ def state_of(record: AppRecord, package: Json | None) -> State:
     return "building" if record.phase == "creating" or status not in builds.SERVING else "ready"
 
 
-build_log = builds.build_log  # TEMP
-
-
 def reported_readiness(trigger: Json, condition: str | None) -> tuple[bool | None, str | None]:
     """Whether Fission has taken up this version of a trigger, and why not. Before 1.24 it does not say."""
     reported = next((each for each in at(trigger, "status.conditions") or () if each["type"] == condition), None)

@@ -90,5 +90,5 @@ class TriggerChanges:
 
     async def _delete_own(self, api: apis.Api, name: str) -> None:
         trigger = await self._fission.cluster.find(api, self._app.namespace, name)
-        if trigger and ownership.owner_annotation_of(trigger) == self._owner:
+        if trigger and ownership.annotation_of(trigger) == self._owner:
             await remove(self._fission, api, trigger)

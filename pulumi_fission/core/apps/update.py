@@ -18,7 +18,7 @@ from pulumi_fission.core.documents import Json, at, undo_write
 from pulumi_fission.core.drivers.functions import has_deployment
 from pulumi_fission.core.errors import Conflict, NotFound, Stale
 from pulumi_fission.core.kinds import App
-from pulumi_fission.core.kinds.routed import ROUTE_FIELDS
+from pulumi_fission.core.kinds.route_exposure import ROUTE_FIELDS
 from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 from pulumi_fission.core.operation import Operation
 

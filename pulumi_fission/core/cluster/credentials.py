@@ -1,6 +1,5 @@
 """Reads a kubeconfig, with the official Kubernetes client, for the API server's address and credentials."""
 
-import codecs
 import json
 import logging
 import os
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 
 from pulumi_fission.core.cluster.key_files import key_folder
 from pulumi_fission.core.errors import ClusterUnauthenticated, ClusterUnreachable
+from pulumi_fission.core.text import decode_text
 
 _RELOAD_SECONDS = 300
 _HOW_TO_CONFIGURE = "Set KUBECONFIG or the provider's `kubeconfig`, or start a local cluster with `fission-local up`."
@@ -116,13 +116,7 @@ def _documents(source: str) -> list[tuple[Any, str]]:
         # Something long is more likely an encoded kubeconfig than a path, and must not be shown.
         shown = source if len(source) < 256 else "that was given"
         raise ClusterUnreachable(f"The kubeconfig {shown} does not exist. {_HOW_TO_CONFIGURE}")
-    return [(_parse(_decode(path.read_bytes()), str(path)), str(path)) for path in found]
-
-
-def _decode(data: bytes) -> str:
-    # PowerShell's `>` writes UTF-16.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    return [(_parse(decode_text(path.read_bytes()), str(path)), str(path)) for path in found]
 
 
 def _parse(text: str, name: str) -> Any:

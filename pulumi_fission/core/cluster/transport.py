@@ -13,7 +13,7 @@ from typing import Any
 
 import aiohttp
 
-from pulumi_fission.core.cluster import consent
+from pulumi_fission.core.cluster import allowed_clusters
 from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
 from pulumi_fission.core.cluster.failures import error_for_status
 from pulumi_fission.core.errors import (
@@ -94,7 +94,7 @@ class Transport:
             raise ClusterUnauthenticated(
                 f"The kubeconfig's credential plugin hung for {SIGN_IN_SECONDS:.0f} s. Sign in with kubectl first."
             ) from None
-        consent.require(loaded.server)
+        allowed_clusters.require(loaded.server)
         if self._credentials and self._credentials.tls_identity == loaded.tls_identity:
             loaded = replace(loaded, tls=self._credentials.tls)  # Connections are pooled by TLS context.
         self._credentials = loaded

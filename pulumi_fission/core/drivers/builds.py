@@ -98,7 +98,7 @@ def status_of(package: Json) -> str:
     return at(package, "status.buildstatus") or ""
 
 
-def supplied(package: Json) -> Json:
+def given_archive(package: Json) -> Json:
     """The archive that its author gave; a source Package's deployment is the builder's."""
     spec = package["spec"]
     return (spec.get("source") if has_source(package) else spec.get("deployment")) or {}
@@ -148,7 +148,7 @@ class Builds:
             try:
                 return await self._fission.archives.put(archive, namespace, name)
             except (StorageError, TooLarge) as error:
-                raise error if error.subject == title else error.start_with(f"{title}:") from None
+                raise error.about(title) from None
 
     async def insert(self, title: str, manifest: Json, content: PackageContent, op: Operation) -> Json:
         """Store the code and create the Package. If that fails, nothing is left in storage."""
@@ -221,7 +221,7 @@ class Builds:
             live = await self._fission.cluster.find(apis.PACKAGE, namespace, name)
             package = live if live and live["metadata"]["uid"] == package["metadata"]["uid"] else package
         for archive in stored_archives(package):
-            if archive["url"] == supplied(package).get("url"):
+            if archive["url"] == given_archive(package).get("url"):
                 await self._fission.archives.delete(archive, namespace, held_by=name)
             else:
                 await self.delete_if_permitted(archive, namespace, held_by=name)

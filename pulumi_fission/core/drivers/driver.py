@@ -12,7 +12,7 @@ from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, Conflict, NotInstalled, TimedOut, Unauthenticated, Unreachable
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Resource
-from pulumi_fission.core.metadata import address_of, is_terminating
+from pulumi_fission.core.metadata import address_of
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
@@ -59,7 +59,7 @@ def name_taken_error(resource: Resource, live: Json, op: Operation) -> AlreadyEx
 
 def is_ours(old: Resource, live: Json) -> bool:
     """Whether `live` is still the object that `old` made or adopted."""
-    if owner := ownership.owner_annotation_of(live):
+    if owner := ownership.annotation_of(live):
         return owner == old.owner
     return old.uid in (None, live["metadata"]["uid"])
 
@@ -83,12 +83,9 @@ def skips_delete(old: Resource, live: Json, op: Operation) -> bool:
 def _what_happened_to(live: Json) -> str:
     return (
         f"now {ownership.describe_holder(live)}"
-        if ownership.owner_annotation_of(live)
+        if ownership.annotation_of(live)
         else "was deleted and made again by someone else"
     )
-
-
-__all__ = ["is_terminating"]  # TEMP
 
 
 async def require_watched(fission: Fission, resource: Resource) -> None:

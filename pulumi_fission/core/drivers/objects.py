@@ -37,7 +37,7 @@ class ObjectDriver(Driver[R]):
 
     async def create(self, resource: R, op: Operation) -> R:
         await require_watched(self.fission, resource)
-        owner = ownership.new_owner_annotation(op.owner)
+        owner = ownership.new_annotation(op.owner)
         live = await self.existing(resource, op)
         if live is None:
             try:
@@ -45,7 +45,7 @@ class ObjectDriver(Driver[R]):
             except AlreadyExists:
                 if (live := await self.existing(resource, op)) is None:
                     raise
-        if ownership.owner_annotation_of(live) != owner:
+        if ownership.annotation_of(live) != owner:
             # An earlier run made it, and was stopped before it could say so.
             seen = self.kind.observe(live)
             seen.labels = seen.annotations = seen.spec_overrides = None
@@ -57,7 +57,7 @@ class ObjectDriver(Driver[R]):
         if live is None or is_terminating(live):
             return await self.create(new, op)
         require_owned(old, live, op)
-        owner = ownership.owner_annotation_of(live) or old.owner or ownership.new_owner_annotation(op.owner)
+        owner = ownership.annotation_of(live) or old.owner or ownership.new_annotation(op.owner)
         live = await self.rewrite(old, new, live, owner, op)
         return await self._wait_until_ready(new, live, op, is_new=False)
 
@@ -133,9 +133,7 @@ class ObjectDriver(Driver[R]):
                 raise InvalidInput(f"{problem}.", subject=state.title).suggest(NextStep.FIX_ARGUMENTS)
 
     async def _wait_until_ready(self, resource: R, live: Json, op: Operation, *, is_new: bool) -> R:
-        state = resource.model_copy(
-            update={"uid": live["metadata"]["uid"], "owner": ownership.owner_annotation_of(live)}
-        )
+        state = resource.model_copy(update={"uid": live["metadata"]["uid"], "owner": ownership.annotation_of(live)})
         try:
             await self.report(state, live)
             await self.wait_until_ready(state, live, op, is_new)
@@ -152,7 +150,7 @@ async def adopt_with(seen: ReadResult[R], op: Operation, write: Callable[[str], 
     resource = seen.resource
     holder = ownership.holder_in(resource.owner)
     # A new claim even over its own, so that the delete of the resource that this replaces leaves the object alone.
-    owner = ownership.new_owner_annotation(op.owner)
+    owner = ownership.new_annotation(op.owner)
     try:
         await write(owner)
     except Forbidden:

@@ -12,7 +12,15 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.builds import RETIRED, SERVING, Builds, PackageContent, identity, status_of, supplied
+from pulumi_fission.core.drivers.builds import (
+    RETIRED,
+    SERVING,
+    Builds,
+    PackageContent,
+    given_archive,
+    identity,
+    status_of,
+)
 from pulumi_fission.core.drivers.driver import ReadResult, remove
 from pulumi_fission.core.drivers.functions import restamp_functions
 from pulumi_fission.core.drivers.objects import ObjectDriver
@@ -71,7 +79,7 @@ class PackageDriver(ObjectDriver[Package]):
         state.source_digest, state.build_status = digest or _recorded_digest(live), status_of(live)
 
     async def report(self, state: Package, live: Json) -> None:
-        state.archive_digest, state.build_status = identity(supplied(live)), status_of(live) or None
+        state.archive_digest, state.build_status = identity(given_archive(live)), status_of(live) or None
 
     async def delete_object(self, live: Json, op: Operation) -> None:
         await self._delete_scratch(live)
@@ -80,7 +88,7 @@ class PackageDriver(ObjectDriver[Package]):
     async def observe(self, live: Json, old: Package | None) -> ReadResult[Package]:
         seen = await super().observe(live, old)
         package = seen.resource
-        if old is not None and old.archive_digest == identity(supplied(live)) and not _moved(old, live):
+        if old is not None and old.archive_digest == identity(given_archive(live)) and not _moved(old, live):
             package.take_code_of(old)
             package.source_digest = old.source_digest or _recorded_digest(live)
         else:
@@ -97,7 +105,7 @@ class PackageDriver(ObjectDriver[Package]):
     def _holds(self, live: Json, old: Package, digest: str) -> bool:
         if digest == _recorded_digest(live):
             return True
-        return old.holds(digest) and old.archive_digest == identity(supplied(live)) and not _moved(old, live)
+        return old.holds(digest) and old.archive_digest == identity(given_archive(live)) and not _moved(old, live)
 
     async def _next_content(self, old: Package, new: Package, live: Json, op: Operation) -> PackageContent | None:
         """New code, or the code that the Package has when that must be put in again; else None."""
@@ -109,8 +117,12 @@ class PackageDriver(ObjectDriver[Package]):
         needs_rebuild = status_of(live) == "failed" or (
             status_of(live) == "running" and not await self._has_subresource()
         )
-        if to_build != builds.has_source(live) or has_new_settings or (needs_rebuild and normalized(supplied(live))):
-            return PackageContent(to_build, remote=supplied(live))
+        if (
+            to_build != builds.has_source(live)
+            or has_new_settings
+            or (needs_rebuild and normalized(given_archive(live)))
+        ):
+            return PackageContent(to_build, remote=given_archive(live))
         return None
 
     async def _is_to_be_built(self, old: Package, new: Package, live: Json, op: Operation) -> bool:
@@ -236,7 +248,7 @@ class PackageDriver(ObjectDriver[Package]):
 
     async def _read_code(self, seen: ReadResult[Package], live: Json, old: Package | None) -> None:
         """Describe the code that the cluster holds, inline where it is one file of text."""
-        package, archive = seen.resource, supplied(live)
+        package, archive = seen.resource, given_archive(live)
         is_source = builds.has_source(live)
         by_default = bool(package.build_command)
         if archive.get("oci"):
@@ -268,12 +280,12 @@ class PackageDriver(ObjectDriver[Package]):
 
 def _recorded_digest(live: Json) -> str | None:
     digest, _, archive = annotations_of(live).get(MADE_FROM, "").partition(" ")
-    return digest if archive == identity(supplied(live)) else None
+    return digest if archive == identity(given_archive(live)) else None
 
 
 def _moved(old: Package, live: Json) -> bool:
     """Whether the Package's URL differs from `old`'s. That is a change even if the checksum is the same."""
-    return old.url is not None and old.url != supplied(live).get("url")
+    return old.url is not None and old.url != given_archive(live).get("url")
 
 
 def _scratch_name(live: Json) -> str:

@@ -25,7 +25,7 @@ _RANDOM_PART = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]
 
 
 @dataclass(frozen=True, order=True)
-class Stored:
+class StoredArchive:
     """One archive in the storage service or in S3."""
 
     store: str  # "storagesvc" or "s3"
@@ -37,9 +37,9 @@ class Stored:
 class Report:
     """What a prune found: the archives that are unused, kept or could not be deleted."""
 
-    unused: list[Stored] = field(default_factory=list)  # Deleted, unless it was a dry run.
-    spared: dict[Stored, str] = field(default_factory=dict)
-    failed: dict[Stored, str] = field(default_factory=dict)
+    unused: list[StoredArchive] = field(default_factory=list)  # Deleted, unless it was a dry run.
+    kept: dict[StoredArchive, str] = field(default_factory=dict)
+    failed: dict[StoredArchive, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -70,7 +70,7 @@ class Pruner:
         for archive in sorted(_unnamed(candidates, second)):
             build = next((each for each in building if archive.namespace in (None, each["namespace"])), None)
             if build and archive.store == "storagesvc":
-                report.spared[archive] = f"Package {build['namespace']}/{build['name']} is being built"
+                report.kept[archive] = f"Package {build['namespace']}/{build['name']} is being built"
             else:
                 report.unused.append(archive)
         return report
@@ -88,13 +88,13 @@ class Pruner:
                 report.failed[archive] = failures[archive.store]
         report.unused = [archive for archive in report.unused if archive not in report.failed]
 
-    async def _delete(self, archive: Stored) -> None:
+    async def _delete(self, archive: StoredArchive) -> None:
         if archive.store == "storagesvc":
             await self._service.delete(archive.key, self._namespace or EVERY_NAMESPACE)
         elif self._s3 and archive.namespace:
             await self._s3.delete(archive.key, archive.namespace)
 
-    async def _in_service(self, report: Report) -> list[Stored]:
+    async def _in_service(self, report: Report) -> list[StoredArchive]:
         try:
             if self._namespace is None:
                 keys = await self._service.all_keys()
@@ -109,9 +109,9 @@ class Pruner:
                 raise
             report.notes.append(f"The storage service was not looked at. {error}")
             return []
-        return [Stored("storagesvc", key, namespace_in(key)) for key in keys]
+        return [StoredArchive("storagesvc", key, namespace_in(key)) for key in keys]
 
-    async def _in_s3(self, report: Report) -> list[Stored]:
+    async def _in_s3(self, report: Report) -> list[StoredArchive]:
         keys = await self._s3.keys(self._namespace) if self._s3 else {}
         foreign = set()
         for namespace in () if self._namespace else sorted(set(keys.values())):
@@ -121,7 +121,7 @@ class Pruner:
                     f"The bucket has archives of namespace {namespace}, which this cluster does not have. "
                     f"If they are not another cluster's, prune {namespace} by name."
                 )
-        return [Stored("s3", key, namespace) for key, namespace in keys.items() if namespace not in foreign]
+        return [StoredArchive("s3", key, namespace) for key, namespace in keys.items() if namespace not in foreign]
 
     async def _packages(self) -> list[Json]:
         """Those of every namespace where that is allowed, since a Package may name another's archive."""
@@ -135,7 +135,7 @@ class Pruner:
                 ) from None
         return await self._fission.cluster.list(apis.PACKAGE, self._namespace)
 
-    def _require_one_cluster(self, stored: list[Stored], packages: list[Json]) -> None:
+    def _require_one_cluster(self, stored: list[StoredArchive], packages: list[Json]) -> None:
         """A storage URL left over from another cluster would make all of that one's archives look unused."""
         held = {archive.key for archive in stored if archive.store == "storagesvc"}
         named = {key for url in _urls(packages) if (key := self._service.key(url))}
@@ -151,7 +151,7 @@ def _urls(packages: list[Json]) -> list[str]:
     return [archive["url"] for package in packages for archive in builds.stored_archives(package)]
 
 
-def _unnamed(stored: list[Stored], packages: list[Json]) -> list[Stored]:
+def _unnamed(stored: list[StoredArchive], packages: list[Json]) -> list[StoredArchive]:
     # By the key's random part, as tools spell one archive's URL with many hosts, and even as its bucket's.
     named = {part for url in _urls(packages) for part in _RANDOM_PART.findall(unquote(url))}
     return [archive for archive in stored if archive.key.rpartition("/")[2] not in named]

@@ -23,6 +23,6 @@ async def is_open_without_post(fission: Fission, trigger: HTTPTrigger) -> bool:
             if used := at(function, "spec.environment.name"):
                 environment = await fission.cluster.get(apis.ENVIRONMENT, trigger.namespace, used)
                 language = packaging.language_of_image(at(environment, "spec.runtime.image") or "")
-                if language and specialize.server_obeys(language.name, trigger.methods):
+                if language and specialize.server_respecializes(language.name, trigger.methods):
                     return True
     return False

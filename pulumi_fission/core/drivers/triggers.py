@@ -10,7 +10,7 @@ from pulumi_fission.core.drivers.urls import url_of
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import HTTPTrigger, MessageQueueTrigger
-from pulumi_fission.core.kinds.routed import URL_FIELDS
+from pulumi_fission.core.kinds.route_exposure import URL_FIELDS
 from pulumi_fission.core.operation import Operation
 
 

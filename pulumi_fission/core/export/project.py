@@ -113,7 +113,7 @@ class _Exporter:
             try:
                 return await self._entry(candidate)
             except (InvalidInput, NotFound) as error:
-                self._selection.left_out.append(f"{candidate.title}: {str(error).removeprefix(f'{candidate.title}: ')}")
+                self._selection.left_out.append(str(error.about(candidate.title)))
                 return None
 
     async def _entry(self, candidate: Candidate) -> Entry:
@@ -130,7 +130,7 @@ class _Exporter:
         self.warnings += found.warnings
 
         entry = Entry(kind.__name__, candidate.name, arguments)
-        if tolerated := checks.kept_problems(kind, arguments):
+        if tolerated := checks.tolerated_problems(kind, arguments):
             caveat = f"adopted as it stands, but Pulumi would not make it anew ({'; '.join(map(str, tolerated))})."
             self.warnings.append(f"{candidate.title}: {caveat}")
             entry.comments.append(f"This is {caveat}")
@@ -152,7 +152,9 @@ class _Exporter:
         try:
             if candidate.record:
                 return await app_code(self._fission, candidate.record, folder)
-            if candidate.kind is not Package or not self._fission.archives.is_ours(builds.supplied(candidate.live)):
+            if candidate.kind is not Package or not self._fission.archives.is_ours(
+                builds.given_archive(candidate.live)
+            ):
                 return None
             environment = self._selection.environments.get(at(candidate.live, "spec.environment.name"), {})
             folder += "_package" if candidate.name in self._app_names else ""

@@ -10,12 +10,11 @@ from pulumi_fission.core.apps.record import APP
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.drivers.driver import is_terminating
 from pulumi_fission.core.drivers.packages import SCRATCH
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS, App, Resource
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import is_terminating, labels_of
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class ExportedCode:
 
 
 async def package_code(fission: Fission, package: Json, environment: Json, folder: str) -> ExportedCode:
-    archive = await fission.archives.get(builds.supplied(package), package["metadata"]["namespace"])
+    archive = await fission.archives.get(builds.given_archive(package), package["metadata"]["namespace"])
     image, has_source = at(environment, "spec.runtime.image") or "", builds.has_source(package)
     builds_by_default = bool(at(package, "spec.buildcmd"))
     takes_a_file = at(environment, "spec.keeparchive") or at(environment, "spec.version") == 1

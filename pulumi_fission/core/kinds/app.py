@@ -15,7 +15,7 @@ from pulumi_fission.core.kinds.code import HasCode, Source, require_file
 from pulumi_fission.core.kinds.fields import Derived, Output, Replaces, Secret
 from pulumi_fission.core.kinds.function import Runnable
 from pulumi_fission.core.kinds.http_trigger import same_methods
-from pulumi_fission.core.kinds.routed import (
+from pulumi_fission.core.kinds.route_exposure import (
     ROUTE_FIELDS,
     URL_FIELDS,
     Cors,
@@ -39,7 +39,7 @@ from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.packaging.loadable import require_loadable
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
-LONGEST_NAME = 57  # Leaves room for `-route`.
+MAX_NAME_LENGTH = 57  # Leaves room for `-route`.
 
 
 def _language(name: str) -> str:
@@ -60,7 +60,7 @@ class App(Runnable, HasCode):
     _code_warnings: tuple[str, ...] = PrivateAttr(())
     _asks_to_verify: bool = PrivateAttr(False)
 
-    name: Annotated[str, AfterValidator(dns_label(LONGEST_NAME)), Replaces()] = Field(
+    name: Annotated[str, AfterValidator(dns_label(MAX_NAME_LENGTH)), Replaces()] = Field(
         "", description="The Function's name. Defaults to the resource's name."
     )
     language: Annotated[str, AfterValidator(_language)] | None = Field(
@@ -139,16 +139,16 @@ class App(Runnable, HasCode):
         return specialize.is_reachable(self.route, is_prefix=self.match_prefix)
 
     @property
-    def needs_specialize_shut(self) -> bool:
+    def must_block_specialize(self) -> bool:
         """Whether the specialize paths must be blocked, because the language's server would load other code."""
         if not is_known(self.language, self.methods):
             return False
-        return self.reaches_specialize and specialize.server_obeys(self.language, self.methods)
+        return self.reaches_specialize and specialize.server_respecializes(self.language, self.methods)
 
     @property
     def needs_exact_route(self) -> bool:
         """Whether its HTTPTrigger has an exact path in place of the prefix: see `specialize.OPTIONAL_SLASH`."""
-        return self.language == "php" and self.needs_specialize_shut and self.match_prefix
+        return self.language == "php" and self.must_block_specialize and self.match_prefix
 
     def complete(self) -> None:
         super().complete()
@@ -216,7 +216,7 @@ class App(Runnable, HasCode):
         if self.language in ("php", "perl") and self.match_prefix:
             title = packaging.language(self.language).title
             yield f"{self.title}: Fission's {title} image serves nothing beneath {self.route}. Leave match_prefix out."
-        is_open_in_php = self.language == "php" and self.needs_specialize_shut
+        is_open_in_php = self.language == "php" and self.must_block_specialize
         if is_open_in_php and specialize.is_reachable(self.route, is_prefix=False):
             yield specialize.warning(self.title, self.route, "Start the route with a fixed segment.", "PHP")
 
@@ -262,7 +262,7 @@ class App(Runnable, HasCode):
         unused = ("methods", "match_prefix") if no_route else ("methods",) * same_methods(self.methods, old.methods)
         return super().changes_from(old, {*ignore, *unused, *self.deploy_fields})
 
-    def outgrows(self, adapter_version: int) -> bool:
+    def needs_newer_adapter(self, adapter_version: int) -> bool:
         """Whether this is an application, and an adapter of that version could run only handlers."""
         is_application = bool(self.given("application"))
         return is_application and 0 < adapter_version < packaging.FIRST_APPLICATION_ADAPTER
@@ -275,9 +275,12 @@ class App(Runnable, HasCode):
         return changes + self._adapter_repairs(old, ignore, warn)
 
     def _adapter_repairs(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
-        if self.outgrows(1 if old.adapter_version is None else old.adapter_version) and "adapter_version" not in ignore:
+        if (
+            self.needs_newer_adapter(1 if old.adapter_version is None else old.adapter_version)
+            and "adapter_version" not in ignore
+        ):
             return [Change(("adapter_version",), "update")]
-        if not self.needs_specialize_shut or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
+        if not self.must_block_specialize or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
             return []
         if old.adapter_version == 0:  # Imported code stays as it is: an adapter could change its answers.
             if self.language != "php" and not self.has_new_code(old, ignore):

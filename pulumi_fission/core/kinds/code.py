@@ -19,7 +19,7 @@ from pulumi_fission.core.values import UNKNOWN, Values, is_known
 
 # With more files, a preview says that the code changed but not where, because the list is stored in state twice.
 _MAX_FILES_LISTED = 2000
-MOST_INLINE_BYTES = 1024 * 1024
+MAX_INLINE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Source:
             if self.verbatim is None:
                 return None
             with self.verbatim() as archive:
-                text = as_text(archive.read()) if archive.size <= MOST_INLINE_BYTES else None
+                text = as_text(archive.read()) if archive.size <= MAX_INLINE_BYTES else None
             return (None, text) if text else None
-        if len(self.tree.paths) != 1 or self.tree.size > MOST_INLINE_BYTES:
+        if len(self.tree.paths) != 1 or self.tree.size > MAX_INLINE_BYTES:
             return None
         (path,) = self.tree.paths
         text = as_text(self.tree.read(path))
@@ -95,7 +95,9 @@ class HasCode(Resource):
     _deployed_digest: str | None = PrivateAttr(None)
 
     source_dir: str | None = Field(
-        None, min_length=1, description="A folder of code. Clutter and `.fissionignore` patterns are left out."
+        None,
+        min_length=1,
+        description="A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns.",
     )
     code: str | None = Field(None, min_length=1, description="The text of a single source file.")
     archive: str | None = Field(None, min_length=1, description="The path of a zip or jar.")
@@ -126,8 +128,9 @@ class HasCode(Resource):
     def require_code(self) -> None:
         if self.source_digest is None:
             raise InvalidInput(
-                f"{self.title}: there is no code to deploy. Give source_dir, code or archive; "
-                "only an imported resource can do without."
+                "there is no code to deploy. Give source_dir, code or archive; "
+                "only an imported resource can do without.",
+                subject=self.title,
             )
 
     def ignores_code(self, old: Self, ignore: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.kinds.fields import Output, Spec
 from pulumi_fission.core.kinds.resource import Resource
-from pulumi_fission.core.kinds.routed import (
+from pulumi_fission.core.kinds.route_exposure import (
     URL_FIELDS,
     Cors,
     Ingress,

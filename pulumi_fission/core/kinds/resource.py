@@ -191,7 +191,7 @@ class Resource(Shape):
             tracked = (getattr(old, key) or {}) if old else [name for name in entries if not is_reserved_key(name)]
             values[key] = {name: entries[name] for name in tracked if name in entries} or None
         if old is None:
-            observed = cls.load(values | cls.from_spec(spec) | {"owner": ownership.owner_annotation_of(obj)})
+            observed = cls.load(values | cls.from_spec(spec) | {"owner": ownership.annotation_of(obj)})
             observed.read_unmarked_fields(spec, None)
             for path in cls.managed_paths:
                 drop(spec, path)

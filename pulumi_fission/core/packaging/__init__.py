@@ -15,8 +15,8 @@ from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
 from pulumi_fission.core.packaging.languages.stamp import PROBE_HEADER, PROBE_STATUS, REVISION_HEADER, Stamp
 from pulumi_fission.core.packaging.project_folder import read_project, with_included
-from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import decode_text
 
 __all__ = [
     "ADAPTER_VERSION",

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pulumi_fission.core.packaging.text import decode_text
+from pulumi_fission.core.text import decode_text
 
 IGNORE_FILE = ".fissionignore"
 

@@ -17,8 +17,8 @@ from weakref import WeakKeyDictionary
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.file import File, quote
-from pulumi_fission.core.packaging.text import decode_text, format_mib
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import decode_text, format_mib
 
 PROJECT_FILE = ".fissionproject"
 """Stored in users' archives. Its one line is the project's folder."""

@@ -17,8 +17,8 @@ from typing import BinaryIO
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.file import CHUNK_SIZE, File, check_path, quote
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_desktop_clutter
-from pulumi_fission.core.packaging.text import format_mib
 from pulumi_fission.core.packaging.zip_links import follow_links
+from pulumi_fission.core.text import format_mib
 
 MAX_EXPANDED_SIZE = 256 * 2**20
 MAX_ENTRIES = 50_000

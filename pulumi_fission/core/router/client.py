@@ -16,7 +16,7 @@ from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.cluster.portforward import ServiceAddress, base_url
 from pulumi_fission.core.errors import Forbidden, TimedOut, TooLarge, Unreachable
 from pulumi_fission.core.installation import Installation
-from pulumi_fission.core.router.access import InternalListener, Listener, PublicListener
+from pulumi_fission.core.router.access import InternalListener, Listener, PublicListener, RouterCredentials
 from pulumi_fission.core.router.requests import Headers, forwardable, function_target, method_name, route_target
 from pulumi_fission.core.settings import Settings
 
@@ -131,12 +131,15 @@ class Router:
 
     async def check(self, *, by_name: bool) -> str:
         """Reach a listener and get past its authentication, calling no function. Says how, in words."""
+        credentials = await self.credentials(by_name=by_name)
+        return "signed" if credentials.signer else "with a bearer token" if credentials.token else "without credentials"
+
+    async def credentials(self, *, by_name: bool) -> RouterCredentials:
         listener = await self._listener_by_name() if by_name else self._public
         try:
-            credentials = await listener.current_credentials()
+            return await listener.current_credentials()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"Fission's router: {listener.address.explain(error)}") from None
-        return "signed" if credentials.signer else "with a bearer token" if credentials.token else "without credentials"
+            raise Unreachable(listener.address.explain(error), subject="Fission's router") from None
 
     async def aclose(self) -> None:
         if self._session:

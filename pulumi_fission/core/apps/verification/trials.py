@@ -36,7 +36,7 @@ def manifest(function: Json, holder: str) -> Json:
     """A trial of the Function. It has the same labels and annotations, since network policies select by them."""
     record = AppRecord(function)
     name = f"{record.name[:48].rstrip('-')}-trial-{secrets.token_hex(4)}"
-    metadata = stored.part_metadata(record.namespace, record.name, name, ownership.new_owner_annotation(holder))
+    metadata = stored.part_metadata(record.namespace, record.name, name, ownership.new_annotation(holder))
     metadata["labels"] = labels_of(function) | metadata["labels"] | {PHASE: "trial"}
     copied = {key: value for key, value in record.annotations.items() if key != stored.EXPIRES_AT}
     metadata["annotations"] = copied | metadata["annotations"]

@@ -15,8 +15,8 @@ from pulumi_fission.core.packaging.languages.reuse import add_scripts
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import LocalPath, Project
-from pulumi_fission.core.packaging.text import decode_text, format_mib, recode_wide_text
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import decode_text, format_mib, recode_wide_text
 
 MAX_SOURCE_SIZE = 32 * 2**20
 _MAX_SCANNED_SIZE = 16 * 2**20

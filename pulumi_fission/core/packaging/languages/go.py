@@ -10,8 +10,8 @@ from pulumi_fission.core.packaging.languages.build import Build, require_local_p
 from pulumi_fission.core.packaging.languages.go_source import GoFile
 from pulumi_fission.core.packaging.languages.reuse import Installer, files_ending_in, reuse_key
 from pulumi_fission.core.packaging.project import LocalPath, Project, join_path
-from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import decode_text
 
 _EXPORTED_NAME = "FissionAdapter"
 _BEFORE_INIT = ' if fissionAdapterCause != "" { return }; defer fissionAdapterRecover();'

@@ -12,7 +12,7 @@ from pulumi_fission.core.packaging.languages.nodejs_dependencies import LOCKS, M
 from pulumi_fission.core.packaging.languages.nodejs_reuse import plan_reuse
 from pulumi_fission.core.packaging.languages.reuse import Installer
 from pulumi_fission.core.packaging.project import Project, join_path
-from pulumi_fission.core.packaging.text import recode_wide_text
+from pulumi_fission.core.text import recode_wide_text
 
 _IMAGE_INSTALL_STEPS = "(export npm_config_include=dev && build_without npm)"
 # The image's `build` would run npm, but it also signs in to the team's registry. So it gets an empty project.

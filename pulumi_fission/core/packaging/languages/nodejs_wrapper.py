@@ -7,8 +7,8 @@ import json
 import re
 
 from pulumi_fission.core.packaging.file import File
-from pulumi_fission.core.packaging.text import decode_text
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import decode_text
 
 _WRAPPER_MANIFEST = re.compile(r'\s*\{\s*"type"\s*:\s*"module"\s*\}\s*')
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'

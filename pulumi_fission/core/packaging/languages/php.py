@@ -12,8 +12,8 @@ from pulumi_fission.core.packaging.languages.base import Entry, Language, find_f
 from pulumi_fission.core.packaging.languages.build import Build, require_local_paths
 from pulumi_fission.core.packaging.languages.reuse import NO_REUSE, Installer, reuse_key
 from pulumi_fission.core.packaging.project import LocalPath, Project, as_strings, as_tables, join_path, table_at
-from pulumi_fission.core.packaging.text import recode_wide_text
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import recode_wide_text
 
 _FILES = ("main.php", "index.php", "handler.php")
 _HANDLERS = ("handler", "main")

@@ -12,7 +12,7 @@ from pulumi_fission.core.packaging.loadable.python_modules import SERVER_MODULES
 from pulumi_fission.core.packaging.loadable.python_outline import OUTLINER, Outline
 from pulumi_fission.core.packaging.loadable.python_syntax import confirm_syntax_error
 from pulumi_fission.core.packaging.project import Project
-from pulumi_fission.core.packaging.text import decode_text
+from pulumi_fission.core.text import decode_text
 
 MAX_BYTES = 2**20
 MAX_SECONDS = 2
