@@ -78,7 +78,7 @@ def up(folder: ClusterFolder, console: bool, **options: Any) -> None:
     click.echo(f"  Router:  {config.url('router')}")
     if console:
         click.echo(f"  Console: {config.url('console')}/console/")
-    # Its path, where the virtualenv is not active.
+    # Name the program by its path if it is not on PATH, as when the virtualenv is not active.
     program = "fission-local" if shutil.which("fission-local") else str(scripts_folder() / "fission-local")
     source = click.get_current_context().get_parameter_source("folder")
     chosen = [] if source is click.core.ParameterSource.DEFAULT else ["--dir", str(folder.root)]

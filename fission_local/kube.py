@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,6 +38,18 @@ class ApiError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class NotFound(ApiError):
+    """The object, or its namespace, does not exist."""
+
+
+class Conflict(ApiError):
+    """The object exists already, or has changed since it was read."""
+
+
+class NamespaceTerminating(ApiError):
+    """Nothing can be created in the namespace, because it is being deleted."""
 
 
 API_ERRORS = (ApiError, aiohttp.ClientError, TimeoutError)
@@ -87,7 +100,9 @@ class Kube:
             text = await r.text()
         parsed: Json = json.loads(text) if r.content_type == "application/json" else {"message": text}
         if r.status >= 400:
-            raise ApiError(r.status, parsed.get("message", text))
+            message = parsed.get("message", text)
+            other = NamespaceTerminating if "being terminated" in message else ApiError
+            raise {404: NotFound, 409: Conflict}.get(r.status, other)(r.status, message)
         return parsed
 
     async def find(self, kind: str, namespace: str | None, name: str) -> Json | None:
@@ -102,11 +117,8 @@ class Kube:
 
     async def ensure(self, body: Json) -> None:
         """Creates the object unless it exists."""
-        try:
+        with suppress(Conflict):
             await self.create(body)
-        except ApiError as error:
-            if error.status != 409:
-                raise
 
     async def apply(self, body: Json, manager: str = "helm") -> Json:
         url = path(body["kind"], body["metadata"].get("namespace"), body["metadata"]["name"])
@@ -136,13 +148,10 @@ class Kube:
             if draft == current:
                 return current
             draft |= {"kind": kind, "apiVersion": api_version(kind)}
-            try:
+            with suppress(Conflict):
                 return await self._request_or_none("PUT", path(kind, namespace, name, subresource), draft)
-            except ApiError as error:
-                if error.status != 409:
-                    raise
             current = await self.find(kind, namespace, name)
-        raise ApiError(409, f"{kind} {namespace}/{name} keeps changing")
+        raise Conflict(409, f"{kind} {namespace}/{name} keeps changing")
 
     async def delete(self, kind: str, namespace: str | None, name: str, **options: object) -> None:
         await self._request_or_none("DELETE", path(kind, namespace, name), options)
@@ -174,9 +183,6 @@ class Kube:
         self, method: str, url: str, body: Json | None = None, content_type: str = "application/json"
     ) -> Json | None:
         """Like `request`, but returns None for a 404."""
-        try:
+        with suppress(NotFound):
             return await self.request(method, url, body, content_type)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
+        return None

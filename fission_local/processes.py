@@ -38,7 +38,7 @@ class Processes:
         self.record(name, child.pid)
 
     def record(self, name: str, pid: int) -> None:
-        """Records a process that was started elsewhere. It must lead its own process group."""
+        """Writes a running process's pid file. The process must lead its own process group."""
         with suppress(psutil.NoSuchProcess):
             started = _start_time(psutil.Process(pid))
             write_atomically(self._pid_file(name), json.dumps({"pid": pid, "started": started}))

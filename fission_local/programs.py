@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from fission_local import tools
@@ -57,13 +58,11 @@ def _find_group(programs: tuple[str, ...], packages: tuple[str, ...]) -> list[Pa
 
 def _kubectl() -> Path:
     if found := shutil.which("kubectl"):
-        try:
+        with suppress(OSError, subprocess.SubprocessError):
             output = subprocess.run([found, "version", "--client"], capture_output=True, timeout=30, check=True).stdout
-        except (OSError, subprocess.SubprocessError):
-            output = b""
-        # gcloud's dispatcher asks the server for its version before every command.
-        if b"Client Version" in output and b"dispatcher" not in output:
-            return Path(found)
+            # gcloud's dispatcher asks the server for its version before every command.
+            if b"Client Version" in output and b"dispatcher" not in output:
+                return Path(found)
     return tools.install(_KUBECTL) / "kubectl"
 
 

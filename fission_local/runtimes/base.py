@@ -37,14 +37,12 @@ class Toolchain:
 
     @cached_property
     def folders(self) -> list[Path]:
-        return [] if self._works_from_path() else [tools.install(self.packages)]
-
-    def _works_from_path(self) -> bool:
+        """The folders to put in front of PATH; none if the probe succeeds."""
         try:
             subprocess.run(self.probe, env=pod_environment([]), capture_output=True, timeout=PROBE_TIMEOUT, check=True)
         except (OSError, subprocess.SubprocessError):
-            return False
-        return True
+            return [tools.install(self.packages)]
+        return []
 
 
 def pod_environment(folders: Sequence[Path]) -> dict[str, str]:

@@ -80,7 +80,7 @@ async def _start(context: Context) -> None:
     fetcher = Fetcher(context, storage)
     executor = Executor(context, Launcher(context, kubelet, fetcher))
     router = Router(context, Proxy(context, executor, metrics))
-    BuilderManager(context, kubelet, BuildRunner(context, fetcher, storage), main_branch)
+    BuilderManager(context, kubelet, BuildRunner(context, kubelet, fetcher, storage), main_branch)
     Timer(context)
     Kubewatcher(context)
     await TenancyController(context).wait_for_scopes()

@@ -7,12 +7,12 @@ from contextlib import suppress
 from copy import deepcopy
 
 from fission_local.config import Json
-from fission_local.kube import ApiError, path
+from fission_local.kube import ApiError, NamespaceTerminating, NotFound, path
 from fission_local.standin import go_types, pod_specs
 from fission_local.standin.builds import BuildResult, BuildRunner
 from fission_local.standin.context import Context
 from fission_local.standin.fetcher import is_empty
-from fission_local.standin.kubelet import Kubelet, is_ready
+from fission_local.standin.kubelet import Kubelet
 from fission_local.standin.objects import Condition, Key, dig, env_key, key_of, now, set_conditions, spec_changed
 from fission_local.standin.tasks import WorkQueue, spawn, wait_for_event
 
@@ -91,11 +91,8 @@ class BuilderManager:
         for deployment in await self._kube.list("Deployment", key[0], f"owner=buildermgr,envName={key[1]}"):
             if key_of(deployment) != key_of(wanted):
                 await self._kube.delete("Deployment", *key_of(deployment))
-        try:
+        with suppress(NotFound, NamespaceTerminating):
             await self._kube.ensure(wanted)
-        except ApiError as error:
-            if error.status != 404 and "being terminated" not in error.message:
-                raise
 
     def _package_changed(self, key: Key, old: Json | None, new: Json | None) -> None:
         if new is None:
@@ -105,8 +102,8 @@ class BuilderManager:
                 spawn(self._build_as_1_22(new))
             return
         became_pending = _status(new) == "pending" and _status(old) != "pending"
-        settled = self._main_branch and _status(new) not in _UNFINISHED
-        if old is None or became_pending or (settled and content_hash(old["spec"]) != content_hash(new["spec"])):
+        check_content = self._main_branch and _status(new) not in _UNFINISHED
+        if old is None or became_pending or (check_content and content_hash(old["spec"]) != content_hash(new["spec"])):
             self._package_queue.add(key)
 
     async def _reconcile_package(self, key: Key) -> None:
@@ -128,7 +125,7 @@ class BuilderManager:
                 await self._finish(package, _without_environment(package))
             elif pod := self._builder_pod(environment):
                 if running := await self._set_status(package, "running"):
-                    await self._finish(running, await self._run(running, environment, pod))
+                    await self._finish(running, await self._builds.run(running, environment, pod))
             else:
                 await wait_for_event(change, 5)
                 continue
@@ -191,7 +188,7 @@ class BuilderManager:
         deadline = time.monotonic() + _BUILDER_TIMEOUT_ON_1_22
         while environment and time.monotonic() < deadline:
             if pod := self._builder_pod(environment):
-                result = await self._run(package, environment, pod)
+                result = await self._builds.run(package, environment, pod)
                 break
             await wait_for_event(self._kubelet.next_change(key_of(package)[0]), 5)
         if result.deployment:
@@ -207,17 +204,13 @@ class BuilderManager:
             return await self._kube.request("PUT", path("Package", *key_of(package)), draft)
         return None
 
-    async def _run(self, package: Json, environment: Json, pod: Json) -> BuildResult:
-        return await self._builds.run(package, environment, pod, self._kubelet.log(pod, "builder"))
-
     async def _environment_of(self, package: Json) -> Json | None:
         namespace, name = env_key(package)
         return await self._kube.find("Environment", namespace, name) if namespace else None
 
     def _builder_pod(self, environment: Json) -> Json | None:
-        labels = pod_specs.builder_labels(environment).items()
-        pods = self._context.informers["Pod"].within(environment["metadata"]["namespace"])
-        return next((pod for pod in pods if is_ready(pod) and labels <= dig(pod, "metadata.labels", {}).items()), None)
+        pods = self._kubelet.ready_pods(environment["metadata"]["namespace"], pod_specs.builder_labels(environment))
+        return next(pods, None)
 
     def _functions_of(self, package: Json) -> list[Json]:
         key = key_of(package)

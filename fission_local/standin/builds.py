@@ -12,6 +12,7 @@ from fission_local.config import Json
 from fission_local.standin.containers import Container, Log, MissingSource, resolve_env
 from fission_local.standin.context import Context
 from fission_local.standin.fetcher import Fetcher, FetchError, sha256_of, zip_build
+from fission_local.standin.kubelet import Kubelet
 from fission_local.standin.objects import dig, key_of
 from fission_local.standin.storage import Storage
 from fission_local.standin.tasks import spawn, wait_for_event
@@ -37,8 +38,8 @@ class _BuildError(Exception):
 class BuildRunner:
     """Fetches a Package's source, runs its build command, and uploads the output to storage."""
 
-    def __init__(self, context: Context, fetcher: Fetcher, storage: Storage) -> None:
-        self._context, self._fetcher, self._storage = context, fetcher, storage
+    def __init__(self, context: Context, kubelet: Kubelet, fetcher: Fetcher, storage: Storage) -> None:
+        self._context, self._kubelet, self._fetcher, self._storage = context, kubelet, fetcher, storage
         context.informers["Pod"].on_delete(self._pod_deleted)
 
     def _cache_folder(self, pod: Json) -> Path:
@@ -49,7 +50,8 @@ class BuildRunner:
         if dig(pod, "metadata.labels.owner") == "buildermgr":
             spawn(asyncio.to_thread(shutil.rmtree, self._cache_folder(pod), ignore_errors=True))
 
-    async def run(self, package: Json, environment: Json, pod: Json, pod_log: Log) -> BuildResult:
+    async def run(self, package: Json, environment: Json, pod: Json) -> BuildResult:
+        pod_log = self._kubelet.log(pod, "builder")
         root = Path(mkdtemp(prefix="build-", dir=self._context.folder.root / "pods"))
         namespace, log, deployment = package["metadata"]["namespace"], Log(), None
         source, built = root / "source", root / "built"
@@ -81,7 +83,7 @@ class BuildRunner:
         runtime = runtimes.for_image(image)
         if runtime is None:
             raise _BuildError(f"the local cluster has no stand-in for the builder image {image}")
-        # Now, while a deploy waits for the build, and not in the time of the function's first call.
+        # Prepare the server while a deploy is waiting anyway, so that the function's first call is not delayed.
         await asyncio.to_thread(runtime.prepare)
         builder = await asyncio.to_thread(runtime.builder, source.parent)
         env = builder.env | {"FISSION_DEPENDENCIES_DIR": str(self._cache_folder(pod))}

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fission_local.config import Json
-from fission_local.kube import ApiError
+from fission_local.kube import NamespaceTerminating, NotFound
 from fission_local.standin import go_types, pod_specs
 from fission_local.standin.backends import Backend
 from fission_local.standin.context import Context
@@ -151,11 +151,8 @@ class Executor:
 
     async def _reconcile_pool(self, key: Key) -> None:
         if environment := self._environments.get(*key):
-            try:
+            with suppress(NotFound, NamespaceTerminating):
                 await self._kube.apply(pod_specs.pool(environment), manager="fission-bundle")
-            except ApiError as error:
-                if error.status != 404 and "being terminated" not in error.message:
-                    raise
 
     async def _reap(self) -> None:
         while True:

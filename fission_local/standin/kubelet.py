@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import aclosing
 from datetime import UTC, datetime
 from time import time
@@ -18,10 +19,6 @@ from fission_local.standin.objects import Key, dig, key_of, now
 from fission_local.standin.tasks import Requeue, WorkQueue
 
 START_DELAY = "fission-local/start-delay"
-
-
-def is_ready(pod: Json) -> bool:
-    return dig(pod, "status.phase") == "Running" and not dig(pod, "metadata.deletionTimestamp")
 
 
 class Kubelet:
@@ -49,6 +46,13 @@ class Kubelet:
 
     def log(self, pod: Json, container: str) -> Log:
         return self._logs[key_of(pod)][container]
+
+    def ready_pods(self, namespace: str, labels: Json) -> Iterator[Json]:
+        """The pods with these labels that are running, and are not being deleted."""
+        for pod in self._pods.within(namespace):
+            is_ready = dig(pod, "status.phase") == "Running" and not dig(pod, "metadata.deletionTimestamp")
+            if is_ready and labels.items() <= dig(pod, "metadata.labels", {}).items():
+                yield pod
 
     def next_change(self, namespace: str) -> asyncio.Event:
         """Set when a pod of the namespace next changes."""

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from fission_local import runtimes
 from fission_local.config import LOOPBACK, Json
-from fission_local.kube import API_ERRORS, ApiError
+from fission_local.kube import API_ERRORS, ApiError, NamespaceTerminating
 from fission_local.standin import pod_specs
 from fission_local.standin.containers import MissingSource
 from fission_local.standin.context import Context
 from fission_local.standin.fetcher import Fetcher, FetchError
 from fission_local.standin.instances import Instance, SpecializationError
-from fission_local.standin.kubelet import Kubelet, is_ready
+from fission_local.standin.kubelet import Kubelet
 from fission_local.standin.objects import Key, dig, env_key, key_of
 from fission_local.standin.tasks import wait_for_event
 from fission_local.standin.warm_servers import WarmServers
@@ -46,7 +46,7 @@ class Launcher:
         try:
             environment = self._environment(function)
             runtime = runtimes.for_image(environment["spec"]["runtime"]["image"]) if environment else None
-            # A first use may install the toolchain, which is not the function's time.
+            # A first use may install the toolchain, which does not count towards the timeout.
             await asyncio.to_thread(runtime.prepare if runtime else list)
             async with asyncio.timeout(max(limit, _SPECIALIZATION_TIMEOUT)):
                 pod = await self._pod(function, environment)
@@ -82,7 +82,7 @@ class Launcher:
             try:
                 return await self._context.kube.create(pod_specs.dedicated_pod(function, environment))
             except ApiError as error:
-                if error.status != 403 or "being terminated" in error.message:
+                if error.status != 403 or isinstance(error, NamespaceTerminating):
                     raise
                 await asyncio.sleep(1)  # as a ReplicaSet would wait for quota
 
@@ -90,7 +90,7 @@ class Launcher:
         """Relabels a warm pod, which takes it out of its ReplicaSet."""
         if pod_specs.pool_size(environment) == 0:
             raise SpecializationError(f"Environment {'/'.join(key_of(environment))} has a poolsize of 0")
-        labels = pod_specs.function_labels(function) | {"managed": "false"}
+        labels = pod_specs.identity_labels("function", function) | {"managed": "false"}
         annotations = {"functionResourceVersion": function["metadata"]["resourceVersion"]}
         if self._context.config.modern:
             labels["fission.io/function-generation"] = str(function["metadata"]["generation"])
@@ -109,13 +109,8 @@ class Launcher:
 
     def _free_pods(self, environment: Json) -> list[Json]:
         wanted = {"environmentUid": environment["metadata"]["uid"], "managed": "true"}
-        return [
-            pod
-            for pod in self._context.informers["Pod"].within(environment["metadata"]["namespace"])
-            if wanted.items() <= dig(pod, "metadata.labels", {}).items()
-            and is_ready(pod)
-            and key_of(pod) not in self._claimed
-        ]
+        pods = self._kubelet.ready_pods(environment["metadata"]["namespace"], wanted)
+        return [pod for pod in pods if key_of(pod) not in self._claimed]
 
     async def _specialize(self, instance: Instance, function: Json, env: Json, runtime: runtimes.Runtime) -> None:
         version = env["spec"]["version"]
@@ -123,7 +118,7 @@ class Launcher:
         await self._fetcher.fetch_mounts(function, instance.root)
         pooled = pod_specs.executor_type(function) == "poolmgr"
         work = [self._fetcher.fetch_deployment(function, code, dig(env, "spec.keeparchive", False))]
-        if instance.container is None:  # Fission's is running already, so its start is not added to the fetch.
+        if instance.container is None:  # In Fission the server is already running, so start it during the fetch.
             work.append(instance.start_server(env, runtime, is_pooled=pooled))
         for failure in await asyncio.gather(*work, return_exceptions=True):
             if failure:

@@ -33,19 +33,19 @@ def pool_size(environment: Json) -> int:
     return 3 if environment["spec"]["version"] < 3 else int(dig(environment, "spec.poolsize", 0))
 
 
-def function_labels(function: Json) -> Json:
-    metadata = function["metadata"]
-    return {
-        "functionName": metadata["name"],
-        "functionNamespace": metadata["namespace"],
-        "functionUid": metadata["uid"],
-    }
+def identity_labels(kind: str, item: Json) -> Json:
+    """The labels that tie a pod to a Function or an Environment.
+
+    They are `functionName`, `functionNamespace` and `functionUid`, or `environmentName`, `environmentNamespace` and
+    `environmentUid`.
+    """
+    return {kind + field.title(): item["metadata"][field] for field in ("name", "namespace", "uid")}
 
 
 def pool(environment: Json) -> Json:
     metadata = environment["metadata"]
     name = f"poolmgr-{metadata['name'][:18]}-{metadata['namespace'][:18]}-{metadata['uid'][:8]}".replace(".", "-")
-    selector = _environment_labels(environment, "poolmgr") | {"managed": "true"}
+    selector = identity_labels("environment", environment) | {"executorType": "poolmgr", "managed": "true"}
     template = {
         "metadata": {"labels": dig(environment, "metadata.labels", {}) | selector},
         "spec": _pod_spec("fission-fetcher", runtime_container(environment), _fetcher(environment, "runtime")),
@@ -77,12 +77,12 @@ def builder(environment: Json) -> Json:
 def dedicated_pod(function: Json, environment: Json | None) -> Json:
     """The pod of a newdeploy Function, or without an Environment that of a container Function."""
     kind, metadata = executor_type(function), function["metadata"]
+    labels = identity_labels("function", function) | {"executorType": kind}
     if environment is None:
-        labels: Json = {"executorType": kind}
         image = dig(function, "spec.podspec.containers", [{}])[0].get("image") or "unknown"
         containers = [{"name": metadata["name"], "image": image, "resources": dig(function, "spec.resources", {})}]
     else:
-        labels = _environment_labels(environment, kind)
+        labels |= identity_labels("environment", environment)
         container = runtime_container(environment)
         container["resources"] = _resources(container["resources"], dig(function, "spec.resources", {}))
         container["env"] += dig(function, "spec.env", [])
@@ -90,7 +90,6 @@ def dedicated_pod(function: Json, environment: Json | None) -> Json:
         fetch = {"package": dig(function, "spec.package.packageref"), "secretList": dig(function, "spec.secrets")}
         command = ["/fetcher", "-specialize-on-startup", "-specialize-request", json.dumps({"FetchReq": fetch})]
         containers = [container, _fetcher(environment, "runtime") | {"command": command}]
-    labels |= function_labels(function)
     pod = manifest("Pod", metadata["namespace"], "", labels, spec=_pod_spec("fission-fetcher", *containers))
     pod["metadata"]["generateName"] = f"{kind}-{metadata['name'][:40]}-"
     return owned_by("Function", function, pod)
@@ -123,16 +122,6 @@ def _resources(*layers: Json) -> Json:
     return {
         field: {name: amount for layer in layers for name, amount in dig(layer, field, {}).items()}
         for field in ("requests", "limits")
-    }
-
-
-def _environment_labels(environment: Json, kind: str) -> Json:
-    metadata = environment["metadata"]
-    return {
-        "executorType": kind,
-        "environmentName": metadata["name"],
-        "environmentNamespace": metadata["namespace"],
-        "environmentUid": metadata["uid"],
     }
 
 

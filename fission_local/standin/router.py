@@ -15,7 +15,7 @@ from fission_local.standin import cors, signatures
 from fission_local.standin.context import Context
 from fission_local.standin.objects import dig
 from fission_local.standin.proxy import Call, Proxy
-from fission_local.standin.routes import MethodNotAllowed, RouteTable
+from fission_local.standin.routes import RouteTable
 
 SIGNING_SERVICE = "router-internal"
 _DIRECT_PREFIX = "/fission-function/"
@@ -38,11 +38,10 @@ class Router:
     async def handle_public(self, request: web.BaseRequest) -> web.StreamResponse:
         if self._context.config.router_auth and request.path not in self._paths_without_login:
             self._require_token(request)
-        try:
-            match = self._routes.match(request.host, request.path, request.method)
-        except MethodNotAllowed:
-            return web.Response(status=405, text="405 method not allowed\n")
+        match = self._routes.match(request.host, request.path, request.method)
         if match is None:
+            if self._routes.has_path(request.host, request.path):
+                return web.Response(status=405, text="405 method not allowed\n")
             if request.path.startswith(_DIRECT_PREFIX) and not self._modern:
                 return await self._call_directly(request, await request.content.read())
             return await self._handle_builtin(request)

@@ -35,10 +35,6 @@ class Route:
     precedence: tuple[str, Key]
 
 
-class MethodNotAllowed(Exception):
-    """A route matches the request's host and path, but none allows its method."""
-
-
 class RouteTable:
     """The routes of all namespaces in one table. It reports in each trigger's status whether it is served."""
 
@@ -56,15 +52,13 @@ class RouteTable:
         self._functions.subscribe(self._function_changed)
 
     def match(self, host: str, path: str, method: str) -> tuple[Route, dict[str, str]] | None:
-        """The winning route and its path variables. Raises MethodNotAllowed when only the method does not match."""
-        matched = False
-        for route, variables in self._candidates(host, path):
-            if method in route.methods:
-                return route, variables
-            matched = True
-        if matched:
-            raise MethodNotAllowed
-        return None
+        """The winning route and its path variables."""
+        allowed = ((route, variables) for route, variables in self._candidates(host, path) if method in route.methods)
+        return next(allowed, None)
+
+    def has_path(self, host: str, path: str) -> bool:
+        """Whether any route matches, whatever its methods."""
+        return any(self._candidates(host, path))
 
     def _candidates(self, host: str, path: str) -> Iterator[tuple[Route, dict[str, str]]]:
         prefixes = [path[: end + 1] for end, character in enumerate(path) if character == "/"]

@@ -100,14 +100,14 @@ def test_newdeploy_starts_without_a_call_and_comes_back(cluster, ns):
 
 def test_new_code_does_not_reach_a_deployment_whose_labels_have_changed(cluster, ns):
     running = {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}
-    url = deploy(cluster, ns, "stranded", code_returning("old"), execution=running)
+    url = deploy(cluster, ns, "relabelled", code_returning("old"), execution=running)
     assert http.get(url).text == "old"
-    cluster.apply(package(ns, "stranded", code_returning("new")))
-    restamp = {"spec": {"package": {"packageref": {"resourceversion": "2"}}}}
-    cluster.patch("Function", ns, "stranded", restamp | {"metadata": {"labels": {"team": "a"}}})
+    cluster.apply(package(ns, "relabelled", code_returning("new")))
+    new_reference = {"spec": {"package": {"packageref": {"resourceversion": "2"}}}}
+    cluster.patch("Function", ns, "relabelled", new_reference | {"metadata": {"labels": {"team": "a"}}})
     wait_for_standin(cluster, ns)
     assert http.get(url).text == "old"
-    cluster.patch("Function", ns, "stranded", {"metadata": {"labels": None}})
+    cluster.patch("Function", ns, "relabelled", {"metadata": {"labels": None}})
     eventually(lambda: http.get(url).text == "new")
 
 
