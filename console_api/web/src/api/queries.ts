@@ -1,6 +1,6 @@
 /** The queries and request options that several pages share. */
 
-import { keepPreviousData, queryOptions, useIsMutating, useQuery } from "@tanstack/preact-query";
+import { keepPreviousData, queryOptions, type UseQueryOptions, useIsMutating, useQuery } from "@tanstack/preact-query";
 import { api, dataOf, type Schemas } from "./client";
 import type { paths } from "./schema";
 
@@ -11,15 +11,17 @@ export const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
 export const POLL_MS = 15_000;
 const BUILD_POLL_MS = 2000;
 
-/** The parameters of a route under /functions/{name}. */
-export const nameParam = (name: string) => ({ path: { name } });
+/** Request options for a route whose only parameter is `{name}`. */
+export const byName = (name: string) => ({ params: { path: { name } } });
 
 /** Request options that make the server refuse a change if the function has changed since it was read. */
-export const ifUnchanged = (fn: FunctionSummary) => ({ params: nameParam(fn.name), headers: { "If-Match": fn.etag } });
+export const ifUnchanged = (fn: FunctionSummary) => ({ ...byName(fn.name), headers: { "If-Match": fn.etag } });
 
-/** A query that is fetched again every few seconds while it is on screen. */
-export const usePolled = <T>(queryKey: unknown[], get: () => Promise<{ data?: T }>) =>
-  useQuery({ queryKey, queryFn: () => dataOf(get()), refetchInterval: POLL_MS });
+type Get<T> = (context: { signal: AbortSignal }) => Promise<{ data?: T }>;
+
+/** A query that is fetched again every POLL_MS while it is on screen. */
+export const usePolled = <T>(queryKey: unknown[], get: Get<T>, options?: Partial<UseQueryOptions<T>>) =>
+  useQuery({ queryKey, queryFn: (context) => dataOf(get(context)), refetchInterval: POLL_MS, ...options });
 
 export function useFunctions() {
   return useQuery({
@@ -34,7 +36,7 @@ export const useFunctionNames = () => useFunctions().data?.map(({ name }) => nam
 export const functionQuery = (name: string) =>
   queryOptions({
     queryKey: ["function", name],
-    queryFn: ({ signal }) => dataOf(api.GET("/console/api/functions/{name}", { params: nameParam(name), signal })),
+    queryFn: ({ signal }) => dataOf(api.GET("/console/api/functions/{name}", { ...byName(name), signal })),
   });
 
 export function useFunction(name: string) {
@@ -47,11 +49,8 @@ export function useFunction(name: string) {
 }
 
 export function useUsage(query: paths["/console/api/usage"]["get"]["parameters"]["query"]) {
-  return useQuery({
-    queryKey: ["usage", query],
-    queryFn: ({ signal }) => dataOf(api.GET("/console/api/usage", { params: { query }, signal })),
+  return usePolled(["usage", query], ({ signal }) => api.GET("/console/api/usage", { params: { query }, signal }), {
     placeholderData: keepPreviousData,
-    refetchInterval: POLL_MS,
   });
 }
 

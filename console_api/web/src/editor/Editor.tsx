@@ -21,7 +21,6 @@ import { baseSetup, grammarFor } from "./setup";
 
 export interface Problem {
   line?: number | null;
-  column?: number | null;
   message: string;
 }
 

@@ -5,16 +5,13 @@ import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
-const javascript = async () => (await import("@codemirror/lang-javascript")).javascript();
-const ruby = async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/ruby")).ruby);
-
 const GRAMMARS: [RegExp, () => Promise<LanguageSupport | StreamLanguage<unknown>>][] = [
   [/\.py$/i, async () => (await import("@codemirror/lang-python")).python()],
-  [/\.[cm]?js$/i, javascript],
+  [/\.[cm]?js$/i, async () => (await import("@codemirror/lang-javascript")).javascript()],
   [/\.json$/i, async () => (await import("@codemirror/lang-json")).json()],
   [/\.go$/i, async () => (await import("@codemirror/lang-go")).go()],
   [/\.php$/i, async () => (await import("@codemirror/lang-php")).php()],
-  [/\.rb$|Gemfile$/i, ruby],
+  [/\.rb$|Gemfile$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/ruby")).ruby)],
   [/\.p[lm]$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/perl")).perl)],
 ];
 

@@ -2,15 +2,6 @@
 
 import cronstrue from "cronstrue";
 
-const DESCRIPTORS: Record<string, string> = {
-  "@hourly": "0 * * * *",
-  "@daily": "0 0 * * *",
-  "@midnight": "0 0 * * *",
-  "@weekly": "0 0 * * 0",
-  "@monthly": "0 0 1 * *",
-  "@yearly": "0 0 1 1 *",
-  "@annually": "0 0 1 1 *",
-};
 const UNITS: Record<string, string> = { h: "hour", m: "minute", s: "second" };
 
 /** A schedule in Fission's dialect, in words; empty when it cannot be put into words. The API judges validity. */
@@ -18,9 +9,7 @@ export function cronInWords(cron: string): string {
   const [, zone, schedule = ""] = cron.trim().match(/^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)$/s) ?? [];
   if (schedule.startsWith("@every ")) return intervalInWords(schedule.slice(7).trim());
   try {
-    const words = cronstrue
-      .toString(DESCRIPTORS[schedule] ?? schedule, { use24HourTimeFormat: true })
-      .replace(/^At [\d:]+$/, "$&, every day");
+    const words = cronstrue.toString(schedule, { use24HourTimeFormat: true }).replace(/^At [\d:]+$/, "$&, every day");
     return zone || /\d\d:\d\d/.test(words) ? `${words} (${zone ?? "UTC"})` : words;
   } catch {
     return "";

@@ -119,10 +119,10 @@ describe("text", () => {
     expect(Object.fromEntries(parseDotenv(file))).toEqual({ A: "1", C: "x\ny # z", D: "a\\n\nb", E: "", F: "a=b#c" });
   });
 
-  test("any wish gives a name that is valid and free", () => {
+  test("any preferred name gives a name that is valid and free", () => {
     expect(freeName("Crème Brûlée_v2", ["creme-brulee-v2"])).toBe("creme-brulee-v2-2");
-    for (const wish of [...awkwardTexts(200), "a-".repeat(60)]) {
-      expect(nameProblem(freeName(wish, ["a", "function"]), ["a", "function"])).toBeUndefined();
+    for (const preferred of [...awkwardTexts(200), "a-".repeat(60)]) {
+      expect(nameProblem(freeName(preferred, ["a", "function"]), ["a", "function"])).toBeUndefined();
     }
   });
 });

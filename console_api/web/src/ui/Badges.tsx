@@ -11,10 +11,10 @@ export function Badge({ tone = "neutral", children }: { tone?: Tone; children: C
 }
 
 export function LanguageIcon({ language }: { language: string | null }) {
-  const { name, initials: mark } = languageOf(language);
+  const { name, initials } = languageOf(language);
   return (
     <span class="language" data-language={name} aria-hidden="true">
-      {mark}
+      {initials}
     </span>
   );
 }

@@ -1,6 +1,5 @@
 /** Groups of radio buttons and of checkboxes. */
 
-import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 import type { Option } from "./Field";
 
@@ -10,17 +9,15 @@ interface Props<T extends string> {
   value: T;
   onValue: (value: T) => void;
   look?: "segmented" | "chips";
-  icon?: (value: T) => ComponentChildren;
 }
 
-export function RadioGroup<T extends string>({ label, options, value, onValue, look = "segmented", icon }: Props<T>) {
+export function RadioGroup<T extends string>({ label, options, value, onValue, look = "segmented" }: Props<T>) {
   const group = useId();
   return (
     <div class={look} role="radiogroup" aria-label={label}>
       {options.map(([option, text]) => (
         <label key={option} class="choice">
           <input type="radio" name={group} checked={option === value} onChange={() => onValue(option)} />
-          {icon?.(option)}
           {text}
         </label>
       ))}

@@ -66,11 +66,11 @@ interface Props extends FileProps {
   onClose: () => void;
 }
 
-export function ReplaceArchive({ fn, file, onFile, over, onClose }: Props) {
+export function ReplaceArchive({ fn, onClose, ...picker }: Props) {
   const [entrypoint, setEntrypoint] = useState("");
   const [uploaded, setUploaded] = useState<number>();
   const deploy = async () => {
-    const fields = { archive: requireArchive(file), entrypoint };
+    const fields = { archive: requireArchive(picker.file), entrypoint };
     const url = `/console/api/functions/${fn.name}/archive`;
     await upload({ method: "PUT", url, fields, headers: ifUnchanged(fn).headers, onProgress: setUploaded }).finally(
       () => setUploaded(undefined),
@@ -82,17 +82,11 @@ export function ReplaceArchive({ fn, file, onFile, over, onClose }: Props) {
     <FormDialog
       title={`Deploy a zip to ${fn.name}`}
       action="Deploy"
-      incomplete={!file}
+      incomplete={!picker.file}
       onSubmit={deploy}
       onClose={onClose}
     >
-      <ArchivePicker
-        file={file}
-        onFile={onFile}
-        over={over}
-        language={fn.language ?? undefined}
-        entrypoint={entrypoint}
-      />
+      <ArchivePicker {...picker} language={fn.language ?? undefined} entrypoint={entrypoint} />
       <TextField label="Entrypoint" mono placeholder="Automatic" value={entrypoint} onValue={setEntrypoint} />
       {uploaded !== undefined && <DeployProgress name={fn.name} uploaded={uploaded} />}
     </FormDialog>

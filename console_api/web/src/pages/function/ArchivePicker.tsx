@@ -29,38 +29,33 @@ export function requireArchive(file: File | undefined): File {
   return file;
 }
 
-interface Props extends FileProps {
+interface CheckProps {
   language: string | undefined;
   entrypoint: string;
 }
 
-export function ArchivePicker({ file, onFile, over, language, entrypoint }: Props) {
-  const identity = `${file?.name} ${file?.size} ${file?.lastModified}`;
+/** A text that differs when the user chooses another file, or the same one after changing it. */
+const identityOf = (file: File) => `${file.name} ${file.size} ${file.lastModified}`;
+
+export function ArchivePicker({ file, onFile, over, ...check }: FileProps & CheckProps) {
   const problem = file && sizeProblem(file);
   return (
     <div class="stack">
       <Dropzone file={file} onFile={onFile} over={over} limit={MAX_ARCHIVE_BYTES} />
       <ErrorNotice error={problem} />
-      {file && !problem && (
-        <ArchiveCheck key={identity} identity={identity} archive={file} language={language} entrypoint={entrypoint} />
-      )}
+      {file && !problem && <ArchiveCheck key={identityOf(file)} archive={file} {...check} />}
     </div>
   );
 }
 
-function ArchiveCheck({
-  identity,
-  archive,
-  language,
-  entrypoint: typed,
-}: { identity: string; archive: File } & Pick<Props, "language" | "entrypoint">) {
+function ArchiveCheck({ archive, language, entrypoint: typed }: CheckProps & { archive: File }) {
   const entrypoint = useDebounced(typed, 800);
   const form = multipart({ archive, language, entrypoint });
   const [wanted, setWanted] = useState(archive.size <= AUTO_CHECK_BYTES);
   const [explanation, setExplanation] = useState("");
   const hasAssistant = useHasAssistant();
   const lint = useQuery({
-    queryKey: ["lint", identity, language, entrypoint],
+    queryKey: ["lint", identityOf(archive), language, entrypoint],
     queryFn: ({ signal }) => dataOf(api.POST("/console/api/ai/lint-archive", { ...form, signal })),
     enabled: wanted,
     staleTime: "static",

@@ -3,7 +3,7 @@
 import { useQuery } from "@tanstack/preact-query";
 import { useState } from "preact/hooks";
 import { api, dataOf } from "../../api/client";
-import { nameParam } from "../../api/queries";
+import { byName } from "../../api/queries";
 import { duration, percent } from "../../lib/format";
 import { now } from "../../state/clock";
 import { ProgressBar } from "../../ui/ProgressBar";
@@ -17,7 +17,7 @@ export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?
   const uploading = uploaded < 1;
   const build = useQuery({
     queryKey: ["build", name, began],
-    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/build", { params: nameParam(name) })),
+    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/build", byName(name))),
     // Most deploys build nothing, and are over by then.
     enabled: !uploading && elapsed > 1000,
     refetchInterval: 1500,

@@ -4,7 +4,7 @@ import { useQuery } from "@tanstack/preact-query";
 import { History } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { api, dataOf, type Schemas } from "../../api/client";
-import { type FunctionDetail, ifUnchanged, nameParam } from "../../api/queries";
+import { byName, type FunctionDetail, ifUnchanged } from "../../api/queries";
 import { useUrlState } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
 import { Badge } from "../../ui/Badges";
@@ -20,7 +20,7 @@ export function Revisions({ fn }: { fn: FunctionDetail }) {
   const [url, setUrl] = useUrlState();
   const revisions = useQuery({
     queryKey: ["function", fn.name, "revisions", fn.package],
-    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/revisions", { params: nameParam(fn.name) })),
+    queryFn: () => dataOf(api.GET("/console/api/functions/{name}/revisions", byName(fn.name))),
     select: (all) => all.toSorted((a, b) => b.revision - a.revision),
   });
   const all = revisions.data ?? [];

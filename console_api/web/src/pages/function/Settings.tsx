@@ -6,7 +6,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
 import { api, queryClient } from "../../api/client";
-import { type FunctionDetail, ifUnchanged, nameParam, useFunctionNames } from "../../api/queries";
+import { byName, type FunctionDetail, ifUnchanged, useFunctionNames } from "../../api/queries";
 import { dateTime } from "../../lib/format";
 import { freeName, nameProblem } from "../../lib/names";
 import { functionHref, HOME } from "../../shell/navigation";
@@ -95,10 +95,7 @@ function Timeout({ fn }: Props) {
   const [seconds, setSeconds] = useState(fn.timeout ? String(fn.timeout) : "");
   const save = useMutation({
     mutationFn: () =>
-      api.PUT("/console/api/functions/{name}/timeout", {
-        params: nameParam(fn.name),
-        body: { timeout: Number(seconds) },
-      }),
+      api.PUT("/console/api/functions/{name}/timeout", { ...byName(fn.name), body: { timeout: Number(seconds) } }),
     onSuccess: () => toast("Timeout saved"),
   });
   return (
@@ -124,7 +121,7 @@ function Lifetime({ fn }: Props) {
   const [chosen, setChosen] = useState("24h");
   const save = useMutation({
     mutationFn: (ttl: string | null) =>
-      api.PUT("/console/api/functions/{name}/ttl", { params: nameParam(fn.name), body: { ttl } }),
+      api.PUT("/console/api/functions/{name}/ttl", { ...byName(fn.name), body: { ttl } }),
     onSuccess: (_, ttl) => toast(ttl ? "Expiry set" : `${fn.name} no longer expires`),
   });
   const about = fn.expires_at
@@ -164,10 +161,7 @@ function Clone({ fn, onClose }: Props & { onClose: () => void }) {
   const name = typed || freeName(`${fn.name}-copy`, taken);
   const problem = nameProblem(typed, taken);
   const clone = async () => {
-    await api.POST("/console/api/functions/{name}/clone", {
-      params: nameParam(fn.name),
-      body: { new_name: name, route },
-    });
+    await api.POST("/console/api/functions/{name}/clone", { ...byName(fn.name), body: { new_name: name, route } });
     toast(`${name} is live`);
     navigate(functionHref(name));
   };

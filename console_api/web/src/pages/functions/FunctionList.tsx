@@ -8,7 +8,7 @@ import { type FunctionSummary, useFunctions, useUsage } from "../../api/queries"
 import { Sparkline } from "../../charts/Sparkline";
 import { count, plural } from "../../lib/format";
 import { useShortcut, useUrlState } from "../../lib/hooks";
-import { LANGUAGES, languageOf } from "../../lib/languages";
+import { languageOf } from "../../lib/languages";
 import { functionHref, NEW_FUNCTION } from "../../shell/navigation";
 import { drafts } from "../../state/drafts";
 import { LanguageIcon, StateBadge } from "../../ui/Badges";
@@ -20,14 +20,12 @@ import { Input, type Option, Select } from "../../ui/Field";
 import { PageHead, Table } from "../../ui/Layout";
 import { lazy } from "../../ui/lazy";
 import { Countdown, RelativeTime } from "../../ui/Time";
+import { LANGUAGE_OPTIONS } from "./options";
 
 const Welcome = lazy(async () => (await import("./Welcome")).Welcome);
 
 const PAGE_SIZE = 50;
-const LANGUAGE_FILTERS: Option[] = [
-  ["", "All languages"],
-  ...LANGUAGES.map(({ name, label }): Option => [name, label]),
-];
+const LANGUAGE_FILTERS: Option[] = [["", "All languages"], ...LANGUAGE_OPTIONS];
 const ORDERS: Option[] = [
   ["", "Last changed"],
   ["name", "Name"],

@@ -26,10 +26,9 @@ import { useSlowMutation } from "../../ui/useSlowMutation";
 import { ArchivePicker, requireArchive } from "../function/ArchivePicker";
 import { DeployProgress } from "../function/DeployProgress";
 import { SourceEditor, useProblems } from "../function/SourceEditor";
-import { LIFETIMES, TIMEOUT_INPUT } from "./options";
+import { LANGUAGE_OPTIONS, LIFETIMES, TIMEOUT_INPUT } from "./options";
 import { TEMPLATES } from "./templates";
 
-const LANGUAGE_OPTIONS = LANGUAGES.map(({ name, label }): Option => [name, label]);
 const ORIGINS: Option[] = [
   ["", "Write code"],
   ["zip", "Upload a zip"],

@@ -1,6 +1,9 @@
-/** The choices for a function's time to live and timeout, which two forms share. */
+/** The choices for a function's language, time to live and timeout, which several pages share. */
 
+import { LANGUAGES } from "../../lib/languages";
 import type { Option } from "../../ui/Field";
+
+export const LANGUAGE_OPTIONS = LANGUAGES.map(({ name, label }): Option => [name, label]);
 
 export const LIFETIMES: Option[] = [
   ["1h", "1 hour"],

@@ -8,9 +8,11 @@ import { dateTime } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
 import { now } from "../../state/clock";
 import { RadioGroup } from "../../ui/Choices";
+import { FormDialog } from "../../ui/Dialog";
 import { asOptions, type Option, SelectField, TextField } from "../../ui/Field";
+import { bindFields } from "../../ui/form";
 import { RelativeTime } from "../../ui/Time";
-import { type EditorProps, TriggerDialog } from "./common";
+import { type EditorProps, useTriggerForm } from "./common";
 
 type Method = NonNullable<Schemas["NewTimeTrigger"]["method"]>;
 
@@ -24,17 +26,17 @@ const PRESETS: Option[] = [
 ];
 
 /** `functions` is given where the schedule's function is still to be chosen. */
-export function ScheduleDialog({
-  trigger,
-  functionName: given,
-  functions,
-  onClose,
-}: EditorProps<"timetriggers"> & { functions?: string[] }) {
-  const [functionName, setFunctionName] = useState(trigger?.functionName ?? given);
-  const [cron, setCron] = useState(trigger?.cron ?? "*/15 * * * *");
-  const [method, setMethod] = useState(trigger?.method || "POST");
-  const [subpath, setSubpath] = useState(trigger?.subpath ?? "");
-  const debounced = useDebounced(cron.trim(), 250);
+type Props = EditorProps<"timetriggers"> & { functions?: string[] };
+
+export function ScheduleDialog({ trigger, functionName, functions, onClose }: Props) {
+  const [fields, setFields] = useState({
+    functionName: trigger?.functionName ?? functionName,
+    cron: trigger?.cron ?? "*/15 * * * *",
+    method: trigger?.method || "POST",
+    subpath: trigger?.subpath ?? "",
+  });
+  const bind = bindFields(fields, setFields);
+  const debounced = useDebounced(fields.cron.trim(), 250);
   const preview = useQuery({
     queryKey: ["cron", debounced],
     queryFn: () => dataOf(api.GET("/console/api/cron/preview", { params: { query: { cron: debounced, count: 3 } } })),
@@ -42,48 +44,37 @@ export function ScheduleDialog({
     placeholderData: keepPreviousData,
   }).data;
 
-  const values = { functionName, cron, method: method as Method, subpath };
+  const values = { ...fields, method: fields.method as Method };
+  const { dialog, nameField } = useTriggerForm("timetriggers", trigger, values);
 
   return (
-    <TriggerDialog kind="timetriggers" trigger={trigger} values={values} onClose={onClose}>
-      {(nameField) => (
-        <>
-          {functions && (
-            <SelectField
-              label="Function"
-              options={asOptions(functions)}
-              value={functionName}
-              onValue={setFunctionName}
-            />
-          )}
-          <TextField
-            label="Cron expression"
-            mono
-            required
-            maxLength={256}
-            hint="Minute, hour, day, month and weekday; or @every 90s. For a time zone, put CRON_TZ=Europe/Paris first."
-            problem={preview?.cause ?? undefined}
-            value={cron}
-            onValue={setCron}
-          />
-          <RadioGroup label="Common schedules" look="chips" options={PRESETS} value={cron} onValue={setCron} />
-          <div class="next-runs small">
-            <strong role="status">{preview?.valid ? cronInWords(debounced) || "Next runs" : "No runs yet"}</strong>
-            {preview?.next_runs.map((run) => (
-              <div key={run} class="row muted">
-                <span class="grow">{dateTime(run)}</span>
-                <RelativeTime at={run} />
-              </div>
-            ))}
+    <FormDialog {...dialog} onClose={onClose}>
+      {functions && <SelectField label="Function" options={asOptions(functions)} {...bind("functionName")} />}
+      <TextField
+        label="Cron expression"
+        mono
+        required
+        maxLength={256}
+        hint="Minute, hour, day, month and weekday; or @every 90s. For a time zone, put CRON_TZ=Europe/Paris first."
+        problem={preview?.cause ?? undefined}
+        {...bind("cron")}
+      />
+      <RadioGroup label="Common schedules" look="chips" options={PRESETS} {...bind("cron")} />
+      <div class="next-runs small">
+        <strong role="status">{preview?.valid ? cronInWords(debounced) || "Next runs" : "No runs yet"}</strong>
+        {preview?.next_runs.map((run) => (
+          <div key={run} class="row muted">
+            <span class="grow">{dateTime(run)}</span>
+            <RelativeTime at={run} />
           </div>
-          <div class="columns pair">
-            <SelectField label="Method" options={asOptions(METHODS)} value={method} onValue={setMethod} />
-            <TextField label="Path" mono placeholder="/" value={subpath} onValue={setSubpath} />
-          </div>
-          {nameField}
-        </>
-      )}
-    </TriggerDialog>
+        ))}
+      </div>
+      <div class="columns pair">
+        <SelectField label="Method" options={asOptions(METHODS)} {...bind("method")} />
+        <TextField label="Path" mono placeholder="/" {...bind("subpath")} />
+      </div>
+      {nameField}
+    </FormDialog>
   );
 }
 

@@ -1,11 +1,10 @@
 /** A function's Triggers tab: its route, schedules, queues and watches. */
 
-import { useQuery } from "@tanstack/preact-query";
 import { Plus } from "lucide-preact";
 import type { ComponentChildren, FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
-import { api, dataOf } from "../../api/client";
-import { type FunctionDetail, nameParam, POLL_MS } from "../../api/queries";
+import { api } from "../../api/client";
+import { byName, type FunctionDetail, usePolled } from "../../api/queries";
 import { cronInWords } from "../../lib/cron";
 import { Button } from "../../ui/Button";
 import { QueryView } from "../../ui/Feedback";
@@ -131,12 +130,8 @@ function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
 
 function Queue({ trigger: { name, queue, sqsEndpoint, concurrency } }: { trigger: TriggerOf<"mqtriggers"> }) {
   const [open, setOpen] = useState(false);
-  const log = useQuery({
-    queryKey: ["consumer", name],
-    queryFn: () => dataOf(api.GET("/console/api/mqtriggers/{name}/logs", { params: nameParam(name) })),
-    enabled: open,
-    refetchInterval: POLL_MS,
-  });
+  const getLog = () => api.GET("/console/api/mqtriggers/{name}/logs", byName(name));
+  const log = usePolled(["consumer", name], getLog, { enabled: open });
   return (
     <>
       <p class="muted small">

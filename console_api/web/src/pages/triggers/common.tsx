@@ -1,11 +1,9 @@
-/** The query, dialog, badges and buttons that schedules, queue triggers and watch triggers share. */
+/** The query, form logic, badges and buttons that schedules, queue triggers and watch triggers share. */
 
-import { useQuery } from "@tanstack/preact-query";
 import { Pencil, Trash2 } from "lucide-preact";
-import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { api, dataOf, type Schemas } from "../../api/client";
-import { nameParam, POLL_MS } from "../../api/queries";
+import { api, type Schemas } from "../../api/client";
+import { byName, usePolled } from "../../api/queries";
 import { freeName, nameProblem } from "../../lib/names";
 import { Badge } from "../../ui/Badges";
 import { IconButton } from "../../ui/Button";
@@ -31,11 +29,7 @@ export interface EditorProps<K extends Kind> {
 }
 
 export function useTriggers<K extends Kind>(kind: K) {
-  return useQuery({
-    queryKey: [kind],
-    queryFn: () => dataOf(api.GET(`/console/api/${kind as Kind}`)) as Promise<TriggerOf<K>[]>,
-    refetchInterval: POLL_MS,
-  });
+  return usePolled([kind], () => api.GET(`/console/api/${kind as Kind}`) as Promise<{ data?: TriggerOf<K>[] }>);
 }
 
 interface NewTriggers {
@@ -50,15 +44,15 @@ const DIALOG_TEXTS = {
   kwtriggers: { title: "New watch trigger", action: "Save trigger", suffix: "watch" },
 };
 
-interface TriggerDialogProps<K extends Kind> extends Omit<EditorProps<K>, "functionName"> {
-  kind: K;
-  values: Omit<NewTriggers[K], "name"> & { functionName: string };
-  /** The form's fields. Only a new trigger has a `nameField`, and it may be left empty. */
-  children: (nameField: ComponentChildren) => ComponentChildren;
-}
+type Values<K extends Kind> = Omit<NewTriggers[K], "name"> & { functionName: string };
 
-/** The dialog that names a trigger, and creates or updates it from `values`. */
-export function TriggerDialog<K extends Kind>({ kind, trigger, values, onClose, children }: TriggerDialogProps<K>) {
+/**
+ * Names a trigger, and creates or updates it from `values`.
+ *
+ * Returns the props for its FormDialog, and the field for its name. Only a new trigger has that field, and it may be
+ * left empty.
+ */
+export function useTriggerForm<K extends Kind>(kind: K, trigger: Trigger | undefined, values: Values<K>) {
   const { title, action, suffix } = DIALOG_TEXTS[kind];
   const [typed, setTyped] = useState("");
   const taken = useTriggers(kind).data?.map(({ name }) => name) ?? [];
@@ -67,23 +61,16 @@ export function TriggerDialog<K extends Kind>({ kind, trigger, values, onClose, 
   const save = async () => {
     const body = { ...values, name } as NewTriggers[K];
     await (trigger
-      ? api.PUT(`/console/api/${kind as Kind}/{name}`, { params: nameParam(name), body })
+      ? api.PUT(`/console/api/${kind as Kind}/{name}`, { ...byName(name), body })
       : api.POST(`/console/api/${kind as Kind}`, { body }));
     toast(`Saved ${name}`);
   };
-  return (
-    <FormDialog
-      title={trigger ? `Edit ${name}` : title}
-      action={action}
-      incomplete={Boolean(problem)}
-      onSubmit={save}
-      onClose={onClose}
-    >
-      {children(
-        !trigger && <TextField label="Name" placeholder={name} problem={problem} value={typed} onValue={setTyped} />,
-      )}
-    </FormDialog>
-  );
+  return {
+    dialog: { title: trigger ? `Edit ${name}` : title, action, incomplete: Boolean(problem), onSubmit: save },
+    nameField: !trigger && (
+      <TextField label="Name" placeholder={name} problem={problem} value={typed} onValue={setTyped} />
+    ),
+  };
 }
 
 export function TriggerHeading({ trigger: { name, ready, read_only } }: { trigger: Trigger }) {
@@ -101,7 +88,7 @@ type ActionsProps = { kind: Kind; trigger: Trigger; onEdit: () => void };
 export function TriggerActions({ kind, trigger: { name, functionName, read_only }, onEdit }: ActionsProps) {
   const [confirming, setConfirming] = useState(false);
   const remove = async () => {
-    await api.DELETE(`/console/api/${kind}/{name}`, { params: nameParam(name) });
+    await api.DELETE(`/console/api/${kind}/{name}`, byName(name));
     toast(`Deleted ${name}`);
   };
   return (

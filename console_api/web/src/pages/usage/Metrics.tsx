@@ -1,8 +1,8 @@
 /** A function's Metrics tab: its charts and its latest calls. */
 
-import { keepPreviousData, useQuery } from "@tanstack/preact-query";
-import { api, dataOf } from "../../api/client";
-import { type FunctionDetail, POLL_MS, useUsage } from "../../api/queries";
+import { keepPreviousData } from "@tanstack/preact-query";
+import { api } from "../../api/client";
+import { type FunctionDetail, usePolled, useUsage } from "../../api/queries";
 import { latency } from "../../lib/format";
 import { Badge, StatusBadge } from "../../ui/Badges";
 import { QueryView } from "../../ui/Feedback";
@@ -16,12 +16,8 @@ export function Metrics({ fn }: { fn: FunctionDetail }) {
   const [window, picker] = usePeriod();
   const query = { window, function: fn.name };
   const usage = useUsage(query);
-  const calls = useQuery({
-    queryKey: ["calls", query],
-    queryFn: () => dataOf(api.GET("/console/api/usage/calls", { params: { query: { ...query, limit: 20 } } })),
-    placeholderData: keepPreviousData,
-    refetchInterval: POLL_MS,
-  }).data;
+  const getCalls = () => api.GET("/console/api/usage/calls", { params: { query: { ...query, limit: 20 } } });
+  const calls = usePolled(["calls", query], getCalls, { placeholderData: keepPreviousData }).data;
 
   return (
     <div class="stack">
