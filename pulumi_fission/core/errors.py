@@ -21,15 +21,15 @@ class FissionError(Exception):
         self.subject = subject
         self.facts: dict[str, str] = {}
         self._before = ""
-        self._after: list[str | NextStep] = []
+        self._after: list[str | NextStep | FissionError] = []
 
     def suggest(self, step: NextStep, **facts: str) -> Self:
         """Add a next step, with the facts that its wording may name."""
         self.facts |= facts
         return self.add_sentences(step)
 
-    def add_sentences(self, *sentences: str | NextStep) -> Self:
-        """Add to the message. They go on lines of their own if they are several, or follow a log."""
+    def add_sentences(self, *sentences: "str | NextStep | FissionError") -> Self:
+        """Add sentences, steps or other errors. They go on lines of their own if they are several, or follow a log."""
         separator = "\n" if len(sentences) > 1 or "\n" in str(self) else " "
         for sentence in sentences:
             self._after += [separator, sentence]
@@ -57,8 +57,13 @@ class FissionError(Exception):
 
     def describe(self, wording: Wording) -> str:
         """The whole message: the object, the cause and the next step."""
-        after = (part if isinstance(part, str) else in_words(part, wording, **self.facts) for part in self._after)
+        after = (self._describe_part(part, wording) for part in self._after)
         return "".join([self._before, f"{self.subject}: " if self.subject else "", self.reason, *after])
+
+    def _describe_part(self, part: "str | NextStep | FissionError", wording: Wording) -> str:
+        if isinstance(part, NextStep):
+            return in_words(part, wording, **self.facts)
+        return part if isinstance(part, str) else part.describe(wording)
 
     def __str__(self) -> str:
         return self.describe({})

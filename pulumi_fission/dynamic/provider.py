@@ -46,8 +46,8 @@ _this_run = PulumiRun()
 _program_connection: Values = {}
 
 
-class DynamicProviderError(Exception):
-    """A FissionError with the secrets taken out."""
+class Failed(Exception):
+    """A FissionError with the secrets taken out. Pulumi prints this class's name before the message."""
 
 
 class Provider(dynamic.ResourceProvider):
@@ -238,7 +238,7 @@ class _Properties:
             message = error.describe(_WORDING)
             if is_stored and may_be_outdated(error, self.connection):
                 message += f" {_STORED_SETTINGS}"
-            raise DynamicProviderError(self.scrub(message)) from None
+            raise Failed(self.scrub(message)) from None
 
 
 _starting = threading.Lock()

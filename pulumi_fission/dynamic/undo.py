@@ -23,9 +23,9 @@ async def undo_on_failure(
             outcome = await _undo(lifecycle, resource, before, Operation(op.owner, _UNDO_SECONDS, warn=op.warn))
         except FissionError as second:
             outcome = (
-                f"{resource.title} may be left in the cluster, unknown to the stack. {second} The next pulumi up takes "
-                f"it up; to drop it, run `kubectl delete {resource.api.plural}.fission.io {resource.name} "
-                f"-n {resource.namespace}`."
+                f"{resource.title} may be left in the cluster, unknown to the stack. {second.describe(op.wording)} "
+                "The next pulumi up takes it up; to drop it, run "
+                f"`kubectl delete {resource.api.plural}.fission.io {resource.name} -n {resource.namespace}`."
             )
         if outcome is None:
             raise

@@ -1,12 +1,15 @@
 """An error carries its object, cause and next step as data, and each front end words the step."""
 
+import asyncio
 import json
 from string import Formatter
+from types import SimpleNamespace
 
 import pytest
 
 from pulumi_fission.core.cluster.failures import error_for_status
-from pulumi_fission.core.errors import BuildFailed, Incomplete, NoPermission, QuotaExceeded
+from pulumi_fission.core.drivers.driver import require_watched
+from pulumi_fission.core.errors import BuildFailed, ClusterUnreachable, Incomplete, NoPermission, QuotaExceeded
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.next_steps import PULUMI_WORDING
 
@@ -40,3 +43,25 @@ def test_a_refusal_by_the_api_server_needs_no_reading_of_its_text():
 
     full = refused("exceeded quota: q, requested: pods=1, used: pods=9, limited: count/functions.fission.io=3,pods=9")
     assert isinstance(full, QuotaExceeded) and full.limits == {"count/functions.fission.io": "3", "pods": "9"}
+
+
+def test_an_error_that_is_added_to_another_is_worded_by_the_front_end_too():
+    second = BuildFailed("It did not load.").suggest(NextStep.FIX_CODE)
+    error = BuildFailed("It failed.").add_sentences(second)
+    assert error.describe(PULUMI_WORDING) == "It failed. It did not load. Fix it and run pulumi up again."
+
+
+def test_resources_that_share_one_failed_call_each_name_themselves():
+    shared = ClusterUnreachable("cannot reach the cluster.", subject="Deployment fission/executor")
+
+    async def watches(namespace):
+        raise shared
+
+    async def create_both():
+        fission = SimpleNamespace(installation=SimpleNamespace(watches=watches))
+        resources = [SimpleNamespace(namespace="a", title=f"Function a/{name}") for name in "bc"]
+        return await asyncio.gather(*(require_watched(fission, each) for each in resources), return_exceptions=True)
+
+    errors = asyncio.run(create_both())
+    assert [str(error) for error in errors] == [f"Function a/{name}: cannot reach the cluster." for name in "bc"]
+    assert all(isinstance(error, ClusterUnreachable) for error in errors)

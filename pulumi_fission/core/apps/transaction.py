@@ -107,17 +107,16 @@ class Transaction(ABC):
         await self._clean_up()
 
     async def _roll_back(self, cause: BaseException) -> None:
-        failures = [str(failure) for failure in await try_each(reversed(self._undo))]
+        failures = await try_each(reversed(self._undo))
         try:
             async with asyncio.timeout(_SHORT_STEP_SECONDS):
                 serving = await self.what_is_serving()
         except (FissionError, TimeoutError):
             serving = "What is serving now could not be read from the cluster."
-        outcome = [serving, *failures]
         if not isinstance(cause, FissionError):  # Ctrl-C, a timeout, or a fault of ours.
             cause = TimedOut("stopped before it was done.", subject=self.app.title)
-            self.op.warn(" ".join([str(cause), *outcome]))
-        cause.add_sentences(*outcome)
+            self.op.warn(" ".join([str(cause), serving, *(each.describe(self.op.wording) for each in failures)]))
+        cause.add_sentences(serving, *failures)
         if failures and (state := self.unfinished_state()):
             raise Incomplete("", self.app.id, state.values()).copy_message(cause).suggest(NextStep.FINISH)
 

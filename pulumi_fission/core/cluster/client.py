@@ -13,7 +13,7 @@ import aiohttp
 from pulumi_fission.core.cluster.apis import POD, Api
 from pulumi_fission.core.cluster.transport import CALL_SECONDS, Call, ExistsAfterRetry, Params, Transport
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import NotFound, Stale, Unreachable
+from pulumi_fission.core.errors import ClusterUnreachable, NotFound, Stale, Unreachable
 
 Objects = list[Json]
 
@@ -51,7 +51,7 @@ class Cluster:
         try:
             document: Json = json.loads(reply or b"{}")
         except ValueError:
-            raise Unreachable(
+            raise ClusterUnreachable(
                 f"{await self.server()} does not answer as a Kubernetes API server. Check the kubeconfig.",
                 subject=subject,
             ) from None

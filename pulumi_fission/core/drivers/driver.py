@@ -93,8 +93,10 @@ async def require_watched(fission: Fission, resource: Resource) -> None:
         watched = await fission.installation.watches(resource.namespace)
     except (Unreachable, Unauthenticated) as error:
         # This is a run's first call, and the user knows nothing of the object that it asked for.
-        error.subject = resource.title
-        raise
+        # The error is copied, since every resource that waited for the same answer gets this one.
+        renamed = type(error)().copy_message(error)
+        renamed.subject = resource.title
+        raise renamed from None
     if watched is False:
         raise NotInstalled(
             f"Fission does not watch namespace {resource.namespace}, so nothing there would run. "

@@ -124,18 +124,22 @@ class S3Store:
         def run() -> T:
             from botocore.exceptions import BotoCoreError, ClientError
 
-            where = f"{subject}: S3 bucket {self._settings.bucket}"
+            where = f"S3 bucket {self._settings.bucket}"
             try:
                 return action(self._connected())
             except ClientError as error:
                 # The code alone: some messages quote the access key.
                 code = error.response.get("Error", {}).get("Code", "an error")
                 if code == "NoSuchKey":
-                    raise NotFound(f"{where} does not hold it. Deploy the code again.") from None
+                    raise NotFound(f"{where} does not hold it. Deploy the code again.", subject=subject) from None
                 step = _NEXT_STEPS.get(code, "Check the `s3` settings and the AWS credentials.")
-                raise StorageError(f"{where} answered {code} to {error.operation_name}. {step}") from None
+                raise StorageError(
+                    f"{where} answered {code} to {error.operation_name}. {step}", subject=subject
+                ) from None
             except BotoCoreError as error:
-                raise StorageError(f"{where}: {str(error).rstrip('.')}. Check the `s3` settings.") from None
+                raise StorageError(
+                    f"{where}: {str(error).rstrip('.')}. Check the `s3` settings.", subject=subject
+                ) from None
 
         return await asyncio.to_thread(run)
 

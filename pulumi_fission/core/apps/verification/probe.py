@@ -153,7 +153,7 @@ class Probe:
         if state == "failed":
             cause = await excerpts.without_secrets(self.fission, self.record, cause)
             error = LoadFailed("its code could not be loaded (the cause follows).", cause, subject=self.app.title)
-            raise error.suggest(NextStep.FIX_CODE).add_lines(cause)
+            raise error.suggest(NextStep.FIX_CODE, revision=str(self.record.current.number)).add_lines(cause)
         return True
 
     async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
