@@ -11,8 +11,8 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import Forbidden, NotFound, NotInstalled
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.errors import Forbidden, NotFound, NotInstalled, if_permitted
+from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.settings import Settings
 
 TenancyMode = Literal["static", "dynamic", "cluster"]
@@ -170,20 +170,15 @@ class Installation:
         return await self._object(api, self._namespace, name, _KEEP_SECONDS)
 
     async def _object(self, api: Api, namespace: str | None, name: str, max_age: float) -> Json | None:
-        async def read() -> Json | None:
-            try:
-                return await self._cluster.find(api, namespace, name)
-            except Forbidden:
-                return None
-
-        return await self._cached((api, namespace, name), read, max_age)
+        key = api, namespace, name
+        return await self._cached(key, lambda: if_permitted(self._cluster.find(*key)), max_age)
 
     async def _tenants(self) -> set[str] | None:
         try:
             tenants = await self._cluster.list(apis.FISSION_TENANT, None)
         except (Forbidden, NotInstalled, NotFound):
             return None
-        return {tenant["spec"]["namespace"] for tenant in tenants if not tenant["metadata"].get("deletionTimestamp")}
+        return {tenant["spec"]["namespace"] for tenant in tenants if not is_terminating(tenant)}
 
     async def _describe(self, path: str) -> Json:
         try:

@@ -91,7 +91,7 @@ class Answer:
         return self.content.decode(errors="replace")
 
     def summary(self) -> Json:
-        """As JSON can hold it."""
+        """The answer as a JSON document. A body that is not UTF-8 is also given in base64."""
         return {
             "status": self.status,
             "headers": self.headers,

@@ -106,17 +106,17 @@ class Lifecycle:
     async def create(self, kind: Kind, inputs: Values, op: Operation) -> Result:
         resource = kind.load(inputs)
         async with _within_timeout(resource, op):
-            state = await self._driver(kind).create(resource, op)
+            state = await self._drivers[kind].create(resource, op)
         return Result(resource.id, inputs, state.values())
 
     async def read(self, kind: Kind, id: str, old_state: Values | None = None) -> Result | None:
         """What the cluster holds now. Without `old_state`, everything about it, as an import needs."""
         old = kind.load(old_state) if old_state else None
-        return _result(await self._driver(kind).read(*parse_id(kind, id), old), old is None)
+        return _result(await self._drivers[kind].read(*parse_id(kind, id), old), old is None)
 
     async def adopt(self, kind: Kind, id: str, op: Operation) -> Result | None:
         """Read an object and make `op.owner` its owner. Its spec stays as it is."""
-        return _result(await self._driver(kind).adopt(*parse_id(kind, id), op), True)
+        return _result(await self._drivers[kind].adopt(*parse_id(kind, id), op), True)
 
     async def update(self, kind: Kind, id: str, old_state: Values, inputs: Values, op: Operation) -> Result:
         resource, old = kind.load(inputs), self._stored(kind, id, old_state)
@@ -126,20 +126,17 @@ class Lifecycle:
             if name in kind.model_fields:
                 setattr(resource, name, getattr(old, name))
         async with _within_timeout(resource, op):
-            state = await self._driver(kind).update(old, resource, op)
+            state = await self._drivers[kind].update(old, resource, op)
         return Result(resource.id, inputs, state.values())
 
     async def delete(self, kind: Kind, id: str, state: Values, op: Operation) -> None:
         old = self._stored(kind, id, state)
         async with _within_timeout(old, op):
-            await self._driver(kind).delete(old, op)
+            await self._drivers[kind].delete(old, op)
 
     def _stored(self, kind: Kind, id: str, state: Values) -> Resource:
         namespace, name = parse_id(kind, id)
         return kind.load(state | {"namespace": namespace, "name": name})
-
-    def _driver(self, kind: Kind) -> Driver[Any]:
-        return self._drivers[kind]
 
     @cached_property
     def _drivers(self) -> dict[Kind, Driver[Any]]:

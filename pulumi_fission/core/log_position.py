@@ -49,12 +49,12 @@ class LogPosition:
         self._to_skip: Counter[_Key] = Counter()
 
     def begin_read(self) -> datetime | None:
-        """Where it must start. Everything before that has been taken, or is not wanted."""
+        """Return the time that a new read must start from. Earlier lines have been taken, or are not wanted."""
         self._to_skip, self._start = Counter(self._recent), self._next_start
         return self._start
 
     def take(self, time: datetime, text: bytes) -> bool:
-        """False for a line that an earlier read gave."""
+        """Record a line. Returns False if an earlier read gave it."""
         key = time, hash(text)
         if self._start and time < self._start:
             return False
@@ -67,12 +67,15 @@ class LogPosition:
         return True
 
     def leave_out_before(self, time: datetime) -> None:
-        """In later reads."""
+        """Have later reads skip the lines before `time`."""
         self._next_start = max(self._next_start or time, time)
 
 
 def _leading_pieces(line: bytes) -> Generator[TimedLine, None, bytes]:
-    """Gives back the rest, under the same timestamp. The cuts do not depend on how the bytes arrived."""
+    """Yield pieces of a line that is too long, and return the rest under the same timestamp.
+
+    The cuts do not depend on how the bytes arrived.
+    """
     while len(line) > LONGEST_LINE:
         yield _entry(line[:LONGEST_LINE])
         line = line[:64].partition(b" ")[0] + b" " + line[LONGEST_LINE:]

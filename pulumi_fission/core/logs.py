@@ -55,7 +55,7 @@ class FunctionLogs:
         self._revisions = PodRevisions(function)
 
     async def pods(self) -> list[Json]:
-        """Those that have a log, oldest first. One that is being deleted still has."""
+        """The pods that have a log, oldest first. A pod that is being deleted still has one."""
         found = await self._fission.cluster.list(apis.POD, await self._namespace(), pods_of(self._function))
         return sorted(filter(_has_log, found), key=lambda pod: pod["metadata"]["creationTimestamp"])
 
@@ -131,7 +131,7 @@ class _PodLog:
             self._position.leave_out_before(min(written for written, _, _ in self.waiting))
 
     async def follow(self, on_lines: Callable[[], object]) -> None:
-        """Until the pod has gone. A log also ends when its container does, and when a server restarts."""
+        """Follow the log until the pod has gone. It is opened again after a container or a server restarts."""
         pause, is_whole = 0.0, False
         while True:
             self.changed.clear()
@@ -292,7 +292,7 @@ class _LogFollower:
         announce()
 
     async def _watch(self, api: apis.Api, namespace: str, **selectors: str) -> AsyncGenerator[tuple[str, Json]]:
-        """Outlasts a cluster that is away for longer than a call waits."""
+        """Watch objects, and keep trying while the cluster is unreachable."""
         has_warned = False
         while True:
             try:
@@ -308,7 +308,7 @@ class _LogFollower:
 
 
 def _has_log(pod: Json) -> bool:
-    """A pod is still Pending while its own container runs and another is being pulled."""
+    """Whether the pod has a log. It is still Pending while its own container runs and another is being pulled."""
     statuses = at(pod, "status.containerStatuses") or []
     own: Json = next((each for each in statuses if each["name"] == user_container(pod)), {})
     return has_started(pod) or bool(at(own, "state.running") or at(own, "state.terminated") or own.get("restartCount"))

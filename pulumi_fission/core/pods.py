@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from pulumi_fission.core.cluster.apis import POD
 from pulumi_fission.core.cluster.pod_status import has_started, restarts_of, user_container
 from pulumi_fission.core.documents import Json, at
-from pulumi_fission.core.errors import FissionError, Forbidden, if_permitted
+from pulumi_fission.core.errors import FissionError, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.metadata import address_of, is_terminating, labels_of
 
@@ -32,10 +32,8 @@ class FunctionPods:
 
     async def names(self) -> set[str] | None:
         """The names of the pods that are not being deleted. None when they may not be listed."""
-        try:
-            return {pod["metadata"]["name"] for pod in await self._list(metadata_only=True)}
-        except Forbidden:
-            return None
+        pods = await if_permitted(self._list(metadata_only=True))
+        return None if pods is None else {pod["metadata"]["name"] for pod in pods}
 
     async def outdated(self, known: set[str]) -> set[str]:
         """Those of the `known` that are still there, and those that Fission 1.27 labels with an earlier generation."""

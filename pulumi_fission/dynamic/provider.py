@@ -71,9 +71,8 @@ class Provider(dynamic.ResourceProvider):
             if adopted and is_known(adopted):
                 namespace, default_name = parse_id(self._kind, adopted)
                 arguments = {"namespace": namespace} | arguments
-            to_adopt = (
-                self._read(call, adopted) if adopted and not _olds and is_known(adopted, call.connection) else None
-            )
+            can_read = not _olds and is_known(adopted, call.connection)
+            to_adopt = self._read(call, adopted) if adopted and can_read else None
             checked = _run(call.lifecycle.check(self._kind, arguments, default_name, to_adopt or old.values))
             call.warn(*checked.warnings)
             _this_run.keep(self._kind.__name__, f"{checked.inputs.get('namespace')}/{checked.inputs.get('name')}")
@@ -185,9 +184,8 @@ class _Properties:
             name: value for name, value in plain.items() if name in self._fields and value is not None
         }
         self.secret_names: list[str] = self.identity.get("secret") or []
-        self.ignored: list[str] = (
-            list(self._fields) if "*" in self.identity.get("ignore", ()) else self.identity.get("ignore", [])
-        )
+        ignored = self.identity.get("ignore", [])
+        self.ignored: list[str] = list(self._fields) if "*" in ignored else ignored
         self._secrets: set[str] = set(texts_in([self.values.get(name) for name in self.secret_names]))
         self._secrets |= earlier._secrets if earlier else set()
 

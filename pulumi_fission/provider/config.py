@@ -2,7 +2,7 @@
 
 import asyncio
 import difflib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.protobuf.struct_pb2 import Struct
 from pydantic import ValidationError
@@ -17,9 +17,6 @@ from pulumi_fission.provider.protocol import provider_pb2
 from pulumi_fission.provider.secrecy import Secrets
 from pulumi_fission.provider.shapes import object_shape
 from pulumi_fission.provider.values import decode, encode, property_path
-
-if TYPE_CHECKING:
-    from pulumi_fission.core.cluster.credentials import Credentials
 
 SETTINGS = object_shape(Settings)
 _ENGINE_KEYS = ("version", "pluginDownloadURL")
@@ -60,7 +57,7 @@ async def require_allowed_cluster(config: Struct) -> None:
     if allowed_clusters.listed() is None or any(values.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
         return
     try:
-        async with Fission(Settings(kubeconfig=values.get("kubeconfig"), context=values.get("context"))) as fission:
+        async with Fission(_cluster_settings(values)) as fission:
             await fission.cluster.server()
     except allowed_clusters.ClusterNotAllowed:
         raise
@@ -88,9 +85,7 @@ class ConfigDiffer:
     async def _moved(self, old: dict[str, Any], new: dict[str, Any]) -> bool:
         if any(new.get(key) is UNKNOWN for key in _CLUSTER_KEYS):
             return False
-        before, after = (
-            Settings(kubeconfig=each.get("kubeconfig"), context=each.get("context")) for each in (old, new)
-        )
+        before, after = _cluster_settings(old), _cluster_settings(new)
         if (before, after) not in self._moves:
             self._moves[before, after] = await _are_two_clusters(before, after)
         return self._moves[before, after]
@@ -114,7 +109,7 @@ async def _are_two_clusters(before: Settings, after: Settings) -> bool:
     old_uid, new_uid = await asyncio.gather(_cluster_uid(before), _cluster_uid(after))
     if old_uid and new_uid:
         return old_uid != new_uid
-    return _certificate_authorities(old) != _certificate_authorities(new)
+    return set(old.tls.get_ca_certs(binary_form=True)) != set(new.tls.get_ca_certs(binary_form=True))
 
 
 async def _cluster_uid(settings: Settings) -> str | None:
@@ -126,8 +121,8 @@ async def _cluster_uid(settings: Settings) -> str | None:
     return str(namespace["metadata"]["uid"])
 
 
-def _certificate_authorities(credentials: "Credentials") -> set[bytes]:
-    return set(credentials.tls.get_ca_certs(binary_form=True))
+def _cluster_settings(values: dict[str, Any]) -> Settings:
+    return Settings(kubeconfig=values.get("kubeconfig"), context=values.get("context"))
 
 
 def _settings_in(values: dict[str, Any]) -> dict[str, Any]:

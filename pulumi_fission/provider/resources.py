@@ -166,10 +166,8 @@ class ResourceCalls:
 
     async def read(self, request: provider_pb2.ReadRequest, call: Call) -> provider_pb2.ReadResponse:
         """An import sends no inputs. `.get()` sends its arguments as both inputs and state."""
-        (old, state_secrets), (_, input_secrets) = (
-            call.read_values(request.properties),
-            call.read_values(request.inputs),
-        )
+        old, state_secrets = call.read_values(request.properties)
+        _, input_secrets = call.read_values(request.inputs)
         importing = not request.HasField("inputs") and not old
         refreshing = bool(old) and request.properties != request.inputs
         if importing:

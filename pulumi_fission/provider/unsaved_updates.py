@@ -39,10 +39,10 @@ class UnsavedUpdate:
         return False
 
     def is_pending(self) -> bool:
-        with suppress(OSError):
-            if self._file.read_text() == self._began_from:
-                return True
-            self._file.unlink()
+        """Whether an update began from this state. A file about another state is out of date, and is deleted."""
+        if self.is_noted():
+            return True
+        self.forget()
         return False
 
     def begin(self) -> None:

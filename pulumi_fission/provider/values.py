@@ -122,7 +122,7 @@ def _encode(value: Any, shape: Shape, path: Path, secret_paths: set[Path]) -> An
     if value is UNKNOWN:
         return UNKNOWN_STRING
     if path in secret_paths:
-        return _secret(_encode(value, shape, path, set()))
+        return {SIGNATURE: SECRET, "value": _encode(value, shape, path, set())}
     if isinstance(value, list | tuple):
         return [_encode(item, element_of(shape), (*path, index), secret_paths) for index, item in enumerate(value)]
     if not isinstance(value, Mapping):
@@ -138,10 +138,6 @@ def _encode(value: Any, shape: Shape, path: Path, secret_paths: set[Path]) -> An
         encoded = _encode(item, known.shape if known else FREE, at, {at} if always_secret else secret_paths)
         fields[known.pulumi_name if known else name] = encoded
     return fields
-
-
-def _secret(value: Any) -> dict[str, Any]:
-    return {SIGNATURE: SECRET, "value": value}
 
 
 def _deepest_held(values: Mapping[str, Any], path: Path) -> Path:

@@ -49,11 +49,8 @@ class Creation(Transaction):
         await parts.require_variables_can_reach(app)
         await parts.require_secret(app)
         route = route_of(app)
-        claims = (
-            [self.exit_stack.enter_async_context(context.routes.claim(route.manifest(self._owner), self.op))]
-            if route
-            else []
-        )
+        claim = context.routes.claim(route.manifest(self._owner), self.op) if route else None
+        claims = [self.exit_stack.enter_async_context(claim)] if claim else []
         if app.code is None or plan.content.builds:  # A taken route is refused before an upload or a build.
             await gather_all(*claims)
             claims = []

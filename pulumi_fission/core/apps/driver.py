@@ -65,7 +65,7 @@ class AppDriver(Driver[App]):
         # An earlier run made it, and was stopped before it could say so.
         seen = app_from_record(record)
         seen.labels = seen.annotations = seen.spec_overrides = None
-        update = self._apps.change(record, seen, resource, op, mark=ownership.new_annotation(op.owner))
+        update = self._apps.change(record, seen, resource, op, owner=ownership.new_annotation(op.owner))
         try:
             return await self._state(resource, await update.run(code, resumes=True), op)
         except Incomplete:
@@ -132,10 +132,7 @@ class AppDriver(Driver[App]):
 
     async def _set_owner(self, record: AppRecord, owner: str) -> None:
         cluster, selector = self._fission.cluster, f"{APP}={record.name}"
-        parts: list[tuple[apis.Api, Json | None]] = [
-            (apis.HTTP_TRIGGER, record.route),
-            (apis.TIME_TRIGGER, record.schedule),
-        ]
+        parts = [(apis.HTTP_TRIGGER, record.route), (apis.TIME_TRIGGER, record.schedule)]
         for api in (apis.PACKAGE, apis.SECRET):
             listed = await if_permitted(cluster.list(api, record.namespace, selector, metadata_only=True))
             parts += [(api, part) for part in listed or [] if record.owns(part)]

@@ -57,7 +57,7 @@ class SharedEnvironments:
                 if live is None:
                     await self._fission.cluster.create(apis.ENVIRONMENT, self._manifest(namespace, language, builds))
                 else:
-                    await mutate_environment(self._fission, namespace, name, claim, live)
+                    await mutate_environment(self._fission, live, claim)
             except AlreadyExists:
                 continue
             except NotFound:
@@ -104,10 +104,7 @@ class SharedEnvironments:
         return (is_shared or self._rules.adopts_environment(environment)) and not ownership.owned_by_pulumi(environment)
 
     async def _retire(self, live: Json) -> Json:
-        namespace, name = address_of(live)
-        return await mutate_environment(
-            self._fission, namespace, name, lambda obj: annotate(obj, RETIRING, "true"), live
-        )
+        return await mutate_environment(self._fission, live, lambda obj: annotate(obj, RETIRING, "true"))
 
     async def _is_used(self, namespace: str, name: str) -> bool:
         cluster = self._fission.cluster

@@ -179,7 +179,3 @@ class ExclusiveNamespaceRules(SharedNamespaceRules):
 
     def unfinished(self, state: App) -> App | None:
         return None
-
-
-def namespace_rules(fission: Fission, policy: Policy) -> SharedNamespaceRules:
-    return (ExclusiveNamespaceRules if policy.owns_namespace else SharedNamespaceRules)(fission, policy)

@@ -158,9 +158,8 @@ class PartFactory:
         return await cluster.create(api, trigger.manifest(owner))
 
     async def require_variables_can_reach(self, app: App) -> None:
-        if not (app.env_vars or app.env_secret):
-            return
-        if app.language is None and not await self._fission.installation.has_field(apis.FUNCTION, "spec.envFrom"):
+        needs_env_from = (app.env_vars or app.env_secret) and app.language is None
+        if needs_env_from and not await self._fission.installation.has_field(apis.FUNCTION, "spec.envFrom"):
             raise InvalidInput(
                 "its variables could not reach the handler, since this Fission passes none. "
                 "Give it a language too, which adds an adapter.",
@@ -209,10 +208,10 @@ def route_with_variables(app: App) -> str | None:
     return app.route if has_params and app.route and packaging.route_settings(app.route) else None
 
 
-def schedule_of(app: App, name: str | None = None) -> TimeTrigger | None:
+def schedule_of(app: App) -> TimeTrigger | None:
     if not app.schedule:
         return None
-    return TimeTrigger.load(_trigger_values(app, name or stored.schedule_name(app.name)) | {"cron": app.schedule})
+    return TimeTrigger.load(_trigger_values(app, stored.schedule_name(app.name)) | {"cron": app.schedule})
 
 
 def _trigger_values(app: App, name: str) -> Json:

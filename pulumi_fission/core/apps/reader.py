@@ -86,11 +86,7 @@ class AppReader:
     async def packages_in_flight(self, namespace: str, name: str) -> Objects:
         """The App's Packages that wait for a build or are being built, whoever started them."""
         packages = await self.fission.cluster.list(apis.PACKAGE, namespace, f"{APP}={name}")
-        return [
-            item
-            for item in packages
-            if builds.has_source(item) and builds.status_of(item) not in (*builds.SERVING, "failed")
-        ]
+        return [item for item in packages if builds.has_source(item) and builds.status_of(item) not in builds.FINISHED]
 
     async def source(self, record: AppRecord, revision: Revision | None = None, package: Json | None = None) -> Source:
         """The code exactly as its author gave it. Its `tree` is None for a bare file of no known language."""
@@ -175,12 +171,8 @@ def _by_function(triggers: Objects) -> dict[str, Objects]:
 
 
 def _assemble(bare: AppRecord, routes: Objects, schedules: Objects, environment: Json | None) -> AppRecord:
-    def candidates(triggers: Objects) -> Objects:
-        return [
-            item
-            for item in triggers
-            if stored.calls_function(item, bare.name) and bare.owns(item) and not is_terminating(item)
-        ]
+    def is_own(trigger: Json) -> bool:
+        return stored.calls_function(trigger, bare.name) and bare.owns(trigger) and not is_terminating(trigger)
 
     def is_labelled(obj: Json) -> bool:
         return labels_of(obj).get(APP) == bare.name
@@ -189,12 +181,11 @@ def _assemble(bare: AppRecord, routes: Objects, schedules: Objects, environment:
         return bool(trigger["metadata"]["name"] == stored.route_name(bare.name))
 
     # A function that we did not make may have a route of any name; an App has only the one that it labelled.
-    possible = [
-        item for item in candidates(routes) if is_named(item) or is_labelled(item) or not is_labelled(bare.function)
-    ]
+    is_foreign = not is_labelled(bare.function)
+    possible = [item for item in routes if is_own(item) and (is_named(item) or is_labelled(item) or is_foreign)]
     route = min(
         possible, key=lambda item: (not is_named(item), not is_labelled(item), item["metadata"]["name"]), default=None
     )
-    schedule = next(filter(is_labelled, candidates(schedules)), None)
+    schedule = next((item for item in schedules if is_own(item) and is_labelled(item)), None)
     language = packaging.language_of_image(at(environment, "spec.runtime.image") or "")
     return AppRecord(bare.function, route, schedule, language.name if language else None)

@@ -21,7 +21,7 @@ from pulumi_fission.core.drivers.builds import Builds
 from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import uses_package
 from pulumi_fission.core.drivers.routed_functions import require_unrouted
-from pulumi_fission.core.errors import FissionError, if_permitted
+from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.metadata import is_terminating, labels_of
@@ -53,7 +53,8 @@ class Removal:
         )
         parts = await self._parts(record, record, set())
         await self._delete_each(parts, f"The App's own triggers are gone, and its Function is still there. {again}")
-        await self._remove_function(record.function, op)
+        await remove(self._fission, apis.FUNCTION, record.function)
+        await wait_until_gone(self._fission, apis.FUNCTION, record.function, op)
         await self.release(record.namespace, {*_environments(parts), record.current.environment})
         return True
 
@@ -131,12 +132,11 @@ class Removal:
             Step(f"delete {api.kind} {part['metadata']['name']}", partial(self.delete_part, api, part))
             for api, part in parts
         ]
-        failures: list[FissionError] = await try_each(steps)
-        if failures:
-            raise failures[0].add_sentences(*map(str, failures[1:]), *then)
+        if failures := await try_each(steps):
+            raise failures[0].add_sentences(*failures[1:], *then)
 
     async def _parts(self, record: AppRecord, before: AppRecord, kept_packages: set[str]) -> PartList:
-        """All that belong to the App, with the Packages that something else made for it, unless they are kept."""
+        """The App's Packages and Secrets, and the Packages that another tool made for it, except `kept_packages`."""
         parts = await self._labelled(record.namespace, record.name, record.secret_names | before.secret_names)
         labelled = {part["metadata"]["name"] for api, part in parts if api == apis.PACKAGE}
         adopted = await self._adopted_packages(record, before.package_names - kept_packages - labelled)
@@ -168,10 +168,6 @@ class Removal:
             for package in filter(None, found)
             if APP not in labels_of(package) and not any(_needs(other, package["metadata"]["name"]) for other in others)
         ]
-
-    async def _remove_function(self, function: Json, op: Operation) -> None:
-        await remove(self._fission, apis.FUNCTION, function)
-        await wait_until_gone(self._fission, apis.FUNCTION, function, op)
 
 
 def _environments(parts: PartList) -> set[str]:

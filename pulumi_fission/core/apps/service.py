@@ -8,7 +8,7 @@ from pulumi_fission.core import checks, go_console, ownership, packaging
 from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.creation import Creation
 from pulumi_fission.core.apps.environments import SharedEnvironments
-from pulumi_fission.core.apps.namespace_rules import namespace_rules
+from pulumi_fission.core.apps.namespace_rules import ExclusiveNamespaceRules, SharedNamespaceRules
 from pulumi_fission.core.apps.parts import AppCode, PartFactory
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader, app_from_record
@@ -38,7 +38,7 @@ class Apps(AppReader):
     def __init__(self, fission: Fission, policy: Policy | None = None, routes: Routes | None = None) -> None:
         super().__init__(fission)
         self.policy = policy or Policy()
-        rules = namespace_rules(fission, self.policy)
+        rules = (ExclusiveNamespaceRules if self.policy.owns_namespace else SharedNamespaceRules)(fission, self.policy)
         self.routes = routes or rules.routes()
         self._environments = SharedEnvironments(fission, self.policy, rules)
         self.removal = Removal(fission, rules, self._environments)
@@ -148,12 +148,12 @@ class Apps(AppReader):
         op: Operation,
         *,
         expected: str | None = None,
-        mark: str | None = None,
+        owner: str | None = None,
     ) -> Update:
-        """Prepare an update from `old` to `app`. `mark` is a new value for the ownership annotation."""
+        """Prepare an update from `old` to `app`. `owner` is a new value for the ownership annotation."""
         self._context.rules.require_editable(record)
-        mark = mark or ownership.annotation_of(record.function) or ownership.new_annotation(op.owner)
-        return Update(self._context, record, old, app, op, mark, expected)
+        owner = owner or ownership.annotation_of(record.function) or ownership.new_annotation(op.owner)
+        return Update(self._context, record, old, app, op, owner, expected)
 
     async def _apply_changes(
         self, record: AppRecord, changes: Values, base: Values, filename: str | None
@@ -162,11 +162,8 @@ class Apps(AppReader):
             return await asyncio.to_thread(_checked, changes, base, filename)
         except InvalidInput as error:
             # New code need not keep its handler where the old code had it.
-            if (
-                isinstance(error, InvalidSyntax)
-                or "entrypoint" in changes
-                or not (record.language and base.get("entrypoint"))
-            ):
+            keeps_entrypoint = "entrypoint" not in changes and record.language and base.get("entrypoint")
+            if isinstance(error, InvalidSyntax) or not keeps_entrypoint:
                 raise
         return await asyncio.to_thread(_checked, changes | {"entrypoint": None}, base, filename)
 

@@ -19,7 +19,7 @@ from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import KINDS
 from pulumi_fission.core.kinds.http_trigger import methods_of, same_methods
 from pulumi_fission.core.kinds.rules import METHODS
-from pulumi_fission.core.metadata import labels_of
+from pulumi_fission.core.metadata import is_terminating, labels_of
 from pulumi_fission.core.pods import pods_of
 
 State = Literal["ready", "building", "failed"]
@@ -106,8 +106,7 @@ def any_route(record: AppRecord, routes: list[Json]) -> Json | None:
 
 async def last_built(fission: Fission, record: AppRecord) -> Json | None:
     """A Package of the App that is being built, or else the one that serves."""
-    serving, own = await _packages(fission, record)
-    return _last_built(serving, own)
+    return _last_built(*await _packages(fission, record))
 
 
 async def statuses(fission: Fission, records: list[AppRecord]) -> list[AppStatus]:
@@ -179,7 +178,7 @@ def _pod(pod: Json, revisions: PodRevisions) -> PodStatus:
     reasons = (at(each, "state.waiting.reason") or at(each, "state.terminated.reason") for each in containers)
     state = "ready" if is_ready(pod) else next(filter(None, reasons), at(pod, "status.reason") or "starting")
     metadata = pod["metadata"]
-    state = "stopping" if metadata.get("deletionTimestamp") else state
+    state = "stopping" if is_terminating(pod) else state
     return PodStatus(metadata["name"], revisions.of(pod), state, restarts_of(pod), metadata["creationTimestamp"])
 
 

@@ -72,13 +72,8 @@ class Sweep:
                 owner = labels_of(part).get(APP)
                 is_needed = owner in apps if api in apis.TRIGGERS else part["metadata"]["name"] in in_use
                 is_waiting = api == apis.SECRET and owner in busy
-                if (
-                    owner
-                    and not is_needed
-                    and not is_waiting
-                    and not ownership.owned_by_pulumi(part)
-                    and self._is_abandoned(part)
-                ):
+                must_stay = is_needed or is_waiting or ownership.owned_by_pulumi(part)
+                if owner and not must_stay and self._is_abandoned(part):
                     await self._drop(api, part)
         await self._sweep_environments(packages)
         await self._sweep_archives()
@@ -151,7 +146,7 @@ class Sweep:
         age = min(map(_seconds_since, (obj["metadata"]["creationTimestamp"], annotations_of(obj).get(ACTIVE_AT))))
         if not builds.has_source(obj):
             return age >= self.grace
-        if builds.status_of(obj) in (*builds.SERVING, "failed"):
+        if builds.status_of(obj) in builds.FINISHED:
             return min(age, _seconds_since(at(obj, "status.lastUpdateTimestamp"))) >= self.grace
         return age >= self.grace + self.build_timeout
 

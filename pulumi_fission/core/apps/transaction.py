@@ -33,9 +33,9 @@ class Step:
     run: Callable[[], Awaitable[object]]
 
 
-async def try_each(steps: Iterable[Step], seconds: float = STEP_SECONDS) -> list[FissionError]:
-    """Run every step, each for at most `seconds`. Gives the failures, each with its step named."""
-    failures = []
+async def try_each(steps: Iterable[Step]) -> list[FissionError]:
+    """Run every step, each for at most STEP_SECONDS. Gives the failures, each with its step named."""
+    failures, seconds = [], STEP_SECONDS
     for step in steps:
         try:
             async with asyncio.timeout(seconds):

@@ -67,17 +67,10 @@ class Cluster:
             return None
 
     async def list(
-        self,
-        api: Api,
-        namespace: str | None,
-        labels: str = "",
-        *,
-        fields: str = "",
-        metadata_only: bool = False,
-        paged: bool = True,
+        self, api: Api, namespace: str | None, labels: str = "", *, metadata_only: bool = False, paged: bool = True
     ) -> Objects:
         """Every match, in one namespace or (with None) in all."""
-        items, _ = await self._snapshot(api, namespace, _selectors(labels, fields), metadata_only, paged)
+        items, _ = await self._snapshot(api, namespace, _selectors(labels), metadata_only, paged)
         return items
 
     async def _snapshot(
@@ -270,7 +263,7 @@ def _typed(api: Api, body: Json) -> Json:
     return {**body, "apiVersion": api.group_version, "kind": api.kind}
 
 
-def _selectors(labels: str, fields: str) -> dict[str, str]:
+def _selectors(labels: str, fields: str = "") -> dict[str, str]:
     return {key: value for key, value in (("labelSelector", labels), ("fieldSelector", fields)) if value}
 
 

@@ -39,6 +39,7 @@ from pulumi_fission.core.packaging import Archive, Tree
 # Archives that a Package no longer names, listed on it until they are deleted, so that a killed run loses none.
 RETIRED = f"{KEY_PREFIX}retired"
 SERVING = ("succeeded", "none")
+FINISHED = (*SERVING, "failed")
 _LOG_LINES = 20
 # Fission starts a build once the builder's pod is ready, which may be before its Service is, and then gives up.
 _BUILDER_NOT_REACHED = re.compile(r"error fetching source package: .*:8000.*(connection refused|no such host|no route)")
@@ -166,10 +167,8 @@ class Builds:
 
     async def abandon(self, archive: Json, namespace: str) -> None:
         """After a failed write: delete the upload, unless the write went through after all."""
-        try:
+        with suppress(FissionError):  # The first failure is the one to report, and Fission's pruner takes what is left.
             await uninterrupted(self._fission.archives.delete(archive, namespace))
-        except FissionError:
-            return  # The first failure is the one to report, and Fission's pruner takes what is left.
 
     async def set_status(self, package: Json, status: str, log: str = "") -> Json:
         def change(obj: Json) -> None:
@@ -237,13 +236,10 @@ class Builds:
 
     async def _declare_deployable(self, package: Json) -> Json:
         """Set the status that Fission, from 1.25, would set in a moment. That saves the wait."""
-        namespace, name = address_of(package)
-        try:
-            return await self._fission.cluster.patch(
-                apis.PACKAGE, namespace, name, {"status": {"buildstatus": "none"}}, "status"
-            )
-        except Forbidden:
-            return package
+        change = {"status": {"buildstatus": "none"}}
+        with suppress(Forbidden):
+            return await self._fission.cluster.patch(apis.PACKAGE, *address_of(package), change, "status")
+        return package
 
     async def _why_stuck(self, package: Json) -> str:
         namespace, environment = package["metadata"]["namespace"], at(package, "spec.environment.name")

@@ -5,6 +5,7 @@ from pulumi_fission.core.cluster.apis import Api
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.metadata import address_of
 from pulumi_fission.core.operation import Operation
 
 # A controller that is switched off never reports, which is no reason to fail a deploy.
@@ -25,16 +26,15 @@ async def wait_for_condition(
     """The condition that Fission set for this generation of the object; None where it says nothing."""
     if not await reports_conditions(fission):
         return None
-    metadata = obj["metadata"]
-    title = api.describe(metadata["namespace"], metadata["name"])
+    title, generation = api.describe(*address_of(obj)), obj["metadata"].get("generation", 0)
     found = None
     async for waited in op.polls(timeout):
         if waited > 0.05:
-            live = await fission.cluster.find(api, metadata["namespace"], metadata["name"])
+            live = await fission.cluster.find(api, *address_of(obj))
             if live is None:
                 raise NotFound(f"{title} was deleted by someone else while it was being deployed. Try again.")
             obj = live
-        found = _current(obj, kind, metadata.get("generation", 0))
+        found = _current(obj, kind, generation)
         if found and (found.get("reason") not in _TRANSIENT_REASONS or waited > _TRANSIENT_SECONDS):
             break
         if waited > 2:

@@ -81,22 +81,21 @@ def skips_delete(old: Resource, live: Json, op: Operation) -> bool:
 
 
 def _what_happened_to(live: Json) -> str:
-    return (
-        f"now {ownership.describe_holder(live)}"
-        if ownership.annotation_of(live)
-        else "was deleted and made again by someone else"
-    )
+    if ownership.annotation_of(live):
+        return f"now {ownership.describe_holder(live)}"
+    return "was deleted and made again by someone else"
 
 
 async def require_watched(fission: Fission, resource: Resource) -> None:
     try:
         watched = await fission.installation.watches(resource.namespace)
     except (Unreachable, Unauthenticated) as error:
-        # This is a run's first call, and the user knows nothing of the object that it asked for.
+        # This is a run's first call, and the user knows nothing of the Deployment that it asked for.
         # The error is copied, since every resource that waited for the same answer gets this one.
-        renamed = type(error)().copy_message(error)
-        renamed.subject = resource.title
-        raise renamed from None
+        own = type(error)().copy_message(error)
+        if not own.subject or "/" in own.subject:
+            own.subject = resource.title
+        raise own.about(resource.title) from None
     if watched is False:
         raise NotInstalled(
             f"Fission does not watch namespace {resource.namespace}, so nothing there would run. "
@@ -107,8 +106,7 @@ async def require_watched(fission: Fission, resource: Resource) -> None:
 
 async def remove(fission: Fission, api: Api, obj: Json) -> None:
     """Delete this very object, and not a later one of its name."""
-    metadata = obj["metadata"]
-    await fission.cluster.delete(api, metadata["namespace"], metadata["name"], uid=metadata["uid"])
+    await fission.cluster.delete(api, *address_of(obj), uid=obj["metadata"]["uid"])
 
 
 async def wait_until_gone(fission: Fission, api: Api, obj: Json, op: Operation) -> None:

@@ -12,16 +12,14 @@ from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.errors import Forbidden
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
-from pulumi_fission.core.metadata import annotate
+from pulumi_fission.core.metadata import address_of, annotate
 from pulumi_fission.core.operation import Operation
 
 # Fields for which an explicit zero and no value mean the same.
 _ZEROS: Json = {"allowAccessToExternalNetwork": False, "keeparchive": False, "imagepullsecret": "", "resources": {}}
 
 
-async def mutate_environment(
-    fission: Fission, namespace: str, name: str, change: Callable[[Json], object], live: Json | None = None
-) -> Json:
+async def mutate_environment(fission: Fission, live: Json, change: Callable[[Json], object]) -> Json:
     """Change an Environment, and make sure that its spec changes too.
 
     From 1.25 Fission finds a builder by the Environment's resourceVersion, but renews it only when the spec changes. A
@@ -34,7 +32,7 @@ async def mutate_environment(
         if obj != before and obj["spec"] == before["spec"]:
             _toggle_explicit_zero(obj)
 
-    return await fission.cluster.mutate(apis.ENVIRONMENT, namespace, name, change_with_spec, current=live)
+    return await fission.cluster.mutate(apis.ENVIRONMENT, *address_of(live), change_with_spec, current=live)
 
 
 def _toggle_explicit_zero(obj: Json) -> None:
@@ -52,7 +50,8 @@ class EnvironmentDriver(ObjectDriver[Environment]):
     """Writes Environments so that their builders keep working."""
 
     async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
-        return await mutate_environment(self.fission, namespace, name, change, live)
+        live = live or await self.fission.cluster.get(self.api, namespace, name)
+        return await mutate_environment(self.fission, live, change)
 
     async def rewrite(self, old: Environment, new: Environment, live: Json, owner: str, op: Operation) -> Json:
         if (old.labels or {}) != (new.labels or {}):

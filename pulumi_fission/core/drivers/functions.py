@@ -4,6 +4,7 @@ New code reaches a Function when the resourceVersion in its reference to the Pac
 """
 
 import asyncio
+from contextlib import suppress
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, put
@@ -14,7 +15,7 @@ from pulumi_fission.core.errors import NotFound
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App, Function
 from pulumi_fission.core.kinds.function import PACKAGE_STAMP, Runnable
-from pulumi_fission.core.metadata import annotations_of
+from pulumi_fission.core.metadata import address_of, annotations_of
 from pulumi_fission.core.next_steps import NextStep
 from pulumi_fission.core.operation import Operation
 
@@ -36,16 +37,11 @@ async def restamp_functions(fission: Fission, package: Json) -> int:
             put(function["spec"], PACKAGE_STAMP, version)
 
     async def restamp(function: Json) -> None:
-        try:
-            await fission.cluster.mutate(
-                apis.FUNCTION, namespace, function["metadata"]["name"], stamp, current=function
-            )
-        except NotFound:
-            return
+        with suppress(NotFound):
+            await fission.cluster.mutate(apis.FUNCTION, *address_of(function), stamp, current=function)
 
-    users = [
-        item for item in await fission.cluster.list(apis.FUNCTION, namespace) if uses_package(item, namespace, name)
-    ]
+    functions = await fission.cluster.list(apis.FUNCTION, namespace)
+    users = [function for function in functions if uses_package(function, namespace, name)]
     await asyncio.gather(*map(restamp, users))
     return len(users)
 
@@ -97,13 +93,13 @@ class FunctionDriver(ObjectDriver[Function]):
         needs_name = at(live, "spec.environment.name") and new.environment is None
         keeps_empty_name = needs_name and not await self.fission.installation.has_status_subresource(apis.PACKAGE)
 
-        def wire(obj: Json) -> None:
+        def set_references(obj: Json) -> None:
             if new.package != old.package:
                 put(obj["spec"], PACKAGE_STAMP, version or "")
             if keeps_empty_name:
                 obj["spec"]["environment"].setdefault("name", "")
 
-        return await self.amend(old, new, live, owner, wire)
+        return await self.amend(old, new, live, owner, set_references)
 
     async def delete_object(self, live: Json, op: Operation) -> None:
         await require_unrouted(self.fission, live, op)

@@ -82,7 +82,7 @@ class ObjectDriver(Driver[R]):
             await self.delete_object(live, op)
 
     async def existing(self, resource: R, op: Operation) -> Json | None:
-        """The object that an earlier run of this resource made. Anybody else's is refused."""
+        """The object that an earlier run of this resource made. Raises AlreadyExists for anybody else's."""
         live = await self.fission.cluster.find(self.api, resource.namespace, resource.name)
         if live is not None and is_terminating(live):
             op.progress("waiting for an object of the same name to go")

@@ -5,6 +5,7 @@ New code is built in a scratch Package, written to the real one whole, and then 
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 
 from pulumi_fission.core import ownership
@@ -12,15 +13,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.drivers.builds import (
-    RETIRED,
-    SERVING,
-    Builds,
-    PackageContent,
-    given_archive,
-    identity,
-    status_of,
-)
+from pulumi_fission.core.drivers.builds import SERVING, Builds, PackageContent, given_archive, identity, status_of
 from pulumi_fission.core.drivers.driver import ReadResult, remove
 from pulumi_fission.core.drivers.functions import restamp_functions
 from pulumi_fission.core.drivers.objects import ObjectDriver
@@ -117,12 +110,9 @@ class PackageDriver(ObjectDriver[Package]):
         needs_rebuild = status_of(live) == "failed" or (
             status_of(live) == "running" and not await self._has_subresource()
         )
-        if (
-            to_build != builds.has_source(live)
-            or has_new_settings
-            or (needs_rebuild and normalized(given_archive(live)))
-        ):
-            return PackageContent(to_build, remote=given_archive(live))
+        archive = given_archive(live)
+        if to_build != builds.has_source(live) or has_new_settings or (needs_rebuild and normalized(archive)):
+            return PackageContent(to_build, remote=archive)
         return None
 
     async def _is_to_be_built(self, old: Package, new: Package, live: Json, op: Operation) -> bool:
@@ -135,7 +125,10 @@ class PackageDriver(ObjectDriver[Package]):
         return builds.has_source(live)
 
     async def _has_subresource(self) -> bool:
-        """Without it (up to 1.24) any write makes a running build lose its result; with it, the build's write wins."""
+        """Whether a Package's status is a subresource.
+
+        Without one (up to 1.24) any write makes a running build lose its result. With one, the build's write wins.
+        """
         return await self.fission.installation.has_status_subresource(apis.PACKAGE)
 
     async def _content(self, package: Package, op: Operation) -> PackageContent:
@@ -187,16 +180,16 @@ class PackageDriver(ObjectDriver[Package]):
             forget = {"status": {"contentHash": None}}
             live = await self.fission.cluster.patch(apis.PACKAGE, new.namespace, new.name, forget, "status")
 
-        def exchange(obj: Json) -> None:
-            settled = [*(slot.get("url") for slot in slots.values()), *builds.retired_urls(live)]
+        def swap_archives(obj: Json) -> None:
+            excluded = [*(slot.get("url") for slot in slots.values()), *builds.retired_urls(live)]
             ours = [item for item in builds.stored_archives(obj) if self.fission.archives.is_ours(item)]
-            annotate(obj, RETIRED, " ".join(item["url"] for item in ours if item["url"] not in settled) or None)
+            annotate(obj, builds.RETIRED, " ".join(item["url"] for item in ours if item["url"] not in excluded) or None)
             annotate(obj, MADE_FROM, f"{new.source_digest or old.source_digest} {identity(archive)}")
             obj["spec"] = {key: value for key, value in obj["spec"].items() if key not in new.managed_paths} | slots
             if not has_subresource and obj["spec"] != live["spec"]:
                 obj["status"] = builds.new_status(status, log)
 
-        written = await self.amend(old, new, live, owner, exchange)
+        written = await self.amend(old, new, live, owner, swap_archives)
         if status_of(written) != status or (has_subresource and log):
             written = await self._builds.set_status(written, status, log)
         if scratch:
@@ -219,17 +212,14 @@ class PackageDriver(ObjectDriver[Package]):
             )
             return await self._builds.wait(package.title, scratch, op)
         except BaseException:
-            await uninterrupted(self._delete_scratch(live, quietly=True))
+            with suppress(FissionError):
+                await uninterrupted(self._delete_scratch(live))
             raise
 
-    async def _delete_scratch(self, live: Json, quietly: bool = False) -> None:
-        try:
-            scratch = await self.fission.cluster.find(apis.PACKAGE, live["metadata"]["namespace"], _scratch_name(live))
-            if scratch is not None and SCRATCH in labels_of(scratch):
-                await self._builds.discard(scratch)
-        except FissionError:
-            if not quietly:
-                raise
+    async def _delete_scratch(self, live: Json) -> None:
+        scratch = await self.fission.cluster.find(apis.PACKAGE, live["metadata"]["namespace"], _scratch_name(live))
+        if scratch is not None and SCRATCH in labels_of(scratch):
+            await self._builds.discard(scratch)
 
     async def _wait_for_running_build(self, package: Package, live: Json, op: Operation) -> Json:
         try:

@@ -13,7 +13,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.pulumi_run import current_run
 from pulumi_fission.core.drivers.routes import path_of
-from pulumi_fission.core.errors import Conflict, Forbidden
+from pulumi_fission.core.errors import Conflict, if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.metadata import address_of, id_of, is_terminating
 from pulumi_fission.core.next_steps import NextStep
@@ -34,9 +34,8 @@ async def require_unrouted(fission: Fission, function: Json, op: Operation, *, g
     listing = _listings.setdefault((fission, namespace), _SharedListing(fission, namespace))
     staying: list[Json] = []
     async for _ in op.polls(WAIT_SECONDS):
-        try:
-            triggers = await listing.fresh()
-        except Forbidden:
+        triggers = await listing.fresh()
+        if triggers is None:
             op.warn(f"{title}: these credentials cannot list HTTPTriggers, so a route may be left without it.")
             return
         routes = [each for each in triggers if _names(each, name) and each["metadata"]["name"] not in going]
@@ -59,18 +58,14 @@ class _SharedListing:
         self._began = float("-inf")
         self._triggers: list[Json] | None = None
 
-    async def fresh(self) -> list[Json]:
+    async def fresh(self) -> list[Json] | None:
+        """A list that was begun after this call was. None if the triggers may not be listed."""
         asked = time.monotonic()
         async with self._lock:
             if self._began <= asked:
                 began = time.monotonic()
-                try:
-                    self._triggers = await self._fission.cluster.list(apis.HTTP_TRIGGER, self._namespace)
-                except Forbidden:
-                    self._triggers = None
+                self._triggers = await if_permitted(self._fission.cluster.list(apis.HTTP_TRIGGER, self._namespace))
                 self._began = began
-            if self._triggers is None:
-                raise Forbidden(f"{apis.HTTP_TRIGGER.describe(self._namespace)} may not be listed.")
             return self._triggers
 
 

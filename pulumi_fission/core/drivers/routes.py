@@ -16,7 +16,7 @@ from pulumi_fission.core.drivers import conditions
 from pulumi_fission.core.errors import AlreadyExists, Forbidden, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds.http_trigger import methods_of
-from pulumi_fission.core.metadata import id_of, is_terminating
+from pulumi_fission.core.metadata import address_of, id_of, is_terminating
 from pulumi_fission.core.operation import Operation
 
 Key = tuple[str, bool, str]
@@ -78,9 +78,8 @@ class Routes:
         return any(_overlap(trigger, other) and _moves_within_stack(trigger, other) for other in others)
 
     async def _current(self, trigger: Json) -> Json | None:
-        metadata = trigger["metadata"]
         try:
-            live = await self._fission.cluster.find(apis.HTTP_TRIGGER, metadata["namespace"], metadata["name"])
+            live = await self._fission.cluster.find(apis.HTTP_TRIGGER, *address_of(trigger))
         except Forbidden:
             return trigger
         return None if live is None or is_terminating(live) else live

@@ -7,7 +7,7 @@ from pulumi_fission.core.drivers.driver import ReadResult
 from pulumi_fission.core.drivers.objects import ObjectDriver
 from pulumi_fission.core.drivers.routes import Routes
 from pulumi_fission.core.drivers.urls import url_of
-from pulumi_fission.core.errors import Forbidden
+from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import HTTPTrigger, MessageQueueTrigger
 from pulumi_fission.core.kinds.route_exposure import URL_FIELDS
@@ -53,10 +53,7 @@ class HTTPTriggerDriver(ObjectDriver[HTTPTrigger]):
         """Whether it is a canary that moved the weights, which is no drift."""
         if (old.function_weights or {}).keys() != (seen.function_weights or {}).keys():
             return False
-        try:
-            canaries = await self.fission.cluster.list(apis.CANARY_CONFIG, old.namespace)
-        except Forbidden:
-            return False
+        canaries = await if_permitted(self.fission.cluster.list(apis.CANARY_CONFIG, old.namespace)) or []
         return any(at(canary, "spec.trigger") == old.name for canary in canaries)
 
 
@@ -64,5 +61,5 @@ class MessageQueueTriggerDriver(ObjectDriver[MessageQueueTrigger]):
     """As ObjectDriver, but does not wait for a KEDA trigger, which Fission never reports on."""
 
     async def wait_until_ready(self, state: MessageQueueTrigger, live: Json, op: Operation, is_new: bool) -> None:
-        if state.consumer != "keda":  # Fission never reports on those.
+        if state.consumer != "keda":
             await super().wait_until_ready(state, live, op, is_new)

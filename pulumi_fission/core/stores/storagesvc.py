@@ -248,13 +248,9 @@ class StorageService:
         # Static tenancy copies the master into each namespace; the other modes put the namespace's own key there.
         master = await installation.master_secret() or await installation.secret(namespace, MASTER_SECRET, "secret")
         if master:
-            pod_namespaces = {
-                await installation.pod_namespace(namespace),
-                await installation.pod_namespace(namespace, "builder"),
-            }
-            if pod_namespaces == {
-                namespace
-            }:  # Pods that run elsewhere could not read an archive of this namespace alone.
+            pod_namespaces = {await installation.pod_namespace(namespace, of) for of in ("function", "builder")}
+            # Pods that run elsewhere could not read an archive of this namespace alone.
+            if pod_namespaces == {namespace}:
                 yield Signer.derive(master, "storagesvc", namespace)
             yield Signer.derive(master, "storagesvc")
         if own := await installation.secret(namespace, f"{MASTER_SECRET}-keys", "storageKey"):

@@ -24,13 +24,8 @@ def reference_page(schema: Json) -> str:
     blocks += ["## Provider", schema["provider"]["description"], _table("Setting", schema["config"]["variables"])]
     for name, spec in resources.items():
         outputs = {key: each for key, each in spec["properties"].items() if key not in spec["inputProperties"]}
-        blocks += [
-            f"## {name}",
-            spec["description"],
-            _table("Argument", spec["inputProperties"], spec["requiredInputs"]),
-        ]
-        blocks.append(_table("Output", outputs))
-
+        arguments = _table("Argument", spec["inputProperties"], spec["requiredInputs"])
+        blocks += [f"## {name}", spec["description"], arguments, _table("Output", outputs)]
     blocks.append("## Look-ups")
     for token, spec in schema["functions"].items():
         function, kind = snake_case(member(token)), member(token).removeprefix("get")

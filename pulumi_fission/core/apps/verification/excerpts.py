@@ -1,7 +1,6 @@
 """Shortens a function's answer or log for an error message, and takes its secrets out."""
 
 import re
-from contextlib import suppress
 
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import AppRecord
@@ -17,13 +16,13 @@ _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 async def without_secrets(fission: Fission, record: AppRecord, text: str) -> str:
     """The end of `text`, without the values of the function's variables."""
-    values: dict[str, str] | None = None if record.secret else {}
+    values: dict[str, str] = {}
     if record.secret and text:
-        with suppress(FissionError):
+        try:
             values = variables_in(await fission.cluster.get(apis.SECRET, record.namespace, record.secret))
-    if text and values is None:
-        return "(not shown, as it may hold a variable's value)"
-    lines = _CONTROL.sub("", scrub(text, (values or {}).values())).strip().splitlines()
+        except FissionError:
+            return "(not shown, as it may hold a variable's value)"
+    lines = _CONTROL.sub("", scrub(text, values.values())).strip().splitlines()
     return "\n".join(line[:_LONGEST_LINE] for line in lines[-_MOST_LINES:])
 
 

@@ -17,9 +17,9 @@ from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
 
 MOST_AT_ONCE = 8
-"""In one Environment."""
+"""How many verifications may run at once in one Environment."""
 MOST_LEFT_WARM = 2
-"""In one namespace."""
+"""How many pods that only a probe started are kept in one namespace."""
 # By then a slow load has long taken its pod, so the next may start beside it.
 _START_SECONDS = 3.0
 _REFILL_SECONDS = 10.0
@@ -85,7 +85,7 @@ class PoolLimiter:
             return held.pop_all()
 
     async def wait_for_refill(self, record: AppRecord, wanted: int, op: Operation) -> None:
-        """Until the Function's pool has `wanted` warm pods, or is full. A pool that stays short is no error."""
+        """Wait until the Function's pool has `wanted` warm pods, or is full. A pool that stays short is no error."""
         environment = at(record.function, "spec.environment.name") or ""
         wanted = min(wanted, await self._size(record.namespace, environment))
         namespace = await self._fission.installation.pod_namespace(record.namespace)
@@ -105,6 +105,5 @@ class PoolLimiter:
 
     async def _size(self, namespace: str, name: str) -> int:
         environment = await if_permitted(self._fission.cluster.find(apis.ENVIRONMENT, namespace, name))
-        return (
-            int(at(environment, "spec.poolsize") or 0) if at(environment, "spec.version") == 3 else _DEFAULT_POOL_SIZE
-        )
+        has_own_size = at(environment, "spec.version") == 3
+        return int(at(environment, "spec.poolsize") or 0) if has_own_size else _DEFAULT_POOL_SIZE

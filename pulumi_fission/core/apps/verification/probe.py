@@ -130,7 +130,7 @@ class Probe:
         )
 
     async def _require_function(self) -> None:
-        """A trial outlives its App for a moment, without its Package."""
+        """Raise Conflict if the App or its trial was deleted. A trial outlives its App for a moment."""
         for name in {self.app.name, self.record.name}:
             live = await self.fission.cluster.find(apis.FUNCTION, self.record.namespace, name)
             if live is None or AppRecord(live).phase == "deleting":

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from pulumi_fission.core.apps.record import AppRecord
-from pulumi_fission.core.apps.verification import excerpts
+from pulumi_fission.core.apps.verification.excerpts import one_line, without_secrets
 from pulumi_fission.core.errors import SmokeTestFailed, TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.invocation import Request
@@ -56,15 +56,13 @@ class RequestChecks:
                 break
             if (problem := _mismatch(check, reply)) is None and not _is_routers_answer(reply):
                 return
-            body = await excerpts.without_secrets(
-                self.fission, self.record, reply.body[:65536].decode(errors="replace")
-            )
-            outcome = f"answered {reply.status}{problem or ''}: {excerpts.one_line(body)}"
+            body = await without_secrets(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
+            outcome = f"answered {reply.status}{problem or ''}: {one_line(body)}"
             may_be_starting = _is_routers_answer(reply) or (is_repeatable and reply.status in (502, 503))
             allowed = _UNKNOWN_SECONDS if may_be_starting else _FAILED_SECONDS * is_repeatable
             if time.monotonic() - began >= allowed:
                 break
-        log = await excerpts.without_secrets(
+        log = await without_secrets(
             self.fission, self.record, await FunctionPods(self.fission, self.record.function).log()
         )
         error = SmokeTestFailed(f"{request} {outcome}.", subject=self.app.title)

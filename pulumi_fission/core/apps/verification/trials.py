@@ -74,7 +74,7 @@ async def delete_with_pods(fission: Fission, function: Json) -> None:
 
 
 async def delete_all(fission: Fission, namespace: str, app: str, op: Operation) -> None:
-    """The App's trials that `op.owner` made, in this run or in one that was killed. Returns once they are gone."""
+    """Delete the App's trials that `op.owner` made, in this run or a killed one, and wait until they are gone."""
     listed = await if_permitted(fission.cluster.list(apis.FUNCTION, namespace, f"{_SELECTOR},{APP}={app}"))
     for trial in listed or []:
         if ownership.holder_of(trial) == op.owner:

@@ -155,14 +155,12 @@ class Verifier:
 
     async def _create_trial(self, app: App, function: Json, op: Operation) -> Json | None:
         manifest = trials.manifest(function, op.owner)
-        make_room = self._policy.make_room
+        make_room, namespace = self._policy.make_room, app.namespace
         async for _ in op.polls(trials.QUOTA_SECONDS):
             with suppress(QuotaExceeded):
                 return await trials.create_function(self._fission, manifest, op)
             # Another trial has the room that was made, or this one gets it now.
-            if not (
-                make_room and (await trials.any_in(self._fission, app.namespace) or await make_room(app.namespace))
-            ):
+            if not make_room or not (await trials.any_in(self._fission, namespace) or await make_room(namespace)):
                 break
         op.tell_author(
             f"{app.title}: the namespace's quota has no room for one more Function, so the change is tested only once "
