@@ -81,7 +81,11 @@ async def saved_zip(upload: UploadFile) -> AsyncIterator[tuple[Path, str]]:
         path = Path(folder, "archive.zip")
         with path.open("wb") as file:
             await asyncio.to_thread(shutil.copyfileobj, upload.file, file)
-        yield path, filename
+        try:
+            yield path, filename
+        except InvalidInput as error:
+            error.reason = error.reason.replace(str(path), filename)  # The sender knows no temporary path.
+            raise
 
 
 def _is_form(request: Request) -> bool:
