@@ -32,7 +32,7 @@ async def list_environments(cluster: Cluster, namespace: str) -> list[Environmen
 
 
 async def list_packages(cluster: Cluster, namespace: str) -> list[PackageSummary]:
-    """Without those that are kept only as a function's earlier revisions."""
+    """List the Packages, apart from those that are kept only as a function's earlier revisions."""
     packages, functions = await gather_all(*(cluster.list(api, namespace) for api in (PACKAGE, FUNCTION)))
     users: dict[str, list[str]] = {}
     revisions: set[str] = set()

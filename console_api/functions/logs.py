@@ -35,7 +35,7 @@ class LogReader:
         return Logs(name=function["metadata"]["name"], pods=[pod["metadata"]["name"] for pod in pods], logs=text)
 
     def follow(self, function: Json, tail: int) -> AsyncGenerator[bytes]:
-        """Whole lines from every pod, those that start later too, until the caller leaves or an hour has passed."""
+        """Stream the lines of every pod, later ones included, until the caller leaves or an hour has passed."""
         if self._followers[function["metadata"]["namespace"]] >= _MAX_FOLLOWERS:
             raise RateLimited("open log streams", 10)
         return self._follow(function, tail)

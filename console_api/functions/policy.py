@@ -8,8 +8,6 @@ from console_api.tenants.quota import make_room_for_trial
 from pulumi_fission.core.apps import Policy
 from pulumi_fission.core.cluster import Cluster
 
-KEPT_REVISIONS = 10
-
 
 def console_policy(settings: FunctionSettings, cluster: Cluster) -> Policy:
     """Sized so that three pools, ten warm functions and three builders fit the default quota."""
@@ -24,7 +22,7 @@ def console_policy(settings: FunctionSettings, cluster: Cluster) -> Policy:
     # Fission gives this sidecar no limits, so it would get the LimitRange's, which are more than the function's own.
     fetcher = {"name": "fetcher", "resources": {"limits": {"cpu": "150m", "memory": "64Mi"}}}
     return Policy(
-        kept_revisions=KEPT_REVISIONS,
+        kept_revisions=10,
         owns_namespace=True,
         sweep_grace=settings.sweep_grace.total_seconds(),
         make_room=partial(make_room_for_trial, cluster),

@@ -3,10 +3,12 @@
 import asyncio
 from dataclasses import dataclass
 
+from starlette.datastructures import MutableHeaders
+
 from console_api.functions import convert, schemas
-from console_api.functions.archive_slots import ArchiveSlots
 from console_api.gateway.cache import GatewayCache
 from console_api.shared.errors import error_text
+from console_api.shared.limits import TenantSemaphore
 from console_api.tenants import Tenant
 from pulumi_fission.core.apps import AppRecord, Apps, Revision
 from pulumi_fission.core.apps.record import APP
@@ -25,9 +27,11 @@ class FunctionReader:
 
     tenant: Tenant
     base_url: str
+    response_headers: MutableHeaders
+    """A method that returns one function puts its ETag here."""
     fission: Fission
     apps: Apps
-    archive_slots: ArchiveSlots
+    read_slots: TenantSemaphore
     gateway_cache: GatewayCache
 
     @property
@@ -51,8 +55,8 @@ class FunctionReader:
     async def detail(self, name: str) -> schemas.FunctionDetail:
         record = await self.record(name)
         package, variables = await gather_all(self.apps.package(record), self.apps.variables(record))
-        summary = self._summary(record, package)
-        async with self.archive_slots.reading(self.namespace):
+        summary = self._summary_with_etag(record, package)
+        async with self.read_slots.slot(self.namespace):
             try:
                 code = await self.apps.source(record, package=package)
             except (InvalidInput, NotFound) as error:  # It runs from an image, or somebody else's URL.
@@ -71,10 +75,10 @@ class FunctionReader:
             raw=record.function | {"metadata": metadata},
         )
 
-    async def variables(self, name: str) -> tuple[dict[str, str], str]:
-        """Return the function's variables and its ETag."""
+    async def variables(self, name: str) -> dict[str, str]:
         record = await self.record(name)
-        return await self.apps.variables(record), self._summary(record).etag
+        self.response_headers["ETag"] = self._summary(record).etag
+        return await self.apps.variables(record)
 
     async def revisions(self, name: str) -> list[schemas.Revision]:
         record = await self.record(name)
@@ -101,9 +105,14 @@ class FunctionReader:
         )
 
     async def _source(self, record: AppRecord, item: Revision) -> schemas.Source:
-        async with self.archive_slots.reading(self.namespace):
+        async with self.read_slots.slot(self.namespace):
             code = await self.apps.source(record, item)
             return await asyncio.to_thread(convert.to_source, code, item, item.language or record.language)
+
+    def _summary_with_etag(self, record: AppRecord, package: Json | None = None) -> schemas.FunctionSummary:
+        summary = self._summary(record, package)
+        self.response_headers["ETag"] = summary.etag
+        return summary
 
     def _summary(self, record: AppRecord, package: Json | None = None) -> schemas.FunctionSummary:
         return convert.to_summary(record, self.base_url, self.gateway_cache.routes, package)

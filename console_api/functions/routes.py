@@ -1,35 +1,28 @@
 """The routes for a tenant's functions and the Fission objects behind them."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from console_api.functions import inventory, schemas
-from console_api.functions.dependencies import FunctionsDep, InvokerDep, LogReaderDep
+from console_api.functions.dependencies import EditorDep, FunctionsDep, InvokerDep, LogReaderDep
+from console_api.functions.schemas import FunctionSummary
 from console_api.functions.uploads import creation_body, form_body, read_creation, read_form
 from console_api.shared.dependencies import ConsoleUrl, FissionDep
 from console_api.shared.schemas import PathName
 from console_api.tenants import CurrentTenant
 
-Summary = TypeVar("Summary", bound=schemas.FunctionSummary)
-
 router = APIRouter(tags=["functions"])
 
 
-IfMatch = Annotated[str | None, Header(description="The `etag` last read. If it is no longer the function's: 412.")]
 _ZIP = "application/zip"
 _ANY_BODY: dict[str, Any] = {"requestBody": {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}}
 
 
-def _with_etag(response: Response, function: Summary) -> Summary:
-    response.headers["ETag"] = function.etag
-    return function
-
-
 @router.get("/functions")
-async def list_functions(functions: FunctionsDep) -> list[schemas.FunctionSummary]:
+async def list_functions(functions: FunctionsDep) -> list[FunctionSummary]:
     return await functions.summaries()
 
 
@@ -41,69 +34,58 @@ async def create_function(request: Request, functions: FunctionsDep) -> schemas.
 
 
 @router.get("/functions/{name}")
-async def get_function(name: PathName, functions: FunctionsDep, response: Response) -> schemas.FunctionDetail:
-    return _with_etag(response, await functions.detail(name))
+async def get_function(name: PathName, functions: FunctionsDep) -> schemas.FunctionDetail:
+    return await functions.detail(name)
 
 
 @router.delete("/functions/{name}")
-async def delete_function(name: PathName, functions: FunctionsDep, if_match: IfMatch = None) -> schemas.Deleted:
+async def delete_function(name: PathName, functions: EditorDep) -> schemas.Deleted:
     """Remove the function with its triggers, Packages, archives and variables."""
-    await functions.delete(name, if_match)
+    await functions.delete(name)
     return schemas.Deleted(name=name, deleted=True)
 
 
 @router.put("/functions/{name}/code")
-async def update_code(
-    name: PathName, change: schemas.CodeChange, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
+async def update_code(name: PathName, change: schemas.CodeChange, functions: EditorDep) -> FunctionSummary:
     """Deploy new code as a new revision. If it fails, the old code goes on serving."""
-    return _with_etag(response, await functions.set_code(name, change, if_match))
+    return await functions.set_code(name, change)
 
 
 @router.put("/functions/{name}/archive", openapi_extra=form_body(schemas.ArchiveChange))
-async def update_archive(
-    name: PathName, request: Request, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
+async def update_archive(name: PathName, request: Request, functions: EditorDep) -> FunctionSummary:
     """Deploy a zip as a new revision. If it fails, the old code goes on serving."""
     async with read_form(request, schemas.ArchiveChange) as change:
-        return _with_etag(response, await functions.set_archive(name, change, if_match))
+        return await functions.set_archive(name, change)
 
 
 @router.put("/functions/{name}/timeout")
-async def update_timeout(
-    name: PathName, change: schemas.TimeoutChange, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
-    return _with_etag(response, await functions.set_timeout(name, change.timeout, if_match))
+async def update_timeout(name: PathName, change: schemas.TimeoutChange, functions: EditorDep) -> FunctionSummary:
+    return await functions.set_timeout(name, change.timeout)
 
 
 @router.put("/functions/{name}/ttl")
-async def update_ttl(
-    name: PathName, change: schemas.TtlChange, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
+async def update_ttl(name: PathName, change: schemas.TtlChange, functions: EditorDep) -> FunctionSummary:
     """Give the function a new lifetime, counted from now, or none."""
-    return _with_etag(response, await functions.set_ttl(name, change.ttl, if_match))
+    return await functions.set_ttl(name, change.ttl)
 
 
 @router.put("/functions/{name}/route")
-async def update_route(
-    name: PathName, change: schemas.RouteChange, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
+async def update_route(name: PathName, change: schemas.RouteChange, functions: EditorDep) -> FunctionSummary:
     """Change the route, the methods or both. A new route joins the queue for its short form at the end."""
-    return _with_etag(response, await functions.set_route(name, change, if_match))
+    return await functions.set_route(name, change)
 
 
 @router.get("/functions/{name}/envvars")
-async def get_variables(name: PathName, functions: FunctionsDep, response: Response) -> schemas.FunctionVariables:
-    variables, response.headers["ETag"] = await functions.variables(name)
-    return schemas.FunctionVariables(env_vars=variables)
+async def get_variables(name: PathName, functions: FunctionsDep) -> schemas.FunctionVariables:
+    return schemas.FunctionVariables(env_vars=await functions.variables(name))
 
 
 @router.put("/functions/{name}/envvars")
 async def update_variables(
-    name: PathName, change: schemas.Variables, functions: FunctionsDep, response: Response, if_match: IfMatch = None
+    name: PathName, change: schemas.Variables, functions: EditorDep
 ) -> schemas.FunctionVariables:
     """Replace the variables that the handler finds in its environment."""
-    _with_etag(response, await functions.set_variables(name, change, if_match))
+    await functions.set_variables(name, change)
     return schemas.FunctionVariables(env_vars=change.env_vars)
 
 
@@ -129,11 +111,9 @@ async def get_revision(
 
 
 @router.post("/functions/{name}/rollback")
-async def roll_back(
-    name: PathName, body: schemas.RollbackRequest, functions: FunctionsDep, response: Response, if_match: IfMatch = None
-) -> schemas.FunctionSummary:
+async def roll_back(name: PathName, body: schemas.RollbackRequest, functions: EditorDep) -> FunctionSummary:
     """Serve an earlier revision again. Variables stay as they are."""
-    return _with_etag(response, await functions.roll_back(name, body.revision, if_match))
+    return await functions.roll_back(name, body.revision)
 
 
 @router.get("/functions/{name}/build")

@@ -81,9 +81,13 @@ def _normalize_route(text: str) -> str:
     return route
 
 
+def _unwrap_form_value(value: object) -> object:
+    """Return the text of a list that holds only one, which is how a form's field arrives."""
+    return value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str) else value
+
+
 def _split_methods(value: object) -> object:
-    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
-        value = value[0]
+    value = _unwrap_form_value(value)
     if isinstance(value, str):
         if len(value) > _LONGEST_METHOD_LIST:
             raise ValueError(f"must be among {', '.join(HTTP_METHODS)}")
@@ -107,8 +111,7 @@ def _parse_json_field(value: object) -> object:
 
 def _parse_checks(value: object) -> object:
     """Parse the list of checks, which a form sends as one JSON text."""
-    is_from_form = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
-    return _parse_json_field(value[0] if is_from_form and isinstance(value, list) else value)
+    return _parse_json_field(_unwrap_form_value(value))
 
 
 _Optional = BeforeValidator(_blank_is_absent)

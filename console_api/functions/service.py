@@ -17,6 +17,7 @@ from console_api.functions.settings import FunctionSettings
 from console_api.functions.uploads import saved_zip
 from console_api.gateway.trigger_route import Route, claim_annotation, trigger_path
 from console_api.shared.errors import ApiError
+from console_api.shared.limits import TenantSemaphore
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import Change
 from pulumi_fission.core import ownership, packaging
@@ -43,9 +44,12 @@ class FunctionService(FunctionReader):
     Each change is one call to core's Apps, and one entry in the audit log.
     """
 
+    deploy_slots: TenantSemaphore
     settings: FunctionSettings
     usage: UsageRecorder
     audit: AuditLog
+    if_match: str | None = None
+    """The request's If-Match header, which a change or a delete must satisfy."""
     _warnings: list[str] = field(init=False, default_factory=list)
     """What core has said about the code that this request deploys."""
 
@@ -66,7 +70,7 @@ class FunctionService(FunctionReader):
             arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
             record = await self.apps.create(arguments, self._operation())
         else:
-            async with self.archive_slots.deploying(self.namespace), saved_zip(request.archive) as (path, filename):
+            async with self.deploy_slots.slot(self.namespace), saved_zip(request.archive) as (path, filename):
                 if not request.language and not request.environment:
                     arguments["language"] = await asyncio.to_thread(_language_of_zip, path)
                 record = await self.apps.create(
@@ -77,81 +81,91 @@ class FunctionService(FunctionReader):
     async def clone(self, name: str, copy: schemas.CloneRequest) -> CreatedFunction:
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
-        async with self.archive_slots.deploying(self.namespace):
+        async with self.deploy_slots.slot(self.namespace):
             record = await self.apps.clone(
                 original, changes | self._route_arguments(copy.route or f"/{copy.new_name}"), self._operation()
             )
         return await self._finish_creation(record, "clone", {"from": name})
 
-    async def set_code(self, name: str, change: schemas.CodeChange, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
+    async def set_code(self, name: str, change: schemas.CodeChange) -> FunctionSummary:
+        record = await self.record(name)
+        self._require_changeable(record)  # Before any work on the code.
         deps = change.deps
         if deps is None and record.language:
             with suppress(InvalidInput, NotFound):  # A function whose old code is lost can still get new code.
                 deps = (await self._source(record, record.current)).deps
         changes = {"code": change.code, "deps": deps or None} | _without_none(timeout=change.timeout)
-        return await self._edit(record, changes | change.deploy_arguments(), expected, "code")
+        return await self._edit(record, changes | change.deploy_arguments(), "code")
 
-    async def set_archive(self, name: str, change: schemas.ArchiveChange, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
-        async with self.archive_slots.deploying(self.namespace), saved_zip(change.archive) as (path, filename):
+    async def set_archive(self, name: str, change: schemas.ArchiveChange) -> FunctionSummary:
+        record = await self.record(name)
+        self._require_changeable(record)  # Before any work on the code.
+        async with self.deploy_slots.slot(self.namespace), saved_zip(change.archive) as (path, filename):
             changes = _without_none(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
-            return await self._edit(record, changes | change.deploy_arguments(), expected, "archive", filename)
+            return await self._edit(record, changes | change.deploy_arguments(), "archive", filename)
 
-    async def set_timeout(self, name: str, seconds: int, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
-        return await self._edit(record, {"timeout": seconds}, expected, "timeout")
+    async def set_timeout(self, name: str, seconds: int) -> FunctionSummary:
+        return await self._edit(await self.record(name), {"timeout": seconds}, "timeout")
 
-    async def set_ttl(self, name: str, ttl: timedelta | None, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
-        return await self._edit(record, {"expires_at": _from_now(ttl)}, expected, "ttl")
+    async def set_ttl(self, name: str, ttl: timedelta | None) -> FunctionSummary:
+        return await self._edit(await self.record(name), {"expires_at": _from_now(ttl)}, "ttl")
 
-    async def set_variables(self, name: str, change: schemas.Variables, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
-        return await self._edit(
-            record, {"env_vars": change.env_vars} | change.deploy_arguments(), expected, "variables"
-        )
+    async def set_variables(self, name: str, change: schemas.Variables) -> FunctionSummary:
+        changes = {"env_vars": change.env_vars} | change.deploy_arguments()
+        return await self._edit(await self.record(name), changes, "variables")
 
-    async def set_route(self, name: str, change: schemas.RouteChange, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
+    async def set_route(self, name: str, change: schemas.RouteChange) -> FunctionSummary:
+        record = await self.record(name)
         changes = _without_none(methods=change.methods) | change.route_arguments()
         if record.route is None:
             changes = {"methods": _DEFAULT_METHODS} | changes | self._route_arguments(change.route or f"/{name}")
         elif change.route not in (None, Route.of(record.route).route):
             changes |= self._route_arguments(str(change.route))
-        return await self._edit(record, changes, expected, "route")
+        return await self._edit(record, changes, "route")
 
-    async def roll_back(self, name: str, number: int, if_match: str | None) -> FunctionSummary:
-        record, expected = await self._read_for_change(name, if_match)
-        record = await self.apps.rollback(record, number, self._operation(), expected=expected)
+    async def roll_back(self, name: str, number: int) -> FunctionSummary:
+        record = await self.record(name)
+        record = await self.apps.rollback(record, number, self._operation(), expected=self._require_changeable(record))
         self._record_change(name, "update", {"revision": number}, action="rollback")
-        return self._summary(record)
+        return self._summary_with_etag(record)
 
-    async def delete(self, name: str, if_match: str | None) -> None:
+    async def delete(self, name: str) -> None:
         # Not `record`: a delete that was cut short can be asked for again.
         record = await self.apps.get(self.namespace, name)
-        await self.apps.delete(record, self._operation(), expected=_require_changeable(record, if_match))
+        await self.apps.delete(record, self._operation(), expected=self._require_changeable(record))
         self._record_change(name, "delete", {})
 
     async def export(self) -> packaging.Archive:
         """Zip a Pulumi project that adopts the tenant's functions."""
-        async with self.archive_slots.reading(self.namespace):
+        async with self.read_slots.slot(self.namespace):
             project = await export_project(self.fission, self.namespace, apps_only=True)
             archive = await asyncio.to_thread(project.archive)
         self.audit.record(self.namespace, self.tenant.user, "namespace.export", self.namespace)
         return archive
 
-    async def _read_for_change(self, name: str, if_match: str | None) -> tuple[AppRecord, str | None]:
-        record = await self.record(name)
-        return record, _require_changeable(record, if_match)
+    def _require_changeable(self, record: AppRecord) -> str | None:
+        """Refuse a function that Pulumi owns or that fails If-Match.
+
+        Returns the etag that the write must still find, if any.
+        """
+        if record.owned_by_pulumi:
+            holder = ownership.describe_holder(record.function)
+            raise ApiError(409, "read_only", f"Function {record.name} {holder}. Change it with Pulumi, or clone it.")
+        if self.if_match is None or self.if_match.strip() in ("", "*"):
+            return None
+        # A proxy that compresses replies makes the tag weak.
+        if record.etag not in re.findall(r"[0-9a-f]+", self.if_match):
+            raise Stale(f"Function {record.name} was changed by someone else in the meantime. Look at it again.")
+        return record.etag
 
     async def _edit(
-        self, record: AppRecord, changes: Values, expected: str | None, what: str, filename: str | None = None
+        self, record: AppRecord, changes: Values, what: str, filename: str | None = None
     ) -> FunctionSummary:
+        expected = self._require_changeable(record)
         record = await self.apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
         self._record_change(record.name, "update", {"changed": what})
         await self.gateway_cache.wait_for_change(record.function, Route.of(record.route) if record.route else None)
-        return self._with_warnings(self._summary(record))
+        return self._with_warnings(self._summary_with_etag(record))
 
     async def _finish_creation(self, record: AppRecord, change: Change, detail: Values) -> CreatedFunction:
         self._record_change(record.name, change, detail)
@@ -188,24 +202,6 @@ class FunctionService(FunctionReader):
     def _record_change(self, name: str, change: Change, detail: Values, action: str = "") -> None:
         self.usage.record_change(self.namespace, name, change)
         self.audit.record(self.namespace, self.tenant.user, f"function.{action or change}", name, detail)
-
-
-def _require_changeable(record: AppRecord, if_match: str | None) -> str | None:
-    """Refuse a function that Pulumi owns or that fails If-Match.
-
-    Returns the etag that the write must still find, if any.
-    """
-    if record.owned_by_pulumi:
-        detail = (
-            f"Function {record.name} {ownership.describe_holder(record.function)}. Change it with Pulumi, or clone it."
-        )
-        raise ApiError(409, "read_only", detail)
-    if if_match is None or if_match.strip() in ("", "*"):
-        return None
-    # A proxy that compresses replies makes the tag weak.
-    if record.etag not in re.findall(r"[0-9a-f]+", if_match):
-        raise Stale(f"Function {record.name} was changed by someone else in the meantime. Look at it again.")
-    return record.etag
 
 
 def _without_none(**values: object) -> Values:

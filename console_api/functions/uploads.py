@@ -1,6 +1,4 @@
-"""Reads and documents the request bodies that FastAPI cannot declare: JSON or a form on one route, and forms with a
-zip.
-"""
+"""Reads and documents the bodies that FastAPI cannot declare: JSON or a form on one route, and forms with a zip."""
 
 import asyncio
 import json
