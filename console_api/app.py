@@ -24,7 +24,6 @@ from console_api.gateway.middleware import GatewayMiddleware
 from console_api.gateway.routes import router as gateway_router
 from console_api.grafana.dependencies import start_grafana
 from console_api.grafana.routes import router as grafana_router
-from console_api.health.dependencies import start_health
 from console_api.health.routes import router as health_router
 from console_api.observability.middleware import ObservabilityMiddleware
 from console_api.observability.routes import router as observability_router
@@ -76,7 +75,6 @@ async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncItera
         await enter(start_grafana(app, settings, database, sign_in))
         start_triggers(app, settings, fission.cluster, audit, gateway.cache.tokens)
         await enter(start_assist(app, settings, database))
-        start_health(app, {"routes": gateway.cache.is_loaded})
         yield
 
 

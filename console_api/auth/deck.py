@@ -17,16 +17,15 @@ class DeckAuthenticator:
 
     def __init__(self, http: httpx.AsyncClient, settings: SignInSettings) -> None:
         self._http = http
-        self._urls = settings.deck_urls
-        self._subject_field = settings.deck_subject_field
-        self._email_field = settings.deck_email_field
+        self._settings = settings
 
     async def identify(self, token: str, env: Env) -> Identity | None:
-        if env not in self._urls or not (token.isascii() and token.isprintable()):
+        settings = self._settings
+        if env not in settings.deck_urls or not (token.isascii() and token.isprintable()):
             return None
         try:
             async with asyncio.timeout(PROVIDER_TIMEOUT):  # The client's own limit is for each step.
-                url = f"{self._urls[env]}/api/v1/user"
+                url = f"{settings.deck_urls[env]}/api/v1/user"
                 reply = await self._http.get(url, headers={"Authorization": f"Bearer {token}"})
         except (httpx.HTTPError, TimeoutError) as error:
             raise ProviderUnavailable("Deck", type(error).__name__) from None
@@ -38,11 +37,11 @@ class DeckAuthenticator:
             user = reply.json()
         except ValueError:
             raise ProviderUnavailable("Deck", "its reply is not JSON") from None
-        if not (subject := _text_at(user, self._subject_field)):
+        if not (subject := _text_at(user, settings.deck_subject_field)):
             raise SignInRefused(
-                f"Deck's reply has no {self._subject_field!r}. The operator should check DECK_SUBJECT_FIELD."
+                f"Deck's reply has no {settings.deck_subject_field!r}. The operator should check DECK_SUBJECT_FIELD."
             )
-        return Identity(subject, _text_at(user, self._email_field), _ISSUER, env)
+        return Identity(subject, _text_at(user, settings.deck_email_field), _ISSUER, env)
 
 
 def _text_at(user: Json, path: str) -> str:

@@ -47,7 +47,7 @@ class TokenVerifier:
         identity, expires_at = self._cache.get(key, (None, 0.0))
         if identity and time.time() < expires_at:
             return identity
-        # A token that was once good is no guess, so somebody who shares an address with a guesser stays signed in.
+        # A token that was accepted before skips the failure limit, so others at its address cannot lock its owner out.
         verify = self._verify if identity else partial(self._verify_within_limit, client=client)
         try:
             identity = await self._verifications.run(key, partial(verify, token, env))

@@ -10,6 +10,7 @@ from console_api.shared.tasks import wait_until
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION, HTTP_TRIGGER, NAMESPACE
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.metadata import address_of
 
 _WATCH_LAG_SECONDS = 2.0
 _ROUTER_LAG_SECONDS = 3.0
@@ -19,14 +20,10 @@ class FunctionTimeouts(dict[tuple[str, str], int]):
     """Each function's timeout in seconds, or 0 where it has none, by namespace and name."""
 
     def put(self, function: Json) -> None:
-        self[_key(function)] = _timeout(function)
+        self[address_of(function)] = _timeout(function)
 
     def remove(self, function: Json) -> None:
-        self.pop(_key(function), None)
-
-
-def _key(item: Json) -> tuple[str, str]:
-    return item["metadata"]["namespace"], item["metadata"]["name"]
+        self.pop(address_of(function), None)
 
 
 def _timeout(function: Json) -> int:
@@ -56,7 +53,7 @@ class GatewayCache:
 
         async def is_cached() -> bool:
             has_route = route is None or bool(route.host) or self.routes.latest(route) == route
-            return has_route and self.timeouts.get(_key(function)) == _timeout(function)
+            return has_route and self.timeouts.get(address_of(function)) == _timeout(function)
 
         await wait_until(is_cached, _WATCH_LAG_SECONDS)
 

@@ -1,4 +1,4 @@
-"""Starts the gateways and the watches that fill their cache, and hands the tokens to the route."""
+"""Starts the gateways and the watches that fill their cache, and hands the Gateway to routes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,7 +10,6 @@ from fastapi import Depends, FastAPI
 from console_api.gateway.cache import GatewayCache
 from console_api.gateway.service import Gateway
 from console_api.gateway.settings import GatewaySettings
-from console_api.gateway.tokens import GatewayTokens
 from console_api.shared.dependencies import AppScoped
 from console_api.shared.tasks import background_tasks
 from console_api.usage.recorder import UsageRecorder
@@ -19,8 +18,7 @@ from pulumi_fission.core.fission import Fission
 _LOAD_SECONDS = 5.0
 
 GATEWAY = AppScoped[Gateway]()
-_TOKENS = AppScoped[GatewayTokens]()
-GatewayTokensDep = Annotated[GatewayTokens, Depends(_TOKENS)]
+GatewayDep = Annotated[Gateway, Depends(GATEWAY)]
 
 
 @asynccontextmanager
@@ -28,7 +26,6 @@ async def start_gateway(
     app: FastAPI, settings: GatewaySettings, fission: Fission, usage: UsageRecorder
 ) -> AsyncIterator[Gateway]:
     cache = GatewayCache(fission.cluster)
-    _TOKENS.set(app, cache.tokens)
     async with background_tasks(*(watcher.run() for watcher in cache.watchers)):
         # The cache usually loads at once. If not, the console starts anyway, and /readyz says what it waits for.
         with suppress(TimeoutError):

@@ -53,7 +53,7 @@ class Exchange:
 
         The caller must call `free_body`, and release `buffered_bytes` from `memory`.
         """
-        # A map takes memory only as it is written, and returns it to the system. The heap would keep it.
+        # An mmap takes memory only as it is written, and returns it to the system. The heap would keep it.
         self._buffer = memoryview(mmap.mmap(-1, limit))
         try:
             async with asyncio.timeout(UPLOAD_SECONDS):

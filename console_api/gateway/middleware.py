@@ -1,13 +1,10 @@
 """The middleware through which gateway calls bypass FastAPI."""
 
-from functools import cached_property
-
 from starlette.applications import Starlette
 from starlette.types import Receive, Scope, Send
 
 from console_api.gateway.dependencies import GATEWAY
 from console_api.gateway.exchange import Exchange
-from console_api.gateway.service import Gateway
 from console_api.shared.paths import BY_NAME_PREFIX, PUBLIC_PREFIX
 
 
@@ -22,8 +19,4 @@ class GatewayMiddleware:
         if scope["type"] != "http" or not scope["raw_path"].startswith(self._prefixes):
             return await self._app(scope, receive, send)
         is_public = scope["raw_path"].startswith(self._prefixes[0])
-        return await self._gateway.serve(Exchange(scope, receive, send), is_public=is_public)
-
-    @cached_property
-    def _gateway(self) -> Gateway:
-        return GATEWAY.get(self._app)
+        return await GATEWAY.get(self._app).serve(Exchange(scope, receive, send), is_public=is_public)

@@ -8,6 +8,7 @@ from console_api.gateway.trigger_route import Route, pattern, trigger_path
 from console_api.shared.errors import ApiError
 from console_api.tenants import is_tenant_namespace
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.metadata import address_of, is_terminating
 
 _MAX_CACHED_MATCHES = 1000
 
@@ -75,14 +76,14 @@ class RouteTable:
         self.remove(trigger)
         route = Route.of(trigger)
         # One that asks for a Host is meant for an ingress of its own.
-        if not route.host and not trigger["metadata"].get("deletionTimestamp"):
+        if not route.host and not is_terminating(trigger):
             self._routes[route.namespace, route.trigger] = route
             for index, template in self._index_entries(route):
                 index.add(template, route)
 
     def remove(self, trigger: Json) -> None:
         self._matches.clear()
-        if route := self._routes.pop((trigger["metadata"]["namespace"], trigger["metadata"]["name"]), None):
+        if route := self._routes.pop(address_of(trigger), None):
             for index, template in self._index_entries(route):
                 index.discard(template, route)
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from console_api.audit.dependencies import AuditLogDep
-from console_api.gateway.dependencies import GatewayTokensDep
+from console_api.gateway.dependencies import GatewayDep
 from console_api.gateway.schemas import GatewayToken
 from console_api.shared.dependencies import ConsoleUrl
 from console_api.shared.paths import BY_NAME_PREFIX
@@ -14,9 +14,9 @@ router = APIRouter(tags=["gateways"])
 
 @router.post("/gateway-token")
 async def rotate_gateway_token(
-    tenant: CurrentTenant, tokens: GatewayTokensDep, audit: AuditLogDep, base: ConsoleUrl
+    tenant: CurrentTenant, gateway: GatewayDep, audit: AuditLogDep, base: ConsoleUrl
 ) -> GatewayToken:
     """Issue the token for `/fission-function/<namespace>/<name>`. The one before it stops working."""
-    token = await tokens.rotate(tenant.namespace)
+    token = await gateway.cache.tokens.rotate(tenant.namespace)
     audit.record(tenant.namespace, tenant.user, "gateway-token.rotate", tenant.namespace)
     return GatewayToken(token=token, namespace=tenant.namespace, url=f"{base}{BY_NAME_PREFIX}/{tenant.namespace}")

@@ -202,9 +202,8 @@ def _would_run_in_our_origin(headers: dict[str, str]) -> bool:
 
     Their policy trusts their own origin. A function's page is sandboxed, so it is never `same-origin`.
     """
-    return headers.get("sec-fetch-site") == "same-origin" and headers.get("sec-fetch-dest", "").endswith(
-        ("script", "worker", "worklet")
-    )
+    is_script = headers.get("sec-fetch-dest", "").endswith(("script", "worker", "worklet"))
+    return is_script and headers.get("sec-fetch-site") == "same-origin"
 
 
 def _to_public_error(error: Exception, timeout: float) -> Exception:

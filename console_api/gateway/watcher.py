@@ -35,15 +35,12 @@ class Watcher:
 
     async def _watch(self) -> None:
         async for event, item in self._cluster.watch(self._api, None, self._labels):
-            self._apply(event, item)
-
-    def _apply(self, event: str, item: Json) -> None:
-        if event == "SYNC":
-            self._store.clear()
-            for each in item["items"]:
-                self._store.put(each)
-            self.loaded.set()
-        elif event == "DELETED":
-            self._store.remove(item)
-        else:
-            self._store.put(item)
+            if event == "SYNC":
+                self._store.clear()
+                for each in item["items"]:
+                    self._store.put(each)
+                self.loaded.set()
+            elif event == "DELETED":
+                self._store.remove(item)
+            else:
+                self._store.put(item)

@@ -18,6 +18,7 @@ from console_api.grafana.dashboard import DATA_SOURCE_TYPE, DATA_SOURCE_UID, das
 from console_api.grafana.roles import MAX_CONNECTIONS, Login, issue_login
 from console_api.grafana.settings import GrafanaSettings
 from console_api.observability import metrics
+from pulumi_fission.core.concurrency import cancel_all
 from pulumi_fission.core.errors import FissionError, TimedOut
 
 log = logging.getLogger(__name__)
@@ -35,10 +36,9 @@ class DashboardService:
         self._client = client
         self._slots = asyncio.Semaphore(_TENANTS_AT_ONCE)
         self._running: dict[str, asyncio.Task[str]] = {}
+        self._postgres = database.postgres_parameters or {}
         # When the dashboard or the way to the database changes, each tenant is set up again.
-        connection_parameters = [
-            (database.postgres_parameters or {}).get(key) for key in ("host", "port", "dbname", "sslmode")
-        ]
+        connection_parameters = [self._postgres.get(key) for key in ("host", "port", "dbname", "sslmode")]
         inputs = [dashboard(), connection_parameters, settings.grafana_database_host, settings.grafana_database_sslmode]
         self._fingerprint = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
@@ -54,10 +54,7 @@ class DashboardService:
         return f"{self._settings.grafana_public_url or self._settings.grafana_internal_url}/public-dashboards/{token}"
 
     async def aclose(self) -> None:
-        tasks = list(self._running.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(self._running.values())
 
     def _report_outcome(self, namespace: str) -> None:
         task = self._running.pop(namespace)
@@ -112,7 +109,7 @@ class DashboardService:
         return token
 
     def _data_source(self, login: Login) -> dict[str, Any]:
-        sslmode = self._settings.grafana_database_sslmode or (self._database.postgres_parameters or {}).get("sslmode")
+        sslmode = self._settings.grafana_database_sslmode or self._postgres.get("sslmode")
         if sslmode not in ("disable", "require", "verify-ca", "verify-full"):
             sslmode = "require" if login.uses_tls else "disable"
         return {

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
-from console_api.health.dependencies import ReadinessChecksDep
+from console_api.gateway.dependencies import GatewayDep
 from console_api.shared.errors import ApiError
 
 router = APIRouter(tags=["health"], default_response_class=PlainTextResponse)
@@ -19,8 +19,8 @@ async def health() -> str:
 
 
 @router.get("/readyz")
-async def ready(checks: ReadinessChecksDep) -> str:
+async def ready(gateway: GatewayDep) -> str:
     """The console has loaded what it needs to serve; until then, 503."""
-    if waiting := [name for name, check in checks.items() if not check()]:
-        raise ApiError(503, "unavailable", f"Not ready yet: {', '.join(waiting)}.")
+    if not gateway.cache.is_loaded():
+        raise ApiError(503, "unavailable", "Not ready yet: routes.")
     return "ok\n"

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
 NAME_MAX_LENGTH = 57
-# Each takes some twenty times as much memory as it does in JSON.
+# A parsed value takes about twenty times as much memory as its JSON text.
 _MAX_VALUES = 20_000
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]

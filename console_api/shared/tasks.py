@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
+from pulumi_fission.core.concurrency import cancel_all
 from pulumi_fission.core.errors import FissionError
 
 T = TypeVar("T")
@@ -22,9 +23,7 @@ async def background_tasks(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[No
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
 
 
 @contextmanager

@@ -47,11 +47,10 @@ def fission_access(
     Its tenant controller, where there is one, leaves out kubewatcher and the router.
     """
     manifests = [_manifest(SERVICE_ACCOUNT, namespace, f"fission-{sidecar}") for sidecar in _SIDECARS]
-    for components, account_namespace in ((_SIDECARS, namespace), (COMPONENTS, system_namespace)):
-        manifests += [
-            binding(namespace, c, [service_account_subject(account_namespace, f"fission-{c}")]) for c in components
-        ]
-    manifests.append(binding(namespace, "observer", [service_account_subject(system_namespace, o) for o in observers]))
+    accounts = {sidecar: [service_account_subject(namespace, f"fission-{sidecar}")] for sidecar in _SIDECARS}
+    accounts |= {name: [service_account_subject(system_namespace, f"fission-{name}")] for name in COMPONENTS}
+    accounts["observer"] = [service_account_subject(system_namespace, name) for name in observers]
+    manifests += [binding(namespace, component, subjects) for component, subjects in accounts.items()]
     if master:
         manifests.append(_manifest(SECRET, namespace, MASTER_SECRET, data=master["data"]))
     return manifests

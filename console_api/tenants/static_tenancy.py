@@ -4,6 +4,7 @@ There each of Fission's Deployments lists its namespaces in a variable, and rest
 """
 
 import asyncio
+from contextlib import suppress
 from datetime import timedelta
 
 from console_api.shared.tasks import SingleFlight
@@ -20,9 +21,7 @@ _ATTEMPTS = 10
 
 
 async def fission_deployments(cluster: Cluster, system_namespace: str) -> list[Json]:
-    return [
-        deployment for deployment in await cluster.list(DEPLOYMENT, system_namespace) if _listed_namespaces(deployment)
-    ]
+    return [each for each in await cluster.list(DEPLOYMENT, system_namespace) if _listed_namespaces(each)]
 
 
 def _listed_namespaces(deployment: Json) -> dict[str, list[str]]:
@@ -54,12 +53,10 @@ class StaticRegistration:
         """Return once every Deployment lists the namespace, which must already have its baseline."""
         for _ in range(_ATTEMPTS):
             deployments = await fission_deployments(self._cluster, self._system)
-            if deployments and all(
-                namespace in listed for d in deployments for listed in _listed_namespaces(d).values()
-            ):
-                return
             if not deployments:
                 break
+            if all(namespace in listed for each in deployments for listed in _listed_namespaces(each).values()):
+                return
             await self._batches.run("next", self._reconcile_after_window)
         raise NotInstalled(
             f"Namespace {namespace} cannot be added to {_VARIABLE} of the Deployments in {self._system}."
@@ -75,20 +72,20 @@ class StaticRegistration:
         return await self.reconcile()
 
     async def reconcile(self) -> bool:
-        """List every finished tenant, other replicas' too, and no deleted one. True if Fission was restarted."""
+        """Make the Deployments list every tenant that has its baseline, other replicas' too, and no deleted one.
+
+        Returns True if that restarted Fission.
+        """
         changed = False
         for _ in range(_ATTEMPTS):
             # In this order, and written only if unchanged since: so no namespace that was just added is taken for gone.
             deployments = await fission_deployments(self._cluster, self._system)
-            tenants = {
-                ns["metadata"]["name"]: baseline_fingerprint(ns) for ns in await tenant_namespaces(self._cluster)
-            }
-            try:
+            namespaces = await tenant_namespaces(self._cluster)
+            tenants = {each["metadata"]["name"]: baseline_fingerprint(each) for each in namespaces}
+            with suppress(Stale):
                 for deployment in deployments:
                     changed |= await self._update(deployment, tenants)
-            except Stale:
-                continue
-            break
+                break
         return changed
 
     async def _update(self, deployment: Json, tenants: dict[str, str | None]) -> bool:

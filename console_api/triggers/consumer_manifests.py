@@ -85,7 +85,7 @@ def deployment(trigger: str, spec: QueueSpec, function: Json, settings: TriggerS
     pod = {
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
-        # Time for the call in hand to finish.
+        # Time for the call in progress to finish.
         "terminationGracePeriodSeconds": (function["spec"].get("functionTimeout") or 60) + 30,
         "securityContext": {"runAsNonRoot": True, "runAsUser": _USER, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],

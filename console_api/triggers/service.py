@@ -13,6 +13,7 @@ from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded
+from pulumi_fission.core.metadata import is_terminating
 
 Reply = TypeVar("Reply")
 
@@ -64,7 +65,7 @@ class TriggerService(ABC, Generic[Reply]):
 
     async def _require_function(self, name: str) -> Json:
         function = await self.cluster.find(apis.FUNCTION, self.namespace, name)
-        if function is None or function["metadata"].get("deletionTimestamp"):
+        if function is None or is_terminating(function):
             raise NotFound(f"Function {name} does not exist. Create it first, or name another in functionName.")
         return function
 

@@ -15,7 +15,7 @@ from console_api.observability import metrics
 from console_api.tenants import is_tenant_namespace
 from console_api.usage.deduplication import Reading, Series
 from pulumi_fission.core.cluster import Cluster, apis
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,7 @@ class RouterScraper:
 
     async def _pods(self) -> list[ScrapeTarget]:
         pods = await self._cluster.list(apis.POD, self._system_namespace, "application=fission-router")
-        return [
-            _target_of(pod) for pod in pods if pod["status"].get("podIP") and pod["status"].get("phase") == "Running"
-        ]
+        return [_target_of(pod) for pod in pods if at(pod, "status.podIP") and at(pod, "status.phase") == "Running"]
 
     async def _read_one(self, target: ScrapeTarget) -> Reading | None:
         try:
@@ -97,10 +95,8 @@ def _target_of(pod: Json) -> ScrapeTarget:
     status, containers = pod["status"], pod["spec"]["containers"]
     router = next((container for container in containers if container["name"] == "router"), containers[0])
     port = next((p["containerPort"] for p in router.get("ports", ()) if p.get("name") == "metrics"), _DEFAULT_PORT)
-    states = {each["name"]: each.get("state", {}) for each in status.get("containerStatuses", ())}
-    started_at = states.get(router["name"], {}).get("running", {}).get("startedAt")
-    address = status["podIP"]
-    url = f"http://[{address}]:{port}/metrics" if ":" in address else f"http://{address}:{port}/metrics"
-    return ScrapeTarget(
-        pod["metadata"]["uid"], url, datetime.fromisoformat(started_at).timestamp() if started_at else None
-    )
+    states = {each["name"]: each for each in status.get("containerStatuses", ())}
+    started_at = at(states.get(router["name"]), "state.running.startedAt")
+    started = datetime.fromisoformat(started_at).timestamp() if started_at else None
+    host = f"[{status['podIP']}]" if ":" in status["podIP"] else status["podIP"]
+    return ScrapeTarget(pod["metadata"]["uid"], f"http://{host}:{port}/metrics", started)

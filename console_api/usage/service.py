@@ -59,6 +59,11 @@ class _Histogram:
                 return duration_ms
         return None
 
+    def figures(self) -> dict[str, Any]:
+        """The fields that UsageTotals and UsageSeries share."""
+        percentiles = {f"p{percent}_ms": self.percentile(percent) for percent in (50, 95, 99)}
+        return {"calls": self.calls, "errors": self.errors, **percentiles}
+
 
 @dataclass
 class _Timeline:
@@ -67,25 +72,12 @@ class _Timeline:
     last_call_at: datetime | None = None
 
     def totals(self) -> UsageTotals:
-        whole = self.whole
-        return UsageTotals(
-            calls=whole.calls,
-            errors=whole.errors,
-            p50_ms=whole.percentile(50),
-            p95_ms=whole.percentile(95),
-            p99_ms=whole.percentile(99),
-            last_call_at=self.last_call_at,
-        )
+        return UsageTotals(**self.whole.figures(), last_call_at=self.last_call_at)
 
     def series(self, numbers: range) -> UsageSeries:
-        steps = [self.steps.get(number) for number in numbers]
-        return UsageSeries(
-            calls=[step.calls if step else 0 for step in steps],
-            errors=[step.errors if step else 0 for step in steps],
-            p50_ms=[step.percentile(50) if step else None for step in steps],
-            p95_ms=[step.percentile(95) if step else None for step in steps],
-            p99_ms=[step.percentile(99) if step else None for step in steps],
-        )
+        no_calls = _Histogram().figures()
+        steps = [self.steps[number].figures() if number in self.steps else no_calls for number in numbers]
+        return UsageSeries(**{name: [step[name] for step in steps] for name in no_calls})
 
 
 def parse_period(name: str, text: str) -> timedelta:
