@@ -4,6 +4,7 @@ import hashlib
 import io
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -16,16 +17,14 @@ _MAX_PATH_BYTES = 2048
 _MAX_DEPTH = 100
 
 
+@dataclass(eq=False)
 class File:
     """A file's size, mode and contents. The contents are read only when they are needed, a chunk at a time."""
 
-    def __init__(
-        self, size: int, chunks: Callable[[], Iterator[bytes]], *, executable: bool = False, on_disk: Path | None = None
-    ) -> None:
-        self.size = size
-        self.chunks = chunks
-        self.executable = executable
-        self.on_disk = on_disk
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+    executable: bool = False
+    on_disk: Path | None = None
 
     @classmethod
     def of(cls, data: bytes, *, executable: bool = False) -> "File":

@@ -11,7 +11,7 @@ from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import File, check_path, quote
 from pulumi_fission.core.packaging.folders import read_file, read_folder
 from pulumi_fission.core.packaging.languages.base import Language
-from pulumi_fission.core.packaging.project import PROJECT_FILE, LocalPath, Project, is_outside, join_path
+from pulumi_fission.core.packaging.project import PROJECT_FILE, Project, is_outside, join_path
 from pulumi_fission.core.packaging.tree import Tree
 
 
@@ -101,7 +101,11 @@ def _with_outside_files(tree: Tree, root: Path, language: Language, excluded_nam
     for dependency in language.local_paths(project):
         path = project.relative(dependency.path)
         if is_outside(path) and not dependency.path.startswith("/") and project.has(path):
-            _refuse_parent_folder(dependency, path)
+            if set(path.split("/")) == {".."}:
+                raise InvalidInput(
+                    f"{dependency.named_in} depends on {quote(dependency.path)}, a folder that holds this one. "
+                    "Make that folder the source_dir, and name the code to run with entrypoint."
+                )
             outside |= _files_at(root / path, path, excluded_name)
     if not outside:
         return tree
@@ -109,14 +113,6 @@ def _with_outside_files(tree: Tree, root: Path, language: Language, excluded_nam
     inner = _posix_text(Path(*root.parts[-depth:]))
     files = {join_path(inner, path): file for path, file in (outside | dict(tree.files)).items()}
     return Tree(files | {PROJECT_FILE: File.of(f"{inner}\n".encode())})
-
-
-def _refuse_parent_folder(dependency: LocalPath, path: str) -> None:
-    if set(path.split("/")) == {".."}:
-        raise InvalidInput(
-            f"{dependency.named_in} depends on {quote(dependency.path)}, a folder that holds this one. "
-            "Make that folder the source_dir, and name the code to run with entrypoint."
-        )
 
 
 def _files_at(source: Path, destination: str, excluded_name: str | None) -> dict[str, File]:

@@ -11,6 +11,7 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -52,12 +53,10 @@ class _EntryLimitReader(io.BufferedIOBase):
         self.reading_directory = True
 
     def read(self, size: int | None = -1) -> bytes:
-        if not self.reading_directory:
-            return self.stream.read(-1 if size is None else size)
-        if size is not None and size > _MAX_DIRECTORY_SIZE:
+        if self.reading_directory and (size or 0) > _MAX_DIRECTORY_SIZE:
             raise _entry_limit_error()
         data = self.stream.read(-1 if size is None else size)
-        if data.count(_DIRECTORY_ENTRY) > MAX_ENTRIES:
+        if self.reading_directory and data.count(_DIRECTORY_ENTRY) > MAX_ENTRIES:
             raise _entry_limit_error()
         return data
 
@@ -168,10 +167,8 @@ def _entry_name(info: zipfile.ZipInfo) -> str:
     raw = info.orig_filename.encode("cp437")
     # Windows tools put the real name in an extra field. macOS writes UTF-8, and does not say so.
     for candidate in (*_unicode_paths(info.extra, raw), raw):
-        try:
+        with suppress(UnicodeDecodeError):
             return candidate.decode()
-        except UnicodeDecodeError:
-            continue
     return info.orig_filename
 
 

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File, quote
-from pulumi_fission.core.packaging.languages.adapter import Adapter, adapter_source, read_record, without_adapter
+from pulumi_fission.core.packaging.languages.adapter import STEM, Adapter, adapter_source, read_record, without_adapter
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.reuse import add_scripts
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
@@ -47,7 +48,8 @@ class Bundle:
     entrypoint: str
     """The Function's `functionName`."""
     build_command: str | None
-    _make_archive: Callable[[], Archive] = field(repr=False)
+    archive: Callable[[], Archive] = field(repr=False)
+    """Makes the archive, which reads every file."""
     application: str | None = None
     """The application's entrypoint, as a user would write it. None for a handler."""
     warnings: tuple[str, ...] = ()
@@ -56,9 +58,6 @@ class Bundle:
     def needs_build(self) -> bool:
         """Whether the archive is a Package's source, and not its deployment."""
         return self.build_command is not None
-
-    def archive(self) -> Archive:
-        return self._make_archive()
 
 
 class Language(ABC):
@@ -78,6 +77,9 @@ class Language(ABC):
     deps_file: str | None
     suffixes: tuple[str, ...]
     entrypoint_example: str
+    function_name: str
+    """The `functionName` with which Fission's image loads the adapter. It may use the adapter's `{stem}`, and the
+    `{number}` at the end of that, which is usually empty."""
     has_path_dependencies = False
     """Whether a project may depend on paths outside its folder: see project.py."""
 
@@ -162,22 +164,11 @@ class Language(ABC):
                 "Set the entrypoint to the one that you mean."
             )
 
-        def make_archive() -> Archive:
-            adapter = Adapter(tree, project.folder)
-            adapter.settings |= {"application": True} if entry.is_application else route_settings(route)
-            adapter.settings |= {"build": build.plan} if build.plan else {}
-            adapter.settings |= stamp_settings(stamp)
-            self._add_adapter(adapter, project.files, entry)
-            if build.steps is not None:
-                adapter.add(f"{stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))
-                add_scripts(adapter, build.installer, namespace)
-                for path, text in build.overlay.items():
-                    adapter.replace_when_building(path, text.encode())
-            return Archive.zip(adapter.finish(self.name, self.spell(entry)))
-
+        function_name = self.function_name.format(stem=stem, number=stem.removeprefix(STEM))
         command = None if build.steps is None else f"sh {stem}.sh"
+        make_archive = partial(self._make_archive, project, entry, build, route, stamp, namespace)
         application = self.spell(entry) if entry.is_application else None
-        return Bundle(self._function_name(stem, entry), command, make_archive, application, tuple(build.warnings))
+        return Bundle(function_name, command, make_archive, application, tuple(build.warnings))
 
     def unbundle(self, archive: Archive) -> Tree:
         """The user's files, without the adapter.
@@ -213,16 +204,32 @@ class Language(ABC):
     def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         """Add the language's files from ../adapters, and their settings, to `adapter`."""
 
-    @abstractmethod
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        """The `functionName` that makes Fission's image load the adapter called `stem`."""
+    def _make_archive(
+        self, project: Project, entry: Entry, build: Build, route: str, stamp: Stamp | None, namespace: str
+    ) -> Archive:
+        adapter = Adapter(project.tree, project.folder)
+        adapter.settings |= {"application": True} if entry.is_application else route_settings(route)
+        adapter.settings |= {"build": build.plan} if build.plan else {}
+        adapter.settings |= stamp_settings(stamp)
+        self._add_adapter(adapter, project.files, entry)
+        if build.steps is not None:
+            adapter.add(f"{adapter.stem}.sh", adapter_source("build.sh").replace(b"@STEPS@", build.steps.encode()))
+            add_scripts(adapter, build.installer, namespace)
+            for path, text in build.overlay.items():
+                adapter.replace_when_building(path, text.encode())
+        return Archive.zip(adapter.finish(self.name, self.spell(entry)))
 
     def _other_application(self, tree: Tree, entry: Entry) -> Entry | None:
         """An application that the code has beside the handler `entry`, so that the user can be warned."""
         return None
 
-    def _entry_file_to_load(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
-        return adapter.add_entry_copy(entry.file, self.as_compiled(source_bytes(tree, entry.file)))
+    def _add_entry(self, adapter: Adapter, tree: Tree, entry: Entry) -> str:
+        """Tell the adapter which file and symbol to load. Returns that file, which may be a corrected copy."""
+        file = entry.file
+        if file in tree:  # Otherwise a build makes it.
+            file = adapter.add_entry_copy(file, self.as_compiled(source_bytes(tree, file)))
+        adapter.settings.update(file=file, symbol=entry.symbol)
+        return file
 
     def _deps_text(self, tree: Tree) -> str:
         return source_text(tree, self.deps_file) if self.deps_file and self.deps_file in tree else ""
@@ -234,8 +241,7 @@ class Language(ABC):
             return []
         return [f"{path} is not used, because dependencies are read only from the top folder. Move it there."]
 
-    def _require_file(self, tree: Tree, entrypoint: str, candidates: Iterable[str]) -> str:
-        candidates = list(candidates)
+    def _require_file(self, tree: Tree, entrypoint: str, candidates: list[str]) -> str:
         if found := find_file(tree, candidates):
             return found
         raise InvalidInput(
@@ -243,9 +249,8 @@ class Language(ABC):
             f"{self._describe_files(tree)} Add the file, or write the entrypoint like {self.entrypoint_example}."
         )
 
-    def _conventional_file(self, tree: Tree, names: Iterable[str]) -> str:
+    def _conventional_file(self, tree: Tree, names: Sequence[str]) -> str:
         """The first of `names` that exists, or else the only source file that could be the entry."""
-        names = list(names)
         sources = self.sources(tree)
         at_root = [path for path in sources if "/" not in path]
         for name in names:

@@ -13,7 +13,6 @@ from pulumi_fission.core.packaging.project import LocalPath, Project, join_path
 from pulumi_fission.core.packaging.tree import Tree
 from pulumi_fission.core.text import decode_text
 
-_EXPORTED_NAME = "FissionAdapter"
 _BEFORE_INIT = ' if fissionAdapterCause != "" { return }; defer fissionAdapterRecover();'
 # Naming the handler here turns a missing one into a failed build, and not a function that cannot start.
 _SETTINGS = """package main
@@ -50,6 +49,7 @@ class Go(Language):
     builder_image = "ghcr.io/fission/go-builder-1.26:1.34.0"
     main_file = "main.go"
     deps_file = "go.mod"
+    function_name = "FissionAdapter{number}"
     suffixes = (".go",)
     entrypoint_example = "Handler"
 
@@ -120,9 +120,6 @@ class Go(Language):
         for path, text in texts.items():
             if text.encode() != source_bytes(tree, path).replace(b"\r\n", b"\n"):
                 adapter.replace_when_building(path, text.encode())
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return _number_names(_EXPORTED_NAME, stem)
 
 
 def _modules_key(project: Project) -> str:

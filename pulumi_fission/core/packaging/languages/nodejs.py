@@ -2,19 +2,12 @@
 
 import posixpath
 import re
-from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.languages import nodejs_applications as applications
 from pulumi_fission.core.packaging.languages.adapter import Adapter
-from pulumi_fission.core.packaging.languages.base import (
-    MAX_SOURCE_SIZE,
-    Entry,
-    Language,
-    find_file,
-    source_text,
-)
+from pulumi_fission.core.packaging.languages.base import MAX_SOURCE_SIZE, Entry, Language, find_file, source_text
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.nodejs_applications import JAVASCRIPT, TYPESCRIPT, module_files
 from pulumi_fission.core.packaging.languages.nodejs_build import installs_afresh, plan_build
@@ -47,6 +40,7 @@ class NodeJs(Language):
     builder_image = "ghcr.io/fission/node-builder:1.35"
     main_file = "main.js"
     deps_file = "package.json"
+    function_name = "{stem}"
     suffixes = JAVASCRIPT + TYPESCRIPT
     entrypoint_example = "main.handler"
     has_path_dependencies = True
@@ -101,24 +95,23 @@ class NodeJs(Language):
 
         A handler wins over an application, as earlier releases deployed the handler.
         """
-        manifest = Project(tree).json(MANIFEST)
-        named = [file for main in as_strings(manifest.get("main")) if main for file in module_files(join_path(main))]
+        mains = as_strings(Project(tree).json(MANIFEST).get("main"))
+        named = [file for main in mains if main for file in module_files(join_path(main))]
         script = self._conventional_script(tree, named)
         handler = script if script and not script.is_application and self._exports(tree, script) else None
         if handler and handler.file in (*named, *_FILES):
             return handler
         if handler and "/" not in handler.file and applications.exports_handler(tree, handler.file):
             return handler
-        others = self._start_entries(tree, manifest) + ([script] if script else [])
+        others = self._start_entries(tree) + ([script] if script else [])
         found = next((each for each in others if each.is_application), handler or next(iter(others), None))
         return found or self._make_entry(tree, self._conventional_file(tree, ()), "")
 
     def _other_application(self, tree: Tree, entry: Entry) -> Entry | None:
-        others = self._start_entries(tree, Project(tree).json(MANIFEST))
-        return next((each for each in others if each.is_application), None)
+        return next((each for each in self._start_entries(tree) if each.is_application), None)
 
-    def _start_entries(self, tree: Tree, manifest: dict[str, Any]) -> list[Entry]:
-        files = [self._module_file(tree, module) for module in applications.start_files(manifest)]
+    def _start_entries(self, tree: Tree) -> list[Entry]:
+        files = [self._module_file(tree, module) for module in applications.start_files(Project(tree).json(MANIFEST))]
         files += [file for file in _OTHER_FILES if file in tree]
         return [self._make_entry(tree, file, "") for file in files if file]
 
@@ -158,12 +151,8 @@ class NodeJs(Language):
             folder, "nodejs", [*_COMMON_FILES, *files, *(_BUILD_FILES if "build" in adapter.settings else ())]
         )
         adapter.add(f"{adapter.stem}.mjs", f'export {{ default }} from "./{folder}/{files[0]}";\n'.encode())
-        file = self._entry_file_to_load(adapter, tree, entry) if entry.file in tree else entry.file
-        adapter.settings.update(file=file, symbol=entry.symbol)
+        self._add_entry(adapter, tree, entry)
         if entry.is_application:
             preloads, _ = applications.start_options(Project(tree).json(MANIFEST), entry.file, tree)
             listens, reads_port = applications.listens(tree, entry.file), applications.reads_port(tree, entry.file)
             adapter.settings.update(listens=listens, reads_port=reads_port, preloads=preloads)
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return stem

@@ -5,13 +5,14 @@ That image loads a single file, so the archive is the adapter, then a line of JS
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION, STEM, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import Project
@@ -26,13 +27,10 @@ def _split_archive(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
         if stream.read(len(_FIRST_LINE)) != _FIRST_LINE:
             return None
         line, _, code = stream.read().partition(_END)[2].partition(b"\n")
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    match record:
-        case {"file": str(), "executable": bool(), "entrypoint": str()}:
-            return dict(record), code
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"file": str(), "executable": bool(), "entrypoint": str()} as record:
+                return dict(record), code
     return None
 
 
@@ -47,6 +45,7 @@ class Perl(Language):
     environment_version = 1
     main_file = "main.pl"
     deps_file = None
+    function_name = "handler"  # Version 1 of the interface ignores it.
     suffixes = (".pl", ".pm")
     entrypoint_example = "handler"
 
@@ -58,27 +57,19 @@ class Perl(Language):
         pattern = rf"\bsub\s++{name}\b" if name else r"\bsub\s++handler\b|\bsub\s*+[({]|\\&\w"
         return re.search(pattern, source_text(tree, entry.file)) is not None
 
-    def bundle(
-        self,
-        tree: Tree,
-        entrypoint: str | None = None,
-        *,
-        route: str = "",
-        has_builder: bool = True,
-        stamp: Stamp | None = None,
-        namespace: str = "",
-    ) -> Bundle:
-        entry = self.entry(tree, entrypoint)
+    def _make_archive(
+        self, project: Project, entry: Entry, build: Build, route: str, stamp: Stamp | None, namespace: str
+    ) -> Archive:
         record = {
             "adapter": ADAPTER_VERSION,
             "entrypoint": self.spell(entry),
             "file": entry.file,
             "symbol": entry.symbol,
-            "executable": tree.files[entry.file].executable,
+            "executable": project.tree.files[entry.file].executable,
             **stamp_settings(stamp),
         }
         head = _FIRST_LINE + adapter_source("adapter.pl") + _END + json.dumps(record).encode() + b"\n"
-        return Bundle(self._function_name(STEM, entry), None, lambda: Archive(head + source_bytes(tree, entry.file)))
+        return Archive(head + source_bytes(project.tree, entry.file))
 
     def unbundle(self, archive: Archive) -> Tree:
         if parts := _split_archive(archive):
@@ -112,7 +103,4 @@ class Perl(Language):
         return Build()
 
     def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
-        """Unused: `bundle` writes the adapter into the single file itself."""
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return "handler"  # version 1 of the interface ignores it
+        """Unused: `_make_archive` writes the adapter into the single file itself."""

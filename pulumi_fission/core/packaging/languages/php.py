@@ -58,6 +58,7 @@ class Php(Language):
     builder_image = "ghcr.io/fission/php-builder:1.32.0"
     main_file = "main.php"
     deps_file = "composer.json"
+    function_name = "{stem}.php::" + STEM
     suffixes = (".php",)
     entrypoint_example = "main.php::handler"
 
@@ -124,8 +125,4 @@ class Php(Language):
         adapter.add(f"{adapter.stem}.runtime.php", adapter_source("adapter.php"))
         for name in ("front.php", "failure.php"):
             adapter.add(f"{adapter.stem}.{name}", adapter_source(name))
-        file = self._entry_file_to_load(adapter, tree, entry)
-        adapter.settings.update(file=file, symbol=entry.symbol)
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return f"{stem}.php::{STEM}"
+        self._add_entry(adapter, tree, entry)

@@ -60,6 +60,7 @@ class Python(Language):
     builder_image = "ghcr.io/fission/python-builder:1.35.0"
     main_file = "main.py"
     deps_file = REQUIREMENTS
+    function_name = "{stem}.main"
     suffixes = (".py",)
     entrypoint_example = "main.main"
     has_path_dependencies = True
@@ -166,15 +167,11 @@ class Python(Language):
         adapter.add_folder(package, "python", [*_COMMON_FILES, *files, *builds])
         first = f"import {package}.handover" if entry.is_application else f"from {package}.handler import main"
         adapter.add(f"{adapter.stem}.py", f"{first}\n".encode())
-        file = self._entry_file_to_load(adapter, tree, entry)
-        adapter.settings.update(file=file, symbol=entry.symbol)
+        file = self._add_entry(adapter, tree, entry)
         if entry.is_application:
             path = applications.import_path(tree, entry.file)
             module = posixpath.relpath(file, path[0] or ".").removesuffix(".py").removesuffix("/__init__")
             adapter.settings.update(module=module.replace("/", "."), import_path=path)
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return f"{stem}.main"
 
 
 def _missing_framework_warnings(tree: Tree, entry: Entry) -> Iterator[str]:

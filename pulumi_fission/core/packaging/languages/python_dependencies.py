@@ -147,13 +147,13 @@ def _local_source(package: dict[str, Any]) -> str | None:
 def _uv(project: Project, up: str = "", down: str = "") -> Dependencies:
     lock, packages = join_path(up, "uv.lock"), _packages(project, join_path(up, "uv.lock"))
     own = [package for package in packages if _local_source(package) == down]
-    reached = own or [package for package in packages if _local_source(package)]  # A workspace with no root project.
-    _require_locked(project, lock, packages)
+    # A workspace may have no root project.
+    reached = list(own) or [package for package in packages if _local_source(package)]
     by_name: dict[str, list[dict[str, Any]]] = {}
     for package in packages:
         by_name.setdefault(str(package.get("name")), []).append(package)
+    _require_locked(project, lock, by_name)
     paths = [LocalPath(lock, PYPROJECT), LocalPath(join_path(up, PYPROJECT), lock)]
-    reached = list(reached)
     for package in reached:
         is_own = any(package is each for each in own)
         if not is_own and (source := _local_source(package)) is not None:
@@ -172,20 +172,17 @@ def _uv_export(project: Project, folder: str, *options: str) -> list[str]:
     return ["uv", "export", "--quiet", "--no-default-groups", "--no-editable", "--emit-find-links", *indexes, *options]
 
 
-def _require_locked(project: Project, lock: str, packages: list[dict[str, Any]]) -> None:
+def _require_locked(project: Project, lock: str, by_name: dict[str, list[dict[str, Any]]]) -> None:
     """Refuse an out-of-date uv.lock. uv installs the lock as it is, and would leave out a newer dependency."""
     from packaging.requirements import Requirement
     from packaging.utils import canonicalize_name
 
-    versions: dict[str, list[str]] = {}
-    for package in packages:
-        versions.setdefault(str(package.get("name")), []).append(str(package.get("version", "")))
     manifests = (project.toml(PYPROJECT), project.toml(join_path(lock, "..", PYPROJECT)))
     is_overridden = any("override-dependencies" in table_at(each, "tool", "uv") for each in manifests)
     for line in as_strings(table_at(manifests[0], "project").get("dependencies")):
         try:
             wanted = Requirement(line)
-            locked = versions.get(canonicalize_name(wanted.name), [])
+            locked = [str(each.get("version", "")) for each in by_name.get(canonicalize_name(wanted.name), [])]
             is_met = any(not each or wanted.specifier.contains(each, prereleases=True) for each in locked)
         except ValueError:
             continue  # uv says what is wrong with it.

@@ -53,6 +53,7 @@ class Ruby(Language):
     builder_image = "ghcr.io/fission/ruby-builder:1.32.0"
     main_file = "handler.rb"
     deps_file = "Gemfile"
+    function_name = STEM
     suffixes = (".rb", ".ru")
     entrypoint_example = "handler.rb:handler"
 
@@ -130,8 +131,7 @@ class Ruby(Language):
         adapter.add(f"{LOAD_FIRST_PREFIX}{adapter.stem}.rb", adapter_source("adapter.rb"))
         for name in ("front.rb", "failure.rb", *(["rack.rb"] if entry.is_application else [])):
             adapter.add(f"{adapter.stem}_{name}", adapter_source(name))
-        file = self._entry_file_to_load(adapter, tree, entry)
-        adapter.settings.update(file=file, symbol=entry.symbol)
+        file = self._add_entry(adapter, tree, entry)
         if not entry.is_application:
             adapter.settings.update(files=[*self._implied_files(tree, entry), file])
 
@@ -171,6 +171,3 @@ class Ruby(Language):
                 seen.add(used)
                 stack.append((used, iter(used_by(used))))
         return [path for path in order[:-1] if path not in required]
-
-    def _function_name(self, stem: str, entry: Entry) -> str:
-        return STEM

@@ -4,7 +4,7 @@ Code that cannot be judged, or is too large to check, passes: a pod still loads 
 """
 
 from pulumi_fission.core.packaging.languages.base import Language
-from pulumi_fission.core.packaging.loadable.other_languages import require_handler
+from pulumi_fission.core.packaging.loadable.other_languages import HANDLER_CHECKS
 from pulumi_fission.core.packaging.loadable.python import require_python_loads
 from pulumi_fission.core.packaging.tree import Tree
 
@@ -16,5 +16,5 @@ def require_loadable(language: Language, tree: Tree, entrypoint: str | None) -> 
     project, entry = language.project(tree), language.entry(tree, entrypoint)
     if language.name == "python":
         require_python_loads(language, project, entry)
-    else:
-        require_handler(language, project.files, entry)
+    elif not entry.is_application and entry.file in project.files and language.name in HANDLER_CHECKS:
+        HANDLER_CHECKS[language.name](project.files, entry)

@@ -4,10 +4,10 @@ There is no parser here. Code passes if it mentions the name, even in a comment,
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import islice
 
-from pulumi_fission.core.packaging.languages.base import Entry, Language, source_text
+from pulumi_fission.core.packaging.languages.base import Entry, source_text
 from pulumi_fission.core.packaging.languages.go_source import GoFile
 from pulumi_fission.core.packaging.loadable.messages import missing_error
 from pulumi_fission.core.packaging.tree import Tree
@@ -33,11 +33,6 @@ _PERL_DYNAMIC = (
     r"\b(?:eval|do|require|can|goto|AUTOLOAD|ISA|__SUB__|to_app|psgi_app|dance|start)\b|\\\s*+[&(]|\*\s*+[{$]|::\s*+\{"
     r"|\buse\s++(?!v?\d|(?:strict|warnings|utf8|feature)\b)"
 )
-
-
-def require_handler(language: Language, tree: Tree, entry: Entry) -> None:
-    if not entry.is_application and entry.file in tree and language.name in _CHECKS:
-        _CHECKS[language.name](tree, entry)
 
 
 def _check_nodejs(tree: Tree, entry: Entry) -> None:
@@ -107,7 +102,7 @@ def _check_perl(tree: Tree, entry: Entry) -> None:
         )
 
 
-_CHECKS: dict[str, Callable[[Tree, Entry], None]] = {
+HANDLER_CHECKS: dict[str, Callable[[Tree, Entry], None]] = {
     "nodejs": _check_nodejs,
     "go": _check_go,
     "php": _check_php,
@@ -116,9 +111,8 @@ _CHECKS: dict[str, Callable[[Tree, Entry], None]] = {
 }
 
 
-def _text_of(tree: Tree, paths: Iterable[str]) -> str | None:
+def _text_of(tree: Tree, paths: list[str]) -> str | None:
     """The files' texts, joined. None if they are too large to search."""
-    paths = list(paths)
     if sum(tree.files[path].size for path in paths) > MAX_BYTES:
         return None
     return "\n".join(source_text(tree, path) for path in paths)

@@ -6,13 +6,16 @@ and takes minutes over some files of a few lines. In a process of its own it can
 
 import atexit
 import marshal
-import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+
+# -I -S: it can import nothing from the user's folder or environment.
+_COMMAND = (sys.executable, "-I", "-S", str(Path(__file__).with_name("python_outliner.py")))
 
 Import = tuple[int, str, Sequence[str]]
 """The number of leading dots, the module, and the names that `from` takes from it."""
@@ -48,14 +51,15 @@ class Outliner:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
 
     def outline(self, source: bytes) -> Outline:
         with self._lock:
             try:
                 if self._process is None or self._process.poll() is not None:
                     self.stop()
-                    self._process = _start()
+                    # Without close_fds there is no fork, which gRPC's threads do not survive on every system.
+                    self._process = Popen(_COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, close_fds=False)
                 assert self._process.stdin and self._process.stdout
                 self._process.stdin.write(marshal.dumps(source))
                 self._process.stdin.flush()
@@ -72,15 +76,6 @@ class Outliner:
         if process is not None:
             with suppress(OSError), process:
                 process.kill()
-
-
-def _start() -> subprocess.Popen[bytes]:
-    # -I -S: it can import nothing from the user's folder or environment.
-    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("python_outliner.py"))]
-    # Without close_fds there is no fork, which gRPC's threads do not survive on every system.
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, close_fds=False
-    )
 
 
 OUTLINER = Outliner()
