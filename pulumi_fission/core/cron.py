@@ -5,6 +5,7 @@ It reads schedules as Fission's timer does: robfig/cron v3, with an optional lea
 
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from fractions import Fraction
@@ -30,16 +31,11 @@ class Schedule(ABC):
 
     def next_runs(self, after: datetime, count: int) -> list[datetime]:
         """The next `count` runs in UTC; fewer when the schedule never fires. A naive `after` is taken as UTC."""
-        moment = (after.astimezone(UTC) if after.tzinfo else after.replace(tzinfo=UTC)).replace(microsecond=0)
+        start = (after.astimezone(UTC) if after.tzinfo else after.replace(tzinfo=UTC)).replace(microsecond=0)
         runs: list[datetime] = []
-        while len(runs) < count:
-            try:
-                run = self._next(moment)
-            except OverflowError:
-                break
-            if run is None:
-                break
-            runs.append(moment := run)
+        with suppress(OverflowError):  # Past the year 9999.
+            while len(runs) < count and (run := self._next(runs[-1] if runs else start)):
+                runs.append(run)
         return runs
 
     def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:

@@ -193,9 +193,6 @@ class App(Runnable, HasCode):
         is_a_folder = self.source_dir is not None or self.archive is not None or (self.code and self.language)
         if self.given("include") and self.include and not is_a_folder:
             yield Problem("include", "needs source_dir or archive, or code with a language")
-        yield from self._route_problems()
-
-    def _route_problems(self) -> Iterator[Problem]:
         yield from route_config_problems(self.route_config)
         if self.route == "":
             yield from (Problem(name, "needs a route") for name in self.given(*ROUTE_FIELDS))
@@ -272,25 +269,23 @@ class App(Runnable, HasCode):
         # New checks must be run, and a lower keep_revisions drops revisions. smoke_test and verify need no update.
         names = [name for name in ("checks", "keep_revisions") if name not in ignore]
         changes = [change for name in names for change in compare((name,), before.get(name), after.get(name))]
-        return changes + self._adapter_repairs(old, ignore, warn)
+        if self._must_update_adapter(old, ignore, warn):
+            changes.append(Change(("adapter_version",), "update"))
+        return changes
 
-    def _adapter_repairs(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
-        if (
-            self.needs_newer_adapter(1 if old.adapter_version is None else old.adapter_version)
-            and "adapter_version" not in ignore
-        ):
-            return [Change(("adapter_version",), "update")]
-        if not self.must_block_specialize or (old.adapter_version or 0) >= specialize.FIRST_SAFE_ADAPTER:
-            return []
-        if old.adapter_version == 0:  # Imported code stays as it is: an adapter could change its answers.
-            if self.language != "php" and not self.has_new_code(old, ignore):
+    def _must_update_adapter(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> bool:
+        """Whether the adapter is too old and can be replaced. Calls `warn` about an unsafe one that cannot."""
+        version = 1 if old.adapter_version is None else old.adapter_version  # The first release's state has none.
+        is_too_old = self.needs_newer_adapter(version)
+        is_unsafe = self.must_block_specialize and version < specialize.FIRST_SAFE_ADAPTER
+        if version == 0:  # Imported code stays as it is: an adapter could change its answers.
+            if is_unsafe and self.language != "php" and not self.has_new_code(old, ignore):
                 warn(self.specialize_warning())
-        elif "adapter_version" in ignore:
+            return False
+        if is_unsafe and "adapter_version" in ignore:
             remedy = "An update shuts that path; narrow ignore_changes to let it through."
             warn(specialize.warning(self.title, self.route or "", remedy, specialize.IMAGES))
-        else:  # The first release's state has no version.
-            return [Change(("adapter_version",), "update")]
-        return []
+        return (is_too_old or is_unsafe) and "adapter_version" not in ignore
 
     def lasting_outputs(self, old: Self) -> tuple[str, ...]:
         return super().lasting_outputs(old) + ("url",) * self.has_same(old, "route", *URL_FIELDS)

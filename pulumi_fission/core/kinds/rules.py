@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -88,12 +89,10 @@ def _metadata_key(key: str) -> str:
 
 
 def timestamp(text: str) -> str:
-    try:
+    with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text.upper())
         if moment.tzinfo is not None:
             return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-    except (ValueError, OverflowError):
-        pass
     raise ValueError(f"{_quote(text)} is not an RFC 3339 time with a zone, such as 2030-01-31T12:00:00Z")
 
 

@@ -1,6 +1,7 @@
 """The base model of resources and their nested arguments."""
 
 import copy
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self, get_args
 
@@ -24,19 +25,20 @@ class Shape(BaseModel):
         for name, value in values.items():
             if name in loaded and value is not None:
                 inner = _inner_shape(cls, name)
-                loaded[name] = _map_dicts(value, inner.load) if inner else value
+                loaded[name] = _convert_each(value, dict, inner.load) if inner else value
         return cls.model_construct(**loaded)
 
     def values(self) -> Values:
         """The fields that are not None, as plain dictionaries and lists."""
-        return {name: _to_values(value) for name, value in vars(self).items() if value is not None}
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {name: _convert_each(value, Shape, Shape.values) for name, value in given.items()}
 
     def to_spec(self) -> Json:
         spec: Json = {}
         for name, spec_marker in spec_markers(type(self)).items():
             value = getattr(self, name)
             if value is not None:
-                put(spec, spec_marker.path, _to_spec(value))
+                put(spec, spec_marker.path, copy.deepcopy(_convert_each(value, Shape, lambda inner: inner.to_spec())))
         return spec
 
     @classmethod
@@ -49,7 +51,7 @@ class Shape(BaseModel):
             if normalized(value) is None and not is_chosen_zero:
                 value = default if spec_marker.absent is None else spec_marker.absent
             elif inner := _inner_shape(cls, name):
-                value = _map_dicts(value, inner.from_spec)
+                value = _convert_each(value, dict, inner.from_spec)
             if value is not None:
                 values[name] = without_go_defaults(value)
         return values
@@ -78,19 +80,8 @@ def _inner_shape(shape: type[Shape], name: str) -> type[Shape] | None:
     return None
 
 
-def _map_dicts(value: Any, convert: Any) -> Any:
+def _convert_each(value: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
+    """Convert the value, or each item of a list, if it is of that kind."""
     if isinstance(value, list):
-        return [_map_dicts(item, convert) for item in value]
-    return convert(value) if isinstance(value, dict) else value
-
-
-def _to_values(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_to_values(item) for item in value]
-    return value.values() if isinstance(value, Shape) else value
-
-
-def _to_spec(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_to_spec(item) for item in value]
-    return value.to_spec() if isinstance(value, Shape) else copy.deepcopy(value)
+        return [_convert_each(item, kind, convert) for item in value]
+    return convert(value) if isinstance(value, kind) else value
