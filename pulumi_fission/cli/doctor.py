@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import click
@@ -141,11 +142,9 @@ class Doctor:
 
     async def _namespace_watched(self) -> Finding:
         namespace = self._namespace
-        try:
+        with suppress(Forbidden):
             if not await self._fission.cluster.find(apis.NAMESPACE, None, namespace):
                 return "failed", f"Namespace {namespace} does not exist. Run `kubectl create namespace {namespace}`."
-        except Forbidden:
-            pass
         watched = await self._installation.watches(namespace)
         if watched:
             return "ok", f"Fission watches {namespace}."

@@ -54,7 +54,9 @@ _GITIGNORE = (".venv/", "venv/", "__pycache__/", "node_modules/", ".env", ".env.
 
 def create_project(folder: Path, template: str, name: str | None) -> None:
     """Write the project, and print the commands to run next."""
-    name = name_from_folder(folder) if name is None else validate_name(name)
+    name = name_from_folder(folder) if name is None else name.lower()
+    if problem := _name_problem(name):
+        raise InvalidInput(f"--name: {problem}.")
     chosen = TEMPLATES[template]
     has_gitignore = os.path.lexists(folder / ".gitignore")
     write_files(render_template(chosen, name, with_gitignore=not has_gitignore), folder)
@@ -92,12 +94,6 @@ def name_from_folder(folder: Path) -> str:
     return f"{name[: MAX_NAME_LENGTH - len(suffix) - 1].rstrip('-') or 'app'}-{suffix}"
 
 
-def validate_name(name: str) -> str:
-    if problem := _name_problem(name.lower()):
-        raise InvalidInput(f"--name: {problem}.")
-    return name.lower()
-
-
 def _name_problem(name: str) -> str | None:
     if name == "pulumi":
         return "Pulumi keeps the project name 'pulumi' for itself"
@@ -108,7 +104,7 @@ def _name_problem(name: str) -> str | None:
     return None
 
 
-def render_template(template: Template, name: str, *, with_gitignore: bool = True) -> Tree:
+def render_template(template: Template, name: str, *, with_gitignore: bool) -> Tree:
     arguments = {"language": template.language, "source_dir": "app", **template.arguments}
     listed = "".join(f"    {key}={json.dumps(value)},\n" for key, value in arguments.items())
     texts = {

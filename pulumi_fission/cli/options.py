@@ -55,6 +55,10 @@ def cluster_options(command: Command) -> Command:
 def scope_options(command: Command) -> Command:
     """Add the options that choose a cluster, a stack and a namespace, and pass them to the command as `options`."""
 
+    @click.option("-n", "--namespace", metavar="NAME", help="The namespace.  [default: the stack's, default]")
+    @click.option("-s", "--stack", metavar="NAME", help="The Pulumi stack.  [default: the selected one]")
+    @click.option("--no-stack", is_flag=True, help="Do not read the Pulumi project that this folder is in.")
+    @_with_cluster_options
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         options = ScopeOptions.pop_from(arguments)
@@ -64,14 +68,7 @@ def scope_options(command: Command) -> Command:
             raise click.BadParameter("is empty", param_hint="--stack")
         command(options=options, **arguments)
 
-    decorated = _with_cluster_options(with_options)
-    for option in (
-        click.option("--no-stack", is_flag=True, help="Do not read the Pulumi project that this folder is in."),
-        click.option("-s", "--stack", metavar="NAME", help="The Pulumi stack.  [default: the selected one]"),
-        click.option("-n", "--namespace", metavar="NAME", help="The namespace.  [default: the stack's, default]"),
-    ):
-        decorated = option(decorated)
-    return decorated
+    return with_options
 
 
 def _pop_settings(arguments: dict[str, Any]) -> dict[str, str]:

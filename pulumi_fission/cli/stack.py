@@ -86,9 +86,9 @@ class Project:
     """Whether `pulumi` runs in a session of its own, so that a terminal's Ctrl-C does not end it."""
 
     @classmethod
-    def find(cls, start: Path | None = None) -> "Project | None":
-        """Look in the folder and then in its parents, as Pulumi does."""
-        start = (start or Path.cwd()).resolve()
+    def find(cls) -> "Project | None":
+        """Look in the current folder and then in its parents, as Pulumi does."""
+        start = Path.cwd().resolve()
         files = (folder / name for folder in (start, *start.parents) for name in _PROJECT_FILES)
         return next((cls(file) for file in files if os.path.isfile(file)), None)  # noqa: PTH113 (never raises)
 

@@ -100,20 +100,18 @@ class _Command(automation.PulumiCommand):
     ) -> automation.CommandResult:
         with tempfile.TemporaryDirectory(prefix="pulumi-fission-dev-") as folder:
             output, errors = Path(folder, "output"), Path(folder, "errors")
-            with output.open("ab") as stdout, (output if on_output else errors).open("ab") as stderr:
+            with output.open("ab") as stdout, errors.open("ab") as stderr:
                 self._process = process = subprocess.Popen(
                     [self.command, "--non-interactive", *args],
                     cwd=cwd,
                     env=os.environ | dict(additional_env) | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
-                    stderr=stderr,
+                    stderr=stdout if on_output else stderr,
                     start_new_session=True,
                 )
             self._wait(process, output, on_output or (lambda line: None))
-            output_text, error_text = (
-                path.read_text("utf-8", "replace") if path.exists() else "" for path in (output, errors)
-            )
+            output_text, error_text = output.read_text("utf-8", "replace"), errors.read_text("utf-8", "replace")
         if process.returncode:
             raise RunFailed("Pulumi failed.", output_text + error_text)
         return automation.CommandResult(output_text, error_text, 0)

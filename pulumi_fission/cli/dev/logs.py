@@ -6,6 +6,7 @@ from contextlib import aclosing
 from datetime import UTC, datetime
 
 from pulumi_fission.cli.dev.screen import AppView
+from pulumi_fission.core.concurrency import cancel_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.fission import Fission
@@ -38,9 +39,7 @@ class AppLogs:
                 self._following[key] = asyncio.create_task(_follow(*key, function))
 
     async def aclose(self) -> None:
-        tasks = list(self._following.values())
-        self.follow_only({})
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(self._following.values())
 
 
 async def _follow(view: AppView, fission: Fission, function: Json) -> None:

@@ -44,7 +44,7 @@ class Program:
     def deploying(self) -> Iterator[None]:
         """Wrap a `pulumi up`, and record the files that it deployed.
 
-        A file that changes during the run counts as changed afterwards, unless that happens in every run.
+        A file that changes during the run counts as changed afterwards, unless that happens in several runs in a row.
         """
         before = self._read_digests()
         try:

@@ -33,9 +33,7 @@ _UPDATE_STATE_ADVICE = "Run `pulumi up` to bring Pulumi's state up to date."
 
 
 class Session:
-    """Watches the stack's files, and sends each change to its App or to `pulumi up`. At the end it saves Pulumi's
-    state.
-    """
+    """Watches the files, sends each change to its App or to `pulumi up`, and saves Pulumi's state at the end."""
 
     def __init__(self, project: Project, program: Program, engine: Engine, screen: Screen) -> None:
         self._project, self._program, self._engine, self._screen = project, program, engine, screen
