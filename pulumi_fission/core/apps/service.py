@@ -26,6 +26,7 @@ from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.route_exposure import URL_FIELDS
 from pulumi_fission.core.operation import DEFAULT_TIMEOUT, Operation
 from pulumi_fission.core.packaging import Tree
+from pulumi_fission.core.renamed import renamed_argument
 from pulumi_fission.core.values import Values
 
 
@@ -140,6 +141,7 @@ class Apps(AppReader):
         sweep = Sweep(self.fission, self.removal, self._environments, namespace, grace, build_timeout, unnamed_since)
         return await sweep.run()
 
+    @renamed_argument("mark", "owner")
     def change(
         self,
         record: AppRecord,

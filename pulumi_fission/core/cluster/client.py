@@ -67,10 +67,17 @@ class Cluster:
             return None
 
     async def list(
-        self, api: Api, namespace: str | None, labels: str = "", *, metadata_only: bool = False, paged: bool = True
+        self,
+        api: Api,
+        namespace: str | None,
+        labels: str = "",
+        *,
+        fields: str = "",
+        metadata_only: bool = False,
+        paged: bool = True,
     ) -> Objects:
         """Every match, in one namespace or (with None) in all."""
-        items, _ = await self._snapshot(api, namespace, _selectors(labels), metadata_only, paged)
+        items, _ = await self._snapshot(api, namespace, _selectors(labels, fields), metadata_only, paged)
         return items
 
     async def _snapshot(

@@ -37,6 +37,7 @@ from pulumi_fission.core.kinds.rules import (
 )
 from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.packaging.loadable import require_loadable
+from pulumi_fission.core.renamed import renamed_attribute
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 MAX_NAME_LENGTH = 57  # Leaves room for `-route`.
@@ -263,6 +264,9 @@ class App(Runnable, HasCode):
         """Whether this is an application, and an adapter of that version could run only handlers."""
         is_application = bool(self.given("application"))
         return is_application and 0 < adapter_version < packaging.FIRST_APPLICATION_ADAPTER
+
+    needs_specialize_shut = renamed_attribute("must_block_specialize")
+    outgrows = renamed_attribute("needs_newer_adapter")
 
     def repairs_from(self, old: Self, ignore: Collection[str], warn: Callable[[str], None]) -> list[Change]:
         before, after = old.values(), self.values()

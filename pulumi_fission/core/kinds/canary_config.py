@@ -10,6 +10,7 @@ from pulumi_fission.core.documents import Json
 from pulumi_fission.core.kinds.fields import Replaces, Spec
 from pulumi_fission.core.kinds.resource import Resource
 from pulumi_fission.core.kinds.rules import Duration, Name
+from pulumi_fission.core.renamed import renamed_argument
 from pulumi_fission.core.values import Problem
 
 
@@ -41,6 +42,7 @@ class CanaryConfig(Resource):
         if self.effective_value("weight_increment") == 0:
             yield f"{self.title}: with a weight_increment of 0, no traffic ever moves. Raise it."
 
+    @renamed_argument("mark", "owner_annotation")
     def manifest(self, owner_annotation: str) -> Json:
         # Up to 1.24 the CRD requires it, and only a pending rollout starts; later it is dropped.
         return super().manifest(owner_annotation) | {"status": {"status": "pending"}}

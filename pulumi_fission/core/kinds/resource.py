@@ -25,6 +25,7 @@ from pulumi_fission.core.kinds.fields import Output, Replaces, Spec, is_argument
 from pulumi_fission.core.kinds.rules import LabelValue, MetadataKey, Name, Quantity
 from pulumi_fission.core.kinds.shape import Shape, defaults, spec_markers
 from pulumi_fission.core.metadata import is_reserved_key
+from pulumi_fission.core.renamed import renamed_argument, renamed_attribute
 from pulumi_fission.core.values import UNKNOWN, Problem, Values, is_known
 
 
@@ -162,6 +163,7 @@ class Resource(Shape):
     def full_spec(self) -> Json:
         return merged(self.to_spec(), self.spec_overrides or {})
 
+    @renamed_argument("mark", "owner_annotation")
     def manifest(self, owner_annotation: str) -> Json:
         """The metadata and spec with which to create the object."""
         metadata = {
@@ -210,6 +212,10 @@ class Resource(Shape):
 
     def read_unmarked_fields(self, spec: Json, old: Self | None) -> None:
         """Read from `spec` the fields that have no `Spec` marker. It is the inverse of an override of `to_spec`."""
+
+    chosen = renamed_attribute("non_default")
+    in_effect = renamed_attribute("effective_value")
+    refine = renamed_attribute("read_unmarked_fields")
 
     def reference(self, name: str | None) -> Json:
         # Fission's controllers do not default an empty namespace, so it is always given.

@@ -1,4 +1,7 @@
-"""Reads an App's folder from disk, with the files that `include` adds and those that its manifests name outside it."""
+"""Reads an App's folder from disk, together with the files from outside it that the App needs.
+
+Those are what `include` adds, and the path dependencies that a file such as `pyproject.toml` or `package.json` names.
+"""
 
 import os
 import unicodedata
@@ -13,6 +16,7 @@ from pulumi_fission.core.packaging.folders import read_file, read_folder
 from pulumi_fission.core.packaging.languages.base import Language
 from pulumi_fission.core.packaging.project import PROJECT_FILE, Project, is_outside, join_path
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.renamed import renamed_argument
 
 
 class _ProjectOnDisk(Project):
@@ -72,6 +76,7 @@ def read_project(
     return tree if PROJECT_FILE in tree else _with_outside_files(tree, root, language, excluded_name)
 
 
+@renamed_argument("skipped", "excluded_name")
 def with_included(tree: Tree, include: Mapping[str, Path], excluded_name: str | None = None) -> Tree:
     """The tree with the files and folders of `include` added, each at the path that is its key."""
     files = dict(tree.files)

@@ -14,6 +14,7 @@ from pulumi_fission.core.packaging.file import File, check_paths, quote
 from pulumi_fission.core.packaging.folders import read_folder
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, rules_to_keep
 from pulumi_fission.core.packaging.zips import read_zip
+from pulumi_fission.core.renamed import renamed_argument
 
 
 class Tree:
@@ -26,6 +27,7 @@ class Tree:
         self.files: Mapping[str, File] = MappingProxyType(dict(sorted(files.items())))
 
     @classmethod
+    @renamed_argument("skipped", "excluded_name")
     def from_folder(cls, path: str | os.PathLike[str], excluded_name: str | None = None) -> "Tree":
         """Read a folder, without clutter and what `.fissionignore` names. Links inside the folder are followed."""
         return cls(read_folder(Path(path), excluded_name), Path(os.path.abspath(path)).parts[1:])  # noqa: PTH100 (no links)

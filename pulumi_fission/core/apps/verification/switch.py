@@ -9,6 +9,7 @@ from pulumi_fission.core.errors import TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.pods import FunctionPods
+from pulumi_fission.core.renamed import renamed_argument
 
 _OLD_POD_SECONDS = 3.0
 
@@ -22,6 +23,7 @@ class Switch:
     old_pods: set[str] | None = None
     """The Function's pods just before, if they are known."""
 
+    @renamed_argument("patience", "load_timeout")
     async def wait_for_old_pods(self, fission: Fission, load_timeout: float, op: Operation) -> bool:
         """Wait until Fission has ended the old pods, which get requests until then. False if there are none."""
         is_pooled = not has_deployment(self.before.function)

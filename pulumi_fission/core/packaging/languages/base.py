@@ -17,6 +17,7 @@ from pulumi_fission.core.packaging.languages.route_variables import route_settin
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
 from pulumi_fission.core.packaging.project import LocalPath, Project
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.renamed import renamed_attribute
 from pulumi_fission.core.text import decode_text, format_mib, recode_wide_text
 
 MAX_SOURCE_SIZE = 32 * 2**20
@@ -82,6 +83,7 @@ class Language(ABC):
     `{number}` at the end of that, which is usually empty."""
     has_path_dependencies = False
     """Whether a project may depend on paths outside its folder: see project.py."""
+    follows_paths = renamed_attribute("has_path_dependencies")
 
     def __repr__(self) -> str:
         return f"<Language {self.name}>"
