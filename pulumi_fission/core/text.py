@@ -29,9 +29,7 @@ def _decode(data: bytes) -> tuple[str, str]:
     `json.detect_encoding` answers UTF-8, unless zero bytes show UTF-16 or UTF-32. Code page 437 has a character for
     every byte, so the library never goes on to guess, and the result does not depend on what else is installed.
     """
-    if data.isascii() and b"\0" not in data:
-        return data.decode(), "utf-8"
-    from bs4 import UnicodeDammit  # Slow to import, and most files, such as a kubeconfig, are plain ASCII.
+    from bs4 import UnicodeDammit  # Slow to import, and `--help` reads no file.
 
     result = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "cp437"])
     return str(result.unicode_markup), str(result.original_encoding)

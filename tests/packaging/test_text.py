@@ -3,6 +3,7 @@
 import pytest
 
 from pulumi_fission.core.packaging import decode_text
+from pulumi_fission.core.packaging.ignore import IgnoreRules
 
 
 @pytest.mark.parametrize("text", ["é", "# cafÉ\nsix\n", "return 'Zo€'", '<meta charset="windows-1252">Zoë'])
@@ -19,3 +20,13 @@ def test_an_empty_file_logs_nothing(encoding, caplog):
 
 def test_a_comment_in_an_unknown_encoding_stays_one_line():
     assert decode_text("# モジュール\nsix\n".encode("shift_jis")).splitlines()[1:] == ["six"]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    ["key.pem\r\n*.log\r\n".encode("utf-16") + b"\n", b"key.pem\n" + "*.log\r\n".encode("utf-16-le")],
+    ids=["a byte added to UTF-16", "UTF-16 added to UTF-8"],
+)
+def test_an_ignore_file_that_two_shells_wrote_still_applies(contents):
+    rules = IgnoreRules().extended(contents)
+    assert [rules.ignores(name, is_folder=False) for name in ("key.pem", "a.log", "main.py")] == [True, True, False]

@@ -125,7 +125,8 @@ class IgnoreRules:
     def extended(self, contents: bytes, folder: str = "") -> "IgnoreRules":
         """These rules, followed by those of the `.fissionignore` in `folder`."""
         depth = len(folder.split("/")) if folder else 0
-        lines = unicodedata.normalize("NFC", decode_text(contents)).split("\n")
+        # No name has a NUL. They are left where one shell added UTF-16 lines to another's UTF-8, or the reverse.
+        lines = unicodedata.normalize("NFC", decode_text(contents).replace("\0", "")).split("\n")
         return IgnoreRules(self.rules + tuple(rule for line in lines if (rule := _Rule.parse(line, depth))))
 
     def ignores(self, path: str, *, is_folder: bool, clutter: bool = False) -> bool:
