@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
 NAME_MAX_LENGTH = 57
-# A parsed value takes about twenty times as much memory as its JSON text.
+# The most list items and object entries in one body. Parsed, JSON takes about twenty times the memory of its text.
 _MAX_VALUES = 20_000
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]
@@ -19,7 +19,8 @@ FunctionFilter = Annotated[str | None, Query(pattern=NAME_PATTERN, max_length=25
 class RequestModel(BaseModel):
     """Base of request bodies.
 
-    It reads JSON as Go clients expect: keys in any letter case, null for "not given", and unknown keys ignored.
+    Clients of the Go console, which this one replaces, rely on how it read JSON. So keys may be in any letter case,
+    null means "not given", and unknown keys are ignored.
     """
 
     @model_validator(mode="before")

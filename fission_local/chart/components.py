@@ -1,4 +1,7 @@
-"""The chart's Deployments, Services, Secrets and webhooks. One stand-in process does the work of all these pods."""
+"""Builds the Deployments, Services, Secrets and webhooks that Fission's Helm chart would install.
+
+Clients read these objects to find Fission and learn its settings. One stand-in process does the work of all the pods.
+"""
 
 import base64
 import json
@@ -12,6 +15,7 @@ MASTER_SECRET = "fission-internal-auth"
 LOGIN_SECRET = "router"
 LOGIN_PATH = "/auth/login"
 TOKEN_LIFETIME = 120
+# The components that watch Fission's objects in each namespace.
 WATCHERS = ("executor", "router", "buildermgr", "timer", "kubewatcher")
 # A component's container ports, and the stand-in's listener behind each.
 LISTENERS = {

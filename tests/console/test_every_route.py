@@ -107,7 +107,7 @@ def test_headers_and_errors_are_the_same_everywhere(console, user):
 
 def test_schemathesis_finds_no_server_error(console, user, tmp_path):
     create(user, "target")
-    # Known names get past the 404s. The function is spared, and its log not followed, so that the run goes on.
+    # Known names get past the 404s. The function is not deleted, and its log not followed, so that the run goes on.
     (tmp_path / "schemathesis.toml").write_text(
         '[parameters]\n"path.name" = "target"\n"query.follow" = "false"\n'
         '[[operations]]\ninclude-operation-id = ["delete_function", "update_ttl"]\n'

@@ -1,7 +1,8 @@
-"""Limits `pulumi-fission dev`, and the Pulumi runs that it starts, to the clusters that it has named to its user.
+"""Limits `pulumi-fission dev`, and the Pulumi runs that it starts, to the clusters that its user has allowed.
 
-A program can make providers of its own, and a kubeconfig's current context can change, so `dev` cannot know every
-cluster in advance. It lists the allowed ones in a variable, and looks for this module's refusal in Pulumi's output.
+`dev` deploys on every save, so it first shows the user which cluster that will be. But a program can make providers of
+its own, and a kubeconfig's current context can change. So `dev` puts the allowed API servers in an environment
+variable, and the provider refuses any other. `dev` finds that refusal in Pulumi's output, and asks the user.
 """
 
 import os
@@ -28,6 +29,7 @@ def allow(servers: list[str]) -> None:
 
 
 def require(server: str) -> None:
+    """Raise ClusterNotAllowed if `dev` is running and has not allowed this API server."""
     if (servers := listed()) is not None and server not in servers:
         raise ClusterNotAllowed(_REFUSAL.format(server))
 

@@ -6,7 +6,8 @@ The lists follow fission/keda-connectors and kedacore/keda.
 
 from collections.abc import Collection
 
-# Each becomes a variable, as each key of the trigger's Secret does. `a|b` is either.
+# Fission passes each key of `metadata`, and of the trigger's Secret, to the connector as an environment variable.
+# `a|b` means that either key will do.
 _CONNECTOR_KEYS = {
     "kafka": ("bootstrapServers|brokerList", "consumerGroup"),
     "aws-sqs-queue": ("queueURL", "awsRegion"),
@@ -43,5 +44,5 @@ def missing_keys(queue_type: str, keys: Collection[str], has_secret: bool) -> li
 
 
 def _variable_key(key: str) -> str:
-    """A form in which keys that give the same variable are equal, such as `natsServer` and `NATS_SERVER`."""
+    """Makes keys equal that name the same environment variable, such as `natsServer` and `NATS_SERVER`."""
     return key.replace("_", "").lower()

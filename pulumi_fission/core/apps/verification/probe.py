@@ -26,6 +26,7 @@ _MOST_BYTES = 1 << 20
 # A first start may fail by itself, while Fission has not yet seen the Environment or the Package.
 _FAILING_SECONDS = 10.0
 _UNREACHABLE_SECONDS = 5.0
+# How long the router may take to learn of a new function.
 _UNKNOWN_SECONDS = 30.0
 _QUICK_LOAD_SECONDS = 1.5
 _SUPERSEDED_POLL_SECONDS = 1.0

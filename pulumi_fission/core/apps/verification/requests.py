@@ -1,4 +1,4 @@
-"""Sends an App's `smoke_test` and `checks` to its handler, and compares the answers with those expected."""
+"""Sends an App's `smoke_test` and `checks` to its function, and compares the answers with those expected."""
 
 import time
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ from pulumi_fission.core.packaging import REVISION_HEADER
 from pulumi_fission.core.pods import FunctionPods
 from pulumi_fission.core.router import Reply
 
-# The router may not know a new function yet, and a first start may fail by itself.
-_UNKNOWN_SECONDS = 15.0
-_FAILED_SECONDS = 3.0
+# How long a request is repeated while the router does not know a new function yet, or its pod is starting.
+_STARTING_SECONDS = 15.0
+# How long the smoke test is repeated when the code itself gave the wrong answer.
+_WRONG_ANSWER_SECONDS = 3.0
 _ROUTERS_404 = b"404 page not found\n"
 
 
@@ -59,7 +60,7 @@ class RequestChecks:
             body = await without_secrets(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
             outcome = f"answered {reply.status}{problem or ''}: {one_line(body)}"
             may_be_starting = _is_routers_answer(reply) or (is_repeatable and reply.status in (502, 503))
-            allowed = _UNKNOWN_SECONDS if may_be_starting else _FAILED_SECONDS * is_repeatable
+            allowed = _STARTING_SECONDS if may_be_starting else _WRONG_ANSWER_SECONDS if is_repeatable else 0
             if time.monotonic() - began >= allowed:
                 break
         log = await without_secrets(

@@ -16,6 +16,6 @@ def route_settings(route: str) -> dict[str, Any]:
         return {}
     groups = [f"(?P<v{index}>{pattern or '[^/]+'})" for index, pattern in enumerate(patterns)]
     expression = "".join(re.escape(text) + group for text, group in zip(texts, [*groups, ""], strict=True))
-    # Go's expressions may have what Python's do not.
+    # The router's patterns are Go's. If one has syntax that Python lacks, send `(?!)`, which matches nothing.
     is_portable = not any(re.search(r"\\[pPzQ]|\[:|\(\?[^:]", pattern or "") for pattern in patterns)
     return {"variables": [name.strip() for name in names], "route": expression if is_portable else "(?!)"}
