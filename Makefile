@@ -86,6 +86,7 @@ acceptance: setup
 format: setup
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/python scripts/module_index.py > docs/modules.md
 	$(BIN)/python hatch_build.py format
 
 lock: .venv/.installed

@@ -68,7 +68,7 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, work, False)
 
     async def read_for(self, namespace: str, work: Callable[[Connection, *Args], T], *args: *Args) -> T:
-        """Run a read whose cost a tenant chooses. A tenant runs one at a time, so none can occupy every reader."""
+        """Run a read that a request can make slow. A tenant runs one at a time, so none can occupy every reader."""
         async with self._reading.slot(namespace):
             return await self.read(lambda connection: work(connection, *args))
 
@@ -156,7 +156,7 @@ def _sqlite(path: Path) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        # A transaction that asks for the write lock late fails at once instead of waiting for it.
+        # Take the write lock at the start. SQLite waits for it then, but fails at once after the transaction has read.
         connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
 
     return engine

@@ -70,11 +70,11 @@ forwarded_calls = sa.Table(
     sa.Column("id", RowId, primary_key=True),
     sa.Column("namespace", sa.Text, nullable=False),
     sa.Column("function_name", sa.Text, nullable=False),
-    sa.Column("routed", sa.Boolean, nullable=False),
+    sa.Column("routed", sa.Boolean, nullable=False),  # Called by its route, not by its name.
     sa.Column("http_method", sa.Text, nullable=False),
     sa.Column("status_code", sa.Integer),
     sa.Column("calls", sa.Integer, nullable=False),
-    sa.Column("first_started", sa.Double, nullable=False),
+    sa.Column("first_started", sa.Double, nullable=False),  # When the first of these calls began, in Unix time.
 )
 
 audit_log = sa.Table(
@@ -115,5 +115,5 @@ grafana_tenants = sa.Table(
     sa.Column("namespace", sa.Text, primary_key=True),
     sa.Column("role_name", sa.Text, nullable=False, unique=True),
     sa.Column("org_id", sa.BigInteger),
-    sa.Column("fingerprint", sa.Text),
+    sa.Column("fingerprint", sa.Text),  # A hash of the dashboard and settings last set up. Null during set-up.
 )

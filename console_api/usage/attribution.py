@@ -31,6 +31,7 @@ class Attribution:
         return cls(*await asyncio.gather(cluster.list(apis.TIME_TRIGGER, None), cluster.list(apis.WATCH_TRIGGER, None)))
 
     def split(self, counted: RouterCount) -> dict[TriggerType, int]:
+        """How many of the counted calls each type of trigger made."""
         series = counted.series
         key = (series.namespace, series.function_name, series.http_method)
         timers, watched = self._timers.get(key), key in self._watched
@@ -56,7 +57,7 @@ def _runs_within(trigger: Json, counted: RouterCount) -> int:
         return 0
     since, until = (datetime.fromtimestamp(moment, UTC) for moment in (counted.since, counted.seen_at))
     if "@every" in trigger["spec"]["cron"]:
-        # An interval counts from when the timer took the trigger on.
+        # `@every` counts from when Fission's timer first saw the trigger. Its creation time is the estimate of that.
         created = datetime.fromisoformat(trigger["metadata"]["creationTimestamp"])
         period = schedule.next_runs(created, 1)[0] - created
         return max((until - created) // period - max((since - created) // period, 0), 0)

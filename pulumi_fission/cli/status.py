@@ -188,7 +188,7 @@ def _format_stack(scope: Scope, status: AppStatus, comparison: Comparison | None
         ]
     if status.owner is None:
         return ["none manages it"]
-    if status.owner.startswith(ownership.CONSOLE):
+    if status.owner.startswith(ownership.CONSOLE_PREFIX):
         return ["none; it belongs to the console"]
     return [printable(f"not compared; it belongs to {status.owner}")]
 

@@ -26,10 +26,10 @@ def format_mib(size: int) -> str:
 def _decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding: that of the byte order mark, or else the first of the list that fits.
 
-    `json.detect_encoding` answers UTF-8, unless zero bytes show UTF-16 or UTF-32. Code page 437 has a character for
-    every byte, so the library never goes on to guess, and the result does not depend on what else is installed.
+    `json.detect_encoding` answers UTF-8, unless zero bytes show UTF-16 or UTF-32. `palmos` is almost Windows-1252,
+    but has a character for every byte. So the library never goes on to guess with whatever else is installed.
     """
     from bs4 import UnicodeDammit  # Slow to import, and `--help` reads no file.
 
-    result = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "cp437"])
+    result = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "palmos"])
     return str(result.unicode_markup), str(result.original_encoding)

@@ -75,7 +75,7 @@ async def test_a_token_that_is_rotated_mid_run_is_read_again(cluster, namespace,
 
 
 async def test_retries_are_bounded(cluster, namespace, monkeypatch):
-    monkeypatch.setattr("pulumi_fission.core.cluster.transport.MAX_REFUSALS", 3)
+    monkeypatch.setattr("pulumi_fission.core.cluster.transport.MAX_ERROR_RESPONSES", 3)
     async with proxied(cluster, lambda call: 500) as proxy, proxy.connect(namespace) as fission:
         with pytest.raises(Unreachable, match=f"Function {namespace}/f: the cluster answered 500"):
             await fission.cluster.get(apis.FUNCTION, namespace, "f")

@@ -23,10 +23,14 @@ def test_a_comment_in_an_unknown_encoding_stays_one_line():
 
 
 @pytest.mark.parametrize(
-    "contents",
-    ["key.pem\r\n*.log\r\n".encode("utf-16") + b"\n", b"key.pem\n" + "*.log\r\n".encode("utf-16-le")],
-    ids=["a byte added to UTF-16", "UTF-16 added to UTF-8"],
+    ("key", "contents"),
+    [
+        ("ключ.pem", "ключ.pem\r\n*.log\r\n".encode("utf-16") + b"\n"),
+        ("ключ.pem", "ключ.pem\n".encode() + "*.log\r\n".encode("utf-16-le")),
+        ("clé.pem", "clé.pem\n*.log\n".encode("cp1252") + b"# \x81\n"),
+    ],
+    ids=["a byte added to UTF-16", "UTF-16 added to UTF-8", "a byte that Windows-1252 lacks"],
 )
-def test_an_ignore_file_that_two_shells_wrote_still_applies(contents):
+def test_an_ignore_file_in_mixed_encodings_still_applies(key, contents):
     rules = IgnoreRules().extended(contents)
-    assert [rules.ignores(name, is_folder=False) for name in ("key.pem", "a.log", "main.py")] == [True, True, False]
+    assert [rules.ignores(name, is_folder=False) for name in (key, "a.log", "main.py")] == [True, True, False]

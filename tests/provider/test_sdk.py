@@ -11,7 +11,7 @@ import pytest
 import pulumi_fission as fission
 from pulumi_fission.casing import snake_case
 from pulumi_fission.provider.codegen import ROOT, generated_files
-from pulumi_fission.provider.codegen.names import member
+from pulumi_fission.provider.codegen.names import name_in_token
 from pulumi_fission.provider.schema import package_schema
 from pulumi_fission.provider.shapes import camel_case
 from tests.provider.helpers import SCRIPTS
@@ -150,7 +150,7 @@ print(json.dumps(sent))
 def test_each_resource_has_a_class_with_all_of_its_arguments():
     schema = package_schema()
     for token, spec in (schema["resources"] | {"Provider": schema["provider"]}).items():
-        parameters = inspect.signature(getattr(fission, f"{member(token)}Args")).parameters
+        parameters = inspect.signature(getattr(fission, f"{name_in_token(token)}Args")).parameters
         assert set(map(camel_case, parameters)) == set(spec["inputProperties"])
         required = {camel_case(name) for name, each in parameters.items() if each.default is each.empty}
         assert required == set(spec.get("requiredInputs", ()))

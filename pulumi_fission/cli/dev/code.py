@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pulumi_fission.cli.dev import files
-from pulumi_fission.cli.dev.files import Manifest
+from pulumi_fission.cli.dev.files import FileDigests
 from pulumi_fission.cli.stack import StackResource
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.kinds.code import HasCode
@@ -24,7 +24,7 @@ class CodeOnDisk:
     Two snapshots are equal when there is no point in deploying one in place of the other.
     """
 
-    manifest: Manifest
+    manifest: FileDigests
     """Its files, except editors' temporary ones and any that the output of `dev` goes to."""
     problem: str | None = None
     """Why it cannot be deployed."""
@@ -71,7 +71,7 @@ def read_code(resource: StackResource) -> CodeOnDisk:
     return CodeOnDisk(manifest, None, model.values(), source.warnings, frozenset(folders), frozenset(paths))
 
 
-def _manifest(tree: Tree) -> Manifest:
+def _manifest(tree: Tree) -> FileDigests:
     return {
         path: digest
         for path, digest in tree.manifest.items()

@@ -8,18 +8,18 @@ from pathlib import Path, PurePosixPath
 
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_clutter
 
-Manifest = Mapping[str, str]
+FileDigests = Mapping[str, str]
 """A digest for each path."""
 
 _MAX_LISTED = 3
 _TEMPORARY = re.compile(
     r"""
-    .*~ | \#.*\# | 4913 | \..*\.sw[a-z]x?       # Emacs and Vim
+    .*~ | \#.*\# | 4913 | \..*\.sw[a-z]x?       # Emacs and Vim, which writes 4913 to test a folder
     | .*___jb_\w+___                            # JetBrains
     | \.goutputstream-.* | .*\.kate-swp         # GNOME and KDE
     | .*\.(crswap|vsctmp|tmp|bck|save)          # Chrome, VS Code, Helix, nano and others
     | .*\.tmp\.[\d.a-f]+ | .*\.sb-\w+-\w+       # writes that end with a rename
-    | sed\w{6}
+    | sed\w{6}                                  # sed -i
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -31,7 +31,10 @@ def is_temporary(path: str) -> bool:
 
 
 def walk(root: Path, ignore_files: tuple[str, ...] = (IGNORE_FILE,)) -> Iterator[tuple[Path, list[str]]]:
-    """Yield each folder with its files' names. Skips what packaging skips, installs, and what `ignore_files` list."""
+    """Yield each folder with its files' names.
+
+    Skips `node_modules`, virtualenvs, what packaging leaves out, and what `ignore_files` list.
+    """
     pending = [(root, "", IgnoreRules())]
     while pending:
         folder, prefix, rules = pending.pop()
@@ -59,7 +62,7 @@ def nearest_folder_above(path: Path) -> Path:
     return next((parent for parent in path.parents if os.path.isdir(parent)), path)  # noqa: PTH112 (never raises)
 
 
-def describe_changes(before: Manifest, after: Manifest) -> str:
+def describe_changes(before: FileDigests, after: FileDigests) -> str:
     """Summarize the difference, as in "main.py changed, old.py deleted"."""
     paths = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     named = [

@@ -31,7 +31,7 @@ SIGN_IN_SECONDS = 120.0
 # A server that has answered before is probably restarting; one that never has is probably the wrong address.
 RETRY_SECONDS = 60.0
 FIRST_CONTACT_SECONDS = 3.0
-MAX_REFUSALS = 8
+MAX_ERROR_RESPONSES = 8
 _CONCURRENT_CALLS = 32
 _TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 
@@ -57,7 +57,7 @@ class Call:
 
 
 class Transport:
-    """Sends Calls to the API server, and retries those that fail for a passing reason."""
+    """Sends Calls to the API server, and retries those that fail for a temporary reason."""
 
     def __init__(self, kubeconfig: str | None, context: str | None) -> None:
         self._source = (kubeconfig, context)
@@ -69,6 +69,7 @@ class Transport:
         self._disconnected_at = float("-inf")
 
     async def credentials(self, refused: Credentials | None = None) -> Credentials:
+        """The current credentials. They are reloaded when due, or if they are the `refused` ones, which got a 401."""
         current = self._credentials
         if current and current is not refused and time.time() < current.reload_at:
             return current
@@ -107,7 +108,7 @@ class Transport:
 
     @asynccontextmanager
     async def stream(self, call: Call) -> AsyncIterator[aiohttp.ClientResponse]:
-        """An open response. `call.timeout` bounds each silence rather than the whole."""
+        """An open response. `call.timeout` limits each wait for data, not the whole response."""
         response, _ = await self._send_with_retries(call, stream=True)
         try:
             yield response
@@ -139,7 +140,7 @@ class Transport:
 
     async def _send_with_retries(self, call: Call, *, stream: bool) -> tuple[aiohttp.ClientResponse, bytes]:
         started = time.monotonic()
-        attempt = refusals = 0
+        attempt = error_responses = 0
         renewed = maybe_applied = False
         failure: FissionError
         while True:
@@ -166,8 +167,8 @@ class Transport:
                     continue
                 if isinstance(failure, AlreadyExists) and maybe_applied:
                     raise ExistsAfterRetry().copy_message(failure)
-                refusals += 1
-                if refusals >= MAX_REFUSALS or not self._is_transient(response.status, failure):
+                error_responses += 1
+                if error_responses >= MAX_ERROR_RESPONSES or not self._is_transient(response.status, failure):
                     raise failure
                 maybe_applied |= response.status >= 500
                 asked = response.headers.get("Retry-After", "")

@@ -49,7 +49,7 @@ class Driver(ABC, Generic[R]):
 def name_taken_error(resource: Resource, live: Json, op: Operation) -> AlreadyExists:
     """The error for a create that finds `live` under its name."""
     # A tenant of the console is not told who else uses the cluster.
-    whose = "" if op.owner.startswith(ownership.CONSOLE) else f" and {ownership.describe_holder(live)}"
+    whose = "" if op.owner.startswith(ownership.CONSOLE_PREFIX) else f" and {ownership.describe_holder(live)}"
     error = AlreadyExists(f"{resource.title} already exists{whose}.")
     if ownership.same_stack(ownership.holder_of(live), op.owner):
         error.suggest(NextStep.KEEP_BY_ALIAS)

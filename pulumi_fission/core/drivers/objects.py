@@ -157,5 +157,5 @@ async def adopt_with(seen: ReadResult[R], op: Operation, write: Callable[[str], 
         seen.warnings.append(f"{resource.title}: these credentials cannot mark it as adopted; its next update will.")
         return
     resource.owner = owner
-    if holder and holder != op.owner and not holder.startswith(ownership.CONSOLE):
+    if holder and holder != op.owner and not holder.startswith(ownership.CONSOLE_PREFIX):
         seen.warnings.append(f"{resource.title} belonged to {holder}, which will no longer change or delete it.")

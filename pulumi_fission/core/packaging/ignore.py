@@ -125,8 +125,10 @@ class IgnoreRules:
     def extended(self, contents: bytes, folder: str = "") -> "IgnoreRules":
         """These rules, followed by those of the `.fissionignore` in `folder`."""
         depth = len(folder.split("/")) if folder else 0
-        # No name has a NUL. They are left where one shell added UTF-16 lines to another's UTF-8, or the reverse.
-        lines = unicodedata.normalize("NFC", decode_text(contents).replace("\0", "")).split("\n")
+        # One shell may have added UTF-8 lines to another's UTF-16, or the reverse. UTF-16 needs an even length,
+        # and no name has a NUL.
+        text = decode_text(contents + b"\0" * (len(contents) % 2)).replace("\0", "")
+        lines = unicodedata.normalize("NFC", text).split("\n")
         return IgnoreRules(self.rules + tuple(rule for line in lines if (rule := _Rule.parse(line, depth))))
 
     def ignores(self, path: str, *, is_folder: bool, clutter: bool = False) -> bool:

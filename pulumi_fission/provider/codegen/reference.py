@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pulumi_fission.casing import snake_case
 from pulumi_fission.core.documents import Json
-from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type
+from pulumi_fission.provider.codegen.names import NOTICE, name_in_token, referenced_type
 
 _INTRODUCTION = """# Reference
 
@@ -17,7 +17,7 @@ A nested type `X` is passed as a dictionary or as `fission.XArgs`.
 
 
 def reference_page(schema: Json) -> str:
-    resources = {member(token): spec for token, spec in schema["resources"].items()}
+    resources = {name_in_token(token): spec for token, spec in schema["resources"].items()}
     titles = ["Provider", *resources, "Look-ups", "Nested types"]
     blocks = [f"<!-- {NOTICE} -->", _INTRODUCTION.strip(), " · ".join(map(_link, titles))]
 
@@ -28,7 +28,7 @@ def reference_page(schema: Json) -> str:
         blocks += [f"## {name}", spec["description"], arguments, _table("Output", outputs)]
     blocks.append("## Look-ups")
     for token, spec in schema["functions"].items():
-        function, kind = snake_case(member(token)), member(token).removeprefix("get")
+        function, kind = snake_case(name_in_token(token)), name_in_token(token).removeprefix("get")
         blocks += [
             f"### {function}",
             f"{spec['description']} The result has `id` and every output of {_link(kind)}. "
@@ -38,7 +38,11 @@ def reference_page(schema: Json) -> str:
 
     blocks.append("## Nested types")
     for token, spec in schema["types"].items():
-        blocks += [f"### {member(token)}", spec["description"], _table("Field", spec["properties"], spec["required"])]
+        blocks += [
+            f"### {name_in_token(token)}",
+            spec["description"],
+            _table("Field", spec["properties"], spec["required"]),
+        ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from pulumi_fission.casing import snake_case
 from pulumi_fission.core.documents import Json
-from pulumi_fission.provider.codegen.names import NOTICE, member, referenced_type
+from pulumi_fission.provider.codegen.names import NOTICE, name_in_token, referenced_type
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _PATHS = ("sourceDir", "archive", "include", "kubeconfig")
@@ -41,7 +41,7 @@ def sdk_modules(schema: Json) -> dict[str, str]:
         "look_ups": {name: text for token, spec in schema["functions"].items() for name, text in _look_up(token, spec)},
     }
     for token, spec in schema["resources"].items():
-        name = member(token)
+        name = name_in_token(token)
         exported[snake_case(name)] = {f"{name}Args": _resource_arguments(name, spec), name: _resource(token, spec)}
 
     modules = {
@@ -68,10 +68,10 @@ def _resource(token: str, spec: Json) -> str:
 '''
         for name, each in spec["properties"].items()
     ]
-    return f"""class {member(token)}(runtime.Resource):
+    return f"""class {name_in_token(token)}(runtime.Resource):
 {_docstring(spec["description"], 4)}
 
-{_initializer(member(token), spec)}
+{_initializer(name_in_token(token), spec)}
     _token = "{token}"
     _outputs = {names!r}
 {"".join(getters)}"""
@@ -151,8 +151,8 @@ def _result_class(name: str, spec: Json, prefix: str) -> str:
 
 
 def _look_up(token: str, spec: Json) -> Iterable[tuple[str, str]]:
-    function = snake_case(member(token))
-    result = f"G{member(token)[1:]}Result"
+    function = snake_case(name_in_token(token))
+    result = f"G{name_in_token(token)[1:]}Result"
     yield result, _result_class(result, spec["outputs"] | {"description": f"What `{function}` found."}, "outputs.")
 
     properties, required = spec["inputs"]["properties"], spec["inputs"]["required"]
@@ -220,7 +220,7 @@ def _innermost_type(spec: Json) -> str | None:
 
 
 def _dependencies_first(types: Json) -> dict[str, Json]:
-    by_name = {member(token): spec for token, spec in types.items()}
+    by_name = {name_in_token(token): spec for token, spec in types.items()}
     uses = {name: [*filter(None, map(_innermost_type, spec["properties"].values()))] for name, spec in by_name.items()}
     return {name: by_name[name] for name in TopologicalSorter(uses).static_order()}
 

@@ -61,7 +61,13 @@ export function useUrlState() {
 
 /** Makes the browser ask before a tab with unsaved work is closed or reloaded. */
 export function useUnloadWarning(unsaved: boolean) {
-  useWindowEvents(["beforeunload"], (event) => unsaved && event.preventDefault());
+  // Only while it is needed: a browser may keep a page with this listener out of its back/forward cache.
+  useEffect(() => {
+    if (!unsaved) return;
+    const warn = (event: BeforeUnloadEvent) => event.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [unsaved]);
 }
 
 /** False while the tab is in the background. */

@@ -1,7 +1,4 @@
-"""Creates and deletes trials.
-
-A trial is a copy of an App's Function under another name, with no trigger. New code is tested there.
-"""
+"""Creates and deletes trials: copies of an App's Function, with another name and no trigger, that test new code."""
 
 import copy
 import re

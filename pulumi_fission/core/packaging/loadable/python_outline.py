@@ -28,10 +28,11 @@ class Outline:
     error: tuple[int, str] | None = None
     """The line and message with which this Python refuses the file. A newer one may take it."""
     names: frozenset[str] | None = None
-    """Every name that the module may have. None if its text does not tell."""
+    """Every name that the module may have. None if that cannot be known without running it."""
     only_from_package: frozenset[str] = frozenset()
     """The names that only `from . import name` binds. In an `__init__.py`, they are the package's modules."""
     definitions: Mapping[str, int] = field(default_factory=dict)
+    """The line of each top-level function, class and possible application, such as `app = Flask(...)`."""
     attributes_set: frozenset[str] = frozenset()
     """The attributes that it assigns to: `main` for `other.main = ...`."""
     imports: Sequence[Import] = ()
@@ -58,7 +59,7 @@ class Outliner:
             try:
                 if self._process is None or self._process.poll() is not None:
                     self.stop()
-                    # Without close_fds there is no fork, which gRPC's threads do not survive on every system.
+                    # close_fds=False lets Popen use posix_spawn. A fork breaks gRPC's threads on some systems.
                     self._process = Popen(_COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, close_fds=False)
                 assert self._process.stdin and self._process.stdout
                 self._process.stdin.write(marshal.dumps(source))
