@@ -3,6 +3,7 @@
     .venv/bin/python benchmarks/console_functions.py --crds DIR
 
 The bare writes are those of the Package, Function and HTTPTrigger, sent one after another on an open connection.
+They are compared with a create that has `verify` off. By default a create also waits for a pod to load the code.
 """
 
 import statistics
@@ -47,6 +48,11 @@ def compare_creates(cluster: LocalCluster, folder: Path, settings: Json, creates
             click.echo(f"  bare writes  {spread(bare, 1)}")
             click.echo(f"  console      {spread(ours, 1)}")
             click.echo(f"  ratio        {statistics.median(ours) / statistics.median(bare):.2f}, target at most 2")
+        with console.user() as user:
+            create(user, "first")
+            verified = [milliseconds(partial(create, user, f"verified-{number}")) for number in range(10)]
+            click.echo(f"The same with verification, median (range) of 10: {spread(verified, 1)}")
+            retire(cluster, user.namespace)
 
 
 def time_creates(cluster: LocalCluster, user: Any, count: int) -> list[tuple[float, float]]:
@@ -55,7 +61,7 @@ def time_creates(cluster: LocalCluster, user: Any, count: int) -> list[tuple[flo
     samples = [cluster.get(kind, user.namespace, name) for kind, name in parts.items()]
     pairs = [
         (
-            milliseconds(partial(create, user, f"console-{number}")),
+            milliseconds(partial(create, user, f"console-{number}", verify=False)),
             milliseconds(partial(write_bare, cluster, samples, f"bare-{number}")),
         )
         for number in range(count)
@@ -74,7 +80,7 @@ def count_list_calls(cluster: LocalCluster, folder: Path, settings: Json, functi
         made = 0
         for size in sorted({1, max(1, functions // 10), functions}):
             for number in range(made, size):
-                create(user, f"f{number}")
+                create(user, f"f{number}", verify=False)
             made, before = size, len(spy.calls)
             started = time.perf_counter()
             listed = len(ok(user.get("/functions")))
