@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from console_api.functions.schemas import DEFAULT_METHODS, HTTP_METHODS
+from console_api.functions.fields import DEFAULT_METHODS, HTTP_METHODS
 from console_api.functions.settings import FunctionSettings
 from console_api.tenants.quota import make_room_for_trial
 from pulumi_fission.core.apps import Policy

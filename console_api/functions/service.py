@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from console_api.audit.service import AuditLog
 from console_api.functions import convert, schemas
+from console_api.functions.fields import DEFAULT_METHODS
 from console_api.functions.reader import FunctionReader
 from console_api.functions.schemas import CreatedFunction, FunctionSummary
 from console_api.functions.settings import FunctionSettings
@@ -32,7 +33,7 @@ from pulumi_fission.core.values import Values
 
 Reply = TypeVar("Reply", bound=schemas.WithWarnings)
 
-_DEFAULT_METHODS = list(schemas.DEFAULT_METHODS)
+_DEFAULT_METHODS = list(DEFAULT_METHODS)
 
 log = logging.getLogger(__name__)
 

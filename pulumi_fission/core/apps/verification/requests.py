@@ -48,6 +48,7 @@ class RequestChecks:
         call = Request.to_app(self.app, check.method, check.path, check.headers or {}, sent)
         request = f"{name} {call.method} {check.path}{'' if is_repeatable else ','}"
         self.op.progress(request.rstrip(","))
+        wrong_answer_seconds = _WRONG_ANSWER_SECONDS if is_repeatable else 0
         outcome, began = "", time.monotonic()
         async for _ in self.op.polls():
             try:
@@ -60,7 +61,7 @@ class RequestChecks:
             body = await without_secrets(self.fission, self.record, reply.body[:65536].decode(errors="replace"))
             outcome = f"answered {reply.status}{problem or ''}: {one_line(body)}"
             may_be_starting = _is_routers_answer(reply) or (is_repeatable and reply.status in (502, 503))
-            allowed = _STARTING_SECONDS if may_be_starting else _WRONG_ANSWER_SECONDS if is_repeatable else 0
+            allowed = _STARTING_SECONDS if may_be_starting else wrong_answer_seconds
             if time.monotonic() - began >= allowed:
                 break
         log = await without_secrets(
