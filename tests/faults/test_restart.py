@@ -5,6 +5,7 @@ import json
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from urllib.parse import unquote
 
 import httpx
@@ -32,15 +33,19 @@ def cluster(tmp_path_factory):
     own.stop()
 
 
+@contextmanager
+def killed(processes, name):
+    process = processes.find(name)
+    argv, env = process.cmdline(), process.environ()
+    processes.stop(name, grace=0)
+    try:
+        yield
+    finally:
+        processes.start(name, argv, env)
+
+
 def restart_api_server(cluster, meanwhile):
     processes = Processes(ClusterFolder(cluster.dir))
-    server = processes.find("kube-apiserver")
-    argv, env = server.cmdline(), server.environ()
-    processes.stop("kube-apiserver", grace=0)
-    try:
-        meanwhile()
-    finally:
-        processes.start("kube-apiserver", argv, env)
 
     def is_back():
         if not processes.find("kube-apiserver"):
@@ -50,7 +55,12 @@ def restart_api_server(cluster, meanwhile):
         except httpx.TransportError:
             return False
 
-    eventually(is_back, timeout=240)
+    # The controller manager restarts too, as one does that loses its lease. Otherwise a ReplicaSet can create a pod
+    # that is taken before its watch has resumed, and wait five minutes to see that pod before it refills the pool.
+    with killed(processes, "kube-controller-manager"):
+        with killed(processes, "kube-apiserver"):
+            meanwhile()
+        eventually(is_back, timeout=240)
 
 
 def wait_for_a_new_package(cluster, namespace, known):
