@@ -3,7 +3,6 @@
 import asyncio
 import sys
 
-import psutil
 import pytest
 
 from console_api.assist.checker import Checker, TooComplex
@@ -14,6 +13,7 @@ from fission_local import tools
 from fission_local.runtimes import RUNTIMES
 from pulumi_fission.core.packaging import LANGUAGES
 from tests.packaging.form import windows
+from tests.support import eventually, has_ended
 
 # Good code, then code with a fault on line 3.
 CODE = {
@@ -117,8 +117,7 @@ async def test_a_slow_tool_is_ended_with_its_children(tmp_path, monkeypatch):
     fake_node(tmp_path, monkeypatch, f"sleep 600 & echo $! > {tmp_path}/pid; wait")
     with pytest.raises(TooComplex, match="within 1 s"):
         await check("nodejs", "", make_checker(check_timeout="1s"))
-    pid = int((tmp_path / "pid").read_text())
-    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    eventually(lambda: has_ended(int((tmp_path / "pid").read_text())))
 
 
 async def test_memory_is_limited():

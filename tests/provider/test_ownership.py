@@ -4,11 +4,12 @@ import json
 import os
 import re
 import signal
+from contextlib import suppress
 
 import psutil
 
 from tests.provider.helpers import BUILDER, IMAGE, everything_in, gated_build, handler
-from tests.support import eventually
+from tests.support import eventually, has_ended
 
 PLUGIN = r"pulumi-resource-fission|pulumi_fission\.provider"
 
@@ -100,9 +101,9 @@ def test_a_run_that_is_killed_or_interrupted_is_finished_by_the_next(stack, clus
         children = psutil.Process(killed.pid).children(recursive=True)
         plugin = next(child for child in children if re.search(PLUGIN, " ".join(child.cmdline())))
         killed.kill()
-        eventually(lambda: not plugin.is_running() or plugin.status() == psutil.STATUS_ZOMBIE)
+        eventually(lambda: has_ended(plugin.pid))
         for child in children:
-            if child.is_running():
+            with suppress(psutil.NoSuchProcess):
                 child.kill()
     assert "code" not in stack.resources()
     made = uids(cluster, namespace)

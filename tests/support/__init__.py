@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from tests.support.cluster import LocalCluster
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, has_ended
 
-__all__ = ["CRD_FOLDERS", "LocalCluster", "eventually"]
+__all__ = ["CRD_FOLDERS", "LocalCluster", "eventually", "has_ended"]
 
 
 def _crd_folders():

@@ -1,6 +1,8 @@
-"""Polls until a condition holds."""
+"""Polls until a condition holds, such as the end of a process."""
 
 import time
+
+import psutil
 
 
 def eventually(check, timeout=60):
@@ -19,3 +21,11 @@ def eventually(check, timeout=60):
             assert not late, f"still {result!r} after {timeout} s"
         time.sleep(pause)
         pause = min(pause * 1.3, 0.5)
+
+
+def has_ended(pid):
+    """Ask this with `eventually`: a killed process closes its pipes a moment before it ends."""
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
