@@ -162,8 +162,8 @@ class _ClusterStarter:
 
     async def _start_control_plane(self, kube: Kube) -> None:
         # Stray ETCD_* variables would be read as flags.
-        env = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "TMPDIR", "TZ")}
-        env["GOGC"] = "200"
+        inherited = ("PATH", "HOME", "TMPDIR", "TZ", "GOGC", "GOMAXPROCS")
+        env = {"GOGC": "200"} | {name: value for name, value in os.environ.items() if name in inherited}
         self._run("etcd", control_plane.etcd(self._folder, self._config), env)
         # The API server backs off for a second when etcd is not there yet.
         await self._wait("etcd", self._etcd_listens)

@@ -14,6 +14,9 @@ _other_clusters = {}
 
 # A shell's background job has SIGINT ignored, and would pass that on to the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests keep every core busy. Kubernetes and Pulumi then spend less CPU with one thread each and rarer collections.
+os.environ.setdefault("GOMAXPROCS", "1")
+os.environ.setdefault("GOGC", "400")
 
 
 def group_of(item):

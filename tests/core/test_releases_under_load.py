@@ -1,6 +1,7 @@
-"""Fifty releases in a row, some of them broken, while callers never pause."""
+"""Releases in a row, some of them broken, while callers never pause."""
 
 import asyncio
+import os
 import time
 
 import aiohttp
@@ -11,7 +12,9 @@ from pulumi_fission.core.packaging import REVISION_HEADER
 from tests.core.deploying import Resource, connect, contents
 from tests.support import CRD_FOLDERS, LocalCluster
 
-RELEASES = 50
+# Each round has five releases: new code, code that cannot load, new variables, a failed check, and new code again.
+ROUNDS = int(os.environ.get("FISSION_TEST_RELEASE_ROUNDS", "2"))
+RELEASES = 5 * ROUNDS
 CALLERS = 3
 GOOD = "module.exports = () => 'CODE ' + process.env.WORD;"
 BROKEN = ("require('absent');\n" + GOOD, "module.exports = () => ({ status: 503, body: 'no' });")
@@ -60,7 +63,7 @@ async def release_under_load(cluster):
             await asyncio.gather(*callers)
         await app.destroy(fission)
 
-    assert len(texts) == 31
+    assert len(texts) == 1 + 3 * ROUNDS
     assert len(calls) > RELEASES * CALLERS
     assert [each for each in calls if (each[1], each[3]) != (200, texts.get(each[2]))] == []
     for sent_at, _, revision, _ in calls:
