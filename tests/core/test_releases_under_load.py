@@ -1,7 +1,6 @@
-"""Releases in a row, some of them broken, while callers never pause."""
+"""Fifty releases in a row, some of them broken, while callers never pause."""
 
 import asyncio
-import os
 import time
 
 import aiohttp
@@ -12,9 +11,7 @@ from pulumi_fission.core.packaging import REVISION_HEADER
 from tests.core.deploying import Resource, connect, contents
 from tests.support import CRD_FOLDERS, LocalCluster
 
-# Each round has five releases: new code, code that cannot load, new variables, a failed check, and new code again.
-ROUNDS = int(os.environ.get("FISSION_TEST_RELEASE_ROUNDS", "2"))
-RELEASES = 5 * ROUNDS
+RELEASES = 50
 CALLERS = 3
 GOOD = "module.exports = () => 'CODE ' + process.env.WORD;"
 BROKEN = ("require('absent');\n" + GOOD, "module.exports = () => ({ status: 503, body: 'no' });")
@@ -63,7 +60,7 @@ async def release_under_load(cluster):
             await asyncio.gather(*callers)
         await app.destroy(fission)
 
-    assert len(texts) == 1 + 3 * ROUNDS
+    assert len(texts) == 31
     assert len(calls) > RELEASES * CALLERS
     assert [each for each in calls if (each[1], each[3]) != (200, texts.get(each[2]))] == []
     for sent_at, _, revision, _ in calls:
