@@ -8,6 +8,7 @@ from typing import Literal
 from console_api.rbac import TENANT_NAMESPACE_PATTERN
 
 Env = Literal["prod", "dev", "test"]
+Role = Literal["viewer", "editor"]
 TEST_ISSUER = "test-mode"
 _TENANT_NAMESPACE = re.compile(TENANT_NAMESPACE_PATTERN)
 
@@ -36,6 +37,12 @@ class Tenant:
     subject: str
     email: str
     env: Env
+    role: Role = "editor"
+
+    @property
+    def can_edit(self) -> bool:
+        """Whether the user may change things here, and read variables' values."""
+        return self.role == "editor"
 
     @property
     def user(self) -> str:

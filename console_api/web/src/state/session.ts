@@ -1,6 +1,6 @@
 /** The signed-in user's token and tenant. */
 
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { browserStore, tabStore } from "./storage";
 
 export interface Session {
@@ -8,9 +8,16 @@ export interface Session {
   env: string;
   namespace: string;
   email: string;
+  role?: "viewer" | "editor";
 }
 
 export const session = signal(tabStore.get<Session>("session") ?? browserStore.get<Session>("session"));
+
+/** The open workspace's namespace. Unlike `session`, it stays the same when the user signs in again. */
+export const namespace = computed(() => session.value?.namespace);
+
+/** False for a viewer, who is offered nothing that changes the workspace or calls a function. */
+export const canEdit = computed(() => session.value?.role !== "viewer");
 
 /** Why the session ended, if the user did not sign out. */
 export const signOutReason = signal<string>();
@@ -29,4 +36,4 @@ export function endSession(reason?: string) {
 }
 
 /** A storage key that another tenant who signs in with this browser does not share. */
-export const tenantKey = (key: string) => `${session.value?.namespace}.${key}`;
+export const tenantKey = (key: string) => `${namespace.value}.${key}`;
