@@ -16,8 +16,15 @@ export class ApiError extends Error {
     /** 0 when there was no answer. */
     readonly status: number,
     message: string,
+    /** The console's error body, if it was the console that answered. */
+    readonly body?: Schemas["ErrorBody"],
   ) {
     super(message);
+  }
+
+  /** The body's `error`, such as `load_failed`. */
+  get code() {
+    return this.body?.error;
   }
 }
 
@@ -28,15 +35,16 @@ export const networkError = () => new ApiError(0, "The console did not answer. C
 /** The ApiError for a failed response. A refused token also ends the session. */
 export function responseError(status: number, body: string): ApiError {
   let detail = `The console answered with status ${status}. Try again in a moment.`;
+  let known: Schemas["ErrorBody"] | undefined;
   try {
     const parsed: Schemas["ErrorBody"] = JSON.parse(body);
-    if (typeof parsed.detail === "string") detail = parsed.detail;
+    if (typeof parsed.detail === "string") [detail, known] = [parsed.detail, parsed];
   } catch {
     // A proxy in front of the console answered.
   }
   if (status === 401 && session.value)
     endSession("Your sign-in has expired. Sign in again to carry on where you were.");
-  return new ApiError(status, detail);
+  return new ApiError(status, detail, known);
 }
 
 export function authHeaders(): Record<string, string> {
