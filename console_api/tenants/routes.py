@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from console_api.shared.dependencies import FissionDep
 from console_api.tenants.dependencies import CurrentTenant
 from console_api.tenants.schemas import NamespaceDebug, NamespaceStatus
-from console_api.tenants.service import read_namespace_status
+from console_api.tenants.status import read_namespace_status
 from pulumi_fission.core.cluster.apis import NAMESPACE
 
 router = APIRouter(prefix="/ns", tags=["tenant"])

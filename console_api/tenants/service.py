@@ -1,17 +1,13 @@
-"""Maps identities to tenants, and reports on their namespaces."""
+"""Maps identities to tenants."""
 
 import time
 
 from console_api.shared.limits import RateLimiter
 from console_api.shared.tasks import SingleFlight
-from console_api.tenants.baseline import FUNCTION_COUNT, QUOTA_NAME, RESOURCE_QUOTA
 from console_api.tenants.namespaces import claim_namespace
 from console_api.tenants.provisioner import Provisioner
-from console_api.tenants.schemas import NamespaceStatus, QuotaUse
 from console_api.tenants.settings import TenantSettings
 from console_api.tenants.tenant import Identity, Tenant
-from pulumi_fission.core.cluster import Cluster
-from pulumi_fission.core.cluster.apis import FUNCTION, NAMESPACE
 from pulumi_fission.core.fission import Fission
 
 # How long it may take to notice that an operator has deleted a namespace.
@@ -47,16 +43,3 @@ class TenantService:
             await self.provisioner.provision(namespace)
             self._provisioned_uids[identity.namespace] = namespace["metadata"]["uid"]
         self._recheck_at[key] = time.monotonic() + _RECHECK_SECONDS
-
-
-async def read_namespace_status(cluster: Cluster, namespace: str) -> NamespaceStatus:
-    if not await cluster.find(NAMESPACE, None, namespace):
-        return NamespaceStatus(namespace=namespace, exists=False, functions=0, quota=[])
-    functions = len(await cluster.list(FUNCTION, namespace, metadata_only=True))
-    quota = await cluster.find(RESOURCE_QUOTA, namespace, QUOTA_NAME) or {}
-    used = quota.get("status", {}).get("used", {}) | {FUNCTION_COUNT: str(functions)}
-    uses = [
-        QuotaUse(resource="functions" if name == FUNCTION_COUNT else name, used=used.get(name, "0"), hard=hard)
-        for name, hard in quota.get("spec", {}).get("hard", {}).items()
-    ]
-    return NamespaceStatus(namespace=namespace, exists=True, functions=functions, quota=uses)

@@ -1,0 +1,19 @@
+"""Reports on a tenant's namespace and its use of the quota."""
+
+from console_api.tenants.baseline import FUNCTION_COUNT, QUOTA_NAME, RESOURCE_QUOTA
+from console_api.tenants.schemas import NamespaceStatus, QuotaUse
+from pulumi_fission.core.cluster import Cluster
+from pulumi_fission.core.cluster.apis import FUNCTION, NAMESPACE
+
+
+async def read_namespace_status(cluster: Cluster, namespace: str) -> NamespaceStatus:
+    if not await cluster.find(NAMESPACE, None, namespace):
+        return NamespaceStatus(namespace=namespace, exists=False, functions=0, quota=[])
+    functions = len(await cluster.list(FUNCTION, namespace, metadata_only=True))
+    quota = await cluster.find(RESOURCE_QUOTA, namespace, QUOTA_NAME) or {}
+    used = quota.get("status", {}).get("used", {}) | {FUNCTION_COUNT: str(functions)}
+    uses = [
+        QuotaUse(resource="functions" if name == FUNCTION_COUNT else name, used=used.get(name, "0"), hard=hard)
+        for name, hard in quota.get("spec", {}).get("hard", {}).items()
+    ]
+    return NamespaceStatus(namespace=namespace, exists=True, functions=functions, quota=uses)
