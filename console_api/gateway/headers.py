@@ -15,9 +15,11 @@ from console_api.gateway.tokens import TOKEN_PREFIX
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
 
+_API_TOKEN_PREFIX = "fct_"
+
 # Core's router client removes the hop-by-hop headers.
 _CONSOLE_ONLY = frozenset(
-    {"x-test-sub", "x-auth-env", "x-gateway-token", "cookie", "forwarded"}
+    {"x-test-sub", "x-auth-env", "x-gateway-token", "cookie", "cookie2", "forwarded"}
     | {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip"}
 )
 _INTERNAL_PREFIXES = ("x-fission-", "x-kubernetes-")
@@ -57,7 +59,8 @@ class RequestFilter:
     """Removes the request headers that a function must not see, above all the console's own credentials."""
 
     def __init__(self, settings: GatewaySettings) -> None:
-        self._issuer = settings.oidc_issuer
+        issuer = (settings.oidc_issuer or "").rstrip("/")
+        self._issuers = (issuer, f"{issuer}/") if issuer else ()
         # Deck's tokens, and test mode's, cannot be told from any other.
         has_opaque_tokens = settings.fission_test_mode or bool(settings.deck_urls)
         self._drops_every_bearer = has_opaque_tokens and not settings.gateway_forward_bearer
@@ -69,7 +72,9 @@ class RequestFilter:
             if name in _CONSOLE_ONLY or (name == "authorization" and self._could_sign_in(value)):
                 continue
             if name == "x-function-authorization":
-                meant_for_function = value
+                # An API token is of no use to a function, except to sign in as the caller.
+                if not any(part.startswith(_API_TOKEN_PREFIX) for part in _credentials(value)):
+                    meant_for_function = value
             elif name == "connection":
                 # What it names is removed later, by when the console has added headers of its own.
                 kept.append((name, _ADDED_LATER.sub("", value)))
@@ -80,15 +85,27 @@ class RequestFilter:
         return [pair for pair in kept if pair[0] != "authorization"] + [("authorization", meant_for_function)]
 
     def _could_sign_in(self, authorization: str) -> bool:
-        token = gateway_token({"authorization": authorization})
-        if token.startswith(TOKEN_PREFIX):
+        if self._drops_every_bearer and authorization.lstrip().lower().startswith("bearer"):
             return True
-        if not authorization.lstrip().lower().startswith("bearer"):
-            return False
-        if self._issuer and not self._drops_every_bearer:
+        return any(
+            part.startswith((TOKEN_PREFIX, _API_TOKEN_PREFIX)) or self._is_from_issuer(part)
+            for part in _credentials(authorization)
+        )
+
+    def _is_from_issuer(self, token: str) -> bool:
+        if self._issuers:
             with suppress(jwt.PyJWTError):
-                return bool(jwt.decode(token, options={"verify_signature": False}).get("iss") == self._issuer)
-        return self._drops_every_bearer
+                return jwt.decode(token, options={"verify_signature": False}).get("iss") in self._issuers
+        return False
+
+
+def _credentials(authorization: str) -> list[str]:
+    """The parts of an Authorization header that may be a token. A function could sign in with one in any scheme."""
+    scheme, *parts = authorization.split(maxsplit=1) or [""]
+    if parts and scheme.lower() == "basic":
+        with suppress(ValueError):
+            parts += base64.b64decode(parts[0]).decode("latin-1").split(":", 1)
+    return [part.strip(' \t"') for part in parts or [scheme]]
 
 
 def for_caller(headers: RawHeaders, *, allows_any_origin: bool = True) -> list[tuple[bytes, bytes]]:

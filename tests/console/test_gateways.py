@@ -79,6 +79,8 @@ def test_no_credential_of_the_consoles_or_fissions_reaches_a_function(console, e
         assert "private" not in str(seen)
     own = console.http.get(echo.url, headers={"X-Function-Authorization": "Bearer mine"}).json()
     assert own["headers"]["authorization"] == "Bearer mine"
+    for sending in ({"auth": ("", "fct_private")}, {"headers": {"X-Function-Authorization": "Bearer fct_private"}}):
+        assert "authorization" not in console.http.get(echo.url, **sending).json()["headers"]
     assert console.http.get(echo.url, auth=("a", "b")).json()["headers"]["authorization"] == "Basic YTpi"
 
 
