@@ -153,3 +153,20 @@ def test_pages_and_assets_are_served_under_the_policy(console, bundle):
         assert user.get("/nothing").json()["error"] == "not_found"
     for name in ["gone.js", "..%2Findex.html", "%2e%2e"]:
         assert console.http.get(f"/console/assets/{name}").status_code == 404
+
+
+def test_a_page_that_cannot_refresh_says_how_old_it_is(visit, owner):
+    ada = visit()
+    ada.page.clock.install()
+    ada.sign_in(owner.sub)
+    notice = ada.region("Out of date")
+    for path in ["/console/usage", f"/console/functions/{LONG_NAME}/settings", "/console/"]:
+        ada.go(path)
+        ada.page.route("**/console/api/**", lambda route: route.abort("connectionrefused"))
+        ada.page.clock.fast_forward("05:00")
+        expect(notice).to_contain_text(re.compile(r"data from \d+m.* ago\. The console did not answer"))
+        ada.page.unroute("**/console/api/**")
+        # A retry may get there first.
+        notice.get_by_role("button").evaluate_all("(buttons) => buttons[0]?.click()")
+        expect(notice).to_have_count(0)
+    ada.forgive("ERR_CONNECTION_REFUSED")

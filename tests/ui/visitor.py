@@ -62,6 +62,11 @@ class Visitor:
         self.press("Sign in")
         expect(self.page.get_by_role("navigation", name="Main")).to_be_visible()
 
+    def go(self, path):
+        """Opens one of the console's pages as its links do, without loading the document again."""
+        self.page.evaluate("(path) => history.pushState(null, '', path)", path)
+        self.settle()
+
     def button(self, name):
         """In the open dialog, if there is one."""
         return self._scope().get_by_role("button", name=name, exact=True)

@@ -72,7 +72,7 @@ export function Skeleton() {
 
 type QueryViewProps<T> = { query: UseQueryResult<T>; children: (data: T) => ComponentChildren };
 
-/** Renders a query's data once there is some. A failed refresh keeps showing what was last loaded. */
+/** Renders a query's data once there is some. A failed refresh keeps what was last loaded: StaleNotice says so. */
 export function QueryView<T>({ query, children }: QueryViewProps<T>) {
   if (query.data !== undefined) return <>{children(query.data)}</>;
   if (!query.error) return <Skeleton />;

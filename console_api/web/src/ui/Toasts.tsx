@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { Tone } from "./Badges";
 import { TONE_ICONS } from "./Feedback";
+import { StaleNotice } from "./StaleNotice";
 
 const toasts = signal<{ id: number; text: string; tone: Tone }[]>([]);
 let lastId = 0;
@@ -20,16 +21,19 @@ export function toast(text: string, tone: Tone = "good") {
 
 export function Toasts() {
   return (
-    <div class="toasts" role="status">
-      {toasts.value.map(({ id, text, tone }) => {
-        const Icon = TONE_ICONS[tone];
-        return (
-          <div key={id} class={`toast ${tone}`}>
-            <Icon />
-            {text}
-          </div>
-        );
-      })}
+    <div class="overlays">
+      <div class="toasts" role="status">
+        {toasts.value.map(({ id, text, tone }) => {
+          const Icon = TONE_ICONS[tone];
+          return (
+            <div key={id} class={`toast ${tone}`}>
+              <Icon />
+              {text}
+            </div>
+          );
+        })}
+      </div>
+      <StaleNotice />
     </div>
   );
 }

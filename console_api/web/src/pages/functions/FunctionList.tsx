@@ -50,9 +50,6 @@ export function FunctionList() {
         </Link>
       </PageHead>
       {dropping && <Notice tone="info">Drop the zip to make a function from it.</Notice>}
-      {functions.data && functions.error && (
-        <Notice tone="warn">This list may be out of date. {functions.error.message}</Notice>
-      )}
       <div class="card function-list">
         <QueryView query={functions}>{(all) => <FunctionTable functions={all} />}</QueryView>
       </div>
