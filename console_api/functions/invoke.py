@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
+from console_api.functions.route_calls import RoutedRequest, by_route
 from console_api.functions.schemas import Invocation
 from console_api.gateway.service import Gateway
 from console_api.gateway.trigger_route import Route
-from console_api.shared.paths import BY_NAME_PREFIX
+from console_api.shared.paths import BY_NAME_PREFIX, PUBLIC_PREFIX
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import InvocationRow
 from pulumi_fission.core import invocation
@@ -26,12 +27,21 @@ class Invoker:
     gateway: Gateway
     usage: UsageRecorder
 
-    async def invoke(self, record: AppRecord, request: Request, method: str, path: str, base: str) -> Invocation:
+    async def invoke(
+        self, record: AppRecord, request: Request, method: str, path: str, base: str, route: str = ""
+    ) -> Invocation:
+        """`route` is the function's route with its variables filled in. Without it the call goes by name."""
         namespace, name, gateway = record.namespace, record.name, self.gateway
         headers = gateway.filter.for_function(_headers_for_function(request).items(), from_trigger=True)
         call = invocation.Request(method, path, headers, await request.body())
-        if record.route:
-            await gateway.cache.wait_for_router(Route.of(record.route))
+        trigger = Route.of(record.route) if record.route else None
+        if trigger:
+            await gateway.cache.wait_for_router(trigger)
+        url, recorded_route = f"{base}{BY_NAME_PREFIX}/{namespace}/{name}", path.partition("?")[0]
+        if route:
+            call, public_path = by_route(call, record, route, gateway.cache.routes, base)
+            if isinstance(call, RoutedRequest) and trigger:
+                url, recorded_route = f"{base}{PUBLIC_PREFIX}{public_path}", trigger.route
         answer = await invocation.invoke(
             self.fission,
             record.function,
@@ -47,15 +57,14 @@ class Invoker:
             duration_ms=round(answer.duration_ms),
             status_code=answer.status,
             http_method=method,
-            route=path.partition("?")[0],
+            route=recorded_route,
             request_bytes=len(call.body),
             response_bytes=answer.size,
             cold_start=answer.cold_start,
             error_msg=answer.text if answer.timed_out else "",
-            sent_to="function",
+            sent_to="route" if isinstance(call, RoutedRequest) else "function",
         )
         self.usage.record_call(row)
-        url = f"{base}{BY_NAME_PREFIX}/{namespace}/{name}"
         return Invocation(**answer.summary(), response_raw=answer.text, invoke_url=url)
 
 
