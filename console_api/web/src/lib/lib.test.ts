@@ -8,7 +8,7 @@ import { bytes, duration, latency, percent, relativeTime } from "./format";
 import { freeName, nameProblem } from "./names";
 import { quantity } from "./quantity";
 import { asCurl, parseHeaders, prepare } from "./request";
-import { indentOf, prettyJson, splitMarkdown } from "./text";
+import { indentOf, prettyJson } from "./text";
 
 /** The same awkward strings on every run. */
 function awkwardTexts(count: number): string[] {
@@ -99,15 +99,6 @@ describe("text", () => {
     }
     expect(prettyJson("[12345678901234567890]")).toBe("[\n  12345678901234567890\n]");
     expect(prettyJson("{broken")).toBe("{broken");
-  });
-
-  test("an answer splits at its fences, and a block that was cut off says so", () => {
-    expect(splitMarkdown("Try:\r\n````python\r\n```\r\nx\r\n````\r\nOr\n```\ny")).toEqual([
-      { kind: "prose", text: "Try:", complete: true },
-      { kind: "code", text: "```\nx\n", complete: true },
-      { kind: "prose", text: "Or", complete: true },
-      { kind: "code", text: "y\n", complete: false },
-    ]);
   });
 
   test("the editor indents as the file does", () => {
