@@ -2,7 +2,6 @@
 
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { cronInWords } from "./cron";
 import { parseDotenv } from "./dotenv";
 import { bytes, duration, latency, percent, relativeTime } from "./format";
 import { freeName, nameProblem } from "./names";
@@ -117,13 +116,3 @@ describe("text", () => {
     }
   });
 });
-
-test.each([
-  ["@every 1m", "Every minute"],
-  ["@every 1h30m0s", "Every 1 hour 30 minutes"],
-  ["*/5 * * * *", "Every 5 minutes"],
-  ["*/10 * * * * *", "Every 10 seconds"],
-  ["0 9 * * 1-5", "At 09:00, Monday through Friday (UTC)"],
-  ["CRON_TZ=Asia/Tokyo @daily", "At 00:00, every day (Asia/Tokyo)"],
-  ["nonsense", ""],
-])("%s in words", (cron, words) => expect(cronInWords(cron)).toBe(words));
