@@ -37,6 +37,7 @@ def expiry(record: AppRecord) -> str | None:
 def to_created(record: AppRecord, route: Route, base: str) -> schemas.CreatedFunction:
     return schemas.CreatedFunction(
         name=record.name,
+        uid=record.function["metadata"]["uid"],
         route=route.route,
         httptrigger=route.trigger,
         package=record.current.package,
@@ -52,6 +53,7 @@ def to_summary(
     state = state_of(record, package)
     return schemas.FunctionSummary(
         name=record.name,
+        uid=record.function["metadata"]["uid"],
         namespace=record.namespace,
         language=record.language,
         environment=current.environment,
@@ -67,7 +69,9 @@ def to_summary(
         cors=Cors.load(Cors.from_spec(allowed)) if (allowed := at(record.route, "spec.corsConfig")) else None,
         url=url_of(base, route) if route else None,
         short_url=gateway_url(base, route.route) if route and routes.holds_short_form(route) else None,
-        source_type=_source_type(current),
+        source_type=source_type_of(current),
+        revision=current.number,
+        rolled_back_from=_rolled_back_from(record),
         created_at=record.created_at,
         updated_at=record.updated_at,
         expires_at=expiry(record),
@@ -83,7 +87,8 @@ def to_revision(record: AppRecord, item: Revision) -> schemas.Revision:
         package=item.package,
         created_at=item.created_at,
         current=item == record.current,
-        source_type=_source_type(item),
+        rolled_back_from=_rolled_back_from(record) if item == record.current else None,
+        source_type=source_type_of(item),
         archive_filename=item.filename,
     )
 
@@ -119,7 +124,12 @@ def _entrypoint(record: AppRecord) -> str:
     return current.entrypoint or "" if current.digest and current.language else current.handler
 
 
-def _source_type(item: Revision) -> schemas.SourceType:
+def _rolled_back_from(record: AppRecord) -> int | None:
+    newest = max(item.number for item in record.revisions)
+    return newest if newest > record.current.number else None
+
+
+def source_type_of(item: Revision) -> schemas.SourceType:
     return "archive" if item.source_type == "archive" else "code"
 
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from starlette.datastructures import MutableHeaders
 
 from console_api.functions import convert, schemas
+from console_api.functions.listing import to_listing
+from console_api.functions.project import Project
+from console_api.functions.redaction import without_values
 from console_api.gateway.cache import GatewayCache
 from console_api.shared.errors import error_text
 from console_api.shared.limits import TenantSemaphore
@@ -19,6 +22,14 @@ from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.drivers.builds import build_log
 from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.packaging import Archive
+
+
+def find_revision(record: AppRecord, number: int) -> Revision:
+    item = next((item for item in record.revisions if item.number == number), None)
+    if item is None:
+        raise NotFound(f"Function {record.name} has no revision {number}. See its list of revisions.")
+    return item
 
 
 @dataclass
@@ -66,19 +77,19 @@ class FunctionReader:
                 source = await asyncio.to_thread(convert.to_source, code, record.current, record.language)
                 summary.entrypoint = await asyncio.to_thread(convert.entrypoint_of, code, record)
         metadata = {key: value for key, value in record.function["metadata"].items() if key != "managedFields"}
+        raw = record.function | {"metadata": metadata}
         return schemas.FunctionDetail(
             **dict(summary),
             **dict(source),
             archive_filename=record.current.filename,
-            env_vars=variables,
-            revision=record.current.number,
-            raw=record.function | {"metadata": metadata},
+            env_vars=self._as_shown(variables),
+            raw=raw if self.tenant.can_edit else without_values(raw),
         )
 
     async def variables(self, name: str) -> dict[str, str]:
         record = await self.record(name)
         self.response_headers["ETag"] = self._summary(record).etag
-        return await self.apps.variables(record)
+        return self._as_shown(await self.apps.variables(record))
 
     async def revisions(self, name: str) -> list[schemas.Revision]:
         record = await self.record(name)
@@ -86,11 +97,30 @@ class FunctionReader:
 
     async def revision(self, name: str, number: int) -> schemas.RevisionDetail:
         record = await self.record(name)
-        item = next((item for item in record.revisions if item.number == number), None)
-        if item is None:
-            raise NotFound(f"Function {name} has no revision {number}. See its list of revisions.")
+        item = find_revision(record, number)
         source = await self._source(record, item)
         return schemas.RevisionDetail(**dict(convert.to_revision(record, item)), **dict(source))
+
+    async def files(self, name: str, number: int | None) -> schemas.ProjectFiles:
+        record = await self.record(name)
+        self.response_headers["ETag"] = etag = f'"{record.etag}"'
+        async with self.read_slots.slot(self.namespace):
+            project = await self._project(record, number)
+            return await asyncio.to_thread(to_listing, project, project.revision == record.current, etag)
+
+    async def file(self, name: str, number: int | None, path: str) -> Archive:
+        """Copy one file's bytes out of its revision. The caller closes them."""
+        record = await self.record(name)
+        async with self.read_slots.slot(self.namespace):
+            return await asyncio.to_thread((await self._project(record, number)).copy_of, path)
+
+    async def archive(self, name: str, number: int | None) -> tuple[Archive, str]:
+        """Zip a revision's files. Returns the zip, which the caller closes, and a name for it."""
+        record = await self.record(name)
+        async with self.read_slots.slot(self.namespace):
+            project = await self._project(record, number)
+            archive = await asyncio.to_thread(Archive.zip, project.tree, exact=True)
+        return archive, f"{name}-r{project.revision.number}.zip"
 
     async def build(self, name: str) -> schemas.Build:
         in_flight = await self.apps.packages_in_flight(self.namespace, name) if len(name) <= 63 else []
@@ -103,6 +133,15 @@ class FunctionReader:
             started_at=package["metadata"]["creationTimestamp"],
             log=build_log(package),
         )
+
+    def _as_shown(self, variables: dict[str, str]) -> dict[str, str]:
+        return variables if self.tenant.can_edit else dict.fromkeys(variables, "")
+
+    async def _project(self, record: AppRecord, number: int | None = None) -> Project:
+        """Fetch a revision's files; without a number, those that are serving. The caller holds a slot."""
+        item = record.current if number is None else find_revision(record, number)
+        code = await self.apps.source(record, item)
+        return await asyncio.to_thread(Project.of, code, item, item.language if item.digest else record.image_language)
 
     async def _source(self, record: AppRecord, item: Revision) -> schemas.Source:
         async with self.read_slots.slot(self.namespace):

@@ -1,13 +1,13 @@
 """The routes for a tenant's functions and the Fission objects behind them."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Path, Request
 from fastapi.responses import StreamingResponse
 
-from console_api.functions import inventory, schemas
-from console_api.functions.dependencies import EditorDep, FunctionsDep, InvokerDep, LogReaderDep
+from console_api.functions import call_routes, file_routes, inventory, schemas
+from console_api.functions.dependencies import EditorDep, FunctionsDep
+from console_api.functions.downloads import ZIP, attachment
 from console_api.functions.schemas import FunctionSummary
 from console_api.functions.uploads import creation_body, form_body, read_creation, read_form
 from console_api.shared.dependencies import ConsoleUrl, FissionDep
@@ -17,10 +17,6 @@ from console_api.tenants import CurrentTenant
 router = APIRouter(tags=["functions"])
 
 
-_ZIP = "application/zip"
-_ANY_BODY: dict[str, Any] = {"requestBody": {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}}
-
-
 @router.get("/functions")
 async def list_functions(functions: FunctionsDep) -> list[FunctionSummary]:
     return await functions.summaries()
@@ -28,7 +24,7 @@ async def list_functions(functions: FunctionsDep) -> list[FunctionSummary]:
 
 @router.post("/functions", status_code=201, openapi_extra=creation_body())
 async def create_function(request: Request, functions: FunctionsDep) -> schemas.CreatedFunction:
-    """Make a function from code (JSON) or a zip (multipart). Answers once it is built: a failure leaves nothing."""
+    """Make a function from code or files (JSON), or a zip (multipart). It answers once built, or leaves nothing."""
     async with read_creation(request) as new_function:
         return await functions.create(new_function)
 
@@ -122,34 +118,8 @@ async def get_build(name: PathName, functions: FunctionsDep) -> schemas.Build:
     return await functions.build(name)
 
 
-@router.get("/functions/{name}/logs", response_model=schemas.Logs)
-async def get_logs(
-    name: PathName,
-    functions: FunctionsDep,
-    reader: LogReaderDep,
-    follow: Annotated[bool, Query(description="Stream the lines as `text/plain`, for up to an hour.")] = False,
-    tail: Annotated[int, Query(ge=0, le=10_000, description="How many past lines of each pod.")] = 1000,
-) -> schemas.Logs | Response:
-    """What the function's running pods have printed. Fission removes a pod, and its log, when it has been idle."""
-    function = (await functions.record(name)).function
-    if follow:
-        unbuffered = {"X-Accel-Buffering": "no"}
-        return StreamingResponse(reader.follow(function, tail), media_type="text/plain", headers=unbuffered)
-    return await reader.recent(function, tail)
-
-
-@router.post("/functions/{name}/invoke", openapi_extra=_ANY_BODY)
-async def invoke_function(
-    name: PathName,
-    request: Request,
-    functions: FunctionsDep,
-    invoker: InvokerDep,
-    base: ConsoleUrl,
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "POST",
-    path: Annotated[str, Query(max_length=4096, description="A subpath and query, such as `/items?page=2`.")] = "",
-) -> schemas.Invocation:
-    """Send the body to the function. Each `X-Invoke-Header-<Name>` header arrives as `<Name>`."""
-    return await invoker.invoke(await functions.record(name), request, method, path, base)
+router.include_router(file_routes.router)
+router.include_router(call_routes.router)
 
 
 @router.get("/environments")
@@ -170,15 +140,7 @@ async def list_http_triggers(
     return await inventory.list_http_triggers(fission.cluster, tenant.namespace, base)
 
 
-@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_ZIP: {}}}})
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {ZIP: {}}}})
 async def export_to_pulumi(functions: FunctionsDep) -> StreamingResponse:
     """A zip of the Pulumi project that adopts the functions, except those with a TTL. It holds no variable's value."""
-    archive = await functions.export()
-
-    def chunks() -> Iterator[bytes]:
-        with archive, archive.open() as stream:
-            yield from iter(lambda: stream.read(256 * 1024), b"")
-
-    disposition = f'attachment; filename="{functions.namespace}.zip"'
-    headers = {"Content-Disposition": disposition, "Content-Length": str(archive.size)}
-    return StreamingResponse(chunks(), media_type=_ZIP, headers=headers)
+    return attachment(await functions.export(), f"{functions.namespace}.zip", ZIP)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +11,9 @@ from typing import TypeVar
 
 from console_api.audit.service import AuditLog
 from console_api.functions import convert, schemas
+from console_api.functions.failures import Deploy
 from console_api.functions.fields import DEFAULT_METHODS
+from console_api.functions.file_changes import apply_changes, code_arguments, tree_of, warnings_about
 from console_api.functions.reader import FunctionReader
 from console_api.functions.schemas import CreatedFunction, FunctionSummary
 from console_api.functions.settings import FunctionSettings
@@ -67,22 +69,30 @@ class FunctionService(FunctionReader):
             **self._route_arguments(request.route or f"/{request.name}"),
             **await self._runtime_arguments(request.language, request.environment),
         }
-        if isinstance(request, schemas.NewFunctionFromCode):
-            arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
-            record = await self.apps.create(arguments, self._operation())
-        else:
+        if isinstance(request, schemas.NewFunctionFromArchive):
             async with self.deploy_slots.slot(self.namespace), saved_zip(request.archive) as (path, filename):
                 if not request.language and not request.environment:
                     arguments["language"] = await asyncio.to_thread(_language_of_zip, path)
-                record = await self.apps.create(
-                    arguments | {"archive": str(path)}, self._operation(), filename=filename
-                )
+                record = await self._create(arguments | {"archive": str(path)}, filename)
+        elif request.files:
+            async with self.deploy_slots.slot(self.namespace):
+                tree = await asyncio.to_thread(tree_of, request.files)
+                if not request.language and not request.environment:
+                    arguments["language"] = await asyncio.to_thread(_language_of, tree, "The code's")
+                self._warnings += warnings_about(file.path for file in request.files)
+                language = packaging.language(arguments["language"]) if arguments["language"] else None
+                async with code_arguments(tree, language) as code:
+                    arguments |= code | {"env_vars": request.env_vars or None}
+                    record = await self._create(arguments, _edited_zip_name(request.name, code))
+        else:
+            arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
+            record = await self._create(arguments)
         return await self._finish_creation(record, "create", {"language": record.language})
 
     async def clone(self, name: str, copy: schemas.CloneRequest) -> CreatedFunction:
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
-        async with self.deploy_slots.slot(self.namespace):
+        async with self.deploy_slots.slot(self.namespace), self._explained({}, original, is_new=True):
             record = await self.apps.clone(
                 original, changes | self._route_arguments(copy.route or f"/{copy.new_name}"), self._operation()
             )
@@ -105,8 +115,25 @@ class FunctionService(FunctionReader):
             changes = _without_none(archive=str(path), entrypoint=change.entrypoint, timeout=change.timeout)
             return await self._edit(record, changes | change.deploy_arguments(), "archive", filename)
 
-    async def set_timeout(self, name: str, seconds: int) -> FunctionSummary:
-        return await self._edit(await self.record(name), {"timeout": seconds}, "timeout")
+    async def set_files(self, name: str, change: schemas.FilesChange) -> FunctionSummary:
+        record = await self.record(name)
+        self._require_changeable(record)  # Before any work on the code.
+        async with self.deploy_slots.slot(self.namespace):
+            base = await self._project(record, change.base_revision)
+            tree = await asyncio.to_thread(apply_changes, base.tree, change.changes)
+            self._warnings += warnings_about(each.path for each in change.changes if not each.delete)
+            if change.entrypoint is None:
+                entrypoint = await asyncio.to_thread(base.entrypoint_after, tree, change.changes, self._warnings.append)
+            else:
+                entrypoint = change.entrypoint.strip() or None
+            changes = _without_none(timeout=change.timeout) | change.deploy_arguments() | {"entrypoint": entrypoint}
+            async with code_arguments(tree, base.language, is_bare=base.is_bare) as code:
+                # The other files come from this record, so a deploy that lands meanwhile would be undone in silence.
+                self.if_match = record.etag
+                return await self._edit(record, changes | code, "files", _edited_zip_name(name, code))
+
+    async def set_timeout(self, name: str, seconds: int | None) -> FunctionSummary:
+        return await self._edit(await self.record(name), {"timeout": seconds or 0}, "timeout")
 
     async def set_ttl(self, name: str, ttl: timedelta | None) -> FunctionSummary:
         return await self._edit(await self.record(name), {"expires_at": _from_now(ttl)}, "ttl")
@@ -126,7 +153,9 @@ class FunctionService(FunctionReader):
 
     async def roll_back(self, name: str, number: int) -> FunctionSummary:
         record = await self.record(name)
-        record = await self.apps.rollback(record, number, self._operation(), expected=self._require_changeable(record))
+        expected = self._require_changeable(record)
+        async with self._explained({}, record, number=number):
+            record = await self.apps.rollback(record, number, self._operation(), expected=expected)
         self._record_change(name, "update", {"revision": number}, action="rollback")
         return self._summary_with_etag(record)
 
@@ -159,11 +188,21 @@ class FunctionService(FunctionReader):
             raise Stale(f"Function {record.name} was changed by someone else in the meantime. Look at it again.")
         return record.etag
 
+    async def _create(self, arguments: Values, filename: str | None = None) -> AppRecord:
+        async with self._explained(arguments, None, is_new=True):
+            return await self.apps.create(arguments, self._operation(), filename=filename)
+
+    def _explained(
+        self, arguments: Values, record: AppRecord | None, *, number: int | None = None, is_new: bool = False
+    ) -> AbstractAsyncContextManager[None]:
+        return Deploy(self.apps, arguments, record, number, is_new).explained()
+
     async def _edit(
         self, record: AppRecord, changes: Values, what: str, filename: str | None = None
     ) -> FunctionSummary:
         expected = self._require_changeable(record)
-        record = await self.apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
+        async with self._explained(changes, record):
+            record = await self.apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
         self._record_change(record.name, "update", {"changed": what})
         await self.gateway_cache.wait_for_change(record.function, Route.of(record.route) if record.route else None)
         return self._with_warnings(self._summary_with_etag(record))
@@ -213,8 +252,16 @@ def _from_now(ttl: timedelta | None) -> str | None:
     return (datetime.now(UTC) + ttl).isoformat() if ttl else None
 
 
+def _edited_zip_name(name: str, code: Values) -> str | None:
+    return f"{name}.zip" if "archive" in code else None
+
+
 def _language_of_zip(path: Path) -> str:
-    language = packaging.detect_language(packaging.Tree.from_zip(path, verify=False))
+    return _language_of(packaging.Tree.from_zip(path, verify=False), "The zip's")
+
+
+def _language_of(tree: packaging.Tree, whose: str) -> str:
+    language = packaging.detect_language(tree)
     if language is None:
-        raise InvalidInput("The zip's language is not clear from its files. Give a language, or an environment.")
+        raise InvalidInput(f"{whose} language is not clear from its files. Give a language, or an environment.")
     return language.name

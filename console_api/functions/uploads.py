@@ -14,13 +14,16 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 
-from console_api.functions.schemas import NewFunctionFromArchive, NewFunctionFromCode
+from console_api.functions.schemas import FileChange, NewFile, NewFunctionFromArchive, NewFunctionFromCode
 from console_api.shared.body_limit import MAX_ARCHIVE_BYTES
 from pulumi_fission.core.errors import InvalidInput, TooLarge
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _FORM = "multipart/form-data"
+_INLINE_BYTES = 64 * 1024
+# Each may start a value, which takes far more memory than its text. This is as many as an ordinary body has room for.
+_MAX_SEPARATORS = 6_000_000
 
 
 def form_body(model: type[BaseModel]) -> dict[str, Any]:
@@ -30,10 +33,16 @@ def form_body(model: type[BaseModel]) -> dict[str, Any]:
 def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
     """Return a model's JSON schema.
 
-    Its nested models are already in the OpenAPI document, since responses have them too.
+    Nested models that responses have too are in the OpenAPI document already. The others are written out in place.
     """
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-    return {key: value for key, value in schema.items() if key != "$defs"}
+    nested = schema.pop("$defs", {})
+    for field in schema["properties"].values():
+        for option in field.get("anyOf", [field]):
+            name = option.get("items", {}).get("$ref", "").rpartition("/")[2]
+            if name in (NewFile.__name__, FileChange.__name__):
+                option["items"] = nested[name]
+    return schema
 
 
 def creation_body() -> dict[str, Any]:
@@ -48,11 +57,27 @@ async def read_creation(request: Request) -> AsyncIterator[NewFunctionFromCode |
         async with read_form(request, NewFunctionFromArchive) as new_function:
             yield new_function
         return
+    yield await read_json(request, NewFunctionFromCode)
+
+
+def json_body(model: type[BaseModel]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": _schema_of(model)}}}}
+
+
+async def read_json(request: Request, model: type[Model]) -> Model:
+    """Read a JSON body that may hold whole files. A large one is decoded in a thread."""
+    body = b"".join([chunk async for chunk in request.stream()])  # `request.body()` would keep it for the whole deploy.
+    return _parse(model, body) if len(body) < _INLINE_BYTES else await asyncio.to_thread(_parse, model, body)
+
+
+def _parse(model: type[Model], body: bytes) -> Model:
+    if sum(map(body.count, (b",", b"[", b"{"))) > _MAX_SEPARATORS:
+        raise TooLarge("The request holds too much text at once. Send large files as base64, or upload a zip.")
     try:
-        document = json.loads(await request.body())
+        document = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"body: not valid JSON ({error}).") from None
-    yield _validate(NewFunctionFromCode, document)
+    return _validate(model, document)
 
 
 @asynccontextmanager

@@ -15,10 +15,13 @@ MAX_CODE_BYTES = MIB
 MAX_ARCHIVE_BYTES = 32 * MIB
 # JSON may spell one byte of code as six.
 _MAX_JSON_BYTES = 8 * MIB
+# A change of files may hold a whole zip's worth of bytes, in Base64.
+_MAX_FILES_BYTES = 48 * MIB
 _MAX_FORM_BYTES = MAX_ARCHIVE_BYTES + MIB
 _MAX_ANONYMOUS_BYTES = 64 * 1024
 UPLOAD_SECONDS = 300
 _PASSED_TO_A_FUNCTION = re.compile(rf"{API_PREFIX}/functions/[^/]+/invoke")
+_CHANGES_FILES = re.compile(rf"{API_PREFIX}/functions/[^/]+/files")
 
 
 def body_too_large(limit: int) -> ApiError:
@@ -56,7 +59,7 @@ class BodyLimitMiddleware:
         elif is_form and not is_opaque:
             limit, stated_limit = _MAX_FORM_BYTES, MAX_ARCHIVE_BYTES
         else:
-            limit = stated_limit = _MAX_JSON_BYTES
+            limit = stated_limit = _MAX_FILES_BYTES if _CHANGES_FILES.fullmatch(scope["path"]) else _MAX_JSON_BYTES
         if int(headers.get("content-length", "0")) > limit:
             return await error_response(body_too_large(stated_limit))(scope, receive, send)
         received = held = 0

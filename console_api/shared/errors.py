@@ -19,11 +19,32 @@ from pulumi_fission.core.next_steps import NextStep
 log = logging.getLogger(__name__)
 
 
+class Location(BaseModel):
+    """A place in one of the function's own files."""
+
+    path: str
+    line: int = Field(description="Counted from 1.")
+    column: int | None = Field(description="Counted from 1, where the language gives one.")
+    message: str | None
+
+
+class Failure(BaseModel):
+    """Why new code was not deployed."""
+
+    summary: str = Field(description="The cause, in one line.")
+    log: str = Field(description="The traceback, or what the build printed.")
+    locations: list[Location] = Field(description="Where it failed, and then that place's callers or further errors.")
+    serving_revision: int | None = Field(description="The revision that still serves. Null for a new function.")
+
+
 class ErrorBody(BaseModel):
     """The body of every failed request."""
 
     error: str = Field(description="A stable code, such as `not_found` or `quota_exceeded`.")
     detail: str = Field(description="What went wrong and what to do next, for people.")
+    failure: Failure | None = Field(
+        default=None, exclude_if=lambda failure: failure is None, description="Only when a deploy's code is at fault."
+    )
 
 
 class ApiError(HTTPException):
@@ -32,6 +53,7 @@ class ApiError(HTTPException):
     def __init__(self, status: int, error: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(status, detail, headers)
         self.error = error
+        self.failure: Failure | None = None
 
 
 class RateLimited(ApiError):
@@ -95,7 +117,7 @@ def error_response(error: BaseException) -> Response:
     api_error = as_api_error(error)
     # A message may quote input that holds a lone surrogate.
     detail = api_error.detail.encode(errors="replace").decode()
-    body = ErrorBody(error=api_error.error, detail=detail).model_dump_json()
+    body = ErrorBody(error=api_error.error, detail=detail, failure=api_error.failure).model_dump_json()
     return Response(body, api_error.status_code, api_error.headers, "application/json")
 
 

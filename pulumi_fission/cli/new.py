@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import secrets
 import shlex
 import shutil
 import sysconfig
@@ -21,11 +20,6 @@ from pulumi_fission.core.kinds import rules
 from pulumi_fission.core.kinds.app import MAX_NAME_LENGTH
 from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.packaging.file import File
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the examples inside the package. An editable install has them in the checkout.
-_EXAMPLES = _PACKAGE / "_examples" if (_PACKAGE / "_examples").is_dir() else _PACKAGE.parent / "examples"
-_EXAMPLE_KEY = b"only-for-this-example"
 
 _PROGRAM = """import pulumi
 import pulumi_fission as fission
@@ -114,11 +108,7 @@ def render_template(template: Template, name: str, *, with_gitignore: bool) -> T
     }
     if with_gitignore:
         texts[".gitignore"] = "".join(f"{pattern}\n" for pattern in _GITIGNORE)
-    own_key = secrets.token_urlsafe(40).encode()
-    code = {
-        f"app/{path}": File.of(file.read().replace(_EXAMPLE_KEY, own_key), executable=file.executable)
-        for path, file in Tree.from_folder(_EXAMPLES / template.code, "node_modules").files.items()
-    }
+    code = {f"app/{path}": file for path, file in template.read().files.items()}
     return Tree(code | {path: File.of(text.encode()) for path, text in texts.items()})
 
 

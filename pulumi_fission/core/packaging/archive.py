@@ -19,6 +19,8 @@ from pulumi_fission.core.packaging.file import File, HasFiles, read_chunks
 
 _MAX_IN_MEMORY = 2**20
 _UNIX = 3
+EXACT_COMMENT = b"fission: exact paths"
+"""The comment of a zip that holds exactly a function's files. It is in users' downloads, so it never changes."""
 
 
 class _TemporaryFile:
@@ -78,16 +80,20 @@ class Archive(_TemporaryFileOwner):
         return cls(Path(path).absolute())
 
     @classmethod
-    def zip(cls, tree: HasFiles) -> "Archive":
-        """The same files always give the same zip: sorted, with no times or owners, and modes 0644 or 0755."""
+    def zip(cls, tree: HasFiles, *, exact: bool = False) -> "Archive":
+        """The same files always give the same zip: sorted, with no times or owners, and modes 0644 or 0755.
+
+        An `exact` zip is read back as it is, even as an upload: it keeps its top folder, and no file is left out.
+        """
+        comment = EXACT_COMMENT if exact else b""
         if sum(file.size for file in tree.files.values()) <= _MAX_IN_MEMORY:
             buffer = io.BytesIO()
-            _write_zip(tree, buffer)
+            _write_zip(tree, buffer, comment)
             return cls(buffer.getvalue())
         temporary = _TemporaryFile()
         try:
             with temporary.stream:
-                _write_zip(tree, temporary.stream)
+                _write_zip(tree, temporary.stream, comment)
         except BaseException:
             temporary.remove()
             raise
@@ -145,8 +151,9 @@ class Spool(_TemporaryFileOwner):
         return Archive(temporary)
 
 
-def _write_zip(tree: HasFiles, stream: BinaryIO) -> None:
+def _write_zip(tree: HasFiles, stream: BinaryIO, comment: bytes) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
+        archive.comment = comment
         for path, file in tree.files.items():
             _write_entry(archive, path, file)
 

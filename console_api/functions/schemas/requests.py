@@ -1,10 +1,10 @@
-"""The function routes' request and response bodies."""
+"""The function routes' request bodies."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from console_api.functions.fields import (
     BlankIsAbsent,
@@ -18,8 +18,8 @@ from console_api.functions.fields import (
     Seconds,
     Text,
 )
+from console_api.functions.schemas.files import FileChange, NewFile
 from console_api.shared.schemas import Name, RequestModel
-from pulumi_fission.core.kinds.route_exposure import Cors
 from pulumi_fission.core.values import Values
 
 _NO_HOST = "a tenant's functions are served at the console's own address. Deploy it with Pulumi to give it a host"
@@ -90,15 +90,30 @@ class NewFunction(RouteOptions, DeployOptions):
 
 
 class NewFunctionFromCode(NewFunction):
-    """A new function from one source file."""
+    """A new function from one source file, or from several."""
 
-    code: Code
+    code: Code | None = None
     deps: Text | None = Field(None, description="The language's dependency file, such as requirements.txt.")
+    files: list[NewFile] | None = Field(
+        None, description="In place of `code` and `deps`. The language is then detected, if none is given."
+    )
     env_vars: dict[str, str] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_code_beside_files(cls, given: object) -> object:
+        """Go clients send an empty value for what they leave out."""
+        if isinstance(given, dict) and given.get("files") and given.get("code") == "":
+            return given | {"code": None}
+        return given
+
     @model_validator(mode="after")
-    def _require_language_or_environment(self) -> Self:
-        if not self.language and not self.environment:
+    def _has_code_that_can_run(self) -> Self:
+        if self.files and (self.code or self.deps):
+            raise ValueError("give either files, or code and deps")
+        if not self.files and self.code is None:
+            raise ValueError("code: give the source file, or a list of files")
+        if not self.files and not self.language and not self.environment:
             raise ValueError("give a language (python, nodejs, go, php, ruby or perl) or an environment")
         return self
 
@@ -125,10 +140,30 @@ class ArchiveChange(DeployOptions):
     timeout: Annotated[Seconds | None, BlankIsAbsent] = None
 
 
+class FilesChange(DeployOptions):
+    """Changes to a function's files, which are deployed together."""
+
+    changes: list[FileChange] = Field(description="At most one for each path. Their order does not matter.")
+    base_revision: int | None = Field(
+        None, ge=0, le=10**9, description="The revision whose files are changed. Defaults to the one that is serving."
+    )
+    entrypoint: str | None = Field(
+        None, max_length=253, description="Left out, it stays, and follows a renamed file. Empty, it is detected."
+    )
+    timeout: Annotated[Seconds | None, BlankIsAbsent] = None
+
+
 class TimeoutChange(RequestModel):
     """A new timeout for a function."""
 
-    timeout: Seconds
+    timeout: Seconds | None = Field(None, description="Null leaves the function none of its own.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_timeout_key(cls, given: object) -> object:
+        if isinstance(given, dict) and "timeout" not in map(str.lower, given):
+            raise ValueError("timeout: give a number of seconds, or null for the default")
+        return given
 
 
 class TtlChange(RequestModel):
@@ -168,177 +203,3 @@ class RollbackRequest(RequestModel):
     """The revision to serve again."""
 
     revision: int = Field(ge=0, le=10**9, description="A `revision` from the function's list of revisions.")
-
-
-SourceType = Literal["code", "archive"]
-
-
-class WithWarnings(BaseModel):
-    """Base of the responses to a deploy."""
-
-    warnings: list[str] = Field(
-        default_factory=list,
-        exclude_if=lambda warnings: not warnings,
-        description="After a deploy: what in the code has no effect, and why.",
-    )
-
-
-class CreatedFunction(WithWarnings):
-    """A function that was just created, and its URL."""
-
-    name: str
-    route: str
-    httptrigger: str
-    package: str
-    expires_at: str | None
-    url: str
-
-
-class FunctionSummary(WithWarnings):
-    """A function's settings and state, without its code."""
-
-    name: str
-    namespace: str
-    language: str | None
-    environment: str
-    package: str
-    entrypoint: str
-    timeout: int = Field(description="Seconds; 0 when the function has none of its own.")
-    state: Literal["building", "ready", "failed"] = Field(description="Of the Package that the function serves.")
-    message: str = Field(description="Why it is not ready.")
-    route: str | None
-    methods: list[str]
-    match_prefix: bool
-    host: str | None = Field(description="The one host that Pulumi gave the route. The gateway does not serve it.")
-    cors: Cors | None
-    url: str | None
-    short_url: str | None = Field(description="`/fn/<route>`, if this function was the first to claim it.")
-    source_type: SourceType
-    created_at: str
-    updated_at: str
-    expires_at: str | None
-    read_only: bool = Field(description="True when Pulumi owns the function.")
-    owner: str | None = Field(description="The Pulumi resource that owns it.")
-    etag: str = Field(description="Send it as `If-Match` to change the function only if nobody else has.")
-
-
-class SourceFile(BaseModel):
-    """One file of a function's zip."""
-
-    path: str
-    text: str | None = Field(description="Null for a file that is large or not text.")
-
-
-class Source(BaseModel):
-    """A function's code."""
-
-    code: str
-    deps: str
-    files: list[SourceFile] = Field(description="The first files of a zip.")
-
-
-class FunctionDetail(FunctionSummary, Source):
-    """A function with its code and variables."""
-
-    archive_filename: str | None
-    env_vars: dict[str, str]
-    revision: int | None
-    raw: dict[str, Any] = Field(description="The Function object.")
-
-
-class Revision(BaseModel):
-    """One deployed version of a function's code."""
-
-    revision: int
-    package: str
-    created_at: str
-    current: bool
-    source_type: SourceType
-    archive_filename: str | None
-
-
-class RevisionDetail(Revision, Source):
-    """A revision with its code."""
-
-
-class Build(BaseModel):
-    """The build that a deploy is waiting for."""
-
-    state: Literal["idle", "pending", "running"] = Field(description="Pending: waiting for the builder to start.")
-    package: str | None
-    started_at: str | None
-    log: str
-
-
-class FunctionVariables(BaseModel):
-    """A function's environment variables."""
-
-    env_vars: dict[str, str]
-
-
-class Deleted(BaseModel):
-    """Confirms that a function was deleted."""
-
-    name: str
-    deleted: bool
-
-
-class Logs(BaseModel):
-    """What a function's pods have printed."""
-
-    name: str
-    pods: list[str]
-    logs: str
-
-
-class Invocation(BaseModel):
-    """A function's reply to a test call."""
-
-    status: int
-    body: str = Field(description="The reply as text.")
-    headers: dict[str, str]
-    response_raw: str = Field(description="The same text.")
-    body_base64: str | None = Field(description="The reply's bytes, when they are not UTF-8.")
-    truncated: bool = Field(description="True when only the reply's first 4 MiB are here.")
-    invoke_url: str
-    latency_ms: float = Field(description="Until the reply began.")
-    duration_ms: float = Field(description="Until it ended.")
-    cold_start: bool | None
-    pod: str | None
-
-
-class EnvironmentSummary(BaseModel):
-    """A Fission Environment, and the functions that run in it."""
-
-    name: str
-    namespace: str
-    language: str | None
-    image: str
-    builder_image: str | None
-    poolsize: int | None
-    functions: list[str]
-    created_at: str
-
-
-class PackageSummary(BaseModel):
-    """A Fission Package, and the functions that serve it."""
-
-    name: str
-    namespace: str
-    environment: str
-    status: str = Field(description="Fission's build status; `none` when there was nothing to build.")
-    build_log: str
-    functions: list[str]
-    created_at: str
-
-
-class HttpTriggerSummary(BaseModel):
-    """A Fission HTTPTrigger and its URL."""
-
-    name: str
-    namespace: str
-    function: str
-    route: str
-    methods: list[str]
-    url: str
-    created_at: str
