@@ -53,7 +53,11 @@ def ok(reply):
 
 
 def refusal(reply):
-    assert reply.json().keys() == {"error", "detail"}, reply.text
+    body = reply.json()
+    is_about_code = body.get("error") in ("build_failed", "load_failed", "smoke_test_failed") or (
+        body.get("error") == "invalid_input" and body.get("failure", {}).get("locations")
+    )
+    assert body.keys() == {"error", "detail", *(["failure"] if is_about_code else [])}, reply.text
     return reply.status_code, reply.json()["error"]
 
 
