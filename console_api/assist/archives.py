@@ -10,7 +10,10 @@ from console_api.assist.checker import Checker, TooComplex
 from console_api.assist.schemas import ArchiveForm, ArchiveProblem, LintResult, Skipped
 from console_api.shared.body_limit import MAX_ARCHIVE_BYTES, MIB, body_too_large
 from console_api.shared.errors import RateLimited, error_text
+from pulumi_fission.core.apps import AppRecord
+from pulumi_fission.core.apps.reader import AppReader, app_from_record
 from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.packaging import Archive, Entry, Language, Tree, decode_text, detect_language, language
 from pulumi_fission.core.packaging.languages.nodejs_applications import TYPESCRIPT
 
@@ -36,6 +39,8 @@ class Upload:
     entry: Entry | None = None
     entry_exists: bool | None = False
     language_matches: bool = False
+    entrypoint: str = ""
+    """The one that was looked for. Empty if it was detected."""
 
     def report(self, message: str, file: str | None = None) -> None:
         self.problems.append(ArchiveProblem(file=file, line=None, column=None, message=message))
@@ -50,30 +55,44 @@ def _spool(stream: BinaryIO) -> Archive:
         return spool.finish()
 
 
-async def read_upload(checker: Checker, namespace: str, form: ArchiveForm) -> Upload:
+async def replaced_function(fission: Fission, namespace: str, form: ArchiveForm) -> AppRecord | None:
+    return await AppReader(fission).get(namespace, form.function) if form.function else None
+
+
+async def read_upload(checker: Checker, namespace: str, form: ArchiveForm, replaced: AppRecord | None = None) -> Upload:
     """Inspect an uploaded zip in a thread, in one of the checker's slots."""
     async with checker.slot(namespace):
-        return await asyncio.to_thread(_inspect, form)
+        return await asyncio.to_thread(_inspect, form, replaced)
 
 
-def _inspect(form: ArchiveForm) -> Upload:
-    given = language(form.language) if form.language.strip() else None
+def _inspect(form: ArchiveForm, replaced: AppRecord | None) -> Upload:
+    name = form.language.strip() or (replaced.language if replaced else None)
+    given = language(name) if name else None
     with _spool(form.archive.file) as archive:
         tree = Tree.from_zip(archive, verify=False)
+    kept = app_from_record(replaced).entrypoint if replaced and not form.entrypoint.strip() else None
+    upload = _inspect_files(tree, given, kept or form.entrypoint.strip())
+    # As in a deploy, new code need not keep its handler where the old code had it.
+    if kept and upload.entry_exists is False and not (moved := _inspect_files(tree, given, "")).problems:
+        return moved
+    return upload
+
+
+def _inspect_files(tree: Tree, given: Language | None, entrypoint: str) -> Upload:
     detected = detect_language(tree)
-    upload = Upload(given or detected, detected)
+    upload = Upload(given or detected, detected, entrypoint=entrypoint)
     chosen = upload.language
     if chosen is None:
         upload.report("The zip's language cannot be told from its files. Name the language, or add the code.")
         return upload
-    _unpack(upload, tree, chosen, form.entrypoint)
+    _unpack(upload, tree, chosen, entrypoint)
     # Files that were not unpacked count as empty.
     known = Tree.from_files({path: upload.contents.get(path, b"") for path in tree.paths})
     known.outer_folders = tree.outer_folders
     try:
-        upload.entry = chosen.entry(known, form.entrypoint)
+        upload.entry = chosen.entry(known, entrypoint)
         upload.entry_exists = None if upload.entry.file in upload.skipped else chosen.defines(known, upload.entry)
-        chosen.bundle(known, form.entrypoint)
+        chosen.bundle(known, entrypoint)
     except InvalidInput as error:
         upload.report(error_text(error))
     if upload.entry and upload.entry_exists is False:
@@ -117,13 +136,13 @@ def _unpack(upload: Upload, tree: Tree, chosen: Language, entrypoint: str) -> No
             take(path)
 
 
-async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResult:
-    upload = await read_upload(checker, namespace, form)
+async def lint(checker: Checker, namespace: str, form: ArchiveForm, replaced: AppRecord | None = None) -> LintResult:
+    upload = await read_upload(checker, namespace, form, replaced)
     deadline = time.monotonic() + checker.settings.check_archive_timeout.total_seconds()
     chosen, entry = upload.language, upload.entry
     errors, checked = list(upload.problems), []
     for path, code in upload.contents.items():
-        if chosen is None or path == chosen.deps_file or _MANIFEST.search(path):
+        if chosen is None or path.endswith(".lock"):
             continue
         if path.endswith(TYPESCRIPT):
             upload.skipped[path] = "TypeScript, which the build checks"
@@ -131,18 +150,20 @@ async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResul
         if time.monotonic() > deadline:
             upload.skipped[path] = "out of time"
             continue
-        # A deploy completes the entry file, and in Go every file beside it.
-        if (entry and path == entry.file) or (chosen.name == "go" and "/" not in path):
-            code = await asyncio.to_thread(chosen.as_compiled, code)
         try:
-            result = await checker.check(namespace, chosen, code, path)
+            result = await checker.check_file(namespace, path, code, is_handler=bool(entry and path == entry.file))
         except TooComplex:
             upload.skipped[path] = "too complex to parse within the limits"
         except RateLimited:
             upload.skipped[path] = "out of time"
         else:
-            checked.append(path)
-            errors += [ArchiveProblem(file=path, **problem.model_dump()) for problem in result.errors]
+            checked += [path] if result.checked else []
+            found = [ArchiveProblem(file=path, **problem.model_dump()) for problem in result.errors]
+            # Packaging has refused the same manifest already, without its line.
+            if found and (same := next((each for each in errors if each.message.startswith(f"{path} ")), None)):
+                same.file, same.line, same.column = path, found[0].line, found[0].column
+            else:
+                errors += found
     skipped = [Skipped(file=file, reason=reason) for file, reason in list(upload.skipped.items())[:_MAX_NAMED]]
     if (unnamed := len(upload.skipped) - _MAX_NAMED) > 0:
         skipped.append(Skipped(file="...", reason=f"and {unnamed} more"))
@@ -152,7 +173,7 @@ async def lint(checker: Checker, namespace: str, form: ArchiveForm) -> LintResul
         language=chosen.name if chosen else None,
         detected_language=upload.detected.name if upload.detected else None,
         language_matches=upload.language_matches,
-        entrypoint=form.entrypoint.strip() or (chosen.spell(entry) if chosen and entry else None),
+        entrypoint=upload.entrypoint or (chosen.spell(entry) if chosen and entry else None),
         entrypoint_exists=upload.entry_exists,
         checked=checked,
         skipped=skipped,

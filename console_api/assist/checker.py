@@ -4,13 +4,14 @@ import asyncio
 import logging
 import shutil
 
+from console_api.assist.file_types import file_type
 from console_api.assist.parsers import PARSERS, Source
 from console_api.assist.process import ProcessLimits
 from console_api.assist.schemas import CheckResult, Problem
 from console_api.assist.settings import AssistSettings
 from console_api.shared.errors import ApiError
 from console_api.shared.limits import TenantSemaphore
-from pulumi_fission.core.packaging import Language
+from pulumi_fission.core.packaging import LANGUAGES, Language
 
 _MAX_PROBLEMS = 20
 _CHECKS_TO_WAIT_FOR = 3
@@ -43,18 +44,31 @@ class Checker:
         """Check a handler's file as it would be deployed, or, with `path`, another file of a package as it is."""
         async with self.slot(namespace):
             compiled = code if path else await asyncio.to_thread(language.as_compiled, code)
-            source = Source(compiled, path or language.main_file)
-            for parser in PARSERS.get(language.name, ()):
-                if not shutil.which(parser.program):
-                    continue
-                try:
-                    problems = await parser.parse(self._limits, source)
-                except TimeoutError:
-                    break
-                if problems is not None:
-                    errors = _locate_in_original(problems, code, compiled)
-                    return CheckResult(ok=not errors, errors=errors, parser=parser.name)
-                log.warning("%s ended without a verdict on %s code", parser.name, language.name)
+            return await self._parse(language.name, code, Source(compiled, path or language.main_file))
+
+    async def check_file(self, namespace: str, path: str, code: bytes, *, is_handler: bool = False) -> CheckResult:
+        """Check any file of a project, with the parser for its type."""
+        kind = file_type(path)
+        if kind is None:
+            return CheckResult(ok=True, errors=[], parser="", checked=False)
+        # A deploy completes the handler's file, and in Go every file of the top folder.
+        is_completed = "/" not in path if kind == "go" else is_handler and kind in LANGUAGES
+        async with self.slot(namespace):
+            compiled = await asyncio.to_thread(LANGUAGES[kind].as_compiled, code) if is_completed else code
+            return await self._parse(kind, code, Source(compiled, path))
+
+    async def _parse(self, kind: str, original: bytes, source: Source) -> CheckResult:
+        for parser in PARSERS.get(kind, ()):
+            if not shutil.which(parser.program):
+                continue
+            try:
+                problems = await parser.parse(self._limits, source)
+            except TimeoutError:
+                break
+            if problems is not None:
+                errors = _locate_in_original(problems, original, source.code)
+                return CheckResult(ok=not errors, errors=errors, parser=parser.name)
+            log.warning("%s ended without a verdict on %s code", parser.name, kind)
         raise TooComplex(self._limits)
 
 

@@ -49,7 +49,7 @@ def _to_result(result: ProcessResult, problems: list[Problem]) -> ParseResult:
 
 
 async def _worker(name: str, limits: ProcessLimits, source: Source) -> ParseResult:
-    flags = ["-I", "-S"] if name == "python" else ["-P"]
+    flags = ["-I", "-S"] if name in ("python", "json", "manifest", "toml") else ["-P"]
     result = await limits.run([sys.executable, *flags, "-X", "utf8", "-W", "ignore", _WORKER, name], source.code)
     if result.status != 0:
         return None
@@ -117,7 +117,7 @@ def _tree_sitter(grammar: str) -> Parser:
 
 
 _PYTHON = f"python {sys.version_info.major}.{sys.version_info.minor}"
-# For each language, the best parser first.
+# For each language or type of file, the best parser first.
 PARSERS = {
     "python": [Parser(_PYTHON, sys.executable, partial(_worker, "python"))],
     "nodejs": [Parser("node", "node", _node), _tree_sitter("javascript")],
@@ -125,4 +125,9 @@ PARSERS = {
     "php": [Parser("php", "php", _php), _tree_sitter("php")],
     "ruby": [Parser("ruby", "ruby", _ruby), _tree_sitter("ruby")],
     "perl": [_tree_sitter("perl")],
+    "json": [Parser("json", sys.executable, partial(_worker, "json"))],
+    "manifest": [Parser("json", sys.executable, partial(_worker, "manifest"))],
+    "toml": [Parser("toml", sys.executable, partial(_worker, "toml"))],
+    "yaml": [Parser("yaml", sys.executable, partial(_worker, "yaml"))],
+    "requirements": [Parser("packaging", sys.executable, partial(_worker, "requirements"))],
 }

@@ -24,10 +24,18 @@ _STREAM = "Answer with server-sent events. The default is true, unless `Accept` 
 
 
 class CheckRequest(RequestModel):
-    """One source file to check."""
+    """One file to check."""
 
-    language: str = Field(description="python, nodejs, go, php, ruby or perl.")
+    language: str = Field("", description="python, nodejs, go, php, ruby or perl. Required without `path`.")
     code: Text = ""
+    path: str = Field("", max_length=2048, description="The file's path, whose name then chooses the parser.")
+    handler: bool = Field(True, description="False for a file other than the handler's: it is parsed as it is.")
+
+    @model_validator(mode="after")
+    def _has_language_or_path(self) -> Self:
+        if not self.language.strip() and not self.path:
+            raise ValueError("give a language, or the file's path")
+        return self
 
 
 class Problem(BaseModel):
@@ -44,6 +52,7 @@ class CheckResult(BaseModel):
     ok: bool
     errors: list[Problem]
     parser: str = Field(description="What read the code: the language's own tool, or `tree-sitter`.")
+    checked: bool = Field(default=True, description="False when there is no parser for this type of file.")
 
 
 class ArchiveForm(RequestModel):
@@ -52,6 +61,12 @@ class ArchiveForm(RequestModel):
     archive: UploadFile = Field(description="A zip of at most 32 MiB.")
     language: str = Field("", description="Detected from the files when it is not given.")
     entrypoint: str = Field("", max_length=1024, description="Detected from the files when it is not given.")
+    function: str = Field(
+        "",
+        pattern=r"^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$",
+        max_length=253,
+        description="The function whose code the zip will replace. Its language and entrypoint are then the defaults.",
+    )
 
 
 class ExplainArchiveForm(ArchiveForm):
@@ -97,17 +112,29 @@ class Turn(RequestModel):
     content: Text
 
 
+class AskedFile(RequestModel):
+    """One text file of the function that a question is about."""
+
+    path: str = Field(min_length=1, max_length=2048, pattern=r"^[^\r\n]+$")
+    text: Text = ""
+
+
 class AskRequest(RequestModel):
     """A question for the assistant."""
 
     mode: Annotated[Mode, _ANY_CASE] = Field(
         "chat",
-        description="`generate` and `fix` answer with the function's whole file in one fenced block. "
+        description="`generate` and `fix` answer with the function's whole file in one fenced block, or with "
+        "`files`, with one block for each changed file. "
         "`code` is for programming questions that are not about a function.",
     )
     language: str = Field("", description="Required for `generate` and `fix`.")
     prompt: Text = Field("", description="What the user asks. Optional for `explain` and `fix`.")
-    code: Text = Field("", description="The function's current code. Required for `explain` and `fix`.")
+    code: Text = Field("", description="The function's current code. `explain` and `fix` need it, or `files`.")
+    files: list[AskedFile] = Field(
+        default_factory=list, max_length=500, description="Its text files. The model is shown up to 60 KB of them."
+    )
+    path: str = Field("", max_length=2048, pattern=r"^[^\r\n]*$", description="The open file, which is shown first.")
     error: Text = Field("", description="An error message or log that the question is about.")
     history: list[Turn] = Field(default_factory=list, max_length=100, description="Earlier turns, oldest first.")
     stream: bool | None = Field(None, description=_STREAM)
@@ -116,8 +143,12 @@ class AskRequest(RequestModel):
     def _has_what_the_mode_needs(self) -> Self:
         needs = {"generate": ("language", "prompt"), "explain": ("code",), "fix": ("language", "code")}
         for name in needs.get(self.mode, ("prompt",)):
-            if not getattr(self, name).strip():
+            if not getattr(self, name).strip() and not (name == "code" and self.files):
                 raise ValueError(f"the mode {self.mode} needs a value for {name}")
+        if self.files and self.code and not self.path:
+            raise ValueError("with files, code is the text of the open file, so it needs a path")
+        if len({file.path for file in self.files}) < len(self.files):
+            raise ValueError("files has a path twice")
         return self
 
 
@@ -127,6 +158,11 @@ class Answer(BaseModel):
     answer: str = Field(description="Markdown, written by the model. Treat it as untrusted.")
     truncated: bool = Field(description="Whether the limit on an answer's length cut it short.")
     tokens: int = Field(description="What it took from the tenant's budget.")
+    left_out: list[str] = Field(
+        default_factory=list,
+        exclude_if=lambda paths: not paths,
+        description="The files that the model was not shown: secret, generated, or past the limit.",
+    )
 
 
 class AssistantStatus(BaseModel):

@@ -77,13 +77,14 @@ class Assistant:
         longest = min(self._settings.assistant_max_answer_tokens, max(self._settings.assistant_daily_tokens // 4, 1))
         reservation = await self._reserve(namespace, question + longest)
         fragments: list[str] = []
-        reported, truncated = None, False
+        reported, truncated, has_text = None, False, False
         try:
             async with aclosing(api.complete(messages, longest)) as chunks:
                 async for chunk in chunks:
                     fragments.append(chunk.text + chunk.reasoning)
                     reported = chunk.total_tokens or reported
                     truncated = truncated or chunk.finish_reason == "length"
+                    has_text = has_text or bool(chunk.text.strip())
                     if chunk.text or len(fragments) == 1:
                         yield chunk.text
         finally:
@@ -93,6 +94,9 @@ class Assistant:
             self._settling.add(settling)
             settling.add_done_callback(self._settling.discard)
             await asyncio.shield(settling)
+        if not has_text:
+            why = "used up its answer's length before it wrote anything" if truncated else "gave an empty answer"
+            raise ApiError(502, "empty_answer", f"The model {why}. Ask again, or ask for less at once.")
         yield AnswerEnd(truncated, used)
 
     async def _reserve(self, namespace: str, tokens: int) -> Reservation:

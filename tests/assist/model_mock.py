@@ -51,6 +51,10 @@ class Handler(BaseHTTPRequestHandler):
     def stream(self, how, body):
         self.begin(200, "text/event-stream")
         self.wfile.write(b": OPENROUTER PROCESSING\n\n")
+        if how == "silent":
+            self.delta("\n", finish_reason="stop")
+            self.wfile.write(b"data: [DONE]\n\n")
+            return
         self.delta(PIECES[0])
         if how == "held":
             self.server.release.wait(60)

@@ -112,6 +112,71 @@ def test_lint_checks_the_entrypoint_and_the_language(user, entries, fields, exis
     assert not cause or cause in result["errors"][-1]["message"]
 
 
+def test_check_goes_by_the_files_path(user):
+    result = user.post("/ai/check", json={"language": "nodejs", "path": "package.json", "code": '{\n"a": }'}).json()
+    assert (result["ok"], result["errors"][0]["line"], result["checked"]) == (False, 2, True)
+    assert user.post("/ai/check", json={"path": "notes.md", "code": "("}).json()["checked"] is False
+    assert user.post("/ai/check", json={"code": "1"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("entries", "line"),
+    [
+        ({"main.js": "exports.main = 1", "package.json": '{\n"a": }'}, 2),
+        ({"main.py": "def main(): pass", "requirements.txt": "six\n\nnot one!\n"}, 3),
+    ],
+)
+def test_lint_gives_the_line_of_a_fault_in_the_dependency_file(user, entries, line):
+    errors = upload(user, "lint-archive", entries).json()["errors"]
+    assert [(error["file"], error["line"]) for error in errors] == [(list(entries)[1], line)]
+
+
+def test_the_check_of_a_replacement_zip_uses_the_functions_entrypoint(user):
+    entries = {"a.py": "def other(): pass", "jobs.py": "def run(): pass"}
+    fields = {"name": "jobs", "language": "python", "entrypoint": "jobs.run", "verify": "false"}
+    assert user.post("/functions", data=fields, files={"archive": make_zip(entries)}).status_code == 201
+    assert upload(user, "lint-archive", entries).json()["ok"] is False
+    for files, entrypoint, ok in [
+        (entries, "jobs.run", True),
+        (entries | {"jobs.py": "def walk(): pass"}, "jobs.run", False),
+        ({"main.py": "def main(): pass"}, "main.main", True),
+    ]:
+        result = upload(user, "lint-archive", files, function="jobs").json()
+        deploy = user.put("/functions/jobs/archive", data={"verify": "false"}, files={"archive": make_zip(files)})
+        assert (result["entrypoint"], result["ok"], deploy.is_success) == (entrypoint, ok, ok)
+    assert upload(user, "lint-archive", entries, function="absent").status_code == 404
+    user.delete("/functions/jobs")
+
+
+def test_the_model_is_shown_a_project_without_its_secrets(user, model):
+    files = {
+        "a.py": "#" * 59_990,
+        ".env": "TOKEN=hidden",
+        "requirements.txt": "-i https://me:hidden@index.example/simple",
+        "uv.lock": "hidden",
+        "lib/deep/db.py": "raise ValueError",
+        "main.py": "import lib.deep.db",
+    }
+    error = 'File "lib/deep/db.py", line 1'
+    listed = [{"path": path, "text": text} for path, text in files.items()]
+    done = ask(user, "please", mode="fix", language="python", files=listed, path="main.py", error=error)[-1]
+    system, question = (message["content"] for message in model.requests[-1][1]["messages"])
+    assert "```python path=" in system
+    assert "exactly one" not in system
+    assert question.startswith(
+        "The file main.py, which I have open:\n```\nimport lib.deep.db\n```\n\n"
+        "The file lib/deep/db.py:\n```\nraise ValueError\n```"
+    )
+    assert (error in question, "hidden" in question) == (True, False)
+    assert done["left_out"] == [".env", "a.py", "requirements.txt", "uv.lock"]
+
+
+def test_an_empty_answer_is_an_error_with_a_message(user):
+    assert ask(user, "silent")[-1]["error"] == "empty_answer"
+    whole = user.post("/ai/ask", json={"prompt": "silent", "stream": False})
+    assert (whole.status_code, "empty answer" in whole.json()["detail"]) == (502, True)
+
+
 def test_a_bad_upload_is_refused(user):
     for route in ("lint-archive", "explain-archive"):
         assert "escapes its folder" in upload(user, route, {"../main.py": ""}).json()["detail"]
