@@ -11,6 +11,8 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from pulumi_fission.core.cron_words import CalendarWords, interval_in_words
+
 _SEARCH_YEARS = 5  # The timer gives up on a schedule with no run in this many years.
 _DESCRIPTORS = {
     "@yearly": "0 0 1 1 *",
@@ -43,6 +45,14 @@ class Schedule(ABC):
         return self.next_runs(now, count)
 
     @abstractmethod
+    def in_words(self) -> str:
+        """Such as "At 09:00, Monday through Friday (UTC)"."""
+
+    def pitfalls(self) -> list[str]:
+        """A sentence for each way in which the timer may read the text otherwise than its writer meant."""
+        return []
+
+    @abstractmethod
     def _next(self, after: datetime) -> datetime | None: ...
 
 
@@ -55,6 +65,9 @@ class _Interval(Schedule):
     def upcoming(self, began: datetime, now: datetime, count: int) -> list[datetime]:
         return self.next_runs(now - (now - began) % self.every, count)
 
+    def in_words(self) -> str:
+        return interval_in_words(self.every)
+
     def _next(self, after: datetime) -> datetime:
         return after + self.every
 
@@ -65,6 +78,7 @@ class _Values:
 
     allowed: frozenset[int]
     wildcard: bool
+    pitfalls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,19 @@ class _Calendar(Schedule):
     day: _Values
     month: _Values
     weekday: _Values
+    starts_with_seconds: bool = False
+
+    def in_words(self) -> str:
+        seconds, minutes, hours, days, months, weekdays = (sorted(field.allowed) for field in self._fields())
+        either_day = not (self.day.wildcard or self.weekday.wildcard)
+        return CalendarWords(seconds, minutes, hours, days, months, weekdays, either_day, str(self.zone)).sentence()
+
+    def pitfalls(self) -> list[str]:
+        six = ["Of six fields, the first is the second. There is no field for the year."] * self.starts_with_seconds
+        return six + [pitfall for field in self._fields() for pitfall in field.pitfalls]
+
+    def _fields(self) -> tuple[_Values, ...]:
+        return self.second, self.minute, self.hour, self.day, self.month, self.weekday
 
     def _next(self, after: datetime) -> datetime | None:
         day = after.astimezone(self.zone).date()
@@ -114,12 +141,15 @@ class _Field:
     low: int
     high: int
     names: str = ""
+    within: str = ""
+    """For a unit that `@every` has too, the next larger one."""
 
     def parse(self, text: str) -> _Values:
         ranges = [self._range(part) for part in text.split(",") if part]
         if not ranges:
             raise ValueError(f"the {self.name} field has no value")
-        return _Values(frozenset().union(*(r.allowed for r in ranges)), any(r.wildcard for r in ranges))
+        allowed = frozenset[int]().union(*(r.allowed for r in ranges))
+        return _Values(allowed, any(r.wildcard for r in ranges), tuple(p for r in ranges for p in r.pitfalls))
 
     def _range(self, text: str) -> _Values:
         span, *steps = text.split("/")
@@ -130,12 +160,18 @@ class _Field:
         if step == 0:
             raise ValueError(f"the step of {text!r} in the {self.name} field must be above 0")
         if first in ("*", "?"):
-            return _Values(frozenset(range(self.low, self.high + 1, step)), wildcard=step == 1)
+            return _Values(frozenset(range(self.low, self.high + 1, step)), step == 1, self._step_pitfalls(text, step))
         start = self._value(first)
         end = self._value(rest[0]) if rest else self.high if steps else start
         if start > end:
             raise ValueError(f"the range {text!r} in the {self.name} field runs backwards")
         return _Values(frozenset(range(start, end + 1, step)), wildcard=False)
+
+    def _step_pitfalls(self, text: str, step: int) -> tuple[str, ...]:
+        if not self.within or (self.high + 1) % step == 0:
+            return ()
+        restarts = f"{text} starts again at 0 each {self.within}, so it is not every {step} {self.name}s."
+        return (f"{restarts} For that, write @every {step}{self.name[0]}.",)
 
     def _value(self, text: str) -> int:
         names = self.names.split()
@@ -151,9 +187,9 @@ class _Field:
 
 
 _FIELDS = (
-    _Field("second", 0, 59),
-    _Field("minute", 0, 59),
-    _Field("hour", 0, 23),
+    _Field("second", 0, 59, within="minute"),
+    _Field("minute", 0, 59, within="hour"),
+    _Field("hour", 0, 23, within="day"),
     _Field("day of the month", 1, 31),
     _Field("month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
     _Field("day of the week", 0, 6, "sun mon tue wed thu fri sat"),
@@ -175,9 +211,10 @@ def parse(text: str) -> Schedule:
     fields = re.findall(r"[^\t\n\v\f\r \x85\xa0]+", text)
     if len(fields) not in (5, 6):
         raise ValueError(f"a schedule has 5 fields, or 6 with seconds first, and this has {len(fields)}")
-    if len(fields) == 5:
-        fields.insert(0, "0")
-    return _Calendar(zone, *(field.parse(value) for field, value in zip(_FIELDS, fields, strict=True)))
+    second, minute, hour, day, month, weekday = (
+        field.parse(value) for field, value in zip(_FIELDS, ["0", *fields][-6:], strict=True)
+    )
+    return _Calendar(zone, second, minute, hour, day, month, weekday, starts_with_seconds=len(fields) == 6)
 
 
 def _zone(name: str) -> tzinfo:

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import yaml
 
-from pulumi_fission.core import checks
+from pulumi_fission.core import checks, timers
+from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
 from pulumi_fission.core.drivers import builds
@@ -134,6 +135,10 @@ class _Exporter:
             caveat = f"adopted as it stands, but Pulumi would not make it anew ({'; '.join(map(str, tolerated))})."
             self.warnings.append(f"{candidate.title}: {caveat}")
             entry.comments.append(f"This is {caveat}")
+        if paused := _paused_schedule(candidate):
+            caveat = f"schedule is paused, by a date that never comes. To resume it, write {paused!r} in its place."
+            self.warnings.append(f"{candidate.title}: its {caveat}")
+            entry.comments.append(f"Its {caveat}")
         # An import fails on any difference, and an object can have values that no argument can express.
         changes = self._lifecycle.diff(kind, found.state, model.values())
         entry.ignore_changes = sorted({change.path[0] for change in changes})
@@ -164,3 +169,9 @@ class _Exporter:
                 self.warnings.append(f"{candidate.title}: its code is not in the project. {error}")
             comment = "Its code could not be copied. It keeps what it has until you give it a source_dir."
             return ExportedCode({}, {}, comment)
+
+
+def _paused_schedule(candidate: Candidate) -> str | None:
+    trigger = candidate.record.schedule if candidate.record else candidate.live
+    has_schedule = candidate.record or candidate.kind.api is apis.TIME_TRIGGER
+    return timers.schedule_text(trigger) if has_schedule and trigger and timers.is_paused(trigger) else None
