@@ -16,7 +16,9 @@ import httpx
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from console_api.triggers.consumer_health import ConsumerHealth, delivery_cause, queue_cause
 from console_api.triggers.settings import ConsumerSettings
+from pulumi_fission.core.scrubbing import scrub
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
@@ -39,6 +41,7 @@ class Consumer:
     def __init__(self, settings: ConsumerSettings, stopping: threading.Event) -> None:
         self._settings = settings
         self._stopping = stopping
+        self._health = ConsumerHealth(settings.ready_file)
         self._visibility_s = max(round(settings.sqs_visibility.total_seconds()), 1)
         self._wait_s = min(max(round(settings.sqs_wait.total_seconds()), 1), 20)
         self._queue_url = settings.sqs_queue if "://" in settings.sqs_queue else ""
@@ -74,8 +77,9 @@ class Consumer:
                 failures = 0 if message is None or self._handle(http, message) else failures + 1
             except Exception as error:
                 trace = None if isinstance(error, _SQS_ERRORS) else error
-                log.error("The queue %s cannot be used: %s", self._settings.sqs_queue, error, exc_info=trace)
-                self._report_ready(False)
+                cause, queue = self._queue_cause(error), self._settings.sqs_queue
+                fields = self._health.failed("receive", cause)
+                log.error("The queue %s cannot be used. %s", queue, cause, exc_info=trace, extra={"fields": fields})
                 failures += 1
             if failures:
                 self._stopping.wait(min(2 ** min(failures - 1, 10), _LONGEST_PAUSE_S) * random.uniform(0.5, 1))
@@ -91,11 +95,11 @@ class Consumer:
             # The older name, which SQS's look-alikes understand too.
             AttributeNames=["All"],
         )
-        self._report_ready(True)
+        self._health.succeeded("receive")
         return next(iter(reply.get("Messages", ())), None)
 
     def _handle(self, http: httpx.Client, message: MessageTypeDef) -> bool:
-        """Deliver one message. Returns False if the function could not be reached, so that the caller backs off."""
+        """Deliver one message. Returns False if the next would fare no better, so that the caller backs off."""
         if self._stopping.is_set():
             self._set_visibility(message, 0)
             return True
@@ -105,16 +109,29 @@ class Consumer:
         try:
             with self._renewing_visibility(message):
                 fields["status"] = status = self._call(http, message, attempt)
+            cause = delivery_cause(status)
         except (httpx.HTTPError, OSError) as error:
             fields["cause"] = f"{type(error).__name__}: {error}"
+            cause = "The function could not be reached."
         if status and 200 <= status < 300:
-            self._sqs.delete_message(QueueUrl=self._queue_url, ReceiptHandle=message["ReceiptHandle"])
-            log.info("Delivered a message.", extra={"fields": fields})
-            return True
+            self._health.succeeded("deliver")
+            return self._delete(message, fields)
         delay_s = min(2 ** min(attempt, 10), _LONGEST_RETRY_DELAY_S)
-        log.warning("The function failed. The message comes back in %d s.", delay_s, extra={"fields": fields})
+        fields |= self._health.failed("deliver", cause)
+        log.warning("%s The message comes back in %d s.", cause, delay_s, extra={"fields": fields})
         self._set_visibility(message, delay_s)
         return status is not None and status not in _DELIVERY_FAILURES
+
+    def _delete(self, message: MessageTypeDef, fields: dict[str, object]) -> bool:
+        try:
+            self._sqs.delete_message(QueueUrl=self._queue_url, ReceiptHandle=message["ReceiptHandle"])
+        except _SQS_ERRORS as error:
+            cause = f"Messages cannot be deleted, so the function gets them again. {self._queue_cause(error)}"
+            log.error("%s", cause, extra={"fields": fields | self._health.failed("delete", cause)})
+            return False
+        self._health.succeeded("delete")
+        log.info("Delivered a message.", extra={"fields": fields})
+        return True
 
     def _call(self, http: httpx.Client, message: MessageTypeDef, attempt: int) -> int:
         body = message.get("Body", "")
@@ -151,12 +168,13 @@ class Consumer:
                 QueueUrl=self._queue_url, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=seconds
             )
         except _SQS_ERRORS as error:
-            log.warning("The visibility of message %s cannot be changed: %s", message["MessageId"], error)
+            cause = self._queue_cause(error)
+            log.warning("The visibility of message %s cannot be changed. %s", message["MessageId"], cause)
 
-    def _report_ready(self, ready: bool) -> None:
-        if path := self._settings.ready_file:
-            with contextlib.suppress(OSError):
-                path.touch() if ready else path.unlink()
+    def _queue_cause(self, error: Exception) -> str:
+        # A server may quote the keys, and viewers read this log.
+        keys = (self._settings.sqs_access_key, self._settings.sqs_secret_key)
+        return scrub(queue_cause(error), [key.get_secret_value() for key in keys])
 
 
 def region_in(addresses: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from console_api.gateway.tokens import CONSUMER_KEY, CONSUMER_SECRET
 from console_api.triggers.settings import TriggerSettings
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, FUNCTION, Api
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 
 CONTAINER = "sqs-consumer"
 TRIGGER_LABEL = "fission-console/mq-trigger"
@@ -123,6 +123,22 @@ def secret(trigger: str, owner: Json, keys: Mapping[str, str]) -> Json:
         },
         "data": {name: base64.b64encode(value.encode()).decode() for name, value in keys.items()},
     }
+
+
+def secret_in_use(deployment: Json) -> str:
+    """The name of the Secret that a consumer's keys come from."""
+    return next((str(reference["name"]) for reference in _key_references(deployment)), "")
+
+
+def use_secret(deployment: Json, name: str) -> None:
+    for reference in _key_references(deployment):
+        reference["name"] = name
+
+
+def _key_references(deployment: Json) -> list[Json]:
+    containers = deployment["spec"]["template"]["spec"]["containers"]
+    keys = (each for c in containers for each in c.get("env") or () if each["name"] in (ACCESS_KEY, SECRET_KEY))
+    return [reference for key in keys if (reference := at(key, "valueFrom.secretKeyRef"))]
 
 
 def _owner(api: Api, obj: Json) -> Json:

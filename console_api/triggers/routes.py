@@ -7,7 +7,14 @@ from fastapi import APIRouter, Query
 
 from console_api.shared.schemas import PathName
 from console_api.triggers import schemas
-from console_api.triggers.dependencies import QueueTriggersDep, TimeTriggersDep, WatchTriggersDep
+from console_api.triggers.dependencies import (
+    QueueEditorDep,
+    QueueTriggersDep,
+    TimeEditorDep,
+    TimeTriggersDep,
+    WatchEditorDep,
+    WatchTriggersDep,
+)
 from console_api.triggers.fission_triggers import NEXT_RUNS
 from pulumi_fission.core.cron import parse
 
@@ -23,7 +30,10 @@ async def preview_cron(
         schedule = parse(schemas.runnable_schedule(cron.strip()))
     except ValueError as error:
         return schemas.CronPreview(valid=False, next_runs=[], cause=str(error))
-    return schemas.CronPreview(valid=True, next_runs=schedule.next_runs(datetime.now(UTC), count), cause=None)
+    next_runs = schedule.next_runs(datetime.now(UTC), count)
+    return schemas.CronPreview(
+        valid=True, words=schedule.in_words(), warnings=schedule.pitfalls(), next_runs=next_runs, cause=None
+    )
 
 
 @router.get("/timetriggers")
@@ -44,14 +54,14 @@ async def get_time_trigger(triggers: TimeTriggersDep, name: PathName) -> schemas
 
 @router.put("/timetriggers/{name}")
 async def update_time_trigger(
-    triggers: TimeTriggersDep, name: PathName, request: schemas.TimeTriggerChange
+    triggers: TimeEditorDep, name: PathName, request: schemas.TimeTriggerChange
 ) -> schemas.TimeTrigger:
-    """Fields that are left out stay as they are."""
+    """Fields that are left out stay as they are. `paused` pauses or resumes it."""
     return await triggers.update(name, request)
 
 
 @router.delete("/timetriggers/{name}")
-async def delete_time_trigger(triggers: TimeTriggersDep, name: PathName) -> schemas.TriggerDeleted:
+async def delete_time_trigger(triggers: TimeEditorDep, name: PathName) -> schemas.TriggerDeleted:
     await triggers.delete(name)
     return schemas.TriggerDeleted(name=name)
 
@@ -74,14 +84,14 @@ async def get_watch_trigger(triggers: WatchTriggersDep, name: PathName) -> schem
 
 @router.put("/kwtriggers/{name}")
 async def update_watch_trigger(
-    triggers: WatchTriggersDep, name: PathName, request: schemas.WatchTriggerChange
+    triggers: WatchEditorDep, name: PathName, request: schemas.WatchTriggerChange
 ) -> schemas.WatchTrigger:
     """Fields that are left out stay as they are."""
     return await triggers.update(name, request)
 
 
 @router.delete("/kwtriggers/{name}")
-async def delete_watch_trigger(triggers: WatchTriggersDep, name: PathName) -> schemas.TriggerDeleted:
+async def delete_watch_trigger(triggers: WatchEditorDep, name: PathName) -> schemas.TriggerDeleted:
     await triggers.delete(name)
     return schemas.TriggerDeleted(name=name)
 
@@ -104,19 +114,19 @@ async def get_queue_trigger(triggers: QueueTriggersDep, name: PathName) -> schem
 
 @router.put("/mqtriggers/{name}")
 async def update_queue_trigger(
-    triggers: QueueTriggersDep, name: PathName, request: schemas.QueueTriggerChange
+    triggers: QueueEditorDep, name: PathName, request: schemas.QueueTriggerChange
 ) -> schemas.QueueTrigger:
     """Fields that are left out stay as they are."""
     return await triggers.update(name, request)
 
 
 @router.delete("/mqtriggers/{name}")
-async def delete_queue_trigger(triggers: QueueTriggersDep, name: PathName) -> schemas.TriggerDeleted:
+async def delete_queue_trigger(triggers: QueueEditorDep, name: PathName) -> schemas.TriggerDeleted:
     await triggers.delete(name)
     return schemas.TriggerDeleted(name=name)
 
 
 @router.get("/mqtriggers/{name}/logs")
 async def get_queue_trigger_logs(triggers: QueueTriggersDep, name: PathName) -> schemas.ConsumerLog:
-    """The consumer's latest lines, which say why a queue cannot be read."""
+    """The consumer's latest lines, which say why it is failing."""
     return await triggers.log(name)

@@ -101,6 +101,7 @@ Endpoint = Annotated[
 Region = Annotated[str, _matching(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?", "write it like eu-west-1")]
 Key = Annotated[SecretStr, Field(max_length=1024), BeforeValidator(_strip)]
 Concurrency = Annotated[int, Field(ge=1, le=10)]
+TriggerState = Literal["active", "starting", "failing", "paused"]
 
 
 class _Change(RequestModel):
@@ -124,7 +125,9 @@ class _Trigger(BaseModel):
     created_at: datetime
     read_only: bool = Field(description="Pulumi owns it, so it is changed there.")
     ready: bool | None = Field(description="Null where nothing reports on it.")
+    state: TriggerState | None = Field(description="Null where nothing reports on it.")
     message: str | None = Field(description="Why it is not ready.")
+    etag: str = Field(description="Send it as `If-Match` to change the trigger only if nobody else has.")
 
 
 class NewTimeTrigger(_New):
@@ -135,6 +138,7 @@ class NewTimeTrigger(_New):
     )
     method: Method = "POST"
     subpath: Subpath = "/"
+    paused: bool = False
 
 
 class TimeTriggerChange(_Change):
@@ -143,16 +147,19 @@ class TimeTriggerChange(_Change):
     cron: Cron | None = None
     method: Method | None = None
     subpath: Subpath | None = None
+    paused: bool | None = Field(default=None, description="True pauses it, and false resumes it.")
 
 
 class TimeTrigger(_Trigger):
     """A trigger that calls a function on a schedule."""
 
-    cron: str
+    cron: str = Field(description="While it is paused, the schedule that it resumes with.")
+    words: str = Field(description="The schedule as Fission's timer reads it. Empty if the timer cannot.")
+    paused: bool
     method: str
     subpath: str
     next_runs: list[datetime] = Field(
-        description="`@every` counts from when the timer began, so its times are a guess."
+        description="`@every` counts from the last change. A restart of Fission's timer moves its times."
     )
 
 
@@ -160,6 +167,8 @@ class CronPreview(BaseModel):
     """When a schedule would run, or why it is not valid."""
 
     valid: bool
+    words: str = Field(default="", description="The schedule as Fission's timer reads it.")
+    warnings: list[str] = Field(default=[], description="Where that may not be what was meant.")
     next_runs: list[datetime]
     cause: str | None = Field(description="What is wrong with it.")
 
@@ -219,10 +228,19 @@ class QueueTrigger(_Trigger):
     concurrency: int
 
 
-class ConsumerLog(BaseModel):
-    """The latest log lines of a queue trigger's consumer."""
+class LogEntry(BaseModel):
+    """One line of a consumer's log, for people."""
 
-    lines: list[str]
+    time: datetime | None
+    level: str
+    text: str
+
+
+class ConsumerLog(BaseModel):
+    """The latest log lines of a queue trigger's consumer, the oldest first."""
+
+    lines: list[str] = Field(description="As they were printed, which is mostly JSON.")
+    entries: list[LogEntry]
 
 
 class TriggerDeleted(BaseModel):

@@ -1,34 +1,47 @@
-"""What the three trigger services have in common: the quota, Pulumi's ownership and the audit log."""
+"""What the three trigger services have in common: versions, the quota, Pulumi's ownership and the audit log."""
 
+import hashlib
+import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Coroutine, Iterable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
 
 from console_api.audit.service import AuditLog
 from console_api.shared.errors import ApiError
 from console_api.tenants import Tenant
 from console_api.triggers.settings import TriggerSettings
+from console_api.triggers.wording import in_users_words
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import Cluster, apis
+from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded, Stale
 from pulumi_fission.core.metadata import is_terminating
 
-Reply = TypeVar("Reply")
+T = TypeVar("T")
+
+_DELETE_ATTEMPTS = 5
 
 
 @dataclass
-class TriggerService(ABC, Generic[Reply]):
+class TriggerService(ABC):
     """Base of the services that manage one tenant's triggers of one kind, for one request."""
 
     kind: ClassVar[str]
     """The kind's name in routes and in the audit log."""
+    noun: ClassVar[str]
+    """The kind's name in messages."""
+    api: ClassVar[apis.Api]
+    """The kind of object that stands for the trigger."""
 
     tenant: Tenant
     cluster: Cluster
     settings: TriggerSettings
     audit: AuditLog
+    if_match: str | None = field(default=None, kw_only=True)
+    """The request's If-Match header, which a change or a delete must satisfy."""
 
     @property
     def namespace(self) -> str:
@@ -38,12 +51,25 @@ class TriggerService(ABC, Generic[Reply]):
     async def _list_objects(self) -> list[Json]: ...
 
     @abstractmethod
-    def _to_response(self, obj: Json, /) -> Reply: ...
+    async def _find_object(self, name: str) -> Json | None: ...
 
-    async def list(self) -> list[Reply]:
-        return [self._to_response(obj) for obj in await self._list_objects()]
+    @abstractmethod
+    def _version(self, obj: Json) -> object:
+        """JSON that changes with every edit of the trigger, and not with what controllers write."""
 
-    async def _create_within_quota(self, api: apis.Api, manifest: Json) -> Json:
+    async def _object(self, name: str) -> Json:
+        with in_users_words(self.noun, name):
+            found = await self._find_object(name)
+        if found is None:
+            raise NotFound(f"{self.noun.capitalize()} {name} does not exist.")
+        return found
+
+    async def _finish(self, name: str, change: Coroutine[Any, Any, T]) -> T:
+        """Make a change and its audit entry, even if the client hangs up meanwhile."""
+        with in_users_words(self.noun, name):
+            return await uninterrupted(change)
+
+    async def _create_within_quota(self, manifest: Json) -> Json:
         """Create a trigger if the quota allows.
 
         It counts again afterwards, since another request may have taken the same place.
@@ -52,26 +78,55 @@ class TriggerService(ABC, Generic[Reply]):
 
         async def require_free_quota() -> None:
             if sum(each["metadata"]["name"] != name for each in await self._list_objects()) >= limit:
-                raise QuotaExceeded(f"The quota of {limit} {self.kind}s is used up. Delete one, and try again.")
+                used = f"This workspace already has {limit} of {limit} {self.noun}s."
+                raise QuotaExceeded(f"{used} Delete one, or ask the console's operator for more.")
 
         await require_free_quota()
-        created = await self.cluster.create(api, manifest)
+        created = await self.cluster.create(self.api, manifest)
         try:
             await require_free_quota()
         except FissionError:
-            await self.cluster.delete(api, self.namespace, name, uid=created["metadata"]["uid"])
+            await self.cluster.delete(self.api, self.namespace, name, uid=created["metadata"]["uid"])
             raise
         return created
+
+    async def _delete_object(self, name: str) -> Json | None:
+        """Delete the very version that was checked. Returns it, or None if somebody else was quicker."""
+        for _ in range(_DELETE_ATTEMPTS):
+            obj = await self._object(name)
+            self._require_changeable(obj, name)
+            metadata = obj["metadata"]
+            version = metadata["resourceVersion"] if self.if_match else None
+            try:
+                deleted = await self.cluster.delete(
+                    self.api, self.namespace, metadata["name"], uid=metadata["uid"], resource_version=version
+                )
+            except Stale:
+                continue  # It may be only its status that changed.
+            return obj if deleted else None
+        raise self._stale(name)
 
     async def _require_function(self, name: str) -> Json:
         function = await self.cluster.find(apis.FUNCTION, self.namespace, name)
         if function is None or is_terminating(function):
-            raise NotFound(f"Function {name} does not exist. Create it first, or name another in functionName.")
+            raise NotFound(f"Function {name} does not exist. Create it first, or choose another function.")
         return function
 
     def _require_changeable(self, obj: Json, name: str) -> None:
+        """Refuse a trigger that Pulumi owns or that fails If-Match."""
         if ownership.owned_by_pulumi(obj):
             raise ApiError(409, "read_only", f"Trigger {name} {ownership.describe_holder(obj)}. Change it with Pulumi.")
+        # A proxy that compresses replies makes the tag weak.
+        expected = (self.if_match or "").strip()
+        if expected not in ("", "*") and self._etag(obj) not in re.findall(r"[0-9a-f]+", expected):
+            raise self._stale(name)
+
+    def _stale(self, name: str) -> Stale:
+        return Stale(f"{self.noun.capitalize()} {name} was changed by someone else in the meantime. Look at it again.")
+
+    def _etag(self, obj: Json) -> str:
+        facts = json.dumps([obj["metadata"]["uid"], self._version(obj)], sort_keys=True)
+        return hashlib.sha256(facts.encode()).hexdigest()[:20]
 
     def _require_same_name(self, name: str, given: str | None) -> None:
         if given and given != name:
@@ -88,4 +143,5 @@ class TriggerService(ABC, Generic[Reply]):
             "namespace": self.namespace,
             "created_at": obj["metadata"]["creationTimestamp"],
             "read_only": ownership.owned_by_pulumi(obj),
+            "etag": f'"{self._etag(obj)}"',
         }

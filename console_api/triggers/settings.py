@@ -6,6 +6,9 @@ from pydantic import Field, SecretStr
 
 from console_api.shared.settings import CommonSettings, Duration, EnvSettings, HttpUrl, Quantity, text_default
 
+# The field of a consumer's log line that says why it is failing. The console reads it from the pod's log.
+FAILING_FIELD = "failing"
+
 
 class TriggerSettings(CommonSettings):
     """The quota of triggers, and how queue consumers are deployed."""
@@ -42,4 +45,4 @@ class ConsumerSettings(EnvSettings):
     )
     function_url: HttpUrl = Field(description="The function's address on the console's `/fission-function/`.")
     gateway_token_file: Path = Field(description="A file with the tenant's gateway token, read for each message.")
-    ready_file: Path | None = Field(default=None, description="A file that exists while the queue can be read.")
+    ready_file: Path | None = Field(default=None, description="A file that exists while the consumer is not failing.")

@@ -99,21 +99,28 @@ class Kubelet:
         if consumers.is_consumer(pod) and key not in self._consumers:
             log = self.log(pod, pod["spec"]["containers"][0]["name"])
             self._consumers[key] = await consumers.Consumer.start(self._context, pod, log)
-        if dig(pod, "status.phase") != "Pending":
-            return
-        if key in self._consumers and not self._consumers[key].is_ready():
-            raise Requeue
+        if dig(pod, "status.phase") == "Pending":
+            await self._report_running(pod, ready=key not in self._consumers)
+        elif key in self._consumers:
+            ready = self._consumers[key].is_ready()
+            if ready != any(each["ready"] for each in dig(pod, "status.containerStatuses", [])):
+                await self._report_running(pod, ready=ready)
+            raise Requeue  # A readiness probe runs for as long as its pod does.
+
+    async def _report_running(self, pod: Json, *, ready: bool) -> None:
         if delay := dig(pod, "metadata.annotations", {}).get(START_DELAY):
             await asyncio.sleep(float(delay))
-        started = now()
-        state = {"ready": True, "started": True, "restartCount": 0, "state": {"running": {"startedAt": started}}}
-        conditions = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+        started = dig(pod, "status.startTime") or now()
+        state = {"ready": ready, "started": True, "restartCount": 0, "state": {"running": {"startedAt": started}}}
+        conditions = {"PodScheduled": True, "Initialized": True, "ContainersReady": ready, "Ready": ready}
         status = {
             "phase": "Running",
             "startTime": started,
             "hostIP": LOOPBACK,
             "podIP": LOOPBACK,
-            "conditions": [{"type": kind, "status": "True", "lastTransitionTime": started} for kind in conditions],
+            "conditions": [
+                {"type": kind, "status": str(met), "lastTransitionTime": now()} for kind, met in conditions.items()
+            ],
             "containerStatuses": [
                 {"name": container["name"], "image": container["image"], "imageID": "", **state}
                 for container in pod["spec"]["containers"]
