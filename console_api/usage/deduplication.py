@@ -76,6 +76,9 @@ class DeduplicationState(BaseModel):
     readings: dict[str, Reading] = {}
     counted: list[RouterCount] = []
     forwarded: list[ForwardedCount] = []
+    # See Attribution.
+    matched_runs: dict[str, float] = {}
+    matching_since: float | None = None
 
     def add_reading(self, source: str, reading: Reading) -> None:
         previous = self.readings.get(source)
@@ -114,6 +117,12 @@ class DeduplicationState(BaseModel):
         self.counted = [counted for counted in self.counted if counted.calls]
         # A forwarded call that a later reading lacks was never counted: the router restarted, say.
         self.forwarded = [sent for sent in forwarded_counts if sent.calls and sent.rounds_waited < 2]
+
+    def forget_matched_runs(self, longest_call_s: float) -> None:
+        """Drop those that are too old to be matched with any call that is still to be attributed."""
+        times = [*(each.since for each in self.counted), *(each.seen_at for each in self.readings.values())]
+        oldest = min(times, default=0) - longest_call_s
+        self.matched_runs = {version: run for version, run in self.matched_runs.items() if run >= oldest}
 
     def pop_older_than(self, seen_before: float) -> list[RouterCount]:
         older = [counted for counted in self.counted if counted.seen_at < seen_before]
@@ -158,7 +167,9 @@ def _delete_router_rows(connection: Connection, sent: ForwardedCount) -> int:
     ]
     if sent.status_code is not None:
         conditions.append(row.status_code == sent.status_code)
-    return delete_invocations(connection, conditions, sent.calls)
+    # Beside a watch trigger, a schedule has only as many rows as it had runs, so the surplus is among the others.
+    deleted = delete_invocations(connection, [*conditions, row.trigger_type != "cron"], sent.calls)
+    return deleted + (delete_invocations(connection, conditions, sent.calls - deleted) if deleted < sent.calls else 0)
 
 
 def _merge(forwarded_counts: Iterable[ForwardedCount]) -> list[ForwardedCount]:

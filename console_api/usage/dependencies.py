@@ -10,9 +10,11 @@ import httpx
 from fastapi import Depends, Query
 
 from console_api.database import Database
+from console_api.shared.dependencies import FissionDep
 from console_api.shared.schemas import FunctionFilter
 from console_api.shared.tasks import background_tasks, run_periodically
 from console_api.tenants import CurrentTenant
+from console_api.usage.lifetimes import creation_times
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.retention import PRUNE_INTERVAL, prune
 from console_api.usage.router_calls import RouterCallCounter, forget_router_calls
@@ -20,9 +22,11 @@ from console_api.usage.router_metrics import RouterScraper
 from console_api.usage.rows import TriggerType
 from console_api.usage.service import Selection, parse_period
 from console_api.usage.settings import UsageSettings
+from console_api.usage.trigger_history import KINDS
 from pulumi_fission.core.cluster import Cluster
 
 _SCRAPE_TIMEOUT_S = 5
+_WATCH_AGAIN_AFTER = timedelta(minutes=1)
 
 
 @asynccontextmanager
@@ -33,19 +37,23 @@ async def start_usage(settings: UsageSettings, database: Database, cluster: Clus
             interval, urls = settings.router_metrics_interval, settings.fission_router_metrics_url
             scraper = RouterScraper(http, cluster, settings.fission_system_namespace, urls)
             counter = RouterCallCounter(database, cluster, scraper, interval)
-            counting = run_periodically(interval, counter.count, "Counting router calls")
+            jobs = [run_periodically(interval, counter.count, "Counting router calls")]
+            for api in KINDS:
+                follow = partial(counter.triggers.follow, api)
+                jobs.append(run_periodically(_WATCH_AGAIN_AFTER, follow, f"Watching {api.kind}s"))
         else:
             forget = partial(database.run, forget_router_calls)
-            counting = run_periodically(PRUNE_INTERVAL, forget, "Forgetting router counts")
+            jobs = [run_periodically(PRUNE_INTERVAL, forget, "Forgetting router counts")]
         pruning = run_periodically(PRUNE_INTERVAL, partial(prune, database, settings.usage_retention), "Pruning usage")
-        async with background_tasks(counting, pruning):
+        async with background_tasks(*jobs, pruning):
             yield recorder
 
 
 async def _selection(
-    tenant: CurrentTenant, function: FunctionFilter = None, trigger_type: TriggerType | None = None
+    tenant: CurrentTenant, fission: FissionDep, function: FunctionFilter = None, trigger_type: TriggerType | None = None
 ) -> Selection:
-    return Selection(tenant.namespace, function, trigger_type)
+    created = await creation_times(fission.cluster, tenant.namespace, function)
+    return Selection(tenant.namespace, function, trigger_type, created)
 
 
 async def _window(window: Annotated[str, Query(description="How far back, such as 1h or 7d.")] = "24h") -> timedelta:

@@ -16,6 +16,7 @@ from console_api.usage.attribution import Attribution
 from console_api.usage.deduplication import DeduplicationState, Reading, RouterCount
 from console_api.usage.router_metrics import RouterScraper
 from console_api.usage.rows import InvocationRow, insert_invocations
+from console_api.usage.trigger_history import LONGEST_CALL_S, TriggerHistory
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.errors import FissionError
 
@@ -34,7 +35,7 @@ class RouterCallCounter:
     ) -> None:
         """`settle_s` is how long every replica gets to store its own record of a call that the router counted."""
         self._database = database
-        self._cluster = cluster
+        self.triggers = TriggerHistory(cluster)
         self._routers = routers
         self._interval = interval
         self._settle_s = settle_s
@@ -46,11 +47,11 @@ class RouterCallCounter:
         began = time.time()
         state = DeduplicationState.model_validate_json(lease.state) if lease.state else DeduplicationState(began=began)
         readings: dict[str, Reading | None] = dict.fromkeys(state.readings)
-        attribution = None
+        versions = None
         try:
             readings = await self._routers.read()
             needs_triggers = any(not counted.series.path for counted in state.counted)
-            attribution = await Attribution.load(self._cluster) if needs_triggers else Attribution()
+            versions = await self.triggers.versions() if needs_triggers else []
         except FissionError as error:
             # The round goes on, or the forwarded counts would pile up.
             log.warning("Counting the router's calls must wait: %s", error)
@@ -63,11 +64,16 @@ class RouterCallCounter:
             for source, reading in readings.items():
                 if reading:
                     state.add_reading(source, reading)
-            state.subtract_forwarded(connection, read_every_router=attribution is not None and all(readings.values()))
-            if attribution:
+            state.subtract_forwarded(connection, read_every_router=versions is not None and all(readings.values()))
+            state.matching_since = state.matching_since or began
+            if versions is not None:
+                attribution = Attribution(
+                    versions=versions, matched=state.matched_runs, matching_since=state.matching_since
+                )
                 rows = _rows(state.pop_older_than(began - self._settle_s), attribution)
                 while chunk := list(itertools.islice(rows, _ROWS_AT_ONCE)):
                     insert_invocations(connection, chunk)
+            state.forget_matched_runs(LONGEST_CALL_S)
             save_state(connection, lease, state.model_dump_json())
 
         await self._database.run(commit)
@@ -89,7 +95,7 @@ def _rows(counts: Sequence[RouterCount], attribution: Attribution) -> Iterator[I
                 trigger_type=trigger_type,
                 route=to_storable_text(series.path, 1024),
                 http_method=series.http_method,
-                started_at=counted.seen_at,
+                started_at=attribution.latest_start(counted),
                 duration_ms=counted.mean_ms,
                 status_code=series.status_code,
                 recorded_by="router",

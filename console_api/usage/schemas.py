@@ -33,6 +33,7 @@ class FunctionUsage(BaseModel):
     """One function's part of a usage report."""
 
     name: str
+    deleted: bool | None = Field(default=None, description="Null while the cluster cannot be asked.")
     totals: UsageTotals
     series: UsageSeries
 
@@ -47,6 +48,10 @@ class Usage(BaseModel):
     totals: UsageTotals
     series: UsageSeries
     functions: list[FunctionUsage] = Field(description="Those that were called in the window, the busiest first.")
+    replaced_functions: list[FunctionUsage] = Field(
+        default=[], description="Deleted functions whose name another now has. Their calls are in the totals too."
+    )
+    sources: dict[str, int] = Field(default={}, description="The calls of each `trigger_type`.")
 
 
 class Call(BaseModel):

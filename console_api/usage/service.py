@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, extract, func, literal_column, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, extract, func, literal, literal_column, select
 
 from console_api.database import Database
 from console_api.database.tables import invocations
+from console_api.usage.lifetimes import CREATION_SLACK, Created, beginnings
 from console_api.usage.schemas import Call, FunctionUsage, Usage, UsageSeries, UsageTotals
 from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.errors import InvalidInput
@@ -27,16 +29,32 @@ class Selection:
     namespace: str
     function: str | None = None
     trigger_type: str | None = None
+    created: Created | None = None
 
-    def conditions(self) -> list[ColumnElement[bool]]:
+    def conditions(self, connection: Connection) -> list[ColumnElement[bool]]:
         row = invocations.c
         # Rows from before `event_type` existed are all calls.
         conditions = [row.namespace == self.namespace, func.coalesce(row.event_type, "invoke") == "invoke"]
         if self.function:
             conditions.append(row.function_name == self.function)
+            if began := beginnings(connection, self.namespace, self.created or {}).get(self.function):
+                conditions.append(row.started_at >= began)
         if self.trigger_type:
             conditions.append(row.trigger_type == self.trigger_type)
         return conditions
+
+
+class _Group(NamedTuple):
+    """The calls that have the same function, source, step and rounded duration."""
+
+    name: str
+    trigger_type: str | None
+    step: int
+    duration_ms: int | None
+    calls: int
+    errors: int
+    first: datetime
+    latest: datetime
 
 
 @dataclass
@@ -70,6 +88,11 @@ class _Timeline:
     whole: _Histogram = field(default_factory=_Histogram)
     steps: dict[int, _Histogram] = field(default_factory=lambda: defaultdict(_Histogram))
     last_call_at: datetime | None = None
+
+    def add(self, group: _Group) -> None:
+        self.whole.add(group.duration_ms, group.calls, group.errors)
+        self.steps[group.step].add(group.duration_ms, group.calls, group.errors)
+        self.last_call_at = max(self.last_call_at or group.latest, group.latest)
 
     def totals(self) -> UsageTotals:
         return UsageTotals(**self.whole.figures(), last_call_at=self.last_call_at)
@@ -108,27 +131,24 @@ def default_step(window: timedelta) -> int:
 
 
 def report(connection: Connection, selection: Selection, start: datetime, end: datetime, step_s: int) -> Usage:
-    row = invocations.c
-    query = (
-        select(
-            row.function_name,
-            (_epoch_seconds(connection) // step_s).label("step"),
-            _rounded_duration().label("rounded_ms"),
-            func.count(),
-            func.count(case((row.status_code >= 400, 1))),
-            func.max(row.started_at),
-        )
-        .where(*selection.conditions(), row.started_at >= start, row.started_at < end)
-        .group_by(row.function_name, literal_column("step"), literal_column("rounded_ms"))
-    )
-    everything, by_function = _Timeline(), defaultdict[str, _Timeline](_Timeline)
-    for name, step, duration_ms, calls, errors, latest in connection.execute(query):
-        for timeline in (everything, by_function[name]):
-            timeline.whole.add(duration_ms, calls, errors)
-            timeline.steps[step].add(duration_ms, calls, errors)
-            timeline.last_call_at = max(timeline.last_call_at or latest, latest)
+    row, created = invocations.c, selection.created
+    conditions = [*selection.conditions(connection), row.started_at >= start, row.started_at < end]
+    groups = _groups(connection, conditions, step_s)
+    everything, sources = _Timeline(), Counter[str]()
+    for group in groups:
+        everything.add(group)
+        sources[group.trigger_type or "unknown"] += group.calls
+
+    # Few names have had another function, so only theirs are read again.
+    earlier: list[_Group] = []
+    if reused := _reused_names(connection, selection, groups):
+        conditions.append(row.function_name.in_(reused))
+        began = case({name: literal(at, row.started_at.type) for name, at in reused.items()}, value=row.function_name)
+        earlier = _groups(connection, [*conditions, row.started_at < began], step_s)
+        groups = [group for group in groups if group.name not in reused]
+        groups += _groups(connection, [*conditions, row.started_at >= began], step_s)
+
     numbers = range(int(start.timestamp()) // step_s, math.ceil(end.timestamp() / step_s))
-    busiest_first = sorted(by_function.items(), key=lambda item: (-item[1].whole.calls, item[0]))
     return Usage(
         start=start,
         end=end,
@@ -136,17 +156,58 @@ def report(connection: Connection, selection: Selection, start: datetime, end: d
         times=[datetime.fromtimestamp(number * step_s, UTC) for number in numbers],
         totals=everything.totals(),
         series=everything.series(numbers),
-        functions=[
-            FunctionUsage(name=name, totals=timeline.totals(), series=timeline.series(numbers))
-            for name, timeline in busiest_first
-        ],
+        functions=_by_function(groups, numbers, created),
+        replaced_functions=_by_function(earlier, numbers, {}),
+        sources=dict(sources.most_common()),
     )
+
+
+def _groups(connection: Connection, conditions: Sequence[ColumnElement[bool]], step_s: int) -> list[_Group]:
+    row = invocations.c
+    query = (
+        select(
+            row.function_name,
+            row.trigger_type,
+            (_epoch_seconds(connection) // step_s).label("step"),
+            _rounded_duration().label("rounded_ms"),
+            func.count(),
+            func.count(case((row.status_code >= 400, 1))),
+            func.min(row.started_at),
+            func.max(row.started_at),
+        )
+        .where(*conditions)
+        .group_by(row.function_name, row.trigger_type, literal_column("step"), literal_column("rounded_ms"))
+    )
+    return [_Group(*values) for values in connection.execute(query)]
+
+
+def _reused_names(connection: Connection, selection: Selection, groups: list[_Group]) -> dict[str, datetime]:
+    """The names with calls from before their present function, and when that began."""
+    created = selection.created or {}
+    early = [each for each in groups if each.name in created and each.first < created[each.name] + CREATION_SLACK]
+    began = beginnings(connection, selection.namespace, {each.name: created[each.name] for each in early})
+    return {each.name: began[each.name] for each in early if each.first < began[each.name]}
+
+
+def _by_function(groups: list[_Group], numbers: range, present: Created | None) -> list[FunctionUsage]:
+    timelines = defaultdict[str, _Timeline](_Timeline)
+    for group in groups:
+        timelines[group.name].add(group)
+    return [
+        FunctionUsage(
+            name=name,
+            deleted=None if present is None else name not in present,
+            totals=timeline.totals(),
+            series=timeline.series(numbers),
+        )
+        for name, timeline in sorted(timelines.items(), key=lambda item: (-item[1].whole.calls, item[0]))
+    ]
 
 
 def recent_calls(connection: Connection, selection: Selection, since: datetime, limit: int) -> list[Call]:
     row = invocations.c
     columns = [cast(row[name], BigInteger) if name == "duration_ms" else row[name] for name in Call.model_fields]
-    query = select(*columns).where(*selection.conditions(), row.started_at >= since)
+    query = select(*columns).where(*selection.conditions(connection), row.started_at >= since)
     rows = connection.execute(query.order_by(row.started_at.desc()).limit(limit))
     return [Call.model_validate(dict(zip(Call.model_fields, values, strict=True))) for values in rows]
 
