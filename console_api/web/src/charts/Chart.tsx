@@ -1,10 +1,11 @@
 /** A bar or line chart over time, drawn by uPlot. */
 
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { useLatest } from "../lib/hooks";
 import { theme } from "../state/theme";
+import { Table } from "../ui/Layout";
 
 export interface Series {
   label: string;
@@ -20,12 +21,15 @@ interface Props {
   seconds: number[];
   series: Series[];
   format: (value: number) => string;
+  /** A shorter `format`, for the axis. */
+  formatTick?: (value: number) => string;
 }
 
 const HEIGHT = 190;
 const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const moment = (seconds: number) => `${day.format(seconds * 1000)}, ${clock.format(seconds * 1000)}`;
 
 export function Chart(props: Props) {
   const host = useRef<HTMLDivElement>(null);
@@ -51,7 +55,37 @@ export function Chart(props: Props) {
 
   useLayoutEffect(() => plot.current?.setData(data(props)));
 
-  return <div class="chart" ref={host} role="img" aria-label={props.summary} />;
+  return (
+    <>
+      <div class="chart" ref={host} role="img" aria-label={props.summary} />
+      <Numbers {...props} />
+    </>
+  );
+}
+
+/** The chart's values as a table, newest first, since its legend needs a mouse. */
+function Numbers({ summary, seconds, series, format }: Props) {
+  const [open, setOpen] = useState(false);
+  const steps = seconds.map((time, index) => ({ time, values: series.map(({ values }) => values[index] ?? null) }));
+  return (
+    <details class="chart-numbers small" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary class="muted">Show the numbers</summary>
+      {open && (
+        <Table label={summary} columns={["From", ...series.map(({ label }): [string, string] => [label, "number"])]}>
+          {steps.toReversed().map(({ time, values }) => (
+            <tr key={time}>
+              <td>{moment(time)}</td>
+              {values.map((value, index) => (
+                <td key={index} class="number">
+                  {value === null ? "–" : format(value)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </Table>
+      )}
+    </details>
+  );
 }
 
 const data = ({ seconds, series }: Props): uPlot.AlignedData => [seconds, ...series.map(({ values }) => values)];
@@ -64,7 +98,7 @@ function resolveColour(colour: string, element: HTMLElement): string {
   return resolved;
 }
 
-function options({ kind, series, format }: Props, element: HTMLElement): uPlot.Options {
+function options({ kind, series, format, formatTick = format }: Props, element: HTMLElement): uPlot.Options {
   const axis = {
     stroke: resolveColour("muted", element),
     font: '11px "Inter Variable", sans-serif',
@@ -98,11 +132,11 @@ function options({ kind, series, format }: Props, element: HTMLElement): uPlot.O
         size: 58,
         incrs: WHOLE_STEPS,
         grid: { stroke: resolveColour("line", element), width: 1 },
-        values: (_, ticks) => ticks.map(format),
+        values: (_, ticks) => ticks.map(formatTick),
       },
     ],
     series: [
-      { value: (_, time) => (time == null ? "" : `${day.format(time * 1000)}, ${clock.format(time * 1000)}`) },
+      { value: (_, time) => (time == null ? "" : moment(time)) },
       ...series.map(({ label, colour }): uPlot.Series => {
         const paint = resolveColour(colour, element);
         const common = {

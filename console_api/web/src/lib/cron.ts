@@ -1,24 +1,31 @@
-/** Describes a cron schedule in words. */
+/** Takes a schedule's time zone off it and puts it back. Only the API reads the rest, with the timer's own rules. */
 
-import cronstrue from "cronstrue";
-
-const UNITS: Record<string, string> = { h: "hour", m: "minute", s: "second" };
-
-/** A schedule in Fission's dialect, in words; empty when it cannot be put into words. The API judges validity. */
-export function cronInWords(cron: string): string {
-  const [, zone, schedule = ""] = cron.trim().match(/^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)$/s) ?? [];
-  if (schedule.startsWith("@every ")) return intervalInWords(schedule.slice(7).trim());
-  try {
-    const words = cronstrue.toString(schedule, { use24HourTimeFormat: true }).replace(/^At [\d:]+$/, "$&, every day");
-    return zone || /\d\d:\d\d/.test(words) ? `${words} (${zone ?? "UTC"})` : words;
-  } catch {
-    return "";
-  }
+export interface ZonedSchedule {
+  expression: string;
+  zone: string;
 }
 
-function intervalInWords(duration: string): string {
-  if (!/^(\d+(\.\d+)?[hms])+$/.test(duration)) return `Every ${duration}`;
-  const parts = [...duration.matchAll(/([\d.]+)([hms])/g)].filter(([, amount]) => Number(amount) > 0);
-  const words = parts.map(([, amount, unit = ""]) => `${amount} ${UNITS[unit]}${amount === "1" ? "" : "s"}`);
-  return `Every ${(words.join(" ") || "second").replace(/^1 (\w+)$/, "$1")}`;
+/** `zone` is undefined if the text names none. */
+export function splitZone(cron: string): { expression: string; zone?: string } {
+  const [, zone, expression = cron] = cron.match(/^\s*(?:CRON_)?TZ=(\S*) +(.*)$/s) ?? [];
+  return { expression, zone: zone === "" || zone === "Local" ? "UTC" : zone };
 }
+
+/** An interval, such as `@every 90s`, is the same in every zone. */
+export const isInterval = (expression: string) => expression.trim().startsWith("@every");
+
+export function joinZone({ expression, zone }: ZonedSchedule): string {
+  const text = expression.trim();
+  return zone === "UTC" || !text || isInterval(text) ? text : `CRON_TZ=${zone} ${text}`;
+}
+
+export function browserZone(): string {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  // A browser may give an offset, or Etc/Unknown, which the timer does not know.
+  return /^[A-Z]/.test(zone ?? "") && !/^Etc\/(UTC|Unknown)$/.test(zone) ? zone : "UTC";
+}
+
+/** UTC and the browser's zone, then every other. */
+export const zoneNames = (chosen: string) => [
+  ...new Set(["UTC", browserZone(), ...Intl.supportedValuesOf("timeZone"), chosen]),
+];

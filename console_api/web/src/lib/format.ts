@@ -31,7 +31,10 @@ const compactFormat = new Intl.NumberFormat("en", { notation: "compact", maximum
 
 export const dateTime = (iso: string) => (Number.isNaN(Date.parse(iso)) ? iso : dateTimeFormat.format(new Date(iso)));
 
-export const count = (value: number) => (value < 10_000 ? value.toLocaleString("en") : compactFormat.format(value));
+export const count = (value: number) => value.toLocaleString("en");
+
+/** Only for a chart's axis: anywhere else, it would hide the number from those who cannot hover. */
+export const compactCount = (value: number) => (value < 10_000 ? count(value) : compactFormat.format(value));
 
 export const plural = (amount: number, noun: string) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 

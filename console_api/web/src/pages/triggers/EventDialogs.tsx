@@ -19,7 +19,7 @@ export function QueueDialog({ trigger, functionName, onClose }: EditorProps<"mqt
   const bind = bindFields(fields, setFields);
   const key = { mono: true, required: !trigger, placeholder: trigger ? "Unchanged" : "" };
   const values = { ...fields, functionName, concurrency: Number(fields.concurrency) };
-  const { dialog, nameField } = useTriggerForm("mqtriggers", trigger, values);
+  const { dialog, nameField, conflict } = useTriggerForm("mqtriggers", trigger, values);
 
   return (
     <FormDialog {...dialog} onClose={onClose}>
@@ -33,6 +33,7 @@ export function QueueDialog({ trigger, functionName, onClose }: EditorProps<"mqt
         {nameField}
       </div>
       <p class="muted small">The keys are kept in a Secret, and are never shown again.</p>
+      {conflict}
     </FormDialog>
   );
 }
@@ -51,7 +52,7 @@ export function WatchDialog({ trigger, functionName, onClose }: EditorProps<"kwt
   const [fields, setFields] = useState({ resourceType: trigger?.resourceType ?? "pod", labelSelector: labels.join() });
   const bind = bindFields(fields, setFields);
   const values = { ...fields, functionName, resourceType: fields.resourceType as WatchedType };
-  const { dialog, nameField } = useTriggerForm("kwtriggers", trigger, values);
+  const { dialog, nameField, conflict } = useTriggerForm("kwtriggers", trigger, values);
 
   return (
     <FormDialog {...dialog} onClose={onClose}>
@@ -64,6 +65,7 @@ export function WatchDialog({ trigger, functionName, onClose }: EditorProps<"kwt
         {...bind("labelSelector")}
       />
       {nameField}
+      {conflict}
     </FormDialog>
   );
 }

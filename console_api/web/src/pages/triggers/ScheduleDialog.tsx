@@ -1,9 +1,9 @@
 /** The dialog that creates or edits a schedule, with a preview of its next runs. */
 
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { api, dataOf, queryClient, type Schemas } from "../../api/client";
-import { cronInWords } from "../../lib/cron";
+import { browserZone, isInterval, joinZone, splitZone, zoneNames } from "../../lib/cron";
 import { dateTime } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
 import { now } from "../../state/clock";
@@ -29,14 +29,27 @@ const PRESETS: Option[] = [
 type Props = EditorProps<"timetriggers"> & { functions?: string[] };
 
 export function ScheduleDialog({ trigger, functionName, functions, onClose }: Props) {
+  const stored = trigger && splitZone(trigger.cron);
+  const began = {
+    expression: stored?.expression ?? "*/15 * * * *",
+    zone: stored?.zone ?? (stored && !isInterval(stored.expression) ? "UTC" : browserZone()),
+  };
   const [fields, setFields] = useState({
     functionName: trigger?.functionName ?? functionName,
-    cron: trigger?.cron ?? "*/15 * * * *",
+    ...began,
     method: trigger?.method || "POST",
     subpath: trigger?.subpath ?? "",
   });
   const bind = bindFields(fields, setFields);
-  const debounced = useDebounced(fields.cron.trim(), 250);
+  const { expression, zone, ...call } = fields;
+  const zones = useMemo(() => zoneNames(zone).map((name): Option => [name, name.replaceAll("_", " ")]), [zone]);
+  // A zone that is typed or pasted moves to the picker.
+  const setExpression = (text: string) => {
+    const typed = splitZone(text);
+    setFields({ ...fields, expression: typed.expression, zone: typed.zone ?? zone });
+  };
+  const cron = trigger && joinZone(fields) === joinZone(began) ? trigger.cron : joinZone(fields);
+  const debounced = useDebounced(cron, 250);
   const preview = useQuery({
     queryKey: ["cron", debounced],
     queryFn: () => dataOf(api.GET("/console/api/cron/preview", { params: { query: { cron: debounced, count: 3 } } })),
@@ -44,8 +57,13 @@ export function ScheduleDialog({ trigger, functionName, functions, onClose }: Pr
     placeholderData: keepPreviousData,
   }).data;
 
-  const values = { ...fields, method: fields.method as Method };
-  const { dialog, nameField } = useTriggerForm("timetriggers", trigger, values);
+  const values = { ...call, cron, method: call.method as Method };
+  // Saving a change makes an interval count from now. Without one, it keeps the times that it has.
+  const untouched =
+    trigger && Object.entries(values).every(([key, value]) => trigger[key as keyof typeof values] === value);
+  const kept = untouched ? trigger.next_runs.filter((run) => Date.parse(run) > now.value).slice(0, 3) : [];
+  const shown = debounced ? preview : undefined;
+  const { dialog, nameField, conflict } = useTriggerForm("timetriggers", trigger, values);
 
   return (
     <FormDialog {...dialog} onClose={onClose}>
@@ -55,25 +73,43 @@ export function ScheduleDialog({ trigger, functionName, functions, onClose }: Pr
         mono
         required
         maxLength={256}
-        hint="Minute, hour, day, month and weekday; or @every 90s. For a time zone, put CRON_TZ=Europe/Paris first."
-        problem={preview?.cause ?? undefined}
-        {...bind("cron")}
+        hint="Minute, hour, day, month and weekday; or @every 90s."
+        problem={shown?.cause ?? undefined}
+        value={expression}
+        onValue={setExpression}
       />
-      <RadioGroup label="Common schedules" look="chips" options={PRESETS} {...bind("cron")} />
+      <RadioGroup label="Common schedules" look="chips" options={PRESETS} {...bind("expression")} />
+      <SelectField
+        label="Time zone"
+        options={zones}
+        disabled={isInterval(expression)}
+        hint={isInterval(expression) && "An interval counts from when it is saved, in any zone."}
+        {...bind("zone")}
+      />
       <div class="next-runs small">
-        <strong role="status">{preview?.valid ? cronInWords(debounced) || "Next runs" : "No runs yet"}</strong>
-        {preview?.next_runs.map((run) => (
+        <strong role="status">{shown?.valid ? shown.words : "No runs yet"}</strong>
+        {shown?.warnings?.map((warning) => (
+          <p key={warning} class="text-warn">
+            {warning}
+          </p>
+        ))}
+        {(kept.length ? kept : shown?.next_runs)?.map((run) => (
           <div key={run} class="row muted">
             <span class="grow">{dateTime(run)}</span>
             <RelativeTime at={run} />
           </div>
         ))}
+        {shown?.valid && zone !== browserZone() && (
+          <p class="muted">These times are in your own zone, {browserZone()}.</p>
+        )}
+        {trigger?.paused && <p class="text-warn">It is paused, and runs only once you resume it.</p>}
       </div>
       <div class="columns pair">
         <SelectField label="Method" options={asOptions(METHODS)} {...bind("method")} />
         <TextField label="Path" mono placeholder="/" {...bind("subpath")} />
       </div>
       {nameField}
+      {conflict}
     </FormDialog>
   );
 }

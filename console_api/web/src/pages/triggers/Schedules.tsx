@@ -6,14 +6,15 @@ import { Link } from "wouter-preact";
 import type { Schemas } from "../../api/client";
 import { useFunctionNames, useUsage } from "../../api/queries";
 import { Sparkline } from "../../charts/Sparkline";
-import { cronInWords } from "../../lib/cron";
 import { count, latency } from "../../lib/format";
 import { functionHref, NEW_FUNCTION } from "../../shell/navigation";
+import { canEdit } from "../../state/session";
 import { Button } from "../../ui/Button";
 import { EmptyState, QueryView } from "../../ui/Feedback";
 import { PageHead, Table } from "../../ui/Layout";
 import { RelativeTime } from "../../ui/Time";
-import { TriggerActions, TriggerHeading, type TriggerOf, useTriggers } from "./common";
+import { SharedCounts } from "../usage/SharedCounts";
+import { FailureCause, TriggerActions, TriggerHeading, type TriggerOf, useTriggers, ViewerNotice } from "./common";
 import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
 
 type Schedule = TriggerOf<"timetriggers">;
@@ -23,12 +24,12 @@ export function Schedules() {
   const functions = useFunctionNames();
   const usage = useUsage({ window: "24h", step: "1h", trigger_type: "cron" }).data;
   const [editing, setEditing] = useState<{ trigger?: Schedule }>();
-  const add = functions.length > 0 && (
+  const add = canEdit.value && functions.length > 0 && (
     <Button variant="primary" icon={Plus} onClick={() => setEditing({})}>
       New schedule
     </Button>
   );
-  const firstFunction = !add && (
+  const firstFunction = canEdit.value && !add && (
     <Link class="button" href={NEW_FUNCTION}>
       Create a function first
     </Link>
@@ -39,6 +40,8 @@ export function Schedules() {
       <PageHead title="Schedules" about="Functions that run on a timer.">
         {add}
       </PageHead>
+      <ViewerNotice />
+      <SharedCounts />
       <div class="card">
         <QueryView query={schedules}>
           {(all) =>
@@ -74,7 +77,7 @@ export function Schedules() {
               </>
             ) : (
               <EmptyState icon={CalendarClock} title="Nothing is scheduled" actions={firstFunction}>
-                Add a schedule to call a function every minute, every night, or on any cron expression.
+                A schedule calls a function every minute, every night, or on any cron expression.
               </EmptyState>
             )
           }
@@ -102,12 +105,12 @@ function Row({ trigger, usage, onEdit }: { trigger: Schedule; usage?: Schemas["F
       <td>
         <TriggerHeading trigger={trigger} />
         <p class="muted small" title={trigger.cron}>
-          {cronInWords(trigger.cron) || trigger.cron}
+          {trigger.words || trigger.cron}
         </p>
         <p class="muted small narrow-only">
           {link} · next <RelativeTime at={next} /> · {count(calls)} runs, {count(errors)} failed
         </p>
-        {trigger.message && <p class="text-warn small">{trigger.message}</p>}
+        <FailureCause trigger={trigger} />
       </td>
       <td class="wide-only">{link}</td>
       <td class="wide-only">

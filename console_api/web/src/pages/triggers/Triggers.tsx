@@ -3,14 +3,23 @@
 import { Plus } from "lucide-preact";
 import type { ComponentChildren, FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
-import { api } from "../../api/client";
-import { byName, type FunctionDetail, usePolled } from "../../api/queries";
-import { cronInWords } from "../../lib/cron";
+import type { FunctionDetail } from "../../api/queries";
+import { canEdit } from "../../state/session";
 import { Button } from "../../ui/Button";
 import { QueryView } from "../../ui/Feedback";
 import { Card } from "../../ui/Layout";
 import { RelativeTime } from "../../ui/Time";
-import { type EditorProps, type Kind, TriggerActions, TriggerHeading, type TriggerOf, useTriggers } from "./common";
+import { ConsumerLog } from "./ConsumerLog";
+import {
+  type EditorProps,
+  FailureCause,
+  type Kind,
+  TriggerActions,
+  TriggerHeading,
+  type TriggerOf,
+  useTriggers,
+  ViewerNotice,
+} from "./common";
 import { QueueDialog, WATCHED_TYPES, WatchDialog } from "./EventDialogs";
 import { HttpTrigger } from "./HttpTrigger";
 import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
@@ -18,13 +27,14 @@ import { ScheduleDialog, useUpcoming } from "./ScheduleDialog";
 export function Triggers({ fn }: { fn: FunctionDetail }) {
   return (
     <div class="stack narrow">
+      <ViewerNotice />
       <HttpTrigger fn={fn} />
       <Section
         fn={fn}
         kind="timetriggers"
         title="Schedules"
         add="Add schedule"
-        none="None yet. Add one to call it at set times."
+        advice="Add one to call it at set times."
         Editor={ScheduleDialog}
       >
         {(trigger) => <Schedule trigger={trigger} />}
@@ -34,7 +44,7 @@ export function Triggers({ fn }: { fn: FunctionDetail }) {
         kind="mqtriggers"
         title="SQS queues"
         add="Add queue"
-        none="None yet. Add one to call it with each message."
+        advice="Add one to call it with each message."
         Editor={QueueDialog}
       >
         {(trigger) => <Queue trigger={trigger} />}
@@ -44,7 +54,7 @@ export function Triggers({ fn }: { fn: FunctionDetail }) {
         kind="kwtriggers"
         title="Kubernetes events"
         add="Add watch"
-        none="None yet. Add one to call it when objects in your namespace change."
+        advice="Add one to call it when objects in your namespace change."
         Editor={WatchDialog}
       >
         {({ resourceType, warning }) => (
@@ -66,16 +76,16 @@ interface SectionProps<K extends Kind> {
   kind: K;
   title: string;
   add: string;
-  none: string;
+  advice: string;
   Editor: FunctionComponent<EditorProps<K>>;
   children: (trigger: TriggerOf<K>) => ComponentChildren;
 }
 
-function Section<K extends Kind>({ fn, kind, title, add, none, Editor, children }: SectionProps<K>) {
+function Section<K extends Kind>({ fn, kind, title, add, advice, Editor, children }: SectionProps<K>) {
   const query = useTriggers(kind);
   const [editing, setEditing] = useState<{ trigger?: TriggerOf<K> }>();
   const triggers = query.data?.filter(({ functionName }) => functionName === fn.name) ?? [];
-  const action = (
+  const action = canEdit.value && (
     <Button small icon={Plus} onClick={() => setEditing({})}>
       {add}
     </Button>
@@ -91,15 +101,15 @@ function Section<K extends Kind>({ fn, kind, title, add, none, Editor, children 
                 <li key={trigger.name} class="trigger">
                   <div class="grow">
                     <TriggerHeading trigger={trigger} />
+                    <FailureCause trigger={trigger} />
                     {children(trigger)}
-                    {trigger.message && <p class="text-warn small">{trigger.message}</p>}
                   </div>
                   <TriggerActions kind={kind} trigger={trigger} onEdit={() => setEditing({ trigger })} />
                 </li>
               ))}
             </ul>
           ) : (
-            <p class="card-body muted">{none}</p>
+            <p class="card-body muted">None yet.{canEdit.value && ` ${advice}`}</p>
           )
         }
       </QueryView>
@@ -113,7 +123,7 @@ function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
   return (
     <>
       <p class="small">
-        {cronInWords(trigger.cron)} <code class="cron muted">{trigger.cron}</code>
+        {trigger.words} <code class="cron muted">{trigger.cron}</code>
       </p>
       <p class="muted small">
         {trigger.method} {trigger.subpath}
@@ -129,26 +139,12 @@ function Schedule({ trigger }: { trigger: TriggerOf<"timetriggers"> }) {
 }
 
 function Queue({ trigger: { name, queue, sqsEndpoint, concurrency } }: { trigger: TriggerOf<"mqtriggers"> }) {
-  const [open, setOpen] = useState(false);
-  const getLog = () => api.GET("/console/api/mqtriggers/{name}/logs", byName(name));
-  const log = usePolled(["consumer", name], getLog, { enabled: open });
   return (
     <>
       <p class="muted small">
         <code>{queue}</code> at {sqsEndpoint || "Amazon SQS"}, {concurrency} at a time
       </p>
-      <details class="small" onToggle={(event) => setOpen(event.currentTarget.open)}>
-        <summary class="muted">Consumer's log</summary>
-        {open && (
-          <QueryView query={log}>
-            {({ lines }) => (
-              <pre class="output build-log" tabIndex={0}>
-                {lines.join("\n") || "It has printed nothing yet."}
-              </pre>
-            )}
-          </QueryView>
-        )}
-      </details>
+      <ConsumerLog name={name} />
     </>
   );
 }

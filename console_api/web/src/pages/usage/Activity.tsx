@@ -3,8 +3,9 @@
 import { ChartColumn } from "lucide-preact";
 import type { Schemas } from "../../api/client";
 import { Chart } from "../../charts/Chart";
-import { count, duration, latency, percent, plural } from "../../lib/format";
+import { compactCount, count, duration, latency, percent, plural } from "../../lib/format";
 import { useUrlState } from "../../lib/hooks";
+import { canEdit } from "../../state/session";
 import { RadioGroup } from "../../ui/Choices";
 import { EmptyState } from "../../ui/Feedback";
 import type { Option } from "../../ui/Field";
@@ -17,6 +18,8 @@ const WINDOWS: Option[] = [
   ["30d", "30 days"],
 ];
 
+export const SOURCES: Record<string, string> = { http: "HTTP", cron: "Schedule", console: "Test", event: "Event" };
+
 /** The period that the figures cover, which is kept in the URL, and the control that picks it. */
 export function usePeriod() {
   const [url, setUrl] = useUrlState();
@@ -27,14 +30,16 @@ export function usePeriod() {
   return [period, picker] as const;
 }
 
-export function Activity({ usage: { totals, series, times, step_seconds } }: { usage: Schemas["Usage"] }) {
+export function Activity({ usage }: { usage: Schemas["Usage"] }) {
+  const { totals, series, times, step_seconds, sources = {} } = usage;
   const seconds = times.map((time) => Date.parse(time) / 1000);
   const step = `Per ${duration(step_seconds * 1000)}`;
   if (!totals.calls) {
     return (
       <div class="card">
         <EmptyState icon={ChartColumn} title="No calls in this period">
-          Send a test request, or choose a longer period. Calls show here within a few seconds.
+          {canEdit.value ? "Send a test request, or choose" : "Choose"} a longer period. Calls show here within a few
+          seconds, and those of schedules and watches within a minute.
         </EmptyState>
       </div>
     );
@@ -69,8 +74,17 @@ export function Activity({ usage: { totals, series, times, step_seconds } }: { u
           summary={`Calls over time: ${count(totals.calls)} in all`}
           seconds={seconds}
           format={count}
+          formatTick={compactCount}
           series={[{ label: "Calls", colour: "chart-blue", values: series.calls }]}
         />
+        <dl class="sources row wrap small">
+          {Object.entries(sources).map(([source, calls]) => (
+            <div key={source}>
+              <dt class="muted">{SOURCES[source] ?? source}</dt>
+              <dd>{count(calls)}</dd>
+            </div>
+          ))}
+        </dl>
       </Card>
       <div class="columns wide">
         <Card title="Errors" about={`${step}, with a status of 400 or more`}>
@@ -79,6 +93,7 @@ export function Activity({ usage: { totals, series, times, step_seconds } }: { u
             summary={`Errors over time: ${plural(totals.errors, "error")} in all`}
             seconds={seconds}
             format={count}
+            formatTick={compactCount}
             series={[{ label: "Errors", colour: "chart-red", values: series.errors }]}
           />
         </Card>

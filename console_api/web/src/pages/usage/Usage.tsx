@@ -9,15 +9,19 @@ import { Sparkline } from "../../charts/Sparkline";
 import { bytes, count, latency } from "../../lib/format";
 import { quantity } from "../../lib/quantity";
 import { functionHref } from "../../shell/navigation";
+import { canEdit } from "../../state/session";
+import { Badge } from "../../ui/Badges";
 import { Notice, QueryView } from "../../ui/Feedback";
 import { Card, PageHead, Table } from "../../ui/Layout";
 import { ProgressBar } from "../../ui/ProgressBar";
 import { RelativeTime } from "../../ui/Time";
 import { Activity, usePeriod } from "./Activity";
+import { SharedCounts } from "./SharedCounts";
 
 const BUSIEST = 25;
 const RESOURCES: Record<string, string> = {
   functions: "Functions",
+  storage: "Storage",
   pods: "Pods",
   "requests.cpu": "CPU requested",
   "limits.cpu": "CPU limit",
@@ -32,6 +36,8 @@ export function Usage() {
     queryKey: ["grafana"],
     queryFn: () => dataOf(api.GET("/console/api/stats/dashboard-url")),
     staleTime: 600_000,
+    // Asking makes a public link, which would outlast a viewer's place in the team.
+    enabled: canEdit.value,
   });
 
   return (
@@ -46,14 +52,18 @@ export function Usage() {
         )}
       </PageHead>
       {grafana.error && <Notice tone="warn">There is no link to Grafana just now. {grafana.error.message}</Notice>}
+      <SharedCounts />
       <QueryView query={usage}>{(loaded) => <Activity usage={loaded} />}</QueryView>
-      {usage.data && usage.data.functions.length > 0 && <BusiestFunctions functions={usage.data.functions} />}
+      {usage.data && <BusiestFunctions usage={usage.data} />}
       <Quota />
     </>
   );
 }
 
-function BusiestFunctions({ functions }: { functions: Schemas["FunctionUsage"][] }) {
+function BusiestFunctions({ usage }: { usage: Schemas["Usage"] }) {
+  const functions = [...usage.functions, ...(usage.replaced_functions ?? [])];
+  functions.sort((a, b) => b.totals.calls - a.totals.calls);
+  if (!functions.length) return null;
   return (
     <Card
       title="By function"
@@ -70,12 +80,19 @@ function BusiestFunctions({ functions }: { functions: Schemas["FunctionUsage"][]
           ["Last call", "number wide-only"],
         ]}
       >
-        {functions.slice(0, BUSIEST).map(({ name, totals, series }) => (
-          <tr key={name}>
+        {functions.slice(0, BUSIEST).map(({ name, deleted, totals, series }) => (
+          <tr key={`${name} ${deleted}`}>
             <td>
-              <Link class="name" href={functionHref(name, "metrics")}>
-                {name}
-              </Link>
+              {deleted ? (
+                <div class="row wrap">
+                  <span class="name">{name}</span>
+                  <Badge>Deleted</Badge>
+                </div>
+              ) : (
+                <Link class="name" href={functionHref(name, "metrics")}>
+                  {name}
+                </Link>
+              )}
             </td>
             <td class="wide-only">
               <Sparkline values={series.calls} />
@@ -101,7 +118,10 @@ function Quota() {
   return (
     <Card
       title="Quota"
-      about="To make room, delete functions that you no longer need, or ask the console's operator for more."
+      about={
+        canEdit.value &&
+        "To make room, delete functions that you no longer need, or ask the console's operator for more."
+      }
     >
       <QueryView query={status}>
         {({ quota }) => (
