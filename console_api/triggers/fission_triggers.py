@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from console_api.triggers import schemas
 from console_api.triggers.service import TriggerService
 from console_api.triggers.wording import refused_watch
-from pulumi_fission.core import cron, ownership, timers
+from pulumi_fission.core import cron, ownership
 from pulumi_fission.core.apps.status import reported_readiness
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.kinds import timers
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.time_trigger import TimeTrigger
 from pulumi_fission.core.kinds.watch_trigger import KubernetesWatchTrigger

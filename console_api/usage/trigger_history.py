@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pulumi_fission.core import cron, timers
+from pulumi_fission.core import cron
 from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Forbidden
+from pulumi_fission.core.kinds import timers
 
 KINDS = (apis.TIME_TRIGGER, apis.WATCH_TRIGGER)
 # A call may be counted this long after its trigger made it: it waits its turn, then for a pod, then for the function.

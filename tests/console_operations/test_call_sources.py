@@ -10,8 +10,9 @@ from console_api.usage.deduplication import RouterCount, Series
 from console_api.usage.rows import InvocationRow
 from console_api.usage.service import Selection, recent_calls, report
 from console_api.usage.trigger_history import TriggerVersion
-from pulumi_fission.core import cron, timers
+from pulumi_fission.core import cron
 from pulumi_fission.core.cluster import apis
+from pulumi_fission.core.kinds import timers
 from tests.console_operations.helpers import ALICE, call, recorder_for, sql
 from tests.console_operations.test_router_calls import Installation, rounds, trigger
 

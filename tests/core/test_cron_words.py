@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pulumi_fission.core import cron, timers
+from pulumi_fission.core import cron
+from pulumi_fission.core.kinds import timers
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from pulumi_fission.core import checks, timers
+from pulumi_fission.core import checks
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import at
@@ -20,7 +20,7 @@ from pulumi_fission.core.export.program import Entry, one_line, write_program
 from pulumi_fission.core.export.selection import Candidate, Selection, select
 from pulumi_fission.core.export.sources import ExportedCode, app_code, package_code
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.kinds import Package
+from pulumi_fission.core.kinds import Package, timers
 from pulumi_fission.core.lifecycle import Lifecycle
 from pulumi_fission.core.packaging import Archive, Tree
 from pulumi_fission.core.packaging.file import File

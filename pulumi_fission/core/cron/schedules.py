@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from fractions import Fraction
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pulumi_fission.core.cron_words import CalendarWords, interval_in_words
+from pulumi_fission.core.cron.words import CalendarWords, interval_in_words
 
 _SEARCH_YEARS = 5  # The timer gives up on a schedule with no run in this many years.
 _DESCRIPTORS = {
