@@ -6,6 +6,7 @@ A pod must know its revision's number. A new Package has it in its adapter. A re
 its new Secret, under a key that only that Package's adapter reads.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,9 +14,10 @@ from pulumi_fission.core import packaging, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.environments import shared_name
-from pulumi_fission.core.apps.parts import AppCode, route_with_variables, with_random_suffix
+from pulumi_fission.core.apps.parts import AppCode, PackagePlan, route_with_variables, with_random_suffix
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
+from pulumi_fission.core.apps.storage_claim import NewPackage, StorageClaim
 from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
@@ -35,6 +37,8 @@ class Candidate:
     package: Json | None = None
     is_new: bool = False
     """Whether the revision is not yet among the App's."""
+    dropped_packages: Collection[str] = ()
+    """Those of the kept revisions that go to make room for it."""
 
 
 class CandidateBuilder:
@@ -76,7 +80,7 @@ class CandidateBuilder:
         if code is None:
             source = await self._context.reader.source(record, package=package)
             code = AppCode(source, record.current.source_type, record.current.filename)
-        return Candidate(secret, *await self._new_package(code), is_new=True)
+        return await self._with_new_package(code, secret)
 
     async def _has_new_variables(self) -> bool:
         app, old, secret = self._app, self._old, self._record.secret
@@ -128,16 +132,29 @@ class CandidateBuilder:
         revision = replace(revision, number=self._next_number, created_at=stored.now())
         return Candidate(await self._new_secret(revision), revision, package, is_new=True)
 
-    async def _new_package(self, code: AppCode) -> tuple[Revision, Json]:
+    async def _with_new_package(self, code: AppCode, secret: str | None) -> Candidate:
         app, parts = self._app, self._parts
         plan = await parts.plan(
             app, code, with_random_suffix(stored.package_name(app.name), app.name), self._next_number
         )
         self._change.on_undo(self._context.removal.step_to_release(app.namespace, plan.revision.environment))
         self._delete_on_undo(apis.PACKAGE, plan.revision.package)
-        revision, package = await parts.create_package(app, plan, self._owner, self._op)
+        storage = await self._claim_storage(plan)
+        revision, package = await parts.create_package(app, plan, self._owner, self._op, storage)
         await parts.keep_environment(app.namespace, revision, plan.content.builds)
-        return revision, await parts.builds.wait(app.title, package, self._op)
+        package = await parts.builds.wait(app.title, package, self._op)
+        if storage and plan.content.builds:
+            async with self._context.rules.heartbeat(package):
+                package = await storage.after_build(package)
+        return Candidate(secret, revision, package, True, storage.dropped_packages if storage else ())
+
+    async def _claim_storage(self, plan: PackagePlan) -> StorageClaim | None:
+        app, policy = self._app, self._context.policy
+        if policy.claim_storage is None:
+            return None
+        kept = policy.kept_revisions or app.keep_revisions
+        wanted = NewPackage(app.namespace, plan.revision.package, plan.content.builds, self._record, kept)
+        return await self._change.exit_stack.enter_async_context(policy.claim_storage(wanted, self._op))
 
     async def _is_deployed(self, code: AppCode | None, package: Json | None, has_new_variables: bool) -> bool:
         app, old, current = self._app, self._old, self._record.current

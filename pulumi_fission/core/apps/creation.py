@@ -12,6 +12,7 @@ from pulumi_fission.core.apps.parts import (
     with_random_suffix,
 )
 from pulumi_fission.core.apps.record import AppRecord, Revision
+from pulumi_fission.core.apps.storage_claim import NewPackage, StorageClaim
 from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.apps.verification.trials import create_function
 from pulumi_fission.core.cluster import apis
@@ -38,6 +39,7 @@ class Creation(Transaction):
         self._cluster = context.fission.cluster
         self._code = code
         self._owner = ownership.new_annotation(op.owner)
+        self._storage: StorageClaim | None = None
 
     async def run(self) -> AppRecord:
         await self.apply()
@@ -54,6 +56,9 @@ class Creation(Transaction):
         if app.code is None or plan.content.builds:  # A taken route is refused before an upload or a build.
             await gather_all(*claims)
             claims = []
+        if claim_storage := context.policy.claim_storage:
+            wanted = NewPackage(app.namespace, plan.revision.package, plan.content.builds)
+            self._storage = await self.exit_stack.enter_async_context(claim_storage(wanted, self.op))
         self.on_undo(*reversed(context.removal.steps_to_undo_create(app, plan.revision.environment, self.op.owner)))
         (revision, self._package), *_ = await gather_all(self._first_package(plan), *claims)
         function = await self._function(plan, revision)
@@ -62,6 +67,8 @@ class Creation(Transaction):
         if plan.content.builds or is_tested:
             self._package = await parts.builds.wait(app.title, self._package, self.op)
         await self.exit_stack.enter_async_context(context.rules.heartbeat(self._package))
+        if self._storage and plan.content.builds:
+            self._package = await self._storage.after_build(self._package)
         await context.verifier.test_new_function(app, function, self.op)
 
     async def commit(self) -> None:
@@ -70,6 +77,8 @@ class Creation(Transaction):
             parts.create_trigger(app, route_of(app), self._owner),
             parts.create_trigger(app, schedule_of(app), self._owner),
         )
+        if route:
+            await self._context.routes.confirm_claim(route, self.op)
         function = await self._context.rules.end_create(self._record.function, self._package)
         self._record = AppRecord(function, route, schedule)
 
@@ -104,14 +113,14 @@ class Creation(Transaction):
         """Create the first Package. Its name is fixed, so only one of two concurrent creates gets past this."""
         app, parts = self.app, self._context.parts
         try:
-            return await parts.create_package(app, plan, self._owner, self.op)
+            return await parts.create_package(app, plan, self._owner, self.op, self._storage)
         except AlreadyExists:
             existing = await self._cluster.find(apis.PACKAGE, app.namespace, plan.revision.package)
             if existing is None:
                 raise
         if ownership.holder_of(existing) == self.op.owner:  # Left by a run that was killed.
             await parts.builds.discard(existing)
-            return await parts.create_package(app, plan, self._owner, self.op)
+            return await parts.create_package(app, plan, self._owner, self.op, self._storage)
         if function := await self._cluster.find(apis.FUNCTION, app.namespace, app.name):
             raise name_taken_error(app, function, self.op)
         raise AlreadyExists(

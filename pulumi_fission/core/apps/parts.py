@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import secrets
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
@@ -11,6 +12,7 @@ from pulumi_fission.core import ownership, packaging, specialize
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import USES, SharedEnvironments, shared_name
 from pulumi_fission.core.apps.record import APP, Revision
+from pulumi_fission.core.apps.storage_claim import StorageClaim
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
@@ -116,7 +118,9 @@ class PartFactory:
         if revision.shares_environment and revision.language:
             await self._environments.ensure(namespace, packaging.language(revision.language), builds_it)
 
-    async def create_package(self, app: App, plan: PackagePlan, owner: str, op: Operation) -> tuple[Revision, Json]:
+    async def create_package(
+        self, app: App, plan: PackagePlan, owner: str, op: Operation, claim: StorageClaim | None = None
+    ) -> tuple[Revision, Json]:
         revision, content = plan.revision, plan.content
         for warning in plan.warnings:
             op.tell_author(f"{app.title}: {warning}")
@@ -127,9 +131,16 @@ class PartFactory:
         stored.set_label(manifest, USES, revision.environment)
         if plan.build_command:
             manifest["spec"]["buildcmd"] = plan.build_command
-        if content.builds:
-            await self.keep_environment(app.namespace, revision, True)
-        package = await self.builds.insert(app.title, manifest, content, op)
+        with ExitStack() as opened:
+            if claim and content.open:
+                archive = opened.enter_context(await asyncio.to_thread(content.open))
+                manifest["metadata"]["annotations"] |= await claim.before_upload(archive.size)
+                content = replace(content, open=lambda: archive)
+            if content.builds:
+                await self.keep_environment(app.namespace, revision, True)
+            package = await self.builds.insert(app.title, manifest, content, op)
+        if claim:
+            await claim.after_create()
         return replace(revision, archive=builds.identity(builds.given_archive(package))), package
 
     async def create_secret(self, app: App, name: str, owner: str, revision: Revision | None = None) -> Json:

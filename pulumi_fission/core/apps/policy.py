@@ -1,10 +1,13 @@
 """The settings by which a front end chooses how its Apps are deployed."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
+from pulumi_fission.core.apps.storage_claim import NewPackage, StorageClaim
 from pulumi_fission.core.drivers.packages import SETTLE_SECONDS
 from pulumi_fission.core.kinds.rules import METHODS
+from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
 
 
@@ -34,3 +37,5 @@ class Policy:
     # Environment arguments for a language's shared Environment, and those added along with its builder.
     environment: Values = field(default_factory=dict)
     builder: Values = field(default_factory=dict)
+    # Asked for room in storage before each new Package. None sets no limit.
+    claim_storage: Callable[[NewPackage, Operation], AbstractAsyncContextManager[StorageClaim]] | None = None

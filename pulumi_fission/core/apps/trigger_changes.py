@@ -26,6 +26,7 @@ class TriggerChanges:
         # A route that gets an Ingress moves to a trigger whose name no other namespace has.
         self._kept_route = None if self._needs_new_trigger() else record.route
         self._route = route_of(self._app, at(self._kept_route, "metadata.name"))
+        self._has_claim = False
 
     async def claim_route(self) -> None:
         app, record, old = self._app, self._record, self._old
@@ -33,10 +34,13 @@ class TriggerChanges:
         if self._route and ((app.route, app.methods, app.match_prefix, app.host) != was or self._needs_new_trigger()):
             claim = self._context.routes.claim(self._route.manifest(self._owner), self._change.op)
             await self._change.exit_stack.enter_async_context(claim)
+            self._has_claim = True
 
     async def write(self) -> tuple[Json | None, Json | None]:
         """Write and return the route and the schedule. One that is no longer wanted is deleted in the clean-up."""
         route = await self._write(self._kept_route, self._old_route(), self._route)
+        if route and self._has_claim:
+            await self._context.routes.confirm_claim(route, self._change.op)
         return route, await self._write(self._record.schedule, schedule_of(self._old), schedule_of(self._app))
 
     def clean_up_steps(self, after: AppRecord) -> list[Step]:

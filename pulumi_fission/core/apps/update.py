@@ -185,6 +185,7 @@ class Update(Transaction):
         # The one that was serving is kept before any other, so that there is always a step back.
         by_need = sorted(known, key=lambda item: (item.number != current.current.number, -item.number))
         history = [revision, *(item for item in by_need if item.number != revision.number)][:kept]
+        history = [item for item in history if item.package not in self._candidate.dropped_packages]
         if self._candidate.revision or stored.REVISIONS in current.annotations:
             stored.set_revisions(function, sorted(history, key=lambda item: -item.number))
 

@@ -6,7 +6,7 @@ Fission has one route table for all namespaces, and accepts duplicates without a
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from pulumi_fission.core import ownership, specialize
@@ -41,23 +41,25 @@ class Routes:
     async def claim(self, trigger: Json, op: Operation) -> AsyncIterator[None]:
         """Hold the trigger's route while it is written. Refuses, naming the holder, if another has it."""
         key, id = _key(trigger), id_of(trigger)
-        table = await self._table(trigger["metadata"]["namespace"])
+        table = await self._table_for(trigger)
         _warn_of_shared_name(trigger, table, op)
         writing = dict(self._in_flight.setdefault(key, {}))
         listed = {other_id: other for other_id, other in table.get(key, {}).items() if other_id not in writing}
         self._in_flight[key][id] = trigger
         try:
             for other in writing.values():
-                _check_conflict(trigger, other, op)
-            for other in listed.values():
-                if _overlap(trigger, other) and (current := await self._current(other)):
-                    _check_conflict(trigger, current, op)
+                if _overlap(trigger, other):
+                    self._on_conflict(trigger, other, op)
+            await self._check_against(trigger, listed.values(), op)
             yield
             table.setdefault(key, {})[id] = trigger
         finally:
             self._in_flight.get(key, {}).pop(id, None)
             if not self._in_flight.get(key):
                 self._in_flight.pop(key, None)
+
+    async def confirm_claim(self, live: Json, op: Operation) -> None:
+        """Look again once a claimed trigger is written. Only a subclass whose table may lag has anything to do."""
 
     async def wait_until_admitted(self, live: Json, op: Operation) -> None:
         """Wait until the router serves the route, where it says so."""
@@ -72,6 +74,24 @@ class Routes:
             raise InvalidInput(f"{problem}. Fix that and try again.", subject=title)
         elif not await self._is_moving_within_stack(live):
             raise AlreadyExists(f"{problem}. Choose another path, or remove that trigger.", subject=title)
+
+    async def _check_against(self, trigger: Json, others: Iterable[Json], op: Operation) -> None:
+        """Check the trigger against those of `others` that still have its route."""
+        for other in others:
+            current = await self._current(other) if _overlap(trigger, other) else None
+            if current and _overlap(trigger, current):
+                self._on_conflict(trigger, current, op)
+
+    def _on_conflict(self, trigger: Json, other: Json, op: Operation) -> None:
+        held = f"HTTPTrigger {id_of(trigger)}: the route {path_of(trigger)} is held by HTTPTrigger {id_of(other)}"
+        if not _moves_within_stack(trigger, other):
+            raise AlreadyExists(f"{held}. Choose another path or host, or remove that trigger.")
+        if ownership.holder_of(trigger) != ownership.holder_of(other):
+            op.warn(f"{held}, of this stack. It serves only once that one has let the route go.")
+
+    async def _table_for(self, trigger: Json) -> Table:
+        """A table with at least the triggers that may have this one's route."""
+        return await self._table(trigger["metadata"]["namespace"])
 
     async def _is_moving_within_stack(self, trigger: Json) -> bool:
         others = (await self._table(trigger["metadata"]["namespace"])).get(_key(trigger), {}).values()
@@ -100,10 +120,14 @@ class Routes:
             return table
 
     async def _list(self, namespace: str | None) -> Table:
-        table: Table = {}
-        for trigger in await self._fission.cluster.list(apis.HTTP_TRIGGER, namespace):
-            table.setdefault(_key(trigger), {})[id_of(trigger)] = trigger
-        return table
+        return table_of(await self._fission.cluster.list(apis.HTTP_TRIGGER, namespace))
+
+
+def table_of(triggers: Iterable[Json]) -> Table:
+    table: Table = {}
+    for trigger in triggers:
+        table.setdefault(_key(trigger), {})[id_of(trigger)] = trigger
+    return table
 
 
 def path_of(trigger: Json) -> str:
@@ -145,13 +169,3 @@ def _warn_of_shared_name(trigger: Json, table: Table, op: Operation) -> None:
                 f"HTTPTrigger {id_of(trigger)}: HTTPTrigger {id_of(other)} has the same name, so Fission may "
                 "overwrite or delete this one's Ingress or HTTPRoute. Give one of them another name."
             )
-
-
-def _check_conflict(trigger: Json, other: Json, op: Operation) -> None:
-    if not _overlap(trigger, other):
-        return
-    held = f"HTTPTrigger {id_of(trigger)}: the route {path_of(trigger)} is held by HTTPTrigger {id_of(other)}"
-    if not _moves_within_stack(trigger, other):
-        raise AlreadyExists(f"{held}. Choose another path or host, or remove that trigger.")
-    if ownership.holder_of(trigger) != ownership.holder_of(other):
-        op.warn(f"{held}, of this stack. It serves only once that one has let the route go.")

@@ -56,6 +56,13 @@ class Archives:
             raise StorageError(f"Archive {key} does not match its Package's checksum. Deploy the code again.")
         return archive
 
+    async def size(self, ref: Json, namespace: str) -> int:
+        """The bytes that it takes in its Package or in a store. One that is gone, or kept elsewhere, takes none."""
+        if ref.get("literal"):
+            return len(base64.b64decode(ref["literal"]))
+        located = self._locate(ref)
+        return await located[0].size(located[1], namespace) if located else 0
+
     def is_ours(self, ref: Json) -> bool:
         """Whether `get` can read it: a literal, or in the storage service, or put in our bucket."""
         return bool(ref.get("literal") or self._locate(ref))

@@ -80,6 +80,19 @@ class S3Store:
 
         return await self._run(f"Archive {key}", download)
 
+    async def size(self, key: str, namespace: str) -> int:
+        """The object's bytes, or 0 if it is gone."""
+
+        def read(client: S3Client) -> int:
+            found = client.get_object(Bucket=self._settings.bucket, Key=key)
+            found["Body"].close()
+            return found["ContentLength"]
+
+        try:
+            return await self._run(f"Archive {key}", read) if self._belongs_to(key, namespace) else 0
+        except NotFound:
+            return 0
+
     async def delete(self, key: str, namespace: str) -> None:
         if self._belongs_to(key, namespace):
             await self._run(

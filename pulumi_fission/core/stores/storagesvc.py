@@ -153,6 +153,19 @@ class StorageService:
 
         return await self._retried(subject, namespace, download)
 
+    async def size(self, key: str, namespace: str) -> int:
+        """The archive's bytes, or 0 if it is gone. No answer of the service has a size, so this reads and counts."""
+        subject = f"Archive {key}"
+
+        async def count(signer: Signer | None) -> int:
+            async with self._request("GET", _target(key), signer) as response:
+                if response.status == 404:
+                    return 0
+                await _expect_success(response, subject)
+                return sum([len(chunk) async for chunk in response.content.iter_any()])
+
+        return await self._retried(subject, namespace, count)
+
     async def delete(self, key: str, namespace: str) -> None:
         subject = f"Archive {key}"
 
