@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
+from console_api.shared.wording import in_users_words
 from pulumi_fission.core import errors as core
 from pulumi_fission.core.next_steps import NextStep
 
@@ -93,7 +94,7 @@ _WORDING = {NextStep.RENAME_OR_ADOPT: "Choose another name."}
 
 def error_text(error: core.FissionError) -> str:
     """Word a core error for the console's user. Every response that quotes one gets its text from here."""
-    return error.describe(_WORDING)
+    return in_users_words(error).describe(_WORDING)
 
 
 def as_api_error(error: BaseException) -> ApiError:
