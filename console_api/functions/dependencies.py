@@ -12,6 +12,7 @@ from console_api.functions.invoke import Invoker
 from console_api.functions.logs import LogReader
 from console_api.functions.policy import console_policy
 from console_api.functions.reaper import Reaper
+from console_api.functions.route_claims import RouteClaims
 from console_api.functions.service import FunctionService
 from console_api.functions.settings import FunctionSettings
 from console_api.gateway.service import Gateway
@@ -19,6 +20,7 @@ from console_api.shared.dependencies import AppScoped, ConsoleUrl
 from console_api.shared.limits import TenantSemaphore
 from console_api.shared.tasks import background_tasks, run_periodically
 from console_api.tenants import CurrentTenant, Tenant
+from console_api.tenants.storage import start_storage_quota
 from console_api.usage.recorder import UsageRecorder
 from pulumi_fission.core.apps import Apps
 from pulumi_fission.core.fission import Fission
@@ -38,7 +40,8 @@ async def start_functions(
 ) -> AsyncIterator[None]:
     _LOG_READER.set(app, LogReader(fission))
     _INVOKER.set(app, Invoker(fission, gateway, usage))
-    apps = Apps(fission, console_policy(settings, fission.cluster))
+    storage = start_storage_quota(app, settings, fission)
+    apps = Apps(fission, console_policy(settings, fission.cluster, storage), RouteClaims(fission, gateway.cache.routes))
     # Work on a whole archive takes disk and threads out of all proportion to its request.
     reads = TenantSemaphore("reads of code at once", slots=8, per_tenant=2, timeout=_READ_WAIT_SECONDS)
     # Separate, and with many slots, since a deploy keeps its slot while it waits for a build.
@@ -51,7 +54,7 @@ async def start_functions(
         )
 
     _SERVICE_FACTORY.set(app, build_service)
-    reaper = Reaper(settings, fission.cluster, apps, usage, audit)
+    reaper = Reaper(settings, fission.cluster, apps, usage, audit, storage)
     async with background_tasks(run_periodically(settings.reaper_interval, reaper.reap, "Reaping")):
         yield
 

@@ -4,12 +4,14 @@ from functools import partial
 
 from console_api.functions.fields import DEFAULT_METHODS, HTTP_METHODS
 from console_api.functions.settings import FunctionSettings
+from console_api.functions.storage_claims import StorageClaims
 from console_api.tenants.quota import make_room_for_trial
+from console_api.tenants.storage import StorageQuota
 from pulumi_fission.core.apps import Policy
 from pulumi_fission.core.cluster import Cluster
 
 
-def console_policy(settings: FunctionSettings, cluster: Cluster) -> Policy:
+def console_policy(settings: FunctionSettings, cluster: Cluster, storage: StorageQuota) -> Policy:
     """Sized so that three pools, ten warm functions and three builders fit the default quota."""
     runtime = {
         "requests": {"cpu": "10m", "memory": "48Mi"},
@@ -26,6 +28,7 @@ def console_policy(settings: FunctionSettings, cluster: Cluster) -> Policy:
         owns_namespace=True,
         sweep_grace=settings.sweep_grace.total_seconds(),
         make_room=partial(make_room_for_trial, cluster),
+        claim_storage=StorageClaims(storage, settings.build_timeout).claim,
         router_retry_seconds=30,
         # A first call waits for the router instead (`GatewayCache.wait_for_router`), so that a create need not.
         waits=False,

@@ -9,6 +9,7 @@ from console_api.audit.service import AuditLog
 from console_api.functions.settings import FunctionSettings
 from console_api.shared.tasks import log_failure
 from console_api.tenants.namespaces import baseline_fingerprint, tenant_namespaces
+from console_api.tenants.storage import StorageQuota
 from console_api.usage.recorder import UsageRecorder
 from pulumi_fission.core.apps import AppRecord, Apps
 from pulumi_fission.core.cluster import Cluster
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 class Reaper:
     """Sweeps every tenant's namespace, those with an expired function first.
 
-    Every replica runs it; core makes that safe.
+    It then counts what each has in storage. Every replica runs it; core makes that safe.
     """
 
     settings: FunctionSettings
@@ -31,6 +32,7 @@ class Reaper:
     apps: Apps
     usage: UsageRecorder
     audit: AuditLog
+    storage: StorageQuota
 
     async def reap(self) -> None:
         cluster, now = self.cluster, datetime.now(UTC)
@@ -43,6 +45,9 @@ class Reaper:
             for namespace in queue:
                 with log_failure(f"Reaping in {namespace}"):
                     await self._sweep(namespace)
+                # Other tools write Packages too, and a deploy that has room by the running total does not look.
+                with log_failure(f"Counting the storage of {namespace}"):
+                    await self.storage.count(namespace)
 
         await asyncio.gather(*(work() for _ in range(_TENANTS_AT_A_TIME)))
 

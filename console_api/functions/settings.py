@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from console_api.shared.settings import Duration, EnvSettings, Quantity, text_default
+from console_api.shared.settings import Duration, Quantity, text_default
+from console_api.tenants.settings import StorageSettings
 
 
-class FunctionSettings(EnvSettings):
+class FunctionSettings(StorageSettings):
     """The resources of functions and builders, and the timing of deploys and of the reaper."""
 
     function_cpu_limit: Quantity = Field(default="400m", description="A function's CPU, in a new Environment.")

@@ -38,7 +38,7 @@ class GatewayCache:
         self.timeouts = FunctionTimeouts()
         self.tokens = GatewayTokens(cluster)
         self.watchers = (
-            Watcher(cluster, HTTP_TRIGGER, self.routes),
+            Watcher(cluster, HTTP_TRIGGER, self.routes, after_list=self.routes.tree.forget_order),
             Watcher(cluster, FUNCTION, self.timeouts),
             Watcher(cluster, NAMESPACE, self.tokens, "managed-by=fission-console"),
         )

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from console_api.gateway.route_tree import RouteTree
+from console_api.gateway.router_order import first_at_router
 from console_api.gateway.trigger_route import Route, pattern, trigger_path
 from console_api.shared.errors import ApiError
 from console_api.tenants import is_tenant_namespace
@@ -65,16 +67,19 @@ class RouteTable:
     """
 
     def __init__(self) -> None:
+        self.tree = RouteTree()
         self.clear()
 
     def clear(self) -> None:
+        self.tree.clear()
         self._matches: dict[tuple[str, str], RouteMatch] = {}
         self._routes: dict[tuple[str, str], Route] = {}
         self._at_router, self._long, self._short = _Index(), _Index(), _Index()
 
     def put(self, trigger: Json) -> None:
-        self.remove(trigger)
+        self._unindex(trigger)
         route = Route.of(trigger)
+        self.tree.put(route)
         # One that asks for a Host is meant for an ingress of its own.
         if not route.host and not is_terminating(trigger):
             self._routes[route.namespace, route.trigger] = route
@@ -82,6 +87,10 @@ class RouteTable:
                 index.add(template, route)
 
     def remove(self, trigger: Json) -> None:
+        self._unindex(trigger)
+        self.tree.remove(*address_of(trigger))
+
+    def _unindex(self, trigger: Json) -> None:
         self._matches.clear()
         if route := self._routes.pop(address_of(trigger), None):
             for index, template in self._index_entries(route):
@@ -112,8 +121,10 @@ class RouteTable:
             candidates = sorted((r for r in candidates if r.namespace == holder), key=lambda route: route.precedence)
         for route in candidates:
             if method in route.methods:
-                others = self._at_router.matching(router_path(route, path, is_short))
-                return RouteMatch(route, is_short, any(other.namespace != route.namespace for other in others))
+                at_router = router_path(route, path, is_short)
+                others = self._at_router.matching(at_router)
+                is_ambiguous = any(other.namespace != route.namespace for other in others)
+                return RouteMatch(_answering(route, others, at_router, method), is_short, is_ambiguous)
         allowed = ", ".join(dict.fromkeys(method for route in candidates for method in route.methods))
         raise ApiError(405, "method_not_allowed", f"This route takes {allowed or 'no method'}.", {"Allow": allowed})
 
@@ -130,6 +141,18 @@ def router_path(route: Route, path: str, is_short: bool) -> str:
     if is_short:
         return trigger_path(route.namespace, path) if route.is_qualified else path
     return path if route.is_qualified else path[len(route.namespace) + 1 :]
+
+
+def _answering(route: Route, others: list[Route], at_router: str, method: str) -> Route:
+    """The route that the router gives the call to. Its function's timeout applies, and the call is counted for it."""
+    rivals = [
+        other
+        for other in others
+        if (other.namespace, other.is_qualified) == (route.namespace, route.is_qualified) and method in other.methods
+    ]
+    if len(rivals) < 2:
+        return route
+    return first_at_router(rivals, at_router[len(route.path) - len(route.route) :]) or route
 
 
 def _has_short_form(route: Route) -> bool:

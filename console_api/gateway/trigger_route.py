@@ -12,12 +12,13 @@ from functools import cached_property
 from typing import Self
 
 from console_api.tenants import is_tenant_namespace
+from pulumi_fission.core import specialize
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.drivers import routes
 
 CLAIM = "fission-console/route-claim"
 _LAST = datetime.max.replace(tzinfo=UTC)
-_VARIABLE = re.compile(r"\{([^{}:]*)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
+VARIABLE = re.compile(r"\{([^{}:]*)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 
 
 def trigger_path(namespace: str, route: str) -> str:
@@ -52,6 +53,9 @@ class Route:
     claimed_at: datetime
     is_acknowledged: bool = field(compare=False)
     """The router has reported on this version of the trigger. Before Fission 1.24 it never does."""
+    created_at: str = field(default="", compare=False)
+    has_optional_slash: bool = False
+    """It stands in for a PHP App's prefix, and the router matches only its own path, with or without a last slash."""
 
     @classmethod
     def of(cls, trigger: Json) -> Self:
@@ -79,11 +83,18 @@ class Route:
                 and condition.get("observedGeneration") == metadata.get("generation")
                 for condition in trigger.get("status", {}).get("conditions") or ()
             ),
+            created_at=metadata["creationTimestamp"],
+            has_optional_slash=(spec.get("relativeurl") or "").endswith(specialize.OPTIONAL_SLASH),
         )
 
     @cached_property
     def is_qualified(self) -> bool:
         return self.path != self.route
+
+    @property
+    def shape(self) -> tuple[str, bool, str]:
+        """What two triggers with the very same route have in common. `/users/{id}` and `/users/{name}` are one."""
+        return self.host, self.is_prefix, re.sub(r"\{\w+\}", "{}", self.path)
 
     @cached_property
     def claim_order(self) -> tuple[datetime, str, str]:
@@ -91,18 +102,21 @@ class Route:
 
     @cached_property
     def precedence(self) -> tuple[object, ...]:
-        """Order one tenant's routes: exact before prefix, literal before variable, longer first, then older."""
+        """The gateway's order of one tenant's routes: exact, then literal, then longer, then older.
+
+        It decides only between routes that do not meet at the router, which has an order of its own.
+        """
         return self.is_prefix, self.route.count("{"), -len(self.route), self.claim_order
 
     def variables(self, route: str) -> dict[str, str]:
         """The values that a request's route gives to `{name}` parts."""
         pairs = zip(self.route.split("/"), route.split("/"), strict=False)
-        return {variable[1]: value for part, value in pairs if (variable := _VARIABLE.fullmatch(part))}
+        return {variable[1]: value for part, value in pairs if (variable := VARIABLE.fullmatch(part))}
 
 
 def pattern(template: str, is_prefix: bool) -> re.Pattern[str]:
     """Matches at least what the router would, in linear time. A variable's own expression is never run here."""
-    simplified = _VARIABLE.sub(
+    simplified = VARIABLE.sub(
         lambda variable: "{**}" if re.search(r"\.[*+]|(?<!\^)/", variable[2] or "") else "{*}", template
     )
     parts: list[str] = []

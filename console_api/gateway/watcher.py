@@ -1,6 +1,7 @@
 """Keeps an in-memory copy of a Kubernetes collection current."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Protocol
 
@@ -22,12 +23,15 @@ class Store(Protocol):
 class Watcher:
     """Lists and watches one kind of object in all namespaces, and passes each change to a Store."""
 
-    def __init__(self, cluster: Cluster, api: Api, store: Store, labels: str = "") -> None:
+    def __init__(
+        self, cluster: Cluster, api: Api, store: Store, labels: str = "", after_list: Callable[[], None] = lambda: None
+    ) -> None:
         self.loaded = asyncio.Event()
         self._cluster = cluster
         self._api = api
         self._store = store
         self._labels = labels
+        self._after_list = after_list
 
     async def run(self) -> None:
         """Watch until cancelled. While the API server is down, the store keeps its contents."""
@@ -39,6 +43,7 @@ class Watcher:
                 self._store.clear()
                 for each in item["items"]:
                     self._store.put(each)
+                self._after_list()
                 self.loaded.set()
             elif event == "DELETED":
                 self._store.remove(item)

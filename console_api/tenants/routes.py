@@ -6,15 +6,16 @@ from console_api.shared.dependencies import FissionDep
 from console_api.tenants.dependencies import CurrentTenant
 from console_api.tenants.schemas import NamespaceDebug, NamespaceStatus
 from console_api.tenants.status import read_namespace_status
+from console_api.tenants.storage import StorageQuotaDep
 from pulumi_fission.core.cluster.apis import NAMESPACE
 
 router = APIRouter(prefix="/ns", tags=["tenant"])
 
 
 @router.get("/status")
-async def get_namespace_status(tenant: CurrentTenant, fission: FissionDep) -> NamespaceStatus:
+async def get_namespace_status(tenant: CurrentTenant, fission: FissionDep, storage: StorageQuotaDep) -> NamespaceStatus:
     """Whether the tenant's namespace exists, how many functions it has, and how much of its quota is used."""
-    return await read_namespace_status(fission.cluster, tenant.namespace)
+    return await read_namespace_status(fission.cluster, storage, tenant.namespace)
 
 
 @router.get("/debug")

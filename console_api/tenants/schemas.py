@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 class QuotaUse(BaseModel):
     """How much of one resource's quota is used."""
 
-    resource: str = Field(description="`functions`, `pods`, `requests.cpu`, `limits.memory` and so on.")
+    resource: str = Field(description="`functions`, `storage`, `pods`, `requests.cpu`, `limits.memory` and so on.")
     used: str = Field(description="A Kubernetes quantity, such as `3`, `250m` or `512Mi`.")
     hard: str
 

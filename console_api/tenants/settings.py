@@ -5,14 +5,37 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from console_api.shared.settings import CommaList, CommonSettings, Duration, Quantity, RateLimit, text_default
+from console_api.shared.quantities import parse_bytes
+from console_api.shared.settings import (
+    CommaList,
+    CommonSettings,
+    Duration,
+    EnvSettings,
+    Quantity,
+    RateLimit,
+    text_default,
+)
 
 
 def _check_cidrs(cidrs: tuple[str, ...]) -> tuple[str, ...]:
     return () if cidrs == ("none",) else tuple(str(ipaddress.ip_network(cidr)) for cidr in cidrs)
 
 
-class TenantSettings(CommonSettings):
+def _check_bytes(quantity: str) -> str:
+    parse_bytes(quantity)
+    return quantity
+
+
+class StorageSettings(EnvSettings):
+    """The one quota that the console enforces itself on every deploy."""
+
+    tenant_max_storage: Annotated[str, AfterValidator(_check_bytes)] = Field(
+        default="1Gi",
+        description="A tenant's quota of [stored code](storage.md): sources, built code and kept revisions.",
+    )
+
+
+class TenantSettings(CommonSettings, StorageSettings):
     """Each tenant's quota and rate limit, and how its namespace is provisioned."""
 
     tenant_cpu_request: Quantity = Field(default="1", description="A tenant's quota of requested CPU.")

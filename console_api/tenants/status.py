@@ -1,12 +1,14 @@
 """Reports on a tenant's namespace and its use of the quota."""
 
+from console_api.shared.quantities import to_quantity
 from console_api.tenants.baseline import FUNCTION_COUNT, QUOTA_NAME, RESOURCE_QUOTA
 from console_api.tenants.schemas import NamespaceStatus, QuotaUse
+from console_api.tenants.storage import StorageQuota
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION, NAMESPACE
 
 
-async def read_namespace_status(cluster: Cluster, namespace: str) -> NamespaceStatus:
+async def read_namespace_status(cluster: Cluster, storage: StorageQuota, namespace: str) -> NamespaceStatus:
     if not await cluster.find(NAMESPACE, None, namespace):
         return NamespaceStatus(namespace=namespace, exists=False, functions=0, quota=[])
     functions = len(await cluster.list(FUNCTION, namespace, metadata_only=True))
@@ -16,4 +18,6 @@ async def read_namespace_status(cluster: Cluster, namespace: str) -> NamespaceSt
         QuotaUse(resource="functions" if name == FUNCTION_COUNT else name, used=used.get(name, "0"), hard=hard)
         for name, hard in quota.get("spec", {}).get("hard", {}).items()
     ]
+    stored, limit = await storage.count(namespace), storage.limit_in(quota)
+    uses.append(QuotaUse(resource="storage", used=to_quantity(stored.total), hard=to_quantity(limit)))
     return NamespaceStatus(namespace=namespace, exists=True, functions=functions, quota=uses)

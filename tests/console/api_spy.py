@@ -27,7 +27,9 @@ class ApiSpy:
 
     def __init__(self, cluster, folder):
         self.calls = []
+        self.replied = []  # Each call with the bytes of its reply, noted before the console has them all.
         self.intercept = lambda call: None
+        self.before_chunk = lambda call: None  # May block, which makes a watch lag.
         document = json.loads(console_kubeconfig(cluster).read_text())
         target, user = document["clusters"][0]["cluster"], document["users"][0]["user"]
         self._upstream = httpx.Client(
@@ -55,8 +57,12 @@ class ApiSpy:
             with self._upstream.stream(call.method, call.path, content=call.body, headers=headers) as reply:
                 handler.send_response(reply.status_code)
                 handler.end_headers()
+                size = 0
                 for chunk in reply.iter_raw():
-                    handler.wfile.write(chunk)
+                    self.before_chunk(call)
+                    size += handler.wfile.write(chunk)
+                if "watch=true" not in call.path:
+                    self.replied.append((call, size))
         return None
 
     def __enter__(self):

@@ -1,0 +1,79 @@
+"""A tenant's quota of storage: its limit, and what counts against it. Kubernetes has no quota for this."""
+
+import logging
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, FastAPI
+
+from console_api.shared.dependencies import AppScoped
+from console_api.shared.quantities import parse_bytes
+from console_api.tenants.baseline import QUOTA_NAME, RESOURCE_QUOTA
+from console_api.tenants.package_sizes import PackageSizes
+from console_api.tenants.settings import StorageSettings
+from console_api.tenants.storage_ledger import Balance, Reservation, StorageLedger, package_id
+from pulumi_fission.core.documents import Json
+from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.metadata import annotations_of, id_of
+
+# An operator's annotation on a tenant's ResourceQuota, which gives it a limit of its own.
+OWN_LIMIT = "fission-console/storage"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class StorageUse:
+    """What a tenant has in storage, and what its running deploys have reserved."""
+
+    packages: dict[str, int]
+    reservations: tuple[Reservation, ...]
+
+    @property
+    def total(self) -> int:
+        return sum(self.packages.values())
+
+    def with_reservations(self, without: Reservation) -> int:
+        """The total once the other deploys have stored their code, not counting `without`'s Package."""
+        sizes = {package_id(name): size for name, size in self.packages.items()}
+        for each in self.reservations:
+            sizes[each.package_id] = max(each.size, sizes.get(each.package_id, 0))
+        return sum(size for each, size in sizes.items() if each != without.package_id)
+
+
+class StorageQuota:
+    """Reads tenants' limits, and counts their storage."""
+
+    def __init__(self, fission: Fission, settings: StorageSettings) -> None:
+        self.ledger = StorageLedger(fission.cluster)
+        self.sizes = PackageSizes(fission)
+        self._cluster = fission.cluster
+        self._default_limit = parse_bytes(settings.tenant_max_storage)
+
+    async def limit(self, namespace: str) -> int:
+        return self.limit_in(await self._cluster.find(RESOURCE_QUOTA, namespace, QUOTA_NAME) or {})
+
+    def limit_in(self, resource_quota: Json) -> int:
+        own = annotations_of(resource_quota).get(OWN_LIMIT)
+        try:
+            return self._default_limit if own is None else parse_bytes(own)
+        except ValueError as error:
+            log.warning("ResourceQuota %s gets the default storage. %s: %s.", id_of(resource_quota), OWN_LIMIT, error)
+            return self._default_limit
+
+    async def count(self, namespace: str, seen: Balance | None = None) -> StorageUse:
+        """List the tenant's Packages, and put its running total right."""
+        seen = seen or await self.ledger.read(namespace)
+        deploying = {each.package_id for each in seen.held}
+        sizes = await self.sizes.in_namespace(namespace, lambda name: package_id(name) in deploying)
+        use = StorageUse(sizes, seen.held)
+        await self.ledger.correct(seen, use.total)
+        return use
+
+
+_STORAGE_QUOTA = AppScoped[StorageQuota]()
+StorageQuotaDep = Annotated[StorageQuota, Depends(_STORAGE_QUOTA)]
+
+
+def start_storage_quota(app: FastAPI, settings: StorageSettings, fission: Fission) -> StorageQuota:
+    return _STORAGE_QUOTA.set(app, StorageQuota(fission, settings))
