@@ -69,6 +69,8 @@ def queue_cause(error: Exception) -> str:
         return f"{error}" if isinstance(error, BotoCoreError) else f"{type(error).__name__}: {error}"
     details = error.response.get("Error", {})
     code = details.get("Code") or "no code"
+    if code.isdigit():  # botocore gives the HTTP status where the body is not one of SQS's errors.
+        return f"The queue's server answered {error.operation_name} with status {code}. Check the endpoint."
     if "AccessDenied" in code and "Kms" not in code:
         return f"The key may not call sqs:{error.operation_name}. Allow that in its policy."
     if "NonExistentQueue" in code or "QueueDoesNotExist" in code:

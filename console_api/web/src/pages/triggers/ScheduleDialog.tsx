@@ -3,6 +3,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/preact-query";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { api, dataOf, queryClient, type Schemas } from "../../api/client";
+import { POLL_MS } from "../../api/queries";
 import { browserZone, isInterval, joinZone, splitZone, zoneNames } from "../../lib/cron";
 import { dateTime } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
@@ -55,6 +56,7 @@ export function ScheduleDialog({ trigger, functionName, functions, onClose }: Pr
     queryFn: () => dataOf(api.GET("/console/api/cron/preview", { params: { query: { cron: debounced, count: 3 } } })),
     enabled: Boolean(debounced),
     placeholderData: keepPreviousData,
+    refetchInterval: POLL_MS,
   }).data;
 
   const values = { ...call, cron, method: call.method as Method };

@@ -40,7 +40,7 @@ export function useStartingVersion(latest: string | undefined, theirs: Component
   );
   const conflict = refused && latest && latest !== version.current && (
     <Notice tone="warn" actions={action}>
-      It is now: {theirs}
+      Their version: {theirs}
     </Notice>
   );
   return { send, conflict };

@@ -13,7 +13,7 @@ export function SharedCounts({ only }: { only?: string }) {
   return (
     <Notice tone="info">
       A schedule and a watch both call {new Intl.ListFormat("en").format(names)} with POST, and Fission counts those
-      calls together. The total is exact. As many as were due count as scheduled, and the rest as events, so a single
+      calls together. Each is counted once. As many as were due count as scheduled, and the rest as events, so a single
       call may be under the wrong one. To tell them apart, give the schedule another method.
     </Notice>
   );
