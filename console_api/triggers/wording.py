@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pulumi_fission.core.errors import AlreadyExists, FissionError, NotFound, QuotaExceeded, Stale
+from console_api.shared.wording import reword_quota_message
+from pulumi_fission.core.errors import AlreadyExists, FissionError, NotFound, Stale
 
 # How core's client begins a message about one of the objects that a trigger is made of.
 _ABOUT_A_PART = re.compile(r"(TimeTrigger|KubernetesWatchTrigger|Deployment|Secret)s? ")
-_RESOURCES = {"pods": "pods", "cpu": "CPU", "memory": "memory"}
-_MAKE_ROOM = "Delete a function or a queue trigger that you no longer need, or ask the console's operator for more."
 
 
 @contextmanager
@@ -27,20 +26,15 @@ def in_users_words(noun: str, name: str) -> Iterator[None]:
             raise Stale(f"{title} was changed by someone else in the meantime. Look at it again.") from None
         if isinstance(error, NotFound):
             raise NotFound(f"{title} does not exist.") from None
-        if isinstance(error, QuotaExceeded):
-            raise QuotaExceeded(f"{title} does not fit in the workspace's quota. {_MAKE_ROOM}") from None
         error.subject = title
         raise
 
 
 def refused_consumer(message: str) -> str:
     """Why Kubernetes makes no pod for a consumer, given its Deployment's ReplicaFailure message."""
-    if "exceeded quota" not in message:
-        return f"The cluster refuses to start the consumer. Tell the console's operator: {message}"
-    limited = message.partition("limited: ")[2]
-    lacking = " and ".join(word for resource, word in _RESOURCES.items() if f"{resource}=" in limited)
-    quota = f"quota of {lacking}" if lacking else "quota"
-    return f"The consumer cannot start: the workspace's {quota} is used up. {_MAKE_ROOM}"
+    if (reworded := reword_quota_message(message)) != message:
+        return f"The consumer cannot start. {reworded}"
+    return f"The cluster refuses to start the consumer. Tell the console's operator: {message}"
 
 
 def refused_watch(message: str, resource_type: str) -> str:

@@ -53,7 +53,7 @@ def test_a_full_quota_is_not_told_in_kubernetes_words():
         "used: limits.memory=6Gi, limited: limits.memory=6Gi"
     )
     assert refused_consumer(message).startswith(
-        "The consumer cannot start: the workspace's quota of memory is used up."
+        "The consumer cannot start. This workspace's quota has no room: it uses 6Gi of 6Gi memory."
     )
 
 

@@ -14,8 +14,8 @@ import { SharedCounts } from "./SharedCounts";
 export function Metrics({ fn }: { fn: FunctionDetail }) {
   const [window, picker] = usePeriod();
   const query = { window, function: fn.name };
-  // The key has the creation time, or a new function would first show what is cached for a deleted one of its name.
-  const key = [query, fn.created_at];
+  // The key has the UID, or a new function would first show what is cached for a deleted one of its name.
+  const key = [query, fn.uid];
   const getUsage = () => api.GET("/console/api/usage", { params: { query } });
   const getCalls = () => api.GET("/console/api/usage/calls", { params: { query: { ...query, limit: 20 } } });
   const usage = usePolled(["usage", ...key], getUsage, { placeholderData: keepPreviousData });
