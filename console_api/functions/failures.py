@@ -15,6 +15,17 @@ from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Values
 
 
+def _summary(error: FissionError, explanation: tracebacks.Explanation) -> str:
+    if isinstance(error, BuildFailed):
+        return explanation.summary or "The build failed."
+    if isinstance(error, LoadFailed) and error.is_traceback:
+        return explanation.summary or explanation.log.partition("\n")[0] or "The code could not be loaded."
+    # A pod's log holds whatever was printed, so an error in it counts only if it points at the code.
+    if isinstance(error, LoadFailed) and explanation.locations and explanation.summary:
+        return explanation.summary
+    return error.reason[:1].upper() + error.reason[1:]
+
+
 @dataclass(frozen=True)
 class Deploy:
     """One attempt to deploy code, with what is needed to explain its failure."""
@@ -39,19 +50,17 @@ class Deploy:
             raise api_error from None
 
     async def _failure(self, error: FissionError) -> Failure | None:
-        if isinstance(error, InvalidInput):
-            gives_code = self.arguments.get("code") or self.arguments.get("archive")
-            if isinstance(error, TooLarge) or not gives_code:
-                return None
+        if isinstance(error, BuildFailed | LoadFailed | SmokeTestFailed):
+            log = error.cause if isinstance(error, LoadFailed) else error.log
+            tree = await self._tree()
+            explanation = await asyncio.to_thread(lambda: tracebacks.explain(log, tree, self._handler_file(tree)))
+            explanation.summary = _summary(error, explanation)
+        elif isinstance(error, TooLarge) or not (self.arguments.get("code") or self.arguments.get("archive")):
+            return None
+        else:
             explanation = await asyncio.to_thread(tracebacks.explain_refusal, error.reason, await self._tree())
             if not explanation.locations:
                 return None
-        else:
-            is_about_log = isinstance(error, BuildFailed) or (isinstance(error, LoadFailed) and error.cause)
-            log = error.cause if isinstance(error, LoadFailed) else getattr(error, "log", "")
-            explanation = await asyncio.to_thread(tracebacks.explain, log, await self._tree())
-            if not (is_about_log and explanation.summary):
-                explanation.summary = error.reason[:1].upper() + error.reason[1:]
         return Failure(
             summary=explanation.summary,
             log=explanation.log,
@@ -59,15 +68,26 @@ class Deploy:
             serving_revision=await self._serving_revision(),
         )
 
+    @property
+    def _language(self) -> packaging.Language | None:
+        name = self.arguments.get("language") or (self.record.language if self.record else None)
+        return packaging.language(name) if name else None
+
+    def _handler_file(self, tree: Tree) -> str | None:
+        entrypoint = self.arguments.get("entrypoint", self.record.current.entrypoint if self.record else None)
+        with suppress(InvalidInput):
+            if language := self._language:
+                return language.project(tree).in_archive(language.entry(tree, entrypoint).file)
+        return None
+
     async def _tree(self) -> Tree:
         """The files that were deployed. Empty if they cannot be read, since the failure must be reported anyway."""
         arguments, record = self.arguments, self.record
-        language = arguments.get("language") or (record.language if record else None)
         with suppress(FissionError):
             if arguments.get("archive"):
                 return await asyncio.to_thread(Tree.from_zip, Path(arguments["archive"]), verify=False)
-            if arguments.get("code") and language:
-                return packaging.language(language).tree_from_code(arguments["code"], arguments.get("deps"))
+            if arguments.get("code") and (language := self._language):
+                return language.tree_from_code(arguments["code"], arguments.get("deps"))
             if record and not arguments.get("code"):
                 revision = None if self.number is None else record.revision(self.number)
                 return (await self.apps.source(record, revision)).tree or Tree({})

@@ -13,6 +13,7 @@ from pulumi_fission.core.errors import InvalidInput, NotFound
 from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.packaging import Archive, Entry, Language, Tree
 from pulumi_fission.core.packaging.file import File, quote
+from pulumi_fission.core.packaging.languages.nodejs_applications import source_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Project:
     def handler_file(self) -> str | None:
         if self.entry and (path := self._in_archive(self.entry.file)) in self.tree:
             return path
+        if self.entry and (path := source_of(self.tree, self._in_archive(self.entry.file)) or ""):
+            return path  # A build makes the entry file from this one.
         return self.tree.paths[0] if len(self.tree.paths) == 1 else None
 
     @property
@@ -68,12 +71,12 @@ class Project:
         folder = self._in_archive("")
         moved = {each.source: normalized_path(each.path) for each in changes if each.source and each.source not in tree}
         file = moved.get(self._in_archive(old.file), old.file).removeprefix(f"{folder}/" if folder else "")
-        found = _entry(language, Tree(tree.files, outer_folders=()), self.entrypoint)
-        if found and found.file == file:
+        exact = Tree(tree.files, outer_folders=())  # An entrypoint can no longer start with the first zip's top folder.
+        found, same = _entry(language, exact, self.entrypoint), language.spell(replace(old, file=file))
+        if found and (found.file == file or language.spell(found) == same):
             return self.entrypoint
         # The handler was renamed, or a new file would be detected in its place.
-        same = language.spell(replace(old, file=file))
-        if (kept := _entry(language, Tree(tree.files, outer_folders=()), same)) and language.defines(tree, kept):
+        if (kept := _entry(language, exact, same)) and language.defines(tree, kept):
             if found and file == old.file and self.entrypoint is None:
                 warn(f"The handler is still {same}. To serve {language.spell(found)}, set the entrypoint to that.")
             return same
@@ -81,6 +84,11 @@ class Project:
             warn(f"The entrypoint {self.entrypoint} is gone, so {language.spell(detected)} is served.")
             return None
         return self.entrypoint
+
+    def becomes_application(self, tree: Tree, entrypoint: str | None) -> bool:
+        if self.language is None or self.entry is None or self.entry.is_application:
+            return False
+        return bool((entry := _entry(self.language, tree, entrypoint)) and entry.is_application)
 
     def _in_archive(self, path: str) -> str:
         with suppress(InvalidInput):

@@ -126,6 +126,12 @@ class FunctionService(FunctionReader):
                 entrypoint = await asyncio.to_thread(base.entrypoint_after, tree, change.changes, self._warnings.append)
             else:
                 entrypoint = change.entrypoint.strip() or None
+            route = Route.of(record.route) if record.route else None
+            if route and not route.is_prefix and await asyncio.to_thread(base.becomes_application, tree, entrypoint):
+                self._warnings.append(
+                    f"The function is now a web application, and its route serves only {route.route}. "
+                    "Change the route to serve every path beneath it, and the methods that the application takes."
+                )
             changes = _without_none(timeout=change.timeout) | change.deploy_arguments() | {"entrypoint": entrypoint}
             async with code_arguments(tree, base.language, is_bare=base.is_bare) as code:
                 # The other files come from this record, so a deploy that lands meanwhile would be undone in silence.

@@ -148,13 +148,20 @@ class BuildFailed(FissionError):
 class LoadFailed(FissionError):
     """The new code did not start in a pod. `cause` is its traceback, or the pod's log."""
 
-    def __init__(self, message: str, cause: str = "", *, subject: str | None = None) -> None:
+    def __init__(
+        self, message: str, cause: str = "", *, subject: str | None = None, is_traceback: bool = False
+    ) -> None:
         super().__init__(message, subject=subject)
         self.cause = cause
+        self.is_traceback = is_traceback
 
 
 class SmokeTestFailed(FissionError):
-    """The new code gave a wrong answer to its smoke test, or to one of its checks."""
+    """The new code gave a wrong answer to its smoke test, or to one of its checks. `log` is its pod's."""
+
+    def __init__(self, message: str = "", log: str = "", *, subject: str | None = None) -> None:
+        super().__init__(message, subject=subject)
+        self.log = log
 
 
 class StorageError(FissionError):

@@ -8,8 +8,13 @@ import zipfile
 
 import pytest
 
+from console_api.functions.file_changes import tree_of
+from console_api.functions.schemas import NewFile
+from pulumi_fission.core.packaging import LANGUAGES, detect_language
+from pulumi_fission.templates import TEMPLATES
 from tests.console.harness import retire, unique
 from tests.console.samples import as_the_go_service_wrote_it, create, ok, refusal, says, serves, zipped
+from tests.support import eventually
 
 MIB = 2**20
 LOGO = b"\x89PNG\r\n\x1a\n\0" + bytes(range(256))
@@ -175,3 +180,35 @@ def test_files_past_the_zips_limit_are_refused(author, steady):
     assert refusal(reply) == (413, "too_large")
     assert "32 MiB" in reply.json()["detail"]
     assert refusal(patch(author, steady, base_revision=7)) == (404, "not_found")
+
+
+def test_the_templates_are_those_of_the_command_line_and_can_be_deployed(author):
+    templates, again = ({each["id"]: each for each in ok(author.get("/templates"))} for _ in range(2))
+    assert templates.keys() == TEMPLATES.keys()
+    assert [name for name in templates if templates[name] != again[name]] == ["django"]  # Its secret key.
+    for name, template in templates.items():
+        tree = tree_of([NewFile(**file) for file in template["files"]])
+        assert {template["handler_file"], template["open_file"]} <= set(tree.paths)
+        assert detect_language(tree).name == template["language"]
+        assert (template["kind"] == "handler") == (name in LANGUAGES)
+    fields = {"files": templates["python"]["files"], "env_vars": {"GREETING": "Hi"}, "verify": False}
+    url = ok(author.post("/functions", json={"name": "started"} | fields))["url"]
+    eventually(lambda: "Hi" in author.get(url).text)
+
+    flask = "from flask import Flask\napp = Flask(__name__)\n"
+    assert "now a web application" in ok(patch(author, "started", {"path": "main.py", "text": flask}))["warnings"][0]
+    both = {"name": "both", "files": fields["files"], "code": "x"}
+    assert "either files" in author.post("/functions", json=both).json()["detail"]
+
+
+def test_a_function_of_no_known_language_is_one_file_that_can_be_edited(author, cluster):
+    ok(author.get("/ns/status"))
+    environment, *rest = as_the_go_service_wrote_it(author.namespace, "bare", "echo 1", route=f"/{unique('bare')}")
+    environment["metadata"]["name"] = rest[0]["spec"]["environment"]["name"] = "own"
+    environment["spec"] |= {"runtime": {"image": "example.test/own"}, "poolsize": 0}
+    cluster.apply(environment, *rest)
+    assert listed(author, "bare")["code"]["text"] == "echo 1"
+    ok(patch(author, "bare", {"path": "code", "text": "echo 2"}))
+    assert ok(author.get("/functions/bare"))["code"] == "echo 2"
+    ok(patch(author, "bare", {"path": "b.sh", "text": "", "mode": "755"}, entrypoint="code"))
+    assert {path: file["mode"] for path, file in listed(author, "bare").items()} == {"b.sh": "755", "code": "644"}

@@ -348,6 +348,16 @@ PERL = [
     perl("mixed-text", "sub { ['ë', query_parameters->get('name'), 1] }", ["ë", "Zoë", 1]),
     perl("dies", "\nsub handler { die 'the cause' }", None, 500, log="the cause at main.pl line 2"),
     perl("variables", windows("my $g = $ENV{GREETING} . <<END;\n!\nEND\nsub handler { $g }\n"), GREETING + "!\n"),
+    perl("json-type", "sub handler { +{a => 1} }", {"a": 1}, headers={"content-type": "application/json"}),
+    perl(
+        "modules-and-data",
+        {
+            "hello.pl": "use My::Words;\nsub handler { open my $f, '<', 'é.txt'; My::Words::first() . <$f> }",
+            "lib/My/Words.pm": "package My::Words;\nsub first { 'one ' }\n1;\n__END__\n",
+            "é.txt": "two",
+        },
+        "one two",
+    ),
     perl("utf-16", utf16("sub other { 'Zoë' }\n"), "Zoë", entrypoint="other"),
 ]
 
@@ -357,4 +367,10 @@ DOCUMENTED = [
     for name, code in re.findall(r"^```(python|js|go|php|ruby|perl)\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
 ]
 
-FORMS = [*PYTHON, *NODE, *GO, *PHP, *RUBY, *PERL, *DOCUMENTED]
+TYPED = [
+    form(f"type-{kind}", handler % text, text, headers={"content-type": f"text/{kind}; charset=utf-8"})
+    for form, handler in [(php, "<?php function handler() { return '%s'; }"), (ruby, "def handler = '%s'")]
+    for kind, text in [("plain", "Zoë"), ("html", " <p>Zoë")]
+]
+
+FORMS = [*PYTHON, *NODE, *GO, *PHP, *RUBY, *PERL, *TYPED, *DOCUMENTED]

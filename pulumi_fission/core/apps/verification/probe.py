@@ -152,8 +152,10 @@ class Probe:
         if reply.status != PROBE_STATUS or state not in ("loaded", "failed") or set(mounted) != wanted:
             return False
         if state == "failed":
-            cause = await excerpts.without_secrets(self.fission, self.record, cause)
-            error = LoadFailed("its code could not be loaded (the cause follows).", cause, subject=self.app.title)
+            cause = await excerpts.without_secrets(self.fission, self.record, cause, with_start=True)
+            error = LoadFailed(
+                "its code could not be loaded (the cause follows).", cause, subject=self.app.title, is_traceback=True
+            )
             raise error.suggest(NextStep.FIX_CODE, revision=str(self.record.current.number)).add_lines(cause)
         return True
 

@@ -67,7 +67,7 @@ class RequestChecks:
         log = await without_secrets(
             self.fission, self.record, await FunctionPods(self.fission, self.record.function).log()
         )
-        error = SmokeTestFailed(f"{request} {outcome}.", subject=self.app.title)
+        error = SmokeTestFailed(f"{request} {outcome}.", log, subject=self.app.title)
         raise error.suggest(NextStep.FIX_CODE).add_lines(log, "The function's log follows.")
 
     async def _send(self, call: Request) -> Reply:

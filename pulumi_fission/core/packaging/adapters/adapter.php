@@ -302,8 +302,21 @@ final class FissionAdapter
         foreach (array_replace($headers, $several) as $name => $value) {
             $changed = $changed->withHeader((string) $name, array_map('strval', (array) $value));
         }
+        if (!$changed->getHeaderLine('Content-Type') && $type = self::typeOfText((string) $stream)) {
+            $changed = $changed->withHeader('Content-Type', $type);
+        }
         $changed = $changed->withHeader(FissionAdapterFront::REVISION_HEADER, self::$front->revision);
         self::overwrite($response, $cookies ? $changed->withAddedHeader('Set-Cookie', $cookies) : $changed);
+    }
+
+    // The server sends no type of its own. Bytes that are not text are left without one.
+    private static function typeOfText(string $body): ?string
+    {
+        if ($body === '' || str_contains($body, "\0") || !preg_match('//u', $body)) {
+            return null;
+        }
+        $kind = preg_match('/\A\s*<(\?xml)?/', $body, $start) ? (isset($start[1]) ? 'xml' : 'html') : 'plain';
+        return "text/$kind; charset=utf-8";
     }
 
     // The server sends the very object that it passed in, and that object is immutable.

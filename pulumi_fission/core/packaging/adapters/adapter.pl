@@ -1,5 +1,5 @@
 # Runs inside Fission's Perl image: exports the variables, loads the handler, and translates each call.
-# The function's own file follows at the end, untouched, after one line of settings.
+# The function's own files follow at the end, untouched, after one line of settings. The handler's is the last.
 package FissionAdapter;
 
 use strict;
@@ -27,8 +27,9 @@ my $MAX_CAUSE_BYTES = 16 * 1024;
 
 my ($RECORD, $CODE) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;
 my $SETTINGS = JSON::PP::decode_json($RECORD);
+my @OTHERS = map { [ $_, substr($CODE, 0, $_->{size}, '') ] } @{ $SETTINGS->{others} // [] };
 my @SECRET_FOLDERS = grep { -d } File::Glob::bsd_glob("$SECRETS/*/*");
-my ($handler, $takes_nothing, $cause, $retry_at, $is_loading);
+my ($handler, $takes_nothing, $cause, $retry_at, $is_loading, $folder);
 
 sub slurp {
     my ($path) = @_;
@@ -45,7 +46,28 @@ sub export_variables {
     }
 }
 
+# The image loads one file. So the others are written to a folder, in which the code then runs.
+sub unpack_others {
+    return if $folder || !@OTHERS;
+    require File::Path;
+    require File::Spec;
+    require File::Temp;
+    my $made = File::Temp::tempdir('function-XXXXXXXX', TMPDIR => 1, CLEANUP => 1);
+    for (@OTHERS) {
+        my ($other, $contents) = @$_;
+        my $path = "$made/" . Encode::encode('UTF-8', $other->{path});
+        File::Path::make_path($path =~ s{/[^/]*\z}{}r);
+        open my $file, '>:raw', $path or die "cannot write $path: $!\n";
+        print {$file} $contents and close $file or die "cannot write $path: $!\n";
+        chmod $other->{executable} ? 0755 : 0644, $path;
+    }
+    @INC = ("$made/lib", map { ref ? $_ : File::Spec->rel2abs($_) } @INC);
+    chdir $made or die "cannot enter $made: $!\n";
+    ($folder, @OTHERS) = ($made);
+}
+
 sub find_handler {
+    unpack_others();
     my $code = $CODE;
     $code = Encode::encode('UTF-8', Encode::decode('UTF-16', $code)) if $code =~ /\A(?:\xFF\xFE|\xFE\xFF)/;
     $code =~ s/\A\xEF\xBB\xBF//;
@@ -80,6 +102,7 @@ sub cause_of {
     my $text = "$_[0]" =~ s/\n?\z/\n/r;
     $text =~ s/^\t[^\n]* called at \Q${\ __FILE__}\E line .*//ms;    # the adapter's part of a backtrace
     $text =~ s/ CODE\(0x\w+\)(?= )//g;                                # its hook in @INC
+    $text =~ s{\Q$folder\E/}{}g if $folder;
     utf8::encode($text) if utf8::is_utf8($text);
     $text = substr $text, -$MAX_CAUSE_BYTES if length $text > $MAX_CAUSE_BYTES;
     return Encode::encode('UTF-8', Encode::decode('UTF-8', $text, sub {''}));

@@ -129,7 +129,7 @@ module FissionAdapter
     end
 
     def reply(result)
-      return result if result.is_a?(String)
+      return respond(200, {}, result) if result.is_a?(String)
       return result.finish if defined?(Rack::Response) && result.is_a?(Rack::Response)
 
       if triple?(result)
@@ -172,6 +172,15 @@ module FissionAdapter
       status?(status) || (status.nil? && fields.key?('body'))
     end
 
+    # The server sends no type of its own. Bytes that are not text are left without one.
+    def type_of_text(body)
+      text = body.dup.force_encoding('UTF-8')
+      return if text.empty? || !text.valid_encoding? || text.include?("\0")
+
+      start = text.match(/\A\s*<(\?xml)?/)
+      "text/#{start ? (start[1] ? 'xml' : 'html') : 'plain'}; charset=utf-8"
+    end
+
     def respond(status, headers, body)
       headers = headers.to_h { |name, value| [name.to_s, header_text(name, value)] }
       named = ->(wanted) { headers.keys.any? { |name| name.casecmp?(wanted) } }
@@ -181,6 +190,8 @@ module FissionAdapter
         headers['Content-Type'] = 'application/json' unless named.call('Content-Type')
       end
       body = body.to_s
+      type = named.call('Content-Type') ? nil : type_of_text(body)
+      headers['Content-Type'] = type if type
       headers['Content-Length'] = body.bytesize.to_s unless named.call('Content-Length') || [204, 304].include?(status)
       [status, headers, [body]]
     end

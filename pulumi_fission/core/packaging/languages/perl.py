@@ -1,6 +1,7 @@
 """Bundles Perl code for Fission's perl-env.
 
-That image loads a single file, so the archive is the adapter, then a line of JSON settings, then the user's bytes.
+That image loads a single file, so the archive is the adapter, then a line of JSON settings, then the user's bytes: any
+other files, which the adapter unpacks when it starts, and last the handler's.
 """
 
 import json
@@ -8,15 +9,16 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.errors import InvalidInput, TooLarge
 from pulumi_fission.core.packaging.archive import Archive
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.languages.adapter import ADAPTER_VERSION, STEM, Adapter, adapter_source
-from pulumi_fission.core.packaging.languages.base import Entry, Language, source_bytes, source_text
+from pulumi_fission.core.packaging.languages.base import MAX_SOURCE_SIZE, Entry, Language, source_bytes, source_text
 from pulumi_fission.core.packaging.languages.build import Build
 from pulumi_fission.core.packaging.languages.stamp import Stamp, stamp_settings
-from pulumi_fission.core.packaging.project import Project
+from pulumi_fission.core.packaging.project import Project, as_tables
 from pulumi_fission.core.packaging.tree import Tree
+from pulumi_fission.core.text import format_mib
 
 _FIRST_LINE = f"# {STEM}\n".encode()
 _END = b"\n__END__\n"
@@ -34,8 +36,18 @@ def _split_archive(archive: Archive) -> tuple[dict[str, Any], bytes] | None:
     return None
 
 
+def _unpacked(record: dict[str, Any], contents: bytes) -> Tree:
+    files, start = {}, 0
+    for other in as_tables(record.get("others")):
+        match other:
+            case {"path": str(path), "size": int(size), "executable": bool(executable)}:
+                files[path] = File.of(contents[start : start + size], executable=executable)
+                start += size
+    return Tree(files | {record["file"]: File.of(contents[start:], executable=record["executable"])})
+
+
 class Perl(Language):
-    """Perl handlers: one file, with no dependencies and no build."""
+    """Perl handlers, with their own modules and data files. They have no dependencies and no build."""
 
     name = "perl"
     title = "Perl"
@@ -68,26 +80,38 @@ class Perl(Language):
             "executable": project.tree.files[entry.file].executable,
             **stamp_settings(stamp),
         }
+        others = {path: file for path, file in project.tree.files.items() if path != entry.file}
+        if others:
+            record["others"] = [
+                {"path": path, "size": file.size, "executable": file.executable} for path, file in others.items()
+            ]
         head = _FIRST_LINE + adapter_source("adapter.pl") + _END + json.dumps(record).encode() + b"\n"
-        return Archive(head + source_bytes(project.tree, entry.file))
+        return Archive(
+            b"".join([head, *(file.read() for file in others.values()), source_bytes(project.tree, entry.file)])
+        )
 
     def unbundle(self, archive: Archive) -> Tree:
         if parts := _split_archive(archive):
-            record, code = parts
-            return Tree({record["file"]: File.of(code, executable=record["executable"])})
+            return _unpacked(*parts)
         return super().unbundle(archive)
 
     def bundled_entrypoint(self, archive: Archive) -> str | None:
         parts = _split_archive(archive)
         return str(parts[0]["entrypoint"]) if parts else None
 
-    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
-        if len(tree.paths) != 1:
+    def _handler_file(self, tree: Tree) -> str:
+        if len(tree.paths) == 1:
+            return tree.paths[0]
+        at_top = [path for path in tree.paths if "/" not in path and path.endswith(self.suffixes)]
+        if len(at_top) != 1:
             raise InvalidInput(
-                f"A Perl function is one file, because Fission's Perl image loads no more, and this code has "
-                f"{len(tree.paths)}. {self._describe_files(tree)} Keep one, and list the rest in .fissionignore."
+                f"The Perl code in a function's top folder is one file, the handler's, and this code has {len(at_top)} "
+                f"there. {self._describe_files(tree)} Move modules and other scripts to lib/, where Perl finds them."
             )
-        (file,) = tree.paths
+        return at_top[0]
+
+    def _find_entry(self, tree: Tree, entrypoint: str) -> Entry:
+        file = self._handler_file(tree)
         if re.search(r"\.(py|[mc]?js|go|php|rb)$", file):
             raise self._no_entry_error(tree)
         stem = file.rpartition("/")[2].partition(".")[0]
@@ -100,6 +124,11 @@ class Perl(Language):
         return Entry(file, "" if symbol == "handler" else self._require_symbol(symbol, r"(?!\d)\w+(::\w+)*"))
 
     def _plan_build(self, project: Project, entry: Entry, has_builder: bool) -> Build:
+        if len(project.tree.paths) > 1 and project.tree.size > MAX_SOURCE_SIZE:
+            raise TooLarge(
+                f"The Perl function's files are {format_mib(project.tree.size)}, and the limit is "
+                f"{format_mib(MAX_SOURCE_SIZE)}, since Fission's image loads them as one. Leave out large files."
+            )
         return Build()
 
     def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
