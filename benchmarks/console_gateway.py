@@ -66,7 +66,7 @@ def main(connections: int, seconds: float, rounds: int, running: str | None, crd
     click.echo(f"Requests a second at {connections} connections, median (range) of {rounds} rounds:")
     click.echo(f"  minimal proxy  {spread(theirs)}")
     click.echo(f"  /fn/           {spread(ours)}")
-    click.echo(f"  ratio          {spread([a / b for a, b in zip(ours, theirs, strict=True)], 2)}, target at least 0.6")
+    click.echo(f"  ratio          {spread([a / b for a, b in zip(ours, theirs, strict=True)], 2)}, target at least 0.8")
     click.echo(f"CPU time a request: minimal proxy {their_cpu * 1e6:.0f} us, /fn/ {our_cpu * 1e6:.0f} us")
     click.echo(f"{calls:,} calls, {rows:,} usage rows, {asked} Kubernetes calls (background work included)")
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from console_api.app import create_app
 from console_api.observability.logs import configure_logging
 from console_api.settings import ConsoleSettings
+from console_api.shared.coalescing import CoalescingProtocol
 from console_api.shared.errors import problem_text
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
@@ -41,6 +42,7 @@ def run() -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        http=CoalescingProtocol,
         ws="none",
         lifespan="on",
         forwarded_allow_ips=settings.forwarded_allow_ips,

@@ -19,7 +19,7 @@ _API_TOKEN_PREFIX = "fct_"
 
 # Core's router client removes the hop-by-hop headers.
 _CONSOLE_ONLY = frozenset(
-    {"x-test-sub", "x-auth-env", "x-gateway-token", "cookie", "cookie2", "forwarded"}
+    {"x-test-sub", "x-test-groups", "x-session-key", "x-auth-env", "x-gateway-token", "cookie", "cookie2", "forwarded"}
     | {"x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip"}
 )
 _INTERNAL_PREFIXES = ("x-fission-", "x-kubernetes-")

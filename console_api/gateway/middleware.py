@@ -1,5 +1,7 @@
 """The middleware through which gateway calls bypass FastAPI."""
 
+from collections.abc import Awaitable
+
 from starlette.applications import Starlette
 from starlette.types import Receive, Scope, Send
 
@@ -15,8 +17,9 @@ class GatewayMiddleware:
         self._app = app
         self._prefixes = (f"{PUBLIC_PREFIX}/".encode(), f"{BY_NAME_PREFIX}/".encode())
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    # Not `async`, which would add a frame that each call has to resume.
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope["type"] != "http" or not scope["raw_path"].startswith(self._prefixes):
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         is_public = scope["raw_path"].startswith(self._prefixes[0])
-        return await GATEWAY.get(self._app).serve(Exchange(scope, receive, send), is_public=is_public)
+        return GATEWAY.get(self._app).serve(Exchange(scope, receive, send), is_public=is_public)

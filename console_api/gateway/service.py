@@ -96,7 +96,7 @@ class Gateway:
         match = self.cache.routes.resolve(path, exchange.routed_method)
         route = match.route
         exchange.allows_any_origin = not route.has_cors
-        if path.startswith("//") or not (match.is_short or raw.startswith(f"/{route.namespace}")):
+        if path.startswith("//") or not (match.is_short or raw.startswith(route.namespace, 1)):
             raise ApiError(404, "not_found", "No function has this route. Check the function's url.")
         if not route.is_acknowledged:
             await self.cache.wait_for_router(route)

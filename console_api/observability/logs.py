@@ -9,7 +9,10 @@ from datetime import UTC, datetime
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 # Below WARNING these log whole URLs, headers and bodies, and so users' secrets.
-_NOISY = ("alembic", "asyncio", "boto3", "botocore", "httpcore", "httpx", "kubernetes", "python_multipart", "urllib3")
+_NOISY = (
+    *("alembic", "asyncio", "boto3", "botocore", "kubernetes", "python_multipart"),
+    *("httpcore", "httpcore2", "httpx", "httpx2", "urllib3"),
+)
 
 
 class JsonFormatter(logging.Formatter):

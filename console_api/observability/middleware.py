@@ -4,6 +4,7 @@ import logging
 import random
 import re
 import time
+from collections.abc import Awaitable
 from functools import cache
 
 from prometheus_client import Counter, Histogram
@@ -42,13 +43,13 @@ class ObservabilityMiddleware:
         request_id.set(identifier.decode())
         status = _CLIENT_LEFT
 
-        async def send_with_id(message: Message) -> None:
+        def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
                 headers = [pair for pair in message.get("headers", ()) if pair[0] != _HEADER]
                 message["headers"] = [*headers, (_HEADER, identifier)]
-            await send(message)
+            return send(message)
 
         self._in_flight += 1
         started = time.perf_counter()

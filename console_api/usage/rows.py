@@ -1,8 +1,11 @@
 """Rows of `invocations`, and the fastest way to insert many."""
 
 import json
+import sqlite3
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from itertools import chain
+from operator import itemgetter
+from typing import Literal, NamedTuple, cast
 
 from sqlalchemy import Connection, text
 
@@ -44,17 +47,35 @@ _POSTGRES_VALUES = {
 _SQLITE_VALUES = {"started_at": "strftime('%Y-%m-%d %H:%M:%f000', {}, 'unixepoch')"}
 
 
-def _statement(values: dict[str, str], element: str, source: str) -> str:
-    selected = (values.get(name, "{}").format(element.format(index)) for index, name in enumerate(_COLUMNS))
-    return f"INSERT INTO invocations ({', '.join(_COLUMNS)}) SELECT {', '.join(selected)} FROM {source}"
+def _row(values: dict[str, str], element: str) -> str:
+    return ", ".join(values.get(name, "{}").format(element.format(index)) for index, name in enumerate(_COLUMNS))
 
 
-_INSERT = {
-    "postgresql": text(_statement(_POSTGRES_VALUES, "r ->> {}", "jsonb_array_elements(CAST(:rows AS jsonb)) r")),
-    "sqlite": text(_statement(_SQLITE_VALUES, "json_extract(value, '$[{}]')", "json_each(:rows)")),
-}
+_INSERT = f"INSERT INTO invocations ({', '.join(_COLUMNS)})"
+_POSTGRES_INSERT = text(
+    f"{_INSERT} SELECT {_row(_POSTGRES_VALUES, 'r ->> {}')} FROM jsonb_array_elements(CAST(:rows AS jsonb)) r"
+)
+_SQLITE_ROW = f"({_row(_SQLITE_VALUES, '?')})"
+_SQLITE_MAX_ROWS = 512
+_column_values = itemgetter(slice(len(_COLUMNS)))
 
 
 def insert_invocations(connection: Connection, rows: Sequence[InvocationRow]) -> None:
-    # One JSON parameter: binding row by row would keep taking the interpreter lock from the gateway.
-    connection.execute(_INSERT[connection.dialect.name], {"rows": json.dumps(rows, allow_nan=False)})
+    # Few statements: one for each row would keep taking the interpreter lock from the gateway.
+    if connection.dialect.name == "postgresql":
+        connection.execute(_POSTGRES_INSERT, {"rows": json.dumps(rows, allow_nan=False)})
+    else:
+        _insert_into_sqlite(connection, rows)
+
+
+def _insert_into_sqlite(connection: Connection, rows: Sequence[InvocationRow]) -> None:
+    """Bind the values, since SQLite would spend more on reading JSON than on storing it."""
+    driver = cast("sqlite3.Connection", connection.connection.driver_connection)
+    most = min(_SQLITE_MAX_ROWS, driver.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(_COLUMNS))
+    start = 0
+    while left := len(rows) - start:
+        # A power of two, so that a few prepared statements serve every batch.
+        count = 1 << (min(left, most).bit_length() - 1)
+        values = tuple(chain.from_iterable(map(_column_values, rows[start : start + count])))
+        connection.exec_driver_sql(f"{_INSERT} VALUES {', '.join([_SQLITE_ROW] * count)}", values)
+        start += count

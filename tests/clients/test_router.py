@@ -96,6 +96,10 @@ def test_headers_of_the_callers_connection_stay_behind():
     assert list(forwardable([*given, ("A", "1"), ("A", "2")]).items()) == [("A", "1"), ("A", "2")]
     with pytest.raises(InvalidInput, match="X-Bad"):
         forwardable({"X-Bad": "a\r\nb: c"})
+    for name in ("", "a b", "a:b", "é", "a" * 8193):
+        with pytest.raises(InvalidInput, match="header"):
+            forwardable([(name, "1")])
+    assert dict(forwardable({"X-Text": "a\tb\xa0é"})) == {"X-Text": "a\tb\xa0é"}
 
 
 async def answered(call):
@@ -343,3 +347,30 @@ async def test_slow_large_and_absent_answers_are_clear_errors():
     with pytest.raises(Unreachable, match=r"cannot be reached.*FISSION_ROUTER_INTERNAL_URL"):
         await router.invoke("a", "f", timeout=10)
     await router.aclose()
+
+
+@pytest.mark.parametrize("body", [b"", b"x"])
+async def test_a_post_gets_no_header_that_its_caller_left_out(body):
+    fake = FakeFission()
+    async with fake.signing_router() as router:
+        await router.invoke("a", "f", method="POST", body=body, timeout=10)
+    assert set(fake.calls[0]) == {"Host", "Connection", "Content-Length"}
+
+
+@pytest.mark.parametrize(("hangs_up", "error"), [(False, TimedOut), (True, Unreachable)])
+async def test_a_reply_that_stops_halfway_raises_cores_error_where_it_is_read(hangs_up, error):
+    has_begun = asyncio.Event()
+
+    async def stops(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        await has_begun.wait()
+        if hangs_up:
+            request.transport.abort()
+        await asyncio.Event().wait()
+
+    async with FakeFission(stops).signing_router() as router:
+        with pytest.raises(error, match="Function a/f"):
+            async with router.stream("a", "f", timeout=60 if hangs_up else 0.5) as response:
+                has_begun.set()
+                await response.read()

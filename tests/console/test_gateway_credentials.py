@@ -39,6 +39,7 @@ def token_of(issuer):
 
 def test_no_api_token_or_cookie_passes_whatever_sign_in_methods_are_on():
     sent = [("cookie", "session=1"), ("accept", "*/*"), ("cookie", "other=2"), ("cookie2", "$Version=1")]
+    sent += [("x-session-key", "key"), ("x-test-groups", "staff")]
     sent += itertools.product(["authorization", "x-function-authorization"], spellings(API_TOKEN))
     for chosen in itertools.product(*([{}, option] for option in OPTIONS)):
         settings = {name: value for option in chosen for name, value in option.items()}

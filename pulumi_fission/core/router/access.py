@@ -68,7 +68,7 @@ class Listener(ABC):
         settings: Settings,
     ) -> None:
         self.address = address
-        self._http = http
+        self.http = http
         self._installation = installation
         self._settings = settings
         self._credentials: RouterCredentials | None = None
@@ -101,7 +101,7 @@ class Listener(ABC):
 
     async def _accepts(self, candidate: RouterCredentials) -> bool:
         url, headers = await self.address.url() + self.probe_path, candidate.headers("GET", self.probe_path, b"")
-        async with self._http().get(url, headers=headers, timeout=_CALL, allow_redirects=False) as response:
+        async with self.http().get(url, headers=headers, timeout=_CALL, allow_redirects=False) as response:
             await response.read()
             return response.status != 401
 
@@ -163,7 +163,7 @@ class PublicListener(Listener):
             raise Unauthenticated(f"The router wants a login, and {source} cannot be read. Ask for `get` on it.")
         account = {"username": username.decode(errors="replace"), "password": password.decode(errors="replace")}
         url = await self.address.url() + await self._login_path()
-        async with self._http().post(url, json=account, timeout=_CALL, allow_redirects=False) as response:
+        async with self.http().post(url, json=account, timeout=_CALL, allow_redirects=False) as response:
             reply = await response.read()
         if response.status == 401:
             self._installation.forget()

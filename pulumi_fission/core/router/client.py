@@ -2,31 +2,25 @@
 
 import asyncio
 import functools
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 import aiohttp
-from aiohttp.abc import AbstractStreamWriter
 from multidict import CIMultiDictProxy
-from yarl import URL
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.cluster.portforward import ServiceAddress, base_url
-from pulumi_fission.core.errors import Forbidden, TimedOut, TooLarge, Unreachable
+from pulumi_fission.core.errors import Forbidden, Unreachable
 from pulumi_fission.core.installation import Installation
 from pulumi_fission.core.router.access import InternalListener, Listener, PublicListener, RouterCredentials
-from pulumi_fission.core.router.requests import Headers, forwardable, function_target, method_name, route_target
+from pulumi_fission.core.router.call import MAX_BODY, Body, Call, new_session, read_all
+from pulumi_fission.core.router.requests import Headers, function_target, route_target
 from pulumi_fission.core.settings import Settings
 
-Body = bytes | memoryview | AsyncIterable[bytes]
-_BUFFERED = (bytes, memoryview)
+__all__ = ["MAX_BODY", "Body", "Reply", "Router"]
 
-MAX_BODY = 64 << 20  # The router's own limit on a signed request.
 _CONNECT_SECONDS = 30.0
-_MAX_HEADER = 64 << 10
-_MAX_WRITE = 256 << 10
 
 
 class Reply(NamedTuple):
@@ -85,8 +79,8 @@ class Router:
         target = function_target(namespace, name, subpath, query)
         subject = f"Function {namespace}/{name}"
         limit = aiohttp.ClientTimeout(total=timeout)
-        async with self._call(self._listener_by_name, subject, method, target, headers, body, limit) as response:
-            content = await _read_all(response.content.iter_any(), max_reply, f"{subject}: its reply")
+        async with Call(self._listener_by_name, subject, method, target, headers, body, limit) as response:
+            content = await read_all(response.content.iter_any(), max_reply, f"{subject}: its reply")
             return Reply(response.status, response.headers, content)
 
     def stream(
@@ -108,9 +102,7 @@ class Router:
         """
         target = function_target(namespace, name, subpath, query)
         subject = f"Function {namespace}/{name}"
-        return self._call(
-            self._listener_by_name, subject, method, target, headers, body, _idle_timeout(timeout), body_length
-        )
+        return Call(self._listener_by_name, subject, method, target, headers, body, _idle_timeout(timeout), body_length)
 
     def stream_route(
         self,
@@ -125,7 +117,7 @@ class Router:
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         """As `stream`, for the route of an HTTPTrigger."""
         target = route_target(path, query)
-        return self._call(
+        return Call(
             self._routes, f"Route {path[:200]}", method, target, headers, body, _idle_timeout(timeout), body_length
         )
 
@@ -146,50 +138,6 @@ class Router:
             await self._session.close()
         await self._public.address.aclose()
         await self._internal.address.aclose()
-
-    @asynccontextmanager
-    async def _call(
-        self,
-        choose: Callable[[], Awaitable[Listener]],
-        subject: str,
-        method: str,
-        target: str,
-        headers: Headers | None,
-        body: Body,
-        timeout: aiohttp.ClientTimeout,
-        body_length: int | None = None,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        method, sent = method_name(method), forwardable(headers)
-        listener = await choose()
-        try:
-            url = URL(await listener.address.url() + target, encoded=True)
-            for last_try in (False, True):
-                credentials = await listener.current_credentials()
-                # A signature covers the body, and several of Fission's runtimes cannot read one of unknown length.
-                if not isinstance(body, _BUFFERED) and (credentials.signer or not body_length):
-                    body = await _read_all(body, MAX_BODY, f"{subject}: the request")
-                added = credentials.headers(method, target, body if isinstance(body, _BUFFERED) else b"")
-                if not isinstance(body, _BUFFERED):
-                    added["Content-Length"] = str(body_length)
-                data = _ChunkedBody(body) if isinstance(body, _BUFFERED) and len(body) > _MAX_WRITE else body or None
-                signed = sent.copy() if added else sent
-                signed.update(added)
-                async with self._http().request(
-                    method, url, headers=signed, data=data, timeout=timeout, allow_redirects=False
-                ) as response:
-                    refused = response.status == 401 and not last_try and await listener.was_refused(credentials)
-                    if not (refused and isinstance(body, _BUFFERED)):
-                        yield response
-                        return
-        except aiohttp.ConnectionTimeoutError:
-            raise Unreachable(
-                "Fission's router takes no connection. Check that it is running.", subject=subject
-            ) from None
-        except TimeoutError:
-            seconds = timeout.total or timeout.sock_read
-            raise TimedOut(f"{subject} gave no answer in {seconds:g} s. See its logs, or raise its timeout.") from None
-        except aiohttp.ClientError as error:
-            raise Unreachable(f"{subject}, through Fission's router: {listener.address.explain(error)}") from None
 
     async def _routes(self) -> Listener:
         return self._public
@@ -212,43 +160,10 @@ class Router:
 
     def _http(self) -> aiohttp.ClientSession:
         if self._session is None:
-            self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
-                cookie_jar=aiohttp.DummyCookieJar(),
-                auto_decompress=False,
-                skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-                max_line_size=_MAX_HEADER,
-                max_field_size=_MAX_HEADER,
-            )
+            self._session = new_session()
         return self._session
 
 
 @functools.lru_cache(maxsize=256)
 def _idle_timeout(seconds: float) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=seconds)
-
-
-class _ChunkedBody(aiohttp.Payload):
-    """A large body, written in pieces so that aiohttp keeps no copy of it. Unlike a stream, it can be sent again."""
-
-    _autoclose = True
-
-    def __init__(self, body: bytes | memoryview) -> None:
-        super().__init__(body)
-        self._size = len(body)
-
-    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
-        return str(self._value, encoding, errors)
-
-    async def write(self, writer: AbstractStreamWriter) -> None:
-        for start in range(0, len(self._value), _MAX_WRITE):
-            await writer.write(bytes(self._value[start : start + _MAX_WRITE]))
-
-
-async def _read_all(chunks: AsyncIterable[bytes], limit: int, subject: str) -> bytes:
-    content = bytearray()
-    async for chunk in chunks:
-        content += chunk
-        if len(content) > limit:
-            raise TooLarge(f"{subject} is larger than the limit of {limit:,} bytes.")
-    return bytes(content)

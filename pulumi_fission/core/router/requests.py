@@ -20,9 +20,10 @@ _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _PATH_SAFE = "/%!$&'()*+,;=:@[]"
 _QUERY_SAFE = _PATH_SAFE + '?"<>\\^`{|}'
 _MAX_DECODINGS = 4
+_MAX_HEADER_NAME = 8192
 _ROUTER_PATHS = (["router-healthz"], ["readyz"], ["_version"], ["auth", "login"])
 _NOT_FORWARDED = frozenset(
-    {"keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
+    {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"}
     | {"transfer-encoding", "upgrade", "host", "content-length", "expect"}
 )
 
@@ -43,11 +44,16 @@ def function_target(namespace: str, name: str, subpath: str = "", query: str = "
 
 def route_target(path: str, query: str = "") -> str:
     """The request target of an HTTPTrigger's route."""
+    return _with_query(_route_path(path), query)
+
+
+@functools.lru_cache(maxsize=256)
+def _route_path(path: str) -> str:
     segments = _segments(path)
     # Where a prefix route ends is not known here, so `specialize` is refused at any depth.
     if "specialize" in segments[1:] or segments[:1] == ["fission-function"] or segments in _ROUTER_PATHS:
         raise _reserved(path)
-    return _with_query("/" + _encoded(path.lstrip("/")), query)
+    return "/" + _encoded(path.lstrip("/"))
 
 
 @functools.lru_cache(maxsize=32)
@@ -59,19 +65,37 @@ def method_name(method: str) -> str:
 
 def forwardable(headers: Headers | None) -> CIMultiDict[str]:
     """The caller's headers without those of its own connection, and without any signature of its making."""
-    kept: CIMultiDict[str] = CIMultiDict()
+    kept: list[tuple[str, str]] = []
     of_the_connection: list[str] = []
-    for name, value in headers.items() if isinstance(headers, Mapping) else headers or ():
-        if not _TOKEN.fullmatch(name) or _CONTROL.search(value):
-            raise InvalidInput(f"The header {name[:100]!r} has a character that HTTP does not allow. Remove it.")
-        lower = name.lower()
-        if lower == "connection":
+    for header in headers.items() if isinstance(headers, Mapping) else headers or ():
+        name, value = header
+        is_forwarded = _is_forwarded(name)
+        # Nearly every value is printable, which is much quicker to find out.
+        if not value.isprintable() and _CONTROL.search(value):
+            raise _not_http(name)
+        if is_forwarded:
+            kept.append(header)
+        elif name.lower() == "connection":
             of_the_connection += value.split(",")
-        elif lower not in _NOT_FORWARDED and not lower.startswith("x-fission-auth-"):
-            kept.add(name, value)
+    forwarded = CIMultiDict(kept)
     for name in of_the_connection:
-        kept.popall(name.strip(), None)
-    return kept
+        forwarded.popall(name.strip(), None)
+    return forwarded
+
+
+@functools.lru_cache(maxsize=256)
+def _is_forwarded(name: str) -> bool:
+    if len(name) > _MAX_HEADER_NAME:  # Or the cache could be made to hold any amount.
+        raise InvalidInput(
+            f"The name of the header {name[:100]!r} is over {_MAX_HEADER_NAME:,} characters. Shorten it."
+        )
+    if not _TOKEN.fullmatch(name):
+        raise _not_http(name)
+    return name.lower() not in _NOT_FORWARDED and not name.lower().startswith("x-fission-auth-")
+
+
+def _not_http(name: str) -> InvalidInput:
+    return InvalidInput(f"The header {name[:100]!r} has a character that HTTP does not allow. Remove it.")
 
 
 def _segments(path: str) -> list[str]:
