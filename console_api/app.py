@@ -9,13 +9,17 @@ from fastapi import Depends, FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from console_api.api_tokens.dependencies import start_api_tokens
+from console_api.api_tokens.routes import router as api_tokens_router
 from console_api.assist.dependencies import start_assist
 from console_api.assist.routes import router as assist_router
 from console_api.audit.dependencies import start_audit
 from console_api.audit.routes import router as audit_router
 from console_api.auth.dependencies import start_auth
 from console_api.auth.middleware import SignInMiddleware
+from console_api.auth.routes import account_router
 from console_api.auth.routes import router as auth_router
+from console_api.auth.session_routes import router as session_router
 from console_api.database.dependencies import start_database
 from console_api.functions.dependencies import start_functions
 from console_api.functions.routes import router as functions_router
@@ -45,6 +49,8 @@ from pulumi_fission.core.fission import Fission
 
 # Served under /console/api, to signed-in tenants only.
 _TENANT_ROUTERS = (
+    account_router,
+    api_tokens_router,
     usage_router,
     audit_router,
     tenants_router,
@@ -55,7 +61,7 @@ _TENANT_ROUTERS = (
     assist_router,
 )
 # Served at their own paths, to anybody.
-_PUBLIC_ROUTERS = (observability_router, health_router, auth_router, pages_router)
+_PUBLIC_ROUTERS = (observability_router, health_router, auth_router, session_router, pages_router)
 
 
 @asynccontextmanager
@@ -69,7 +75,8 @@ async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncItera
         usage = await enter(start_usage(settings, database, fission.cluster))
         audit = await enter(start_audit(app, database))
         tenants = await enter(start_tenants(settings, fission))
-        sign_in = await enter(start_auth(app, settings, tenants))
+        sign_in = await enter(start_auth(app, settings, tenants, database))
+        start_api_tokens(app, settings, database, audit)
         gateway = await enter(start_gateway(app, settings, fission, usage))
         await enter(start_functions(app, settings, fission, gateway, usage, audit))
         await enter(start_grafana(app, settings, database, sign_in))

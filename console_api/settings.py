@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from console_api.api_tokens.settings import ApiTokenSettings
 from console_api.assist.settings import AssistSettings
 from console_api.database import DatabaseSettings
 from console_api.functions.settings import FunctionSettings
@@ -24,6 +25,7 @@ class ConsoleSettings(
     UsageSettings,
     TenantSettings,
     GatewaySettings,
+    ApiTokenSettings,
     FunctionSettings,
     GrafanaSettings,
     TriggerSettings,

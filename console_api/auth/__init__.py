@@ -1,1 +1,1 @@
-"""Sign-in: finds out which tenant a request's token belongs to."""
+"""Sign-in: finds out who sent a request, which workspace it is for, and whether they may send it."""

@@ -6,6 +6,7 @@ from console_api.shared.errors import ApiError
 from console_api.tenants.tenant import Env, Identity
 
 PROVIDER_TIMEOUT = 5.0
+API_TOKEN_PREFIX = "fct_"
 
 
 class SignInRefused(ApiError):

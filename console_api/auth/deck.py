@@ -6,10 +6,8 @@ import httpx
 
 from console_api.auth.authenticator import PROVIDER_TIMEOUT, ProviderUnavailable, SignInRefused
 from console_api.auth.settings import SignInSettings
-from console_api.tenants.tenant import Env, Identity
+from console_api.tenants.tenant import DECK_ISSUER, Env, Identity
 from pulumi_fission.core.documents import Json, at
-
-_ISSUER = "deck"
 
 
 class DeckAuthenticator:
@@ -41,7 +39,7 @@ class DeckAuthenticator:
             raise SignInRefused(
                 f"Deck's reply has no {settings.deck_subject_field!r}. The operator should check DECK_SUBJECT_FIELD."
             )
-        return Identity(subject, _text_at(user, settings.deck_email_field), _ISSUER, env)
+        return Identity(subject, _text_at(user, settings.deck_email_field), DECK_ISSUER, env)
 
 
 def _text_at(user: Json, path: str) -> str:

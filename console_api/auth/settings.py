@@ -1,10 +1,28 @@
 """Settings of sign-in."""
 
-from pydantic import Field
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
 from console_api.shared.settings import CommaList, Duration, EnvSettings, HttpUrl, RateLimit, text_default
 from console_api.tenants.tenant import Env
 from pulumi_fission.core.errors import InvalidInput
+
+TEAM_PLACEHOLDER = "{team}"
+
+
+def _check_group_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if patterns == ("none",):
+        return ()
+    if wrong := [pattern for pattern in patterns if pattern.count(TEAM_PLACEHOLDER) != 1]:
+        raise ValueError(f"{wrong[0]!r} must hold {TEAM_PLACEHOLDER} once, as in {TEAM_PLACEHOLDER}-editors")
+    return patterns
+
+
+_GroupPatterns = Annotated[CommaList, AfterValidator(_check_group_patterns)]
+_SignInMethod = Annotated[
+    Literal["oidc", "deck-prod", "deck-dev", "deck-test", "none"], BeforeValidator(lambda v: str(v).strip().lower())
+]
 
 
 class SignInSettings(EnvSettings):
@@ -14,10 +32,36 @@ class SignInSettings(EnvSettings):
         default=False, description="Let `X-Test-Sub: <sub>`, or any bearer token taken as the sub, sign in."
     )
     oidc_issuer: str | None = Field(
-        default=None, description="The OpenID Connect issuer whose JWTs sign in, exactly as in their `iss`."
+        default=None, description="The OpenID Connect issuer, as in its tokens' `iss`. A last slash does not matter."
     )
     oidc_audience: CommaList = Field(
-        default=(), description="Audiences, separated by commas, of which a JWT must name one. Required with an issuer."
+        default=(), description="Audiences, separated by commas. A bearer JWT that names one signs in."
+    )
+    oidc_authorized_parties: CommaList = Field(
+        default=(), description="Clients, separated by commas. If set, such a JWT's `azp` must name one."
+    )
+    oidc_client_id: str | None = Field(
+        default=None, description="The console's client at the issuer. It turns the sign-in button on."
+    )
+    oidc_client_secret: SecretStr | None = Field(
+        default=None, description="That client's secret. A public client has none."
+    )
+    oidc_scopes: str = Field(default="openid profile email", description="The scopes that the button asks for.")
+    oidc_groups_claim: str = Field(
+        default="groups", description="The claim that lists a user's groups; dots reach into objects."
+    )
+    team_viewer_groups: _GroupPatterns = text_default(
+        "{team}/viewers,{team}-viewers",
+        description="Patterns, separated by commas, of the groups whose members view a team; or `none`.",
+    )
+    team_editor_groups: _GroupPatterns = text_default(
+        "{team}/editors,{team}-editors,{team}", description="The same for editors. Viewers' patterns are tried first."
+    )
+    session_max_age: Duration = text_default(
+        "24h", description="How long a sign-in by the button lasts at most, however often it is renewed."
+    )
+    previous_console_sign_in: _SignInMethod | None = Field(
+        default=None, description="Whose users own the Go console's namespaces. Unset, the only method that is on."
     )
     deck_url_prod: HttpUrl | None = Field(default=None, description="Deck's base URL for the env `prod`.")
     deck_url_dev: HttpUrl | None = Field(default=None, description="Deck's base URL for the env `dev`.")
@@ -38,12 +82,28 @@ class SignInSettings(EnvSettings):
         urls: dict[Env, str | None] = {"prod": self.deck_url_prod, "dev": self.deck_url_dev, "test": self.deck_url_test}
         return {env: url for env, url in urls.items() if url}
 
+    @property
+    def previous_sign_in(self) -> str | None:
+        """The sign-in method whose users own the namespaces that name no owner, if that is known."""
+        methods = [f"deck-{env}" for env in self.deck_urls] + (["oidc"] if self.oidc_issuer else [])
+        chosen = self.previous_console_sign_in or (methods[0] if len(methods) == 1 else "none")
+        return None if chosen == "none" else chosen
+
     def require_sign_in_method(self) -> None:
         """Raise InvalidInput unless somebody could sign in with these settings."""
-        if self.oidc_issuer and not self.oidc_audience:
-            raise InvalidInput("OIDC_ISSUER is set without OIDC_AUDIENCE. Name the audience that its tokens must have.")
+        if self.oidc_issuer and not (self.oidc_audience or self.oidc_client_id):
+            raise InvalidInput(
+                "OIDC_ISSUER is set without OIDC_AUDIENCE or OIDC_CLIENT_ID. "
+                "Name the audience that its tokens must have, or the console's client."
+            )
+        if self.oidc_client_id and not self.oidc_issuer:
+            raise InvalidInput("OIDC_CLIENT_ID is set without OIDC_ISSUER. Name the issuer that the client is at.")
+        if self.oidc_client_secret and not self.oidc_client_id:
+            raise InvalidInput("OIDC_CLIENT_SECRET is set without OIDC_CLIENT_ID. Name the client that it is for.")
+        if self.oidc_authorized_parties and not self.oidc_audience:
+            raise InvalidInput("OIDC_AUTHORIZED_PARTIES is set without OIDC_AUDIENCE. Name their tokens' audience.")
         if not (self.oidc_issuer or self.deck_urls or self.fission_test_mode):
             raise InvalidInput(
-                "Nobody could sign in. Set OIDC_ISSUER and OIDC_AUDIENCE, or DECK_URL_PROD; "
+                "Nobody could sign in. Set OIDC_ISSUER and OIDC_CLIENT_ID, or DECK_URL_PROD; "
                 "or, to try the console out, FISSION_TEST_MODE=true."
             )

@@ -10,6 +10,7 @@ from cachetools import FIFOCache
 
 from console_api.auth.authenticator import Authenticator, ProviderUnavailable, SignInRefused
 from console_api.auth.deck import DeckAuthenticator
+from console_api.auth.issuer import Issuer
 from console_api.auth.oidc import OidcAuthenticator
 from console_api.auth.settings import SignInSettings
 from console_api.shared.errors import RateLimited
@@ -27,10 +28,10 @@ class TokenVerifier:
         settings.require_sign_in_method()
         self._settings = settings
         self._authenticators: list[Authenticator] = []
-        self._oidc: OidcAuthenticator | None = None
+        self.oidc: OidcAuthenticator | None = None
         if settings.oidc_issuer:
-            self._oidc = OidcAuthenticator(http, settings.oidc_issuer, settings.oidc_audience)
-            self._authenticators.append(self._oidc)
+            self.oidc = OidcAuthenticator(Issuer(http, settings.oidc_issuer), settings)
+            self._authenticators.append(self.oidc)
         if settings.deck_urls:
             self._authenticators.append(DeckAuthenticator(http, settings))
         self._failures = RateLimiter(settings.sign_in_failure_limit, "failed sign-ins")
@@ -65,7 +66,7 @@ class TokenVerifier:
         except RateLimited:
             # A signature cannot be guessed, and checking one costs the issuer nothing.
             with suppress(SignInRefused, ProviderUnavailable):
-                if self._oidc and (signed := await self._oidc.identify(token, env)):
+                if self.oidc and (signed := await self.oidc.identify(token, env)):
                     return signed
             raise
         try:
@@ -87,7 +88,15 @@ class TokenVerifier:
         if self._settings.fission_test_mode and not any(isinstance(f, ProviderUnavailable) for f in failures):
             return _test_user(token, env)
         # The first authenticator that recognised the token has the most precise reason.
-        raise next(iter(failures), SignInRefused(f"No sign-in method for the env {env} knows this kind of token."))
+        raise next(iter(failures), SignInRefused(self._explain_unknown_token(env)))
+
+    def _explain_unknown_token(self, env: Env) -> str:
+        settings = self._settings
+        if settings.oidc_issuer:
+            return f"This is not a token of {settings.oidc_issuer}. Check that you copied all of it, and nothing else."
+        if env not in settings.deck_urls:
+            return f"Nobody signs in to the env {env} here. Choose {' or '.join(settings.deck_urls)}."
+        return "This is not a Deck token. Check that you copied all of it, and nothing else."
 
 
 def _test_user(subject: str, env: Env) -> Identity:

@@ -1,4 +1,4 @@
-"""SQL storage for usage, audit and small per-tenant records: SQLite by default, PostgreSQL with BILLING_DSN."""
+"""SQL storage for usage, audit, sign-in and small per-tenant records: SQLite, or PostgreSQL with BILLING_DSN."""
 
 from console_api.database.service import Database, RowRejected
 from console_api.database.settings import DatabaseSettings

@@ -52,9 +52,10 @@ class Database:
         self.sqlite_file = target if isinstance(target, Path) else None
         self.is_up = False
         self._engine = _sqlite(target) if isinstance(target, Path) else _postgres(target)
-        # Readers have their own threads, so that slow reports never hold up recording.
+        # Readers have their own threads, so that slow reports never hold up recording or sign-in.
         self._writers = ThreadPoolExecutor(_THREADS, "database-write")
         self._readers = ThreadPoolExecutor(_THREADS, "database-read")
+        self._lookups = ThreadPoolExecutor(_THREADS, "database-lookup")
         self._reading = TenantSemaphore("reports at once", slots=_THREADS, timeout=_STATEMENT_TIMEOUT_S)
         self._migrating = threading.Lock()
         self._migrated = False
@@ -67,14 +68,18 @@ class Database:
     async def read(self, work: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, work, False)
 
+    async def look_up(self, work: Callable[[Connection], T]) -> T:
+        """Run a quick read, by key, that must not wait behind reports."""
+        return await asyncio.get_running_loop().run_in_executor(self._lookups, self._transact, work, False)
+
     async def read_for(self, namespace: str, work: Callable[[Connection, *Args], T], *args: *Args) -> T:
         """Run a read that a request can make slow. A tenant runs one at a time, so none can occupy every reader."""
         async with self._reading.slot(namespace):
             return await self.read(lambda connection: work(connection, *args))
 
     async def aclose(self) -> None:
-        self._readers.shutdown(wait=False, cancel_futures=True)
-        self._writers.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._lookups, self._readers, self._writers):
+            threads.shutdown(wait=False, cancel_futures=True)
         await asyncio.to_thread(self._engine.dispose)
 
     def _transact(self, work: Callable[[Connection], T], writes: bool) -> T:
@@ -134,7 +139,7 @@ def _postgres(parameters: dict[str, str]) -> Engine:
         return connection
 
     return create_engine(
-        "postgresql+psycopg://", creator=connect, pool_size=2 * _THREADS, pool_pre_ping=True, hide_parameters=True
+        "postgresql+psycopg://", creator=connect, pool_size=3 * _THREADS, pool_pre_ping=True, hide_parameters=True
     )
 
 
@@ -151,7 +156,7 @@ def _sqlite(path: Path) -> Engine:
         return connection
 
     engine = create_engine(
-        "sqlite://", creator=connect, poolclass=QueuePool, pool_size=2 * _THREADS, hide_parameters=True
+        "sqlite://", creator=connect, poolclass=QueuePool, pool_size=3 * _THREADS, hide_parameters=True
     )
 
     @event.listens_for(engine, "begin")

@@ -117,3 +117,33 @@ grafana_tenants = sa.Table(
     sa.Column("org_id", sa.BigInteger),
     sa.Column("fingerprint", sa.Text),  # A hash of the dashboard and settings last set up. Null during set-up.
 )
+
+sign_in_sessions = sa.Table(
+    "sign_in_sessions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # The hash of the session's cookie.
+    sa.Column("encrypted", sa.Text, nullable=False),
+    sa.Column("expires_at", UtcDateTime, nullable=False),
+    sa.Column("renewing_until", UtcDateTime),  # Set while a replica is renewing the session at the issuer.
+    sa.Index("sign_in_sessions_by_expiry", "expires_at"),
+)
+
+api_tokens = sa.Table(
+    "api_tokens",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("namespace", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("team", sa.Text),
+    sa.Column("role", sa.Text, nullable=False),
+    # The next five are the identity of whoever made the token.
+    sa.Column("issuer", sa.Text, nullable=False),
+    sa.Column("env", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("email", sa.Text, nullable=False),
+    sa.Column("username", sa.Text, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("expires_at", UtcDateTime, nullable=False),
+    sa.Column("last_used_at", UtcDateTime),
+    sa.UniqueConstraint("namespace", "name", name="api_tokens_by_name"),
+)

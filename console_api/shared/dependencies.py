@@ -42,9 +42,10 @@ def start_shared(app: FastAPI, settings: CommonSettings, fission: Fission) -> No
     _FISSION.set(app, fission)
 
 
-async def _console_url(request: Request) -> str:
+async def console_url(request: Request) -> str:
+    """The address at which the request's sender reaches the console."""
     return _SETTINGS.get(request.app).console_url or str(request.base_url).rstrip("/")
 
 
 FissionDep = Annotated[Fission, Depends(_FISSION)]
-ConsoleUrl = Annotated[str, Depends(_console_url)]
+ConsoleUrl = Annotated[str, Depends(console_url)]

@@ -1,4 +1,4 @@
-"""Tenants: one namespace for each identity."""
+"""Tenants: one namespace for each user, and one for each team."""
 
 from console_api.tenants.dependencies import CurrentTenant, current_tenant
 from console_api.tenants.tenant import Tenant, is_tenant_namespace

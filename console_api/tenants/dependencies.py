@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Annotated, Generic, TypeVar, cast
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
 from fastapi.security import HTTPBearer
 
 from console_api.shared.dependencies import AppScoped
@@ -17,6 +17,9 @@ from pulumi_fission.core.fission import Fission
 T = TypeVar("T")
 
 _BEARER = HTTPBearer(auto_error=False, description="Send `X-Auth-Env: dev` or `test` with a token that is not prod's.")
+_WorkspaceHeader = Annotated[
+    str | None, Header(alias="X-Workspace", description="A team's name or namespace. Left out, the personal workspace.")
+]
 
 
 @asynccontextmanager
@@ -26,10 +29,12 @@ async def start_tenants(settings: TenantSettings, fission: Fission) -> AsyncIter
         yield tenants
 
 
-async def current_tenant(request: Request, _documented: Annotated[object, Depends(_BEARER)]) -> Tenant:
+async def current_tenant(
+    request: Request, _documented: Annotated[object, Depends(_BEARER)], _workspace: _WorkspaceHeader = None
+) -> Tenant:
     """Return the tenant that SignInMiddleware found.
 
-    `_documented` only puts the bearer scheme in the OpenAPI document.
+    The last two parameters only put their headers in the OpenAPI document.
     """
     return cast(Tenant, request.state.tenant)
 

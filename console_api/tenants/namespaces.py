@@ -1,9 +1,10 @@
 """Finds, creates and claims tenants' Namespace objects."""
 
 import hashlib
+from dataclasses import dataclass
 
 from console_api.shared.errors import ApiError
-from console_api.tenants.tenant import Identity, is_tenant_namespace
+from console_api.tenants.tenant import Env, Identity, Workspace, is_tenant_namespace
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import NAMESPACE
 from pulumi_fission.core.documents import Json
@@ -15,6 +16,8 @@ BASELINE_ANNOTATION = "fission-console/furnished"
 _MANAGED = {"managed-by": "fission-console", "fission.io/managed": "true"}
 _ISSUER = "fission-console/issuer"
 _ENV = "fission-console/env"
+_TEAM = "fission-console/team"
+_SIGN_IN = "fission-console/sign-in"
 
 
 async def tenant_namespaces(cluster: Cluster) -> list[Json]:
@@ -27,18 +30,39 @@ def baseline_fingerprint(namespace: Json) -> str | None:
     return annotations_of(namespace).get(BASELINE_ANNOTATION)
 
 
-async def claim_namespace(cluster: Cluster, identity: Identity) -> Json:
-    """Create the identity's namespace, or adopt it if nobody has signed in to it yet.
+@dataclass(frozen=True)
+class Claim:
+    """A request for a namespace, with the issuer and env that must own it."""
+
+    namespace: str
+    issuer: str
+    env: Env
+    sign_in_method: str
+    team: str | None
+    may_create: bool
+
+    @classmethod
+    def of(cls, identity: Identity, workspace: Workspace, *, may_create: bool) -> "Claim":
+        # With OIDC the caller chooses the env, and one member's choice must not lock the others out.
+        env = "prod" if workspace.team else identity.env
+        return cls(workspace.namespace, identity.issuer, env, identity.sign_in_method, workspace.team, may_create)
+
+
+async def claim_namespace(cluster: Cluster, claim: Claim, previous_sign_in: str | None) -> Json:
+    """Create the namespace, or adopt one that nobody has signed in to yet.
 
     Refuses one that belongs to another issuer or env.
     """
-    name = identity.namespace
+    name = claim.namespace
     # A label cannot hold a URL, so it holds a hash and an annotation spells the issuer out.
-    owner = {_ISSUER: hashlib.sha256(identity.issuer.encode()).hexdigest()[:32], _ENV: identity.env}
-    ownership = {"labels": _MANAGED | owner, "annotations": {_ISSUER: identity.issuer}}
+    owner = {_ISSUER: hashlib.sha256(claim.issuer.encode()).hexdigest()[:32], _ENV: claim.env}
+    annotations = {_ISSUER: claim.issuer} | ({_TEAM: claim.team} if claim.team else {})
+    ownership = {"labels": _MANAGED | owner, "annotations": annotations}
     while True:
         try:
             namespace = await cluster.find(NAMESPACE, None, name)
+            if not claim.may_create and (namespace is None or is_terminating(namespace)):
+                raise ApiError(403, "forbidden", "This API token's workspace has been deleted.")
             if namespace is None:
                 return await cluster.create(NAMESPACE, {"metadata": {"name": name, **ownership}})
             if is_terminating(namespace):
@@ -50,7 +74,24 @@ async def claim_namespace(cluster: Cluster, identity: Identity) -> Json:
                 raise ApiError(403, "foreign_identity", detail)
             if ownership["labels"].items() <= labels.items():
                 return namespace
+            if _ISSUER not in labels:
+                _require_previous_owner(namespace, claim, previous_sign_in)
             claimed = {"metadata": {"resourceVersion": namespace["metadata"]["resourceVersion"], **ownership}}
             return await cluster.patch(NAMESPACE, None, name, claimed)
         except (AlreadyExists, Stale):
             continue  # Another replica was quicker: look at what it wrote.
+
+
+def _require_previous_owner(namespace: Json, claim: Claim, previous_sign_in: str | None) -> None:
+    """Refuse a namesake of the user for whom the Go console made a namespace. That console recorded no owner."""
+    if claim.team or claim.sign_in_method == "test":
+        return  # The Go console had no teams, and only test users map to a test namespace.
+    method = annotations_of(namespace).get(_SIGN_IN, "").strip().lower() or previous_sign_in
+    if method == claim.sign_in_method:
+        return
+    known = f"belongs to a user of the sign-in method {method}" if method else "does not say how its user signed in"
+    detail = (
+        f"Namespace {claim.namespace} is from the previous console, and {known}. If it is yours, ask the operator "
+        f"to set PREVIOUS_CONSOLE_SIGN_IN, or to annotate it {_SIGN_IN}={claim.sign_in_method}."
+    )
+    raise ApiError(403, "foreign_identity", detail)

@@ -1,0 +1,1 @@
+"""API tokens for scripts and CI: making, listing and revoking them. `auth` signs them in."""
