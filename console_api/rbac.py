@@ -122,7 +122,7 @@ def manifests(
         _rule(RBAC, "rolebindings", "get create update"),
         _rule(RBAC, "clusterroles", "bind", " ".join(map(tenant_role, TENANT_ROLES))),
         _rule("fission.io", "functions httptriggers", "list watch"),
-        _rule("fission.io", "timetriggers kuberneteswatchtriggers", "list"),
+        _rule("fission.io", "timetriggers kuberneteswatchtriggers", "list watch"),
         _rule("fission.io", "fissiontenants", "get list"),
     ]
     system_namespace_rules = [

@@ -17,7 +17,8 @@ _ANONYMOUS = {
 }
 # A viewer may read, and nothing else. These are the exceptions, in each direction.
 _OPEN_TO_VIEWERS = {("POST", f"{API_PREFIX}/ai/check")}
-_SECRET_READS = re.compile(rf"{API_PREFIX}/functions/[^/]+/envvars\n?")  # Starlette's routes match before a newline.
+# Grafana's link works for anybody, for ever. Starlette's routes also match a path that ends in a newline.
+_SECRET_READS = re.compile(rf"{API_PREFIX}/(functions/[^/]+/envvars|stats/dashboard-url)\n?")
 
 
 class SignInMiddleware:

@@ -1,8 +1,9 @@
 /** The typed client for the console's API, its errors, and the cache of its responses. */
 
+import { effect } from "@preact/signals";
 import { MutationCache, QueryClient } from "@tanstack/preact-query";
 import createClient from "openapi-fetch";
-import { endSession, session } from "../state/session";
+import { askedWorkspace, type Credential, expired, expireSession, session } from "../state/session";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
@@ -32,7 +33,7 @@ export const hasStatus = (error: unknown, status: number) => error instanceof Ap
 
 export const networkError = () => new ApiError(0, "The console did not answer. Check your connection and try again.");
 
-/** The ApiError for a failed response. A refused token also ends the session. */
+/** The ApiError for a failed response. */
 export function responseError(status: number, body: string): ApiError {
   let detail = `The console answered with status ${status}. Try again in a moment.`;
   let known: Schemas["ErrorBody"] | undefined;
@@ -42,18 +43,51 @@ export function responseError(status: number, body: string): ApiError {
   } catch {
     // A proxy in front of the console answered.
   }
-  if (status === 401 && session.value)
-    endSession("Your sign-in has expired. Sign in again to carry on where you were.");
   return new ApiError(status, detail, known);
 }
 
-export function authHeaders(): Record<string, string> {
-  const current = session.value;
-  return current ? { Authorization: `Bearer ${current.token}`, "X-Auth-Env": current.env } : {};
+export function credentialHeaders(credential?: Credential): Record<string, string> {
+  if (credential?.key) return { "X-Session-Key": credential.key };
+  return credential ? { Authorization: `Bearer ${credential.token}`, "X-Auth-Env": credential.env } : {};
 }
 
-async function send(request: Request): Promise<Response> {
-  for (const [name, value] of Object.entries(authHeaders())) request.headers.set(name, value);
+/** Resolves once the user has signed in again, or out. */
+function whileExpired(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = effect(() => {
+      if (expired.value) return;
+      resolve();
+      queueMicrotask(() => stop());
+    });
+  });
+}
+
+/**
+ * Makes a call with the session's headers. If they are refused, it is made again with those of a newer sign-in.
+ * Only a read waits for that sign-in: a change that was refused long ago should not come as a surprise.
+ */
+export async function withSession<T>(
+  call: (headers: Record<string, string>) => Promise<T>,
+  isRead = false,
+): Promise<T> {
+  const user = session.peek()?.namespace;
+  for (;;) {
+    if (expired.peek() && !isRead)
+      throw new ApiError(401, "Nothing was changed, since your sign-in had expired. Try again.");
+    if (expired.peek()) await whileExpired();
+    const current = session.peek();
+    if (!current || current.namespace !== user) throw new ApiError(401, "You have signed out.");
+    try {
+      return await call({ ...credentialHeaders(current), ...(askedWorkspace && { "X-Workspace": askedWorkspace }) });
+    } catch (error) {
+      if (!hasStatus(error, 401)) throw error;
+      expireSession(current);
+    }
+  }
+}
+
+/** Like fetch, with a timeout. Every failure is thrown as an ApiError. */
+export async function fetchOrThrow(request: Request): Promise<Response> {
   // The timeout ends when the response begins, because logs stream for as long as they are watched.
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT);
@@ -62,6 +96,16 @@ async function send(request: Request): Promise<Response> {
     .finally(() => clearTimeout(timer));
   if (!response.ok) throw responseError(response.status, await response.text());
   return response;
+}
+
+function send(request: Request): Promise<Response> {
+  return withSession((headers) => {
+    const attempt = request.clone();
+    for (const [name, value] of Object.entries(headers))
+      if (!attempt.headers.has(name)) attempt.headers.set(name, value);
+    // A clone's signal stops following the original's once it has been garbage collected.
+    return fetchOrThrow(new Request(attempt, { signal: request.signal }));
+  }, request.method === "GET");
 }
 
 /** The typed client. Every failure is thrown as an ApiError. */

@@ -1,6 +1,6 @@
 /** Sends files to the API as multipart forms. */
 
-import { authHeaders, networkError, responseError, WRITE_TIMEOUT } from "./client";
+import { networkError, responseError, WRITE_TIMEOUT, withSession } from "./client";
 
 type Fields = Record<string, string | File | undefined>;
 
@@ -23,13 +23,16 @@ function formOf(fields: Fields): FormData {
 /** Request options that send a file through the typed client, whose generated types call a file a string. */
 export const multipart = (fields: Fields) => ({ body: { archive: "" }, bodySerializer: () => formOf(fields) });
 
+export const upload = <T>(form: Upload): Promise<T> =>
+  withSession((headers) => sendForm<T>({ ...form, headers: { ...headers, ...form.headers } }));
+
 /** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
-export function upload<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
+function sendForm<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open(method, url);
     request.timeout = WRITE_TIMEOUT;
-    for (const [name, value] of Object.entries({ ...authHeaders(), ...headers })) request.setRequestHeader(name, value);
+    for (const [name, value] of Object.entries(headers ?? {})) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
     request.upload.onload = () => onProgress(1);
     request.onerror = request.ontimeout = request.onabort = () => reject(networkError());

@@ -19,12 +19,15 @@ const VERBS: Record<string, [Tone, string]> = {
   update: ["info", "Changed"],
   rotate: ["info", "Rotated"],
   rollback: ["warn", "Rolled back"],
+  revoke: ["bad", "Revoked"],
+  export: ["neutral", "Exported"],
   delete: ["bad", "Deleted"],
 };
 const KINDS: Record<string, string> = {
   timetrigger: "schedule",
   mqtrigger: "SQS trigger",
   kwtrigger: "watch trigger",
+  "api-token": "API token",
   "gateway-token": "gateway token of",
 };
 

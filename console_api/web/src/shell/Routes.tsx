@@ -12,7 +12,7 @@ const Schedules = lazy(async () => (await import("../pages/triggers/Schedules"))
 const Usage = lazy(async () => (await import("../pages/usage/Usage")).Usage);
 const Resources = lazy(async () => (await import("../pages/Resources")).Resources);
 const Audit = lazy(async () => (await import("../pages/Audit")).Audit);
-const Workspace = lazy(async () => (await import("../pages/Workspace")).Workspace);
+const Workspace = lazy(async () => (await import("../pages/workspace/Workspace")).Workspace);
 
 export function Routes() {
   return (

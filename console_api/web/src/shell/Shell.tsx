@@ -4,13 +4,16 @@ import { LogOut, Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
+import { useAccount } from "../api/account";
 import { MOD, useShortcut } from "../lib/hooks";
-import { endSession, session } from "../state/session";
+import { SignInAgain, signOutEverywhere } from "../pages/sign-in/SignInAgain";
+import { expired, session, userName, workspace } from "../state/session";
 import { Button, IconButton } from "../ui/Button";
-import { ReloadNotice } from "../ui/Feedback";
+import { QueryView, ReloadNotice } from "../ui/Feedback";
 import { Brand, ThemeButton } from "./Brand";
 import { CommandPalette } from "./CommandPalette";
 import { HOME, NAV_LINKS } from "./navigation";
+import { ForeignWorkspace, WorkspaceSwitcher } from "./WorkspaceSwitcher";
 
 export function Shell({ children }: { children: ComponentChildren }) {
   const [path] = useLocation();
@@ -20,6 +23,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
   // A function's tabs are one page.
   const page = path.split("/").slice(0, 4).join("/");
   const lastPage = useRef(page);
+  const account = useAccount();
 
   useShortcut("mod+k", () => setSearching(true));
 
@@ -38,6 +42,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
           Skip to content
         </a>
         <Brand />
+        <WorkspaceSwitcher />
         <Button class="button jump" icon={Search} onClick={() => setSearching(true)}>
           <span class="grow">Jump to…</span>
           <kbd>{MOD} K</kbd>
@@ -52,18 +57,23 @@ export function Shell({ children }: { children: ComponentChildren }) {
         </nav>
         <div class="account">
           <div class="grow small">
-            <div class="truncate" title={session.value?.email}>
-              <strong>{session.value?.email || "Signed in"}</strong>
+            <div class="truncate" title={userName.value}>
+              <strong>{userName.value || "Signed in"}</strong>
             </div>
             <div class="muted">{session.value?.env}</div>
           </div>
           <ThemeButton />
-          <IconButton label="Sign out" icon={LogOut} onClick={() => endSession()} />
+          <IconButton label="Sign out" icon={LogOut} onClick={signOutEverywhere} />
         </div>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
-        <ErrorBoundary key={page}>{children}</ErrorBoundary>
+        {workspace.value ? (
+          <ErrorBoundary key={page}>{children}</ErrorBoundary>
+        ) : (
+          <QueryView query={account}>{() => <ForeignWorkspace />}</QueryView>
+        )}
       </main>
+      {expired.value && <SignInAgain />}
       {searching && <CommandPalette onClose={() => setSearching(false)} />}
     </div>
   );

@@ -1,34 +1,42 @@
-/** The page with the tenant's account, its gateway token and the export to Pulumi. */
+/** The page with the tenant's account, its tokens and the export to Pulumi. */
 
 import { useMutation } from "@tanstack/preact-query";
 import { Download, KeyRound } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { api, changesNothing, dataOf, type Schemas } from "../api/client";
-import { useFunctions } from "../api/queries";
-import { saveFile } from "../lib/download";
-import { plural } from "../lib/format";
-import { session } from "../state/session";
-import { Button } from "../ui/Button";
-import { Copyable } from "../ui/Copy";
-import { FormDialog } from "../ui/Dialog";
-import { ErrorNotice, Notice } from "../ui/Feedback";
-import { Card, PageHead } from "../ui/Layout";
+import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
+import { useFunctions } from "../../api/queries";
+import { saveFile } from "../../lib/download";
+import { plural } from "../../lib/format";
+import { canEdit, namespace, session, userName, workspace } from "../../state/session";
+import { Button } from "../../ui/Button";
+import { Copyable } from "../../ui/Copy";
+import { FormDialog } from "../../ui/Dialog";
+import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { Card, PageHead } from "../../ui/Layout";
+import { ApiTokens } from "./ApiTokens";
 
 export function Workspace() {
+  const team = workspace.value?.team;
   return (
     <>
-      <PageHead title="Workspace" about="Your namespace, and the ways into it from outside the console." />
+      <PageHead
+        title="Workspace"
+        about={`${team ? "The team's" : "Your"} namespace, and the ways into it from outside the console.`}
+      />
       <div class="stack narrow">
         <Export />
+        <ApiTokens />
         <GatewayToken />
         <Card title="Account">
           <dl class="card-body facts">
             <dt>Signed in as</dt>
-            <dd>{session.value?.email || "–"}</dd>
+            <dd>{userName.value}</dd>
+            <dt>Workspace</dt>
+            <dd>{team ? `The team ${team}, as ${canEdit.value ? "an editor" : "a viewer"}` : "Personal"}</dd>
             <dt>Environment</dt>
             <dd>{session.value?.env}</dd>
             <dt>Namespace</dt>
-            <dd>{session.value?.namespace}</dd>
+            <dd>{namespace.value}</dd>
             <dt>API</dt>
             <dd>
               <a href="/console/api/openapi.json" target="_blank" rel="noreferrer">
@@ -47,10 +55,7 @@ function Export() {
   const download = useMutation({
     meta: changesNothing,
     async mutationFn() {
-      saveFile(
-        await dataOf(api.GET("/console/api/export", { parseAs: "blob" })),
-        `${session.value?.namespace}-pulumi.zip`,
-      );
+      saveFile(await dataOf(api.GET("/console/api/export", { parseAs: "blob" })), `${namespace.value}-pulumi.zip`);
     },
   });
   const action = (
@@ -79,17 +84,17 @@ function GatewayToken() {
   const [confirming, setConfirming] = useState(false);
   const [issued, setIssued] = useState<Schemas["GatewayToken"]>();
   const issue = async () => setIssued(await dataOf(api.POST("/console/api/gateway-token")));
-  const action = (
+  const action = canEdit.value && (
     <Button icon={KeyRound} onClick={() => setConfirming(true)}>
       Issue a token
     </Button>
   );
-  const url = issued?.url ?? `${location.origin}/fission-function/${session.value?.namespace}`;
+  const url = issued?.url ?? `${location.origin}/fission-function/${namespace.value}`;
 
   return (
     <Card title="Gateway token" actions={action}>
       <div class="card-body stack">
-        <p>Lets webhooks and other services call any of your functions by name, and nobody else's.</p>
+        <p>Lets webhooks and other services call this workspace's functions by name, and no others.</p>
         {issued && (
           <>
             <Notice tone="warn">Copy the token now. It is not shown again.</Notice>
@@ -105,7 +110,7 @@ function GatewayToken() {
           onSubmit={issue}
           onClose={() => setConfirming(false)}
         >
-          <p>If you already have one, it stops working. Schedules and queue triggers are not affected.</p>
+          <p>If the workspace already has one, it stops working. Schedules and queue triggers are not affected.</p>
         </FormDialog>
       )}
     </Card>
