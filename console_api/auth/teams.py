@@ -23,7 +23,10 @@ class Teams:
         for team, role in filter(None, map(self._membership, identity.groups)):
             if roles.get(team) != "editor":
                 roles[team] = role
-        teams = [identity.team_workspace(team, roles[team]) for team in sorted(roles, key=str.casefold)]
+        teams = [
+            identity.team_workspace(team, roles[team])
+            for team in sorted(roles, key=lambda team: (team.casefold(), team))
+        ]
         return (Workspace(identity.namespace), *teams)
 
     def _membership(self, group: str) -> tuple[str, Role] | None:

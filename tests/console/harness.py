@@ -34,6 +34,12 @@ class User(httpx.Client):
         super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=550)
         self.sub = sub
         self.namespace = namespace_of(sub)
+        self.team = None
+
+    def join(self, team, group=None):
+        """From here on, the user works in the team's workspace."""
+        self.headers.update({"X-Test-Groups": group or team, "X-Workspace": team})
+        self.team, self.namespace = team, self.get("/ns/status").raise_for_status().json()["namespace"]
 
 
 @dataclass

@@ -26,18 +26,25 @@ class JsonServer:
                     return
                 outer.requests.append(self.path)
                 outer.cookies += self.headers.get_all("Cookie", [])
-                status, document = outer.answer(self.path, self.headers)
+                status, headers, body = outer.respond(self)
                 self.send_response(status)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Set-Cookie", "session=of-the-last-caller; Path=/")
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(json.dumps(document).encode())
+                self.wfile.write(body.encode())
+
+            do_POST = do_GET
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def respond(self, request):
+        status, document = self.answer(request.path, request.headers)
+        headers = {"Content-Type": "application/json", "Set-Cookie": "session=of-the-last-caller; Path=/"}
+        return status, headers, json.dumps(document)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, daemon=True).start()

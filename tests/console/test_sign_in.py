@@ -150,6 +150,39 @@ def test_a_namesake_from_another_issuer_or_env_is_refused(world, http):
     assert sign_in(http, token).is_success
 
 
+def test_a_namespace_of_the_go_console_waits_until_the_operator_says_whose_it_is(world, http, cluster):
+    sub, token = unique("grace"), unique("token")
+    world.prod.users[token] = world.dev.users[token] = sub
+    name = namespace_of(sub, "fission-")
+    labels = {"managed-by": "fission-console", "fission.io/managed": "true"}
+    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+
+    def statuses():
+        namesakes = [(world.issuer.token(sub), "dev"), (token, "prod"), (token, "dev")]
+        return [sign_in(http, *namesake).status_code for namesake in namesakes]
+
+    assert statuses() == [403, 403, 403]
+    assert "PREVIOUS_CONSOLE_SIGN_IN" in sign_in(http, token).json()["detail"]
+    assert "fission-console/issuer" not in cluster.get("namespace", None, name)["metadata"]["labels"]
+    cluster.patch("namespace", None, name, {"metadata": {"annotations": {"fission-console/sign-in": "Deck-Dev"}}})
+    assert statuses() == [403, 403, 200]
+
+
+@pytest.mark.parametrize(
+    ("settings", "owner"),
+    [
+        ({"deck_url_dev": "http://deck"}, "deck-dev"),
+        ({"oidc_issuer": "http://issuer"}, "oidc"),
+        ({"deck_url_prod": "http://deck", "deck_url_dev": "http://deck"}, None),
+        ({"deck_url_prod": "http://deck", "oidc_issuer": "http://issuer"}, None),
+        ({"deck_url_prod": "http://deck", "oidc_issuer": "x", "previous_console_sign_in": "DECK-PROD"}, "deck-prod"),
+        ({"oidc_issuer": "http://issuer", "previous_console_sign_in": "none"}, None),
+    ],
+)
+def test_the_go_consoles_namespaces_go_to_one_sign_in_method(settings, owner):
+    assert ConsoleSettings(**settings).previous_sign_in == owner
+
+
 def test_test_sign_in_is_no_fallback(http):
     assert http.get("/console/api/functions", headers={"X-Test-Sub": "ada"}).status_code == 401
     assert debug(http, "ada").status_code == 401
@@ -221,6 +254,7 @@ def test_with_oidc_alone_only_the_issuers_tokens_are_kept_from_functions(world):
     ("settings", "message"),
     [
         ({"FISSION_TEST_MODE": "false"}, "Nobody could sign in"),
+        ({"OIDC_CLIENT_ID": "console"}, "OIDC_CLIENT_ID is set without OIDC_ISSUER"),
         ({"REAPER_INTERVAL": "often"}, "REAPER_INTERVAL: 'often' is not a duration"),
     ],
 )

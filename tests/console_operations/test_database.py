@@ -221,8 +221,10 @@ async def test_a_database_of_the_first_release_opens_whole(tmp_path, replicas):
     ((state,),) = await sql(database, "SELECT state FROM console_jobs WHERE name = 'router-calls'")
     deduplication = DeduplicationState.model_validate_json(state)
     assert (len(deduplication.readings), deduplication.counted[0].calls, deduplication.forwarded[0].calls) == (1, 2, 1)
+    added_since = {tables.sign_in_sessions, tables.api_tokens}
     for table in tables.metadata.sorted_tables:
-        assert await database.read(lambda c, table=table: c.execute(table.select()).all()), table.name
+        rows = await database.read(lambda c, table=table: c.execute(table.select()).all())
+        assert bool(rows) is (table not in added_since), table.name
 
 
 async def test_one_tenants_slow_reports_leave_readers_for_the_others(tmp_path):

@@ -19,6 +19,8 @@ const VERBS: Record<string, [Tone, string]> = {
   update: ["info", "Changed"],
   rotate: ["info", "Rotated"],
   rollback: ["warn", "Rolled back"],
+  pause: ["warn", "Paused"],
+  resume: ["good", "Resumed"],
   revoke: ["bad", "Revoked"],
   export: ["neutral", "Exported"],
   delete: ["bad", "Deleted"],
