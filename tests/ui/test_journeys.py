@@ -165,7 +165,7 @@ def test_edits_survive_a_reload_and_do_not_overwrite_somebody_elses(editing, own
 
     # The page is kept from hearing of the other deploy, until its own is refused.
     as_it_was, deploys = owner.get(f"/functions/{name}").json(), []
-    ada.page.on("request", lambda request: request.method == "PUT" and deploys.append(request))
+    ada.page.on("request", lambda request: request.method == "PATCH" and deploys.append(request))
     ada.page.route(
         f"**/api/functions/{name}", lambda route: route.continue_() if deploys else route.fulfill(json=as_it_was)
     )

@@ -1,10 +1,9 @@
 /** A read-only view of the differences between two versions of one file. */
 
-import { unifiedMergeView } from "@codemirror/merge";
 import { EditorState } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { useEffect, useRef } from "preact/hooks";
-import { baseSetup, grammarFor } from "./setup";
+import { baseSetup, changesFrom, grammarFor } from "./setup";
 
 export function Diff({ filename, before, after }: { filename: string; before: string; after: string }) {
   const host = useRef<HTMLDivElement>(null);
@@ -22,12 +21,7 @@ export function Diff({ filename, before, after }: { filename: string; before: st
             EditorState.readOnly.of(true),
             EditorView.editable.of(false),
             EditorView.lineWrapping,
-            unifiedMergeView({
-              original: before,
-              mergeControls: false,
-              highlightChanges: false,
-              collapseUnchanged: { margin: 4, minSize: 8 },
-            }),
+            changesFrom(before),
           ],
         }),
     );

@@ -1,7 +1,7 @@
 /** The code editor: CodeMirror as a controlled component. */
 
 import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyField, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
@@ -17,11 +17,17 @@ import {
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { useLatest } from "../lib/hooks";
 import { indentOf, lineEndingOf } from "../lib/text";
-import { baseSetup, grammarFor } from "./setup";
+import { baseSetup, changesFrom, grammarFor } from "./setup";
 
 export interface Problem {
   line?: number | null;
   message: string;
+}
+
+/** A place to put the cursor. Each new object moves it there once. */
+export interface Place {
+  line: number;
+  column?: number | null;
 }
 
 interface Props {
@@ -31,8 +37,16 @@ interface Props {
   onValue?: (value: string) => void;
   problems?: readonly Problem[];
   hint?: string;
+  reveal?: Place;
+  /** Marks how the text differs from this one, while it stays editable. */
+  original?: string;
+  /** Where each file's undo history and cursor are kept while another file is open. */
+  histories?: Map<string, unknown>;
 }
 
+const revealed = new WeakSet<Place>();
+
+const HISTORY = { history: historyField };
 const fromProps = Annotation.define<boolean>();
 
 /** Handles typing over a selection. Chromium would add a style attribute, which the security policy refuses. */
@@ -65,15 +79,15 @@ const editing = [
   keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, indentWithTab]),
 ];
 
-export function Editor({ filename, value, onValue, problems, hint = "" }: Props) {
+export function Editor({ filename, value, onValue, problems, hint = "", reveal, original, histories }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>();
   const latest = useLatest({ value, onValue });
+  const hadFocus = useRef(false);
   const readOnly = !onValue;
 
   useLayoutEffect(() => {
-    const editor = new EditorView({
-      parent: host.current ?? undefined,
+    const config = {
       doc: latest.current.value,
       extensions: [
         baseSetup(filename),
@@ -87,11 +101,25 @@ export function Editor({ filename, value, onValue, problems, hint = "" }: Props)
           latest.current.onValue?.(state.doc.sliceString(0, undefined, lineEndingOf(latest.current.value)));
         }),
       ],
-    });
+    };
+    const kept = original === undefined ? histories : undefined;
+    const earlier = kept?.get(filename);
+    const state = earlier ? EditorState.fromJSON(earlier, config, HISTORY) : EditorState.create(config);
+    const scrollTo = earlier ? EditorView.scrollIntoView(state.selection.main, { y: "center" }) : undefined;
+    const editor = new EditorView({ parent: host.current ?? undefined, state, scrollTo });
     view.current = editor;
-    grammarFor(filename).then((grammar) => editor.dispatch({ effects: StateEffect.appendConfig.of(grammar) }));
-    return () => editor.destroy();
-  }, [filename, readOnly, hint, latest]);
+    if (hadFocus.current) editor.focus();
+    // Removed lines are coloured once, as they are drawn, so the grammar has to come with them.
+    grammarFor(filename).then((grammar) => {
+      const changes = original === undefined ? [] : changesFrom(original);
+      editor.dispatch({ effects: StateEffect.appendConfig.of([grammar, changes]) });
+    });
+    return () => {
+      hadFocus.current = editor.hasFocus;
+      kept?.set(filename, editor.state.toJSON(HISTORY));
+      editor.destroy();
+    };
+  }, [filename, readOnly, hint, original, histories, latest]);
 
   useLayoutEffect(() => {
     const state = view.current?.state;
@@ -100,18 +128,32 @@ export function Editor({ filename, value, onValue, problems, hint = "" }: Props)
       changes: { from: 0, to: state.doc.length, insert: value },
       annotations: fromProps.of(true),
     });
-  }, [value]);
+  }, [value, filename, original]);
 
   useLayoutEffect(() => {
     const state = view.current?.state;
     if (!state) return;
     view.current?.dispatch(setDiagnostics(state, problems?.map((problem) => toDiagnostic(problem, state.doc)) ?? []));
-  }, [problems]);
+  }, [problems, filename, original]);
+
+  useLayoutEffect(() => {
+    const editor = view.current;
+    if (!editor || !reveal || revealed.has(reveal)) return;
+    revealed.add(reveal);
+    const line = lineAt(editor.state.doc, reveal.line);
+    const anchor = Math.min(line.from + (reveal.column ? reveal.column - 1 : indentWidth(line.text)), line.to);
+    editor.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
+    editor.focus();
+    host.current?.scrollIntoView({ block: "nearest" });
+  }, [reveal]);
 
   return <div class="editor" ref={host} />;
 }
 
+const lineAt = (doc: Text, number: number) => doc.line(Math.min(Math.max(number, 1), doc.lines));
+const indentWidth = (text: string) => Math.max(text.search(/\S/), 0);
+
 function toDiagnostic({ line: number, message }: Problem, doc: Text): Diagnostic {
-  const line = doc.line(Math.min(Math.max(number ?? 1, 1), doc.lines));
-  return { from: line.from + Math.max(line.text.search(/\S/), 0), to: line.to, severity: "error", message };
+  const line = lineAt(doc, number ?? 1);
+  return { from: line.from + indentWidth(line.text), to: line.to, severity: "error", message };
 }

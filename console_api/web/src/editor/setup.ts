@@ -1,13 +1,21 @@
 /** The CodeMirror grammars, theme and extensions that the editor and the diff share. */
 
 import { HighlightStyle, type LanguageSupport, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
+import { unifiedMergeView } from "@codemirror/merge";
 import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 const GRAMMARS: [RegExp, () => Promise<LanguageSupport | StreamLanguage<unknown>>][] = [
   [/\.py$/i, async () => (await import("@codemirror/lang-python")).python()],
-  [/\.[cm]?js$/i, async () => (await import("@codemirror/lang-javascript")).javascript()],
+  [/\.[cm]?jsx?$/i, async () => (await import("@codemirror/lang-javascript")).javascript({ jsx: true })],
+  [/\.[cm]?ts$/i, async () => (await import("@codemirror/lang-javascript")).javascript({ typescript: true })],
+  [/\.html?$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/xml")).html)],
+  [/\.(xml|svg)$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/xml")).xml)],
+  [/\.css$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/css")).css)],
+  [/\.ya?ml$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/yaml")).yaml)],
+  [/\.toml$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/toml")).toml)],
+  [/\.(ba)?sh$/i, async () => StreamLanguage.define((await import("@codemirror/legacy-modes/mode/shell")).shell)],
   [/\.json$/i, async () => (await import("@codemirror/lang-json")).json()],
   [/\.go$/i, async () => (await import("@codemirror/lang-go")).go()],
   [/\.php$/i, async () => (await import("@codemirror/lang-php")).php()],
@@ -82,6 +90,15 @@ const theme = EditorView.theme({
   ".cm-collapsedLines:before, .cm-collapsedLines:after": { display: "none" },
   ".cm-collapsedLines": { background: "var(--sunken)", color: "var(--muted)" },
 });
+
+/** Marks the lines that differ from `original`, and folds long stretches of the rest. */
+export const changesFrom = (original: string): Extension =>
+  unifiedMergeView({
+    original,
+    mergeControls: false,
+    highlightChanges: false,
+    collapseUnchanged: { margin: 4, minSize: 8 },
+  });
 
 /** What the editor and the diff have in common. */
 export function baseSetup(label: string): Extension {

@@ -5,11 +5,33 @@ export const lineEndingOf = (text: string) => (text.includes("\r\n") ? "\r\n" : 
 /** The indentation that a file already uses. */
 export const indentOf = (text: string) => text.match(/^(\t| {2}(?! )| {4})\s*[^\s*]/m)?.[1] ?? "    ";
 
+/** A short text that differs when `text` does. It notices a change, and is no defence against a forged one. */
+export function fingerprint(text: string): string {
+  // Two FNV-1a hashes. The browser's own digests are missing on a console that is served over plain HTTP.
+  let [low, high] = [0x811c9dc5, 0x9e3779b9];
+  for (let at = 0; at < text.length; at++) {
+    low = Math.imul(low ^ text.charCodeAt(at), 0x01000193);
+    high = Math.imul(high ^ text.charCodeAt(at), 0x5bd1e995) ^ (high >>> 15);
+  }
+  return [text.length, low >>> 0, high >>> 0].map((part) => part.toString(36)).join("-");
+}
+
+/** The bytes as text, with their BOM and line endings; null if they are not UTF-8 text. */
+export function decodeText(bytes: Uint8Array): string | null {
+  try {
+    return bytes.includes(0) ? null : new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return null;
+  }
+}
+
 export interface MarkdownBlock {
   kind: "prose" | "code";
   text: string;
   /** False for a block of code whose closing fence has not arrived. */
   complete: boolean;
+  /** What follows a block's opening fence, such as its language. */
+  info?: string;
 }
 
 /** Splits a model's Markdown answer into prose and fenced code. Nothing in it is ever treated as HTML. */
@@ -17,9 +39,10 @@ export function splitMarkdown(markdown: string): MarkdownBlock[] {
   const found: MarkdownBlock[] = [];
   let lines: string[] = [];
   let fence = "";
+  let opening: string | undefined;
   const flush = (complete: boolean) => {
     const text = fence ? lines.map((line) => `${line}\n`).join("") : lines.join("\n").trim();
-    if (text) found.push({ kind: fence ? "code" : "prose", text, complete });
+    if (text) found.push({ kind: fence ? "code" : "prose", text, complete, info: opening });
     lines = [];
   };
   for (const line of markdown.split(/\r?\n/)) {
@@ -27,6 +50,7 @@ export function splitMarkdown(markdown: string): MarkdownBlock[] {
     if (ticks && (!fence || (ticks.length >= fence.length && !info?.trim()))) {
       flush(true);
       fence = fence ? "" : ticks;
+      opening = info?.trim() || undefined;
     } else lines.push(line);
   }
   flush(!fence);

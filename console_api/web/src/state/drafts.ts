@@ -1,37 +1,95 @@
-/** Keeps each function's undeployed code in the tab's storage. */
+/** Keeps each function's undeployed edits in the tab's storage. */
 
 import { effect, signal } from "@preact/signals";
-import { session, tenantKey } from "./session";
+import type { ProjectFile } from "../lib/project";
+import { namespace, tenantKey } from "./session";
 import { tabStore } from "./storage";
 
+/** The code of a one-file function. */
 export interface Source {
   code: string;
   deps: string;
 }
 
-/** Edits that are not deployed, with the source that they started from. */
-export interface Draft extends Source {
+/** Edits that are not deployed. */
+export interface Draft {
+  /** The function's, so that a later one of the same name does not get them. */
+  uid: string;
+  /** The `versionOf` the files that the edits began with. */
+  base: string;
+  edits: [path: string, file: ProjectFile | null][];
+  /** Empty to have it detected. */
+  entrypoint?: string;
+  /** Uploads that were too large for the tab's storage, and that a reload has dropped. */
+  dropped?: string[];
+}
+
+/** How earlier releases stored a draft. It becomes a Draft when its function is opened. */
+export interface OneFileDraft extends Source {
   base: Source;
 }
 
-export const sameSource = (a: Source, b: Source) => a.code === b.code && a.deps === b.deps;
+/** How much of the tab's storage one draft's uploads may take. Browsers allow about 5 MB in all. */
+const STORED_UPLOAD_BYTES = 2 ** 20;
 
 /** The drafts by function name. They survive navigation, a reload and an expired sign-in, but not closing the tab. */
-export const drafts = signal<ReadonlyMap<string, Draft>>(new Map());
+export const drafts = signal<ReadonlyMap<string, Draft | OneFileDraft>>(new Map());
+
+/** False while the drafts are in memory only, because the tab's storage is full or switched off. */
+export const draftsAreStored = signal(true);
+
+/** The drafts of each workspace that has been open, with the uploads that the tab's storage does not hold. */
+const inMemory = new Map<string, typeof drafts.value>();
 
 effect(() => {
-  drafts.value = new Map(session.value ? tabStore.get<[string, Draft][]>(tenantKey("drafts")) : []);
+  const stored = () => new Map(tabStore.get<[string, Draft | OneFileDraft][]>(tenantKey("drafts")));
+  // Nothing of one user's stays in memory for the next.
+  if (!namespace.value) inMemory.clear();
+  drafts.value = namespace.value ? (inMemory.get(namespace.value) ?? stored()) : new Map();
 });
+
+interface Identity {
+  name: string;
+  uid: string;
+}
+
+export function draftOf({ name, uid }: Identity): Draft | undefined {
+  const draft = drafts.value.get(name);
+  return draft && "uid" in draft && draft.uid === uid ? draft : undefined;
+}
+
+export function hasDraft({ name, uid }: Identity): boolean {
+  const draft = drafts.value.get(name);
+  return draft !== undefined && (!("uid" in draft) || draft.uid === uid);
+}
 
 export function setDraft(name: string, draft: Draft | undefined) {
   const next = new Map(drafts.value);
   if (draft) next.set(name, draft);
   else next.delete(name);
   drafts.value = next;
+  if (namespace.value) inMemory.set(namespace.value, next);
+  const storable = [...next].map(([key, each]) => [key, "uid" in each ? withoutLargeUploads(each) : each]);
+  draftsAreStored.value = tabStore.set(tenantKey("drafts"), storable);
   // When the store is full, an older copy must not come back in place of this one.
-  if (!tabStore.set(tenantKey("drafts"), [...next])) tabStore.set(tenantKey("drafts"), undefined);
+  if (!draftsAreStored.value) tabStore.set(tenantKey("drafts"), undefined);
+}
+
+function withoutLargeUploads(draft: Draft): Draft {
+  let room = STORED_UPLOAD_BYTES;
+  const edits: Draft["edits"] = [];
+  const dropped = [...(draft.dropped ?? [])];
+  for (const [path, file] of draft.edits) {
+    const size = file?.base64?.length ?? 0;
+    if (size > room) dropped.push(path);
+    else {
+      room -= size;
+      edits.push([path, file]);
+    }
+  }
+  return { ...draft, edits, dropped };
 }
 
 addEventListener("beforeunload", (event) => {
-  if (drafts.value.size) event.preventDefault();
+  if (drafts.value.size || [...inMemory.values()].some(({ size }) => size)) event.preventDefault();
 });

@@ -12,10 +12,8 @@ import { languageOf } from "../../lib/languages";
 import { Button } from "../../ui/Button";
 import { Dropzone, type FileProps } from "../../ui/Dropzone";
 import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { AUTO_CHECK_BYTES, describeProblem, identityOf, lintQuery } from "./checks";
 import { ModelReply, readModelReply } from "./ModelReply";
-
-/** Checking sends the zip once more, so a larger one is checked only on request. */
-const AUTO_CHECK_BYTES = 4 * 2 ** 20;
 
 function sizeProblem(file: File): string | undefined {
   if (file.size <= MAX_ARCHIVE_BYTES) return undefined;
@@ -32,10 +30,9 @@ export function requireArchive(file: File | undefined): File {
 interface CheckProps {
   language: string | undefined;
   entrypoint: string;
+  /** The function whose files the zip is to replace. */
+  replacing?: string;
 }
-
-/** A text that differs when the user chooses another file, or the same one after changing it. */
-const identityOf = (file: File) => `${file.name} ${file.size} ${file.lastModified}`;
 
 export function ArchivePicker({ file, onFile, over, ...check }: FileProps & CheckProps) {
   const problem = file && sizeProblem(file);
@@ -48,18 +45,15 @@ export function ArchivePicker({ file, onFile, over, ...check }: FileProps & Chec
   );
 }
 
-function ArchiveCheck({ archive, language, entrypoint: typed }: CheckProps & { archive: File }) {
+function ArchiveCheck({ archive, language, entrypoint: typed, replacing }: CheckProps & { archive: File }) {
   const entrypoint = useDebounced(typed, 800);
-  const form = multipart({ archive, language, entrypoint });
+  const form = multipart({ archive, language, entrypoint, function: replacing });
   const [wanted, setWanted] = useState(archive.size <= AUTO_CHECK_BYTES);
   const [explanation, setExplanation] = useState("");
   const hasAssistant = useHasAssistant();
   const lint = useQuery({
-    queryKey: ["lint", identityOf(archive), language, entrypoint],
-    queryFn: ({ signal }) => dataOf(api.POST("/console/api/ai/lint-archive", { ...form, signal })),
+    ...lintQuery(archive, language, entrypoint, replacing),
     enabled: wanted,
-    staleTime: "static",
-    gcTime: 0,
   });
   const explain = useMutation({
     meta: changesNothing,
@@ -100,9 +94,7 @@ function ArchiveCheck({ archive, language, entrypoint: typed }: CheckProps & { a
 }
 
 function Findings({ lint: { ok, errors, language, entrypoint, checked, skipped } }: { lint: Schemas["LintResult"] }) {
-  const lines = errors.map(({ file, line, message }) =>
-    file ? `${file}${line ? `:${line}` : ""}: ${message}` : message,
-  );
+  const lines = errors.map(({ file, ...rest }) => describeProblem({ ...rest, path: file }));
   return (
     <Notice tone={ok ? "good" : "warn"}>
       {ok ? (

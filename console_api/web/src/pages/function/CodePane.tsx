@@ -1,152 +1,182 @@
-/** The pane that edits and deploys a function's code, and resolves conflicts with another deploy. */
+/** The pane that shows a function's files, edits them and deploys them together. */
 
-import { Rocket, Undo2, Upload } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { hasStatus } from "../../api/client";
+import { FileDiff, FolderOpen, Rocket, Undo2 } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { FunctionDetail } from "../../api/queries";
-import { Diff } from "../../editor/Diff";
-import type { Problem } from "../../editor/Editor";
+import type { Location } from "../../lib/failure";
+import { plural } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
+import type { ProjectFile } from "../../lib/project";
+import { fingerprint } from "../../lib/text";
 import { Button, IconButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
-import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { EmptyState } from "../../ui/Feedback";
+import { asOptions, Select } from "../../ui/Field";
 import { RelativeTime } from "../../ui/Time";
-import { toast } from "../../ui/Toasts";
+import { FileView } from "../files/FileView";
+import { ProjectDiff } from "../files/ProjectDiff";
+import { CodeNotices } from "./CodeNotices";
+import type { Verdicts } from "./checks";
 import { DeployProgress } from "./DeployProgress";
-import { ReadOnlyNotice } from "./ReadOnlyNotice";
-import { SourceDiff } from "./SourceDiff";
-import { SourceEditor } from "./SourceEditor";
+import { deploy, heldOf, lastFailureOf, progressOf } from "./deploying";
+import { ProblemCount, ProblemList } from "./Problems";
+import { ProblemsDialog } from "./ProblemsDialog";
 import type { Editing } from "./useEditing";
+
+/** A file to open, and perhaps a place in it. */
+export type Target = Location | { path: string };
 
 interface Props {
   fn: FunctionDetail;
   editing: Editing;
-  problems: Problem[] | undefined;
-  /** The assistant's version of the code, which awaits review. */
-  suggestion: string | undefined;
-  onReviewed: () => void;
-  onUpload: () => void;
+  verdicts: Verdicts;
+  file: ProjectFile | undefined;
+  /** What was last asked to be opened. */
+  target: Target | undefined;
+  onOpen: (target: Target) => void;
+  /** The list of files. */
+  children: ComponentChildren;
 }
 
-export function CodePane({ fn, editing, problems, suggestion, onReviewed, onUpload }: Props) {
-  const { source, unsaved, stale, deploy } = editing;
-  const language = languageOf(fn.language);
-  const [comparing, setComparing] = useState(false);
-  const [asking, setAsking] = useState<"discard" | "despite problems">();
+export function CodePane({ fn, editing, verdicts, file, target, onOpen, children }: Props) {
+  const { project, files, editable, unsaved, review, deploying } = editing;
+  const [wantsDiff, setWantsDiff] = useState(false);
+  const [discarding, setDiscarding] = useState(false);
+  const histories = useMemo(() => new Map<string, unknown>(), []);
+  const [held, progress] = [heldOf(fn), progressOf(fn).value];
+  const origin = { name: fn.name, project };
+  const comparing = wantsDiff && unsaved && !review;
+  const marked = useMarks(fn, file, verdicts);
+  useLayoutEffect(() => setWantsDiff(false), [target, unsaved]);
+  useShortcut("mod+s", () => editing.save());
 
-  const save = () => {
-    if (fn.read_only || deploy.isPending) return;
-    if (!unsaved) toast("Nothing has changed since the last deploy", "info");
-    else if (stale) toast("Somebody else has deployed. Choose whose code to keep.", "warn");
-    else if (problems?.length) setAsking("despite problems");
-    else deploy.mutate(source);
-  };
-  useShortcut("mod+s", save);
-
-  const accept = () => {
-    editing.edit({ ...source, code: suggestion ?? source.code });
-    onReviewed();
-  };
-  const review = (
-    <>
-      <Button small onClick={onReviewed}>
-        Reject
-      </Button>
-      <Button small variant="primary" onClick={accept}>
-        Accept
-      </Button>
-    </>
-  );
-  const resolve = (
-    <>
-      <Button small onClick={() => setComparing(!comparing)}>
-        {comparing ? "Back to the editor" : "Compare"}
-      </Button>
-      <Button small onClick={() => setAsking("discard")}>
-        Keep theirs
-      </Button>
-      <Button small onClick={() => deploy.mutate(source)}>
-        Deploy mine
-      </Button>
-    </>
-  );
-  const notices = (
-    <>
-      <ReadOnlyNotice fn={fn} />
-      {suggestion !== undefined && (
-        <Notice tone="info" actions={review}>
-          {suggestion === source.code
-            ? "The assistant's code is the same as yours."
-            : "The assistant suggests this change. Accepting it does not deploy it."}
-        </Notice>
-      )}
-      {stale && (
-        <Notice tone="warn" actions={resolve}>
-          Somebody else deployed this function while you were editing it.
-        </Notice>
-      )}
-      {!(stale && hasStatus(deploy.error, 412)) && <ErrorNotice error={deploy.error} />}
-    </>
-  );
-  const actions = !fn.read_only && (
-    <>
-      {unsaved ? (
-        <IconButton label="Discard changes" icon={Undo2} onClick={() => setAsking("discard")} />
-      ) : (
-        <IconButton label="Replace with a zip" icon={Upload} onClick={onUpload} />
-      )}
-      <Button small variant={unsaved ? "primary" : undefined} icon={Rocket} busy={deploy.isPending} onClick={save}>
-        Deploy <kbd>{MOD} S</kbd>
-      </Button>
-    </>
-  );
-  const status = unsaved ? <strong class="text-warn">Unsaved changes</strong> : <LiveRevision fn={fn} />;
-  const overlay =
-    suggestion !== undefined ? (
-      <Diff filename={language.mainFile} before={source.code} after={suggestion} />
-    ) : (
-      stale && comparing && <SourceDiff language={language} before={fn} after={{ ...source, files: [] }} />
-    );
+  const suggested = file && review?.files.some(([path]) => path === file.path);
+  const unchecked = !verdicts.settled ? "" : file && verdicts.byPath.has(file.path) ? undefined : "Not checked";
+  const waiting = held.value;
 
   return (
     <>
-      <SourceEditor
-        {...{ language, source, problems, actions, notices, status, overlay }}
-        onSource={fn.read_only ? undefined : editing.edit}
+      <div class="pane-bar project-bar">
+        <div class="grow">
+          {file && (
+            <Select
+              class="input mono files"
+              aria-label="File"
+              options={asOptions(files.map(({ path }) => path))}
+              value={file.path}
+              onValue={(path) => onOpen({ path })}
+            />
+          )}
+        </div>
+        {unsaved && !review && (
+          <>
+            <IconButton
+              label="Show the changes"
+              icon={FileDiff}
+              aria-pressed={comparing}
+              onClick={() => setWantsDiff(!comparing)}
+            />
+            <IconButton label="Discard changes" icon={Undo2} disabled={deploying} onClick={() => setDiscarding(true)} />
+          </>
+        )}
+        {editable && (
+          <Button small variant={unsaved ? "primary" : undefined} icon={Rocket} onClick={() => editing.save()}>
+            Deploy <kbd>{MOD} S</kbd>
+          </Button>
+        )}
+      </div>
+      <CodeNotices
+        {...{ fn, editing, comparing }}
+        onCompare={() => setWantsDiff(!comparing)}
+        onDiscard={() => setDiscarding(true)}
+        onOpen={(path) => onOpen({ path })}
       />
-      {deploy.isPending && <DeployProgress name={fn.name} />}
-      {asking === "discard" && (
+      <div class="project">
+        {children}
+        <div class="pane">
+          <div class="pane-body">
+            {comparing ? (
+              <ProjectDiff before={origin} after={{ ...origin, files, entrypoint: editing.entrypoint }} />
+            ) : file ? (
+              <FileView
+                {...{ origin, file, histories }}
+                problems={marked}
+                hint={file.path === project.deps_file ? languageOf(fn.language).depsHint : undefined}
+                reveal={target?.path === file.path && "line" in target ? target : undefined}
+                original={suggested ? (editing.mine.find(({ path }) => path === file.path)?.text ?? "") : undefined}
+                onValue={editable ? (text) => editing.type(file.path, text) : undefined}
+              />
+            ) : (
+              <EmptyState icon={FolderOpen} title="No files">
+                A function needs at least the file of its handler.
+              </EmptyState>
+            )}
+          </div>
+          {!comparing && <ProblemList problems={verdicts.problems} open={file?.path} onOpen={onOpen} />}
+        </div>
+      </div>
+      <div class="pane-foot">
+        <ProblemCount count={verdicts.problems.length} otherwise={unchecked} />
+        <span class="editor-keys">Esc, then Tab, leaves the editor</span>
+        {file && (editable || file.mode === "755") && (
+          <label class="row executable">
+            <input
+              type="checkbox"
+              checked={file.mode === "755"}
+              disabled={!editable || Boolean(review)}
+              onChange={() =>
+                editing.edit(new Map([[file.path, { ...file, mode: file.mode === "755" ? "644" : "755" }]]))
+              }
+            />
+            Executable
+          </label>
+        )}
+        {unsaved ? (
+          <strong class="text-warn nowrap">Unsaved changes</strong>
+        ) : (
+          <span class="nowrap">
+            {project.revision !== null && `Revision ${project.revision} · `}
+            <RelativeTime at={fn.updated_at} />
+          </span>
+        )}
+      </div>
+      {progress && <DeployProgress name={fn.name} checking={progress.checking} queued={Boolean(progress.next)} />}
+      {discarding && (
         <FormDialog
           title="Discard your changes?"
           action="Discard"
           danger
           onSubmit={async () => editing.discard()}
-          onClose={() => setAsking(undefined)}
+          onClose={() => setDiscarding(false)}
         >
-          <p>The editor goes back to the code that is deployed.</p>
+          <p>
+            The editor goes back to the code that is deployed.
+            {editing.edits.size > 1 && ` You have changed ${plural(editing.edits.size, "file")}.`}
+          </p>
         </FormDialog>
       )}
-      {asking === "despite problems" && (
-        <FormDialog
-          title="Deploy code with problems?"
-          action="Deploy anyway"
-          danger
-          onSubmit={async () => deploy.mutate(source)}
-          onClose={() => setAsking(undefined)}
-        >
-          <p>The checker could not parse this code, so calls to {fn.name} will probably fail.</p>
-        </FormDialog>
+      {waiting && (
+        <ProblemsDialog
+          problems={waiting.problems}
+          onDeploy={() => deploy(fn, project, waiting.draft, true)}
+          onClose={() => held.set(undefined)}
+        />
       )}
     </>
   );
 }
 
-export function LiveRevision({ fn }: { fn: FunctionDetail }) {
-  return (
-    <span class="nowrap">
-      {fn.revision !== null && `Revision ${fn.revision} · `}
-      <RelativeTime at={fn.updated_at} />
-    </span>
-  );
+/** What to underline in a file: its syntax errors, and where the last deploy failed while the text is still that. */
+function useMarks(fn: FunctionDetail, file: ProjectFile | undefined, verdicts: Verdicts) {
+  const failure = lastFailureOf(fn).value;
+  const problems = file && verdicts.byPath.get(file.path);
+  const deployedText = failure?.texts?.find(([path]) => path === file?.path)?.[1];
+  const unchanged = deployedText !== undefined && deployedText === fingerprint(file?.text ?? "");
+  return useMemo(() => {
+    const places = unchanged ? (failure?.locations.filter(({ path }) => path === file?.path) ?? []) : [];
+    const marks = places.map(({ line, message }) => ({ line, message: message ?? failure?.summary ?? "" }));
+    return [...(problems ?? []), ...marks];
+  }, [problems, failure, unchanged, file?.path]);
 }

@@ -1,60 +1,163 @@
-/** A function's Code tab, which lays out the editor, the test panel, the assistant and the log. */
+/** A function's Code tab, which lays out the editor, a failed deploy, the test panel, the assistant and the log. */
 
-import { Play, Sparkles } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { keepPreviousData, useQuery } from "@tanstack/preact-query";
+import { FileArchive, Play, Sparkles, Wrench, X } from "lucide-preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { api, dataOf } from "../../api/client";
 import { type FunctionDetail, useHasAssistant } from "../../api/queries";
-import { languageOf } from "../../lib/languages";
-import { useFileDrop } from "../../ui/Dropzone";
-import { ArchivePane, ReplaceArchive } from "./ArchivePane";
+import { failureText } from "../../lib/failure";
+import type { Project } from "../../lib/project";
+import { inTabStore } from "../../state/perFunction";
+import { canEdit } from "../../state/session";
+import { Button, IconButton } from "../../ui/Button";
+import { QueryView } from "../../ui/Feedback";
+import { toast } from "../../ui/Toasts";
+import { projectQuery } from "../files/queries";
+import { UploadDialog } from "../files/UploadDialog";
+import { type Upload, useDroppedFiles } from "../files/uploads";
 import { Assistant } from "./Assistant";
-import { CodePane } from "./CodePane";
+import { CodePane, type Target } from "./CodePane";
+import { describeProblem, useChecks } from "./checks";
+import { ask, type Context, pendingOf } from "./conversation";
+import { DeployFailure } from "./DeployFailure";
+import { checkOf, lastFailureOf } from "./deploying";
+import { FilesPanel } from "./FilesPanel";
 import { Logs } from "./Logs";
-import { useProblems } from "./SourceEditor";
+import { ReadOnlyNotice } from "./ReadOnlyNotice";
+import { ReplaceArchive } from "./ReplaceArchive";
 import { TestPanel } from "./TestPanel";
 import { useEditing } from "./useEditing";
 
+const openPathOf = inTabStore<string>("open-file");
+const onAssistantOf = inTabStore<boolean>("on-assistant");
+
+/** What stands in for the files until they are loaded, or if they cannot be. */
+const NO_FILES: Project = {
+  revision: 0,
+  current: true,
+  etag: "",
+  language: null,
+  source_type: "code",
+  entrypoint: "",
+  entrypoint_is_set: false,
+  handler_file: null,
+  deps_file: null,
+  files: [],
+};
+
+const LOG_LINES_FOR_FIX = 40;
+
 export function CodeTab({ fn }: { fn: FunctionDetail }) {
-  const editing = useEditing(fn);
-  // Unsaved edits stay in the editor even if somebody has since replaced the code with a zip.
-  const isCode = fn.source_type === "code" || editing.unsaved;
-  const problems = useProblems(languageOf(fn.language), isCode ? editing.source.code : "");
-  const hasAssistant = useHasAssistant() && isCode && !fn.read_only;
-  const [wantsAssistant, setWantsAssistant] = useState(false);
-  const [suggestion, setSuggestion] = useState<string>();
-  const [failure, setFailure] = useState<string>();
-  const [uploading, setUploading] = useState<{ file?: File }>();
-  const dropping = useFileDrop((file) => !fn.read_only && setUploading({ file }));
-  const onAssistant = wantsAssistant && hasAssistant;
-  const latestError =
-    problems?.map(({ line, message }) => `Line ${line}: ${message}`).join("\n") ||
-    editing.deploy.error?.message ||
-    failure;
+  const query = useQuery({ ...projectQuery(fn), placeholderData: keepPreviousData });
+  const project = query.data;
+  const editing = useEditing(fn, project ?? NO_FILES, project !== undefined);
+  const { files, editable, review } = editing;
+  const [target, setTarget] = useState<Target>();
+  const [callFailure, setCallFailure] = useState<string>();
+  const [zip, setZip] = useState<{ file?: File }>();
+  const [uploads, setUploads] = useState<Upload[]>();
+  const [dragging, setDragging] = useState(false);
+
+  const at = (path: string | null | undefined) => files.find((each) => each.path === path);
+  const file = at(openPathOf(fn).value) ?? at(project?.handler_file) ?? files.find(({ text }) => text) ?? files[0];
+  const open = (next: Target) => {
+    if (!at(next.path) && "line" in next) return toast(`${next.path} is no longer among the files.`, "warn");
+    openPathOf(fn).set(next.path);
+    setTarget(next);
+  };
+  const edited = files.filter(({ path }) => editing.edits.has(path) || review?.files.some(([each]) => each === path));
+  const verdicts = useChecks([...new Set([file ?? [], edited].flat())].map((each) => checkOf(editing.project, each)));
+
+  const failure = editable ? lastFailureOf(fn).value : undefined;
+  const hasAssistant = useHasAssistant() && editable && project !== undefined;
+  const onAssistant = hasAssistant && Boolean(onAssistantOf(fn).value);
+  const fixable = failure?.inCode && failure.texts ? failure : undefined;
+  const errors = [fixable && failureText(fixable), ...verdicts.problems.map(describeProblem)]
+    .filter(Boolean)
+    .join("\n");
+  const context: Context = {
+    files,
+    open: file?.path,
+    handler: editing.project.handler_file,
+    base: editing.base,
+    error: errors ? () => errors : callFailure ? () => withLog(fn.name, callFailure) : undefined,
+  };
+  const fix = () => {
+    onAssistantOf(fn).set(true);
+    ask(fn, "fix", { ...context, open: at(fixable?.locations[0]?.path)?.path ?? context.open });
+  };
+
+  // A suggestion opens at a file that it changes.
+  const suggested = review?.files.map(([path]) => path);
+  useLayoutEffect(() => {
+    if (suggested?.[0] && !suggested.includes(file?.path ?? "")) open({ path: suggested[0] });
+  }, [suggested?.join()]);
+
+  useDroppedFiles((dropped) => {
+    const [first] = dropped;
+    if (!editable) toast("This function is read-only here.", "warn");
+    else if (zip || (!uploads && dropped.length === 1 && /^[^/]+\.zip$/i.test(first?.path ?? "")))
+      setZip({ file: first?.file });
+    else if (review) toast("Accept or reject the assistant's change first.", "warn");
+    else if (project) setUploads(dropped);
+  }, setDragging);
+
+  const failureActions = (
+    <>
+      {fixable && hasAssistant && fn.language && (
+        <Button small icon={Wrench} busy={Boolean(pendingOf(fn).value)} onClick={fix}>
+          Fix
+        </Button>
+      )}
+      <IconButton label="Dismiss the failure" icon={X} onClick={() => lastFailureOf(fn).set(undefined)} />
+    </>
+  );
 
   return (
-    <div class="code-tab">
+    <div class={failure ? "code-tab failed" : "code-tab"} data-code-of={fn.uid}>
       <section class="card pane code" aria-label="Code">
-        {isCode ? (
-          <CodePane
-            fn={fn}
-            editing={editing}
-            problems={problems}
-            suggestion={suggestion}
-            onReviewed={() => setSuggestion(undefined)}
-            onUpload={() => setUploading({})}
-          />
-        ) : (
-          <ArchivePane fn={fn} onUpload={() => setUploading({})} />
+        {!project && <ReadOnlyNotice fn={fn} />}
+        <QueryView query={query}>
+          {() => (
+            <CodePane {...{ fn, editing, verdicts, file, target }} onOpen={open}>
+              <FilesPanel
+                {...{ fn, editing }}
+                open={file?.path}
+                broken={new Set(verdicts.problems.map(({ path }) => path))}
+                onOpen={(path) => open({ path })}
+                onUploadFiles={() => setUploads([])}
+                onUploadZip={() => setZip({})}
+              />
+            </CodePane>
+          )}
+        </QueryView>
+        {!project && query.error && canEdit.value && !fn.read_only && (
+          <div class="card-body">
+            <Button icon={FileArchive} onClick={() => setZip({})}>
+              Upload a new zip
+            </Button>
+          </div>
         )}
       </section>
+      {failure && (
+        <section class="failure" aria-label="Failed deploy">
+          <DeployFailure
+            failure={failure}
+            live={fn.revision}
+            onOpen={failure.texts ? open : undefined}
+            actions={failureActions}
+          />
+        </section>
+      )}
       <section class="card pane side" aria-label={onAssistant ? "Assistant" : "Test"}>
         <div class="pane-bar">
           <div class="tabs">
-            <button type="button" aria-current={!onAssistant} onClick={() => setWantsAssistant(false)}>
+            <button type="button" aria-current={!onAssistant} onClick={() => onAssistantOf(fn).set(undefined)}>
               <Play />
               Test
             </button>
             {hasAssistant && (
-              <button type="button" aria-current={onAssistant} onClick={() => setWantsAssistant(true)}>
+              <button type="button" aria-current={onAssistant} onClick={() => onAssistantOf(fn).set(true)}>
                 <Sparkles />
                 Assistant
               </button>
@@ -62,29 +165,43 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
           </div>
         </div>
         <div class="pane-body" hidden={onAssistant}>
-          <TestPanel fn={fn} visible={!onAssistant} unsaved={editing.unsaved} onFailure={setFailure} />
+          <TestPanel fn={fn} visible={!onAssistant} unsaved={editing.unsaved} onFailure={setCallFailure} />
         </div>
         {hasAssistant && (
           <div class="pane-body" hidden={!onAssistant}>
-            <Assistant
-              language={fn.language}
-              code={editing.source.code}
-              latestError={latestError}
-              onSuggestion={setSuggestion}
-            />
+            <Assistant fn={fn} context={context} visible={onAssistant} />
           </div>
         )}
       </section>
       <Logs fn={fn} />
-      {uploading && (
+      {zip && (
         <ReplaceArchive
           fn={fn}
-          file={uploading.file}
-          over={dropping}
-          onFile={(file) => setUploading({ file })}
-          onClose={() => setUploading(undefined)}
+          file={zip.file}
+          over={dragging}
+          onFile={(file) => setZip({ file })}
+          onClose={() => setZip(undefined)}
+        />
+      )}
+      {uploads && (
+        <UploadDialog
+          {...{ files, uploads }}
+          over={dragging}
+          onUploads={setUploads}
+          onDone={(added) => {
+            editing.edit(new Map(added.map((each) => [each.path, each])));
+            if (added[0]) open({ path: added[0].path });
+          }}
+          onClose={() => setUploads(undefined)}
         />
       )}
     </div>
   );
+}
+
+/** A failed call's reply with the end of the function's log, since the reply is often a page that names no cause. */
+async function withLog(name: string, reply: string): Promise<string> {
+  const params = { path: { name }, query: { tail: LOG_LINES_FOR_FIX } };
+  const recent = await dataOf(api.GET("/console/api/functions/{name}/logs", { params })).catch(() => undefined);
+  return recent?.logs ? `${reply}\n\nThe end of the function's log:\n${recent.logs.slice(-8000)}` : reply;
 }

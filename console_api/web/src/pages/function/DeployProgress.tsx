@@ -10,8 +10,18 @@ import { ProgressBar } from "../../ui/ProgressBar";
 
 const STEPS = { idle: "Deploying", pending: "Waiting for the builder to start", running: "Building" };
 
-/** Shown while a deploy is in flight. `uploaded` is the share of a zip that has been sent. */
-export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?: number }) {
+interface Props {
+  name: string;
+  /** The share of a zip that has been sent. */
+  uploaded?: number;
+  /** Whether the syntax check that comes first is still running. */
+  checking?: boolean;
+  /** Whether another deploy follows this one. */
+  queued?: boolean;
+}
+
+/** Shown while a deploy is in flight. */
+export function DeployProgress({ name, uploaded = 1, checking, queued }: Props) {
   const [began] = useState(Date.now);
   const elapsed = now.value - began;
   const uploading = uploaded < 1;
@@ -22,13 +32,13 @@ export function DeployProgress({ name, uploaded = 1 }: { name: string; uploaded?
     enabled: !uploading && elapsed > 1000,
     refetchInterval: 1500,
   }).data;
-  const step = uploading ? "Uploading" : STEPS[build?.state ?? "idle"];
+  const step = uploading ? "Uploading" : checking ? "Checking" : STEPS[build?.state ?? "idle"];
 
   return (
     <div class="progress stack tight">
       <div class="row small">
         <strong class="grow" role="status">
-          {step}…
+          {step}…{queued && <span class="muted"> Your later changes follow.</span>}
         </strong>
         <span class="muted">{uploading ? percent(uploaded, 1) : duration(elapsed)}</span>
       </div>

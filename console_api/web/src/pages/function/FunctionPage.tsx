@@ -7,7 +7,7 @@ import { hasStatus } from "../../api/client";
 import { type FunctionDetail, useFunction } from "../../api/queries";
 import { useTitle } from "../../lib/hooks";
 import { functionHref } from "../../shell/navigation";
-import { drafts, setDraft } from "../../state/drafts";
+import { type Draft, drafts, hasDraft, type OneFileDraft, setDraft } from "../../state/drafts";
 import { Badge, LanguageIcon, StateBadge } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
 import { CopyButton, copy } from "../../ui/Copy";
@@ -41,6 +41,12 @@ export function FunctionPage({ name, tab = "" }: { name: string; tab?: string })
     [name],
   );
 
+  // The draft of a function that was deleted, and whose name another has taken.
+  const orphaned = query.data !== undefined && !query.isFetching && drafts.value.has(name) && !hasDraft(query.data);
+  useEffect(() => {
+    if (orphaned) setDraft(name, undefined);
+  }, [orphaned, name]);
+
   if (!current) return <NotFound />;
   if (hasStatus(query.error, 404) || hasStatus(query.error, 400)) return <FunctionNotFound name={name} />;
   return (
@@ -49,7 +55,7 @@ export function FunctionPage({ name, tab = "" }: { name: string; tab?: string })
         <>
           <Head fn={fn} tab={current} />
           {fn.state === "failed" && <ErrorNotice error={fn.message} />}
-          <current.View fn={fn} />
+          <current.View key={fn.uid} fn={fn} />
         </>
       )}
     </QueryView>
@@ -99,7 +105,7 @@ function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
         {TABS.map(({ path, label }) => (
           <Link key={path} href={functionHref(fn.name, path)} aria-current={path === tab.path ? "page" : undefined}>
             {label}
-            {!path && drafts.value.has(fn.name) && <span class="dot warn" title="Unsaved changes" />}
+            {!path && hasDraft(fn) && <span class="dot warn" title="Unsaved changes" />}
           </Link>
         ))}
       </nav>
@@ -107,11 +113,18 @@ function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
   );
 }
 
+/** A draft's code as one text. Several files each get a heading. */
+function textOf(draft: Draft | OneFileDraft): string {
+  if (!("uid" in draft)) return draft.code;
+  const files = draft.edits.flatMap(([, file]) => (file?.text ? file : []));
+  return files.map(({ path, text }) => (files.length > 1 ? `==> ${path} <==\n${text}` : text)).join("\n");
+}
+
 function FunctionNotFound({ name }: { name: string }) {
   const draft = drafts.value.get(name);
   const draftActions = draft && (
     <>
-      <Button small onClick={() => copy(draft.code)}>
+      <Button small onClick={() => copy(textOf(draft))}>
         Copy the code
       </Button>
       <Button small variant="quiet" onClick={() => setDraft(name, undefined)}>

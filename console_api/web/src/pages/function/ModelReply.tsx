@@ -15,6 +15,7 @@ export async function readModelReply(stream: ReadableStream<Uint8Array> | null, 
       const event: { delta?: string; done?: true; truncated?: boolean; detail?: string } = JSON.parse(line.slice(5));
       if (event.detail) throw new Error(event.detail);
       if (event.truncated) throw new Error("The answer reached its length limit. Ask for less at once.");
+      if (event.done && !text.trim()) throw new Error("The model gave an empty answer. Ask again.");
       if (event.done) return text;
       text += event.delta ?? "";
       onText(text);

@@ -1,0 +1,377 @@
+"""The project editor, in a real browser: several files, failed deploys, conflicts, and read-only functions."""
+
+import base64
+import io
+import json
+import zipfile
+from importlib.metadata import version
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.assist import model_mock
+from tests.console.harness import unique
+from tests.console.samples import create, ok, says, serves
+from tests.ui.visitor import MARKUP, PHONE, zip_of
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+MAIN = "from fastapi import FastAPI\n\nfrom shop.routes import router\n\napp = FastAPI()\napp.include_router(router)\n"
+ROUTES = """from fastapi import APIRouter
+
+from shop import stock
+
+router = APIRouter()
+
+
+@router.get("/items")
+def items():
+    return stock.ITEMS
+"""
+SHOP = {
+    "main.py": MAIN,
+    "shop/routes.py": ROUTES,
+    "shop/stock.py": 'ITEMS = ["tea"]\n',
+    "requirements.txt": f"fastapi=={version('fastapi')}\n",
+    "static/logo.png": PIXEL,
+    "seed.sh": "#!/bin/sh\r\n",
+}
+
+
+@pytest.fixture(scope="module")
+def owner(console):
+    with console.user() as client:
+        yield client
+
+
+def archive_of(files, executable=()):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, contents in files.items():
+            entry = zipfile.ZipInfo(path)
+            entry.external_attr = (0o100755 if path in executable else 0o100644) << 16
+            archive.writestr(entry, contents)
+    return {"archive": ("site.zip", buffer.getvalue())}
+
+
+def opened(visit, owner, name, **options):
+    ada = visit(**options)
+    ada.page.clock.install()
+    ada.sign_in(owner.sub, f"/console/functions/{name}")
+    return ada
+
+
+def file_row(ada, path):
+    return ada.page.get_by_role("navigation", name="Files").get_by_role("button", name=path, exact=True)
+
+
+def rewrite(ada, path, text):
+    file_row(ada, path).click()
+    ada.write(text, path)
+
+
+def act_on(ada, action, path):
+    file_row(ada, path).hover()
+    ada.press(f"{action} {path.removesuffix('/')}")
+
+
+def save(ada):
+    ada.page.keyboard.press("ControlOrMeta+s")
+
+
+def is_live(ada, revision):
+    expect(ada.region("Code")).to_contain_text(f"Revision {revision} ·")
+
+
+def downloaded(ada):
+    """The zip's files, each with its contents and whether it is executable."""
+    with ada.page.expect_download() as download:
+        ada.press("Download as a zip")
+    with zipfile.ZipFile(download.value.path()) as archive:
+        return {e.filename: (archive.read(e), bool(e.external_attr >> 16 & 0o100)) for e in archive.infolist()}
+
+
+def texts(owner, name):
+    return {file["path"]: file["text"] for file in ok(owner.get(f"/functions/{name}/files"))["files"]}
+
+
+def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_rolled_back(visit, owner, monkeypatch):
+    url = ok(owner.post("/functions", data={"name": "shop"}, files=archive_of(SHOP, ["seed.sh"])))["url"]
+    ada = opened(visit, owner, "shop")
+    page, failure = ada.page, ada.region("Failed deploy")
+
+    rewrite(ada, "main.py", MAIN.replace("(router)", '(router, prefix="/v2")'))
+    rewrite(ada, "shop/routes.py", ROUTES.replace("stock.ITEMS", "sorted(stock.PRICES)"))
+    rewrite(ada, "shop/stock.py", 'PRICES = {"tea": 3, "jam": 4}\n')
+    save(ada)
+    is_live(ada, 2)
+    serves(owner, f"{url}/v2/items", '["jam","tea"]')
+
+    ada.write(f'PRICES = {{"tea": 3, "jam": 4}}\nPRICES["oil"] = PRICES["{MARKUP}"]\n', "shop/stock.py")
+    file_row(ada, "seed.sh").click()
+    save(ada)
+    expect(failure).to_contain_text("KeyError")
+    ada.forgive("422")
+    page.reload()
+    ada.follow("Revisions")
+    ada.follow("Code")
+    expect(failure).to_contain_text("Revision 2, the last good one, is still serving.")
+    expect(failure.locator("pre")).to_contain_text(MARKUP)
+    assert owner.get(f"{url}/v2/items").json() == ["jam", "tea"]
+    failure.get_by_role("button", name='shop/routes.py", line 3').click()
+    expect(ada.editor("shop/routes.py").locator(".cm-activeLine")).to_have_text("from shop import stock")
+    failure.get_by_role("button", name="shop/stock.py:2").click()
+    expect(ada.editor("shop/stock.py").locator(".cm-activeLine .cm-lintRange-error").first).to_contain_text("PRICES")
+    ada.inspect()
+
+    repair = 'PRICES = {"tea": 3, "jam": 4}\nPRICES["oil"] = 5\n'
+    example = f"curl --silent --show-error --fail --header 'Accept: application/json' {url}/v2/items"
+    monkeypatch.setattr(
+        model_mock, "PIECES", [f"```python path=shop/stock.py\n{repair}```\n", f"Try it:\n```sh\n{example}\n```\n"]
+    )
+    with page.expect_request("**/ai/ask") as asked:
+        failure.get_by_role("button", name="Fix").click()
+    question = asked.value.post_data_json
+    assert 'shop/stock.py", line 2' in question["error"]
+    assert {"main.py", "shop/routes.py", "shop/stock.py"} <= {file["path"] for file in question["files"]}
+    expect(page.locator(".cm-changedLine")).to_have_text('PRICES["oil"] = 5')
+    ada.follow("Revisions")
+    ada.follow("Code")
+    expect(page.get_by_role("log", name="Conversation")).to_contain_text(example)
+    expect(page.locator(".cm-changedLine")).to_be_visible()
+    ada.editor("shop/stock.py").press("ControlOrMeta+End")
+    page.keyboard.type("del PRICES['jam']")
+    save(ada)
+    is_live(ada, 3)
+    expect(failure).to_have_count(0)
+    serves(owner, f"{url}/v2/items", '["oil","tea"]')
+
+    ada.follow("Revisions")
+    page.get_by_role("button", name="Revision 1").click()
+    expect(ada.region("shop/stock.py")).to_contain_text("oil")
+    ada.field("Compare with").select_option("2")
+    expect(ada.region("shop/stock.py")).not_to_contain_text("oil")
+    expect(page.locator(".file-change h3")).to_have_text(["main.py", "shop/routes.py", "shop/stock.py"])
+    assert downloaded(ada)["shop/stock.py"] == (b'ITEMS = ["tea"]\n', False)
+    ada.follow("Code")
+    latest = downloaded(ada)
+    assert (latest["static/logo.png"], latest["seed.sh"]) == ((PIXEL, False), (b"#!/bin/sh\r\n", True))
+
+    page.go_back()
+    ada.press("Roll back")
+    ada.submit("Roll back")
+    ada.follow("Code")
+    is_live(ada, 1)
+    expect(ada.editor("shop/stock.py")).to_have_text('ITEMS = ["tea"]')
+    serves(owner, f"{url}/items", '["tea"]')
+
+
+def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(visit, owner):
+    name = unique("fn")
+    url = create(owner, name)["url"]
+    ada = opened(visit, owner, name)
+    page = ada.page
+
+    ada.write("from lib import words\n\ndef main():\n    return words.WORD\n")
+    ada.press("New file")
+    ada.field("Path").fill("main.py/words.py")
+    ada.sees("main.py is a file")
+    ada.field("Path").fill("lib\\words.py")
+    ada.submit("Add file")
+    ada.write("WORD = 'one'\n", "lib/words.py")
+    ada.press("Upload files")
+    uploads = {"logo.png": PIXEL, "notes.txt": b"\xef\xbb\xbfa\r\nb", "large.bin": bytes(2**20), ".DS_Store": b"\0"}
+    ada.field("Files to upload").set_input_files(
+        [{"name": path, "mimeType": "", "buffer": contents} for path, contents in uploads.items()]
+    )
+    ada.field("Into the folder").fill("static")
+    ada.sees("Left out: 1 file")
+    ada.inspect()
+    ada.submit("Add to the project")
+    page.reload()
+    ada.sees("Too large to keep through the reload: static/large.bin")
+    ada.press("Dismiss")
+    expect(page.get_by_role("img", name="static/logo.png")).to_be_visible()
+    ada.field("Executable").check()
+
+    # A second Ctrl-S comes while the first deploy is held up, and then some typing that is not saved.
+    held = []
+    page.route(
+        f"**/functions/{name}/files", lambda route: held.append(route) if not held else route.continue_(), times=2
+    )
+    with page.expect_request(lambda request: request.method == "PATCH"):
+        save(ada)
+    rewrite(ada, "lib/words.py", "WORD = 'two'\n")
+    save(ada)
+    ada.sees("Your later changes follow")
+    ada.write("WORD = 'three'\n", "lib/words.py")
+    with page.expect_response(lambda reply: reply.request.method == "PATCH" and "two" in reply.request.post_data):
+        held[0].continue_()
+    serves(owner, url, "two")
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    expect(ada.editor("lib/words.py")).to_contain_text("three")
+    expect(page.locator(".file-row .mark")).to_have_text(["M"])
+
+    act_on(ada, "Rename", "static/")
+    ada.field("Path").fill("public")
+    ada.submit("Rename")
+    act_on(ada, "Rename", "main.py")
+    ada.field("Path").fill("app.py")
+    ada.submit("Rename")
+    act_on(ada, "Delete", "lib/words.py")
+    ada.submit("Delete")
+    ada.press("Restore lib/words.py")
+    ada.press("Show the changes")
+    ada.sees("renamed from static/logo.png")
+    save(ada)
+    is_live(ada, 4)
+    files = downloaded(ada)
+    assert set(files) == {"app.py", "lib/words.py", "public/logo.png", "public/notes.txt"}
+    assert (files["public/logo.png"], files["public/notes.txt"]) == ((PIXEL, True), (uploads["notes.txt"], False))
+
+    changes = [{"path": "public/logo.png", "base64": "AAAA"}, {"path": "public/notes.txt", "mode": "755"}]
+    ok(owner.patch(f"/functions/{name}/files", json={"changes": changes, "verify": False}))
+    page.goto(f"/console/functions/{name}/revisions")
+    expect(ada.region("public/logo.png")).to_contain_text("A binary file whose contents differ")
+    expect(ada.region("public/notes.txt")).to_contain_text("no longer executable")
+
+
+def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypatch):
+    name = unique("fn")
+    create(owner, name, verify=False)
+    ada = opened(visit, owner, name)
+    page = ada.page
+    is_live(ada, 1)
+
+    def somebody_deploys(text):
+        """And the page's next poll sees it."""
+        ok(owner.put(f"/functions/{name}/code", json={"code": says(text), "verify": False}))
+        with page.expect_response(lambda reply: reply.url.endswith(f"/functions/{name}") and text in reply.text()):
+            page.clock.fast_forward(16_000)
+
+    def keep_theirs(text):
+        ada.sees("Somebody else deployed this function")
+        assert texts(owner, name) == {"main.py": says(text)}
+        ada.press("Keep theirs")
+        ada.submit("Discard")
+        expect(ada.editor()).to_contain_text(text)
+
+    ada.press("Upload a new zip")
+    ada.field("Zip file").set_input_files(zip_of({"main.py": says("zip")}))
+    somebody_deploys("during the zip")
+    ada.press("Deploy")
+    expect(page.get_by_role("dialog")).to_contain_text("Revision 2 is live now")
+    assert texts(owner, name) == {"main.py": says("during the zip")}
+    ada.press("Cancel")
+
+    # Ctrl-S comes before the check that follows a pause in typing.
+    expect(ada.editor()).to_contain_text("during the zip")
+    ada.sees("No problems")
+    ada.write("def main(:\n")
+    save(ada)
+    expect(page.get_by_role("dialog")).to_contain_text("main.py:1")
+    somebody_deploys("during the question")
+    ada.submit("Deploy anyway")
+    ada.sees("Not deployed")
+    keep_theirs("during the question")
+
+    monkeypatch.setattr(model_mock, "PIECES", [f"```python\n{says('suggested')}```\n"])
+    ada.press("Assistant")
+    ada.field("Message to the assistant").fill("Say something else")
+    page.keyboard.press("Enter")
+    ada.sees("The assistant suggests")
+    somebody_deploys("during the review")
+    ada.press("Accept")
+    save(ada)
+    keep_theirs("during the review")
+
+    monkeypatch.setattr(model_mock, "PIECES", [""])
+    ada.field("Message to the assistant").fill("Say nothing")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log", name="Conversation").get_by_role("alert")).to_contain_text("empty")
+
+    ada.write(says("mine"))
+    ada.follow("Revisions")
+    ada.press("Roll back")
+    somebody_deploys("during the rollback")
+    ada.press("Roll back")
+    expect(page.get_by_role("dialog")).to_contain_text("Revision 5 is live now")
+    assert texts(owner, name) == {"main.py": says("during the rollback")}
+    ada.forgive("412")
+    ada.submit("Roll back anyway")
+    ada.follow("Code")
+    ada.sees("You rolled back to revision 3 after these edits began")
+    expect(page.get_by_text("Somebody else")).to_have_count(0)
+    expect(ada.editor()).to_contain_text("mine")
+
+
+def test_a_replacement_zip_is_checked_with_the_entrypoint_and_fails_with_its_cause(visit, owner):
+    name = unique("fn")
+    fields = {"name": name, "entrypoint": "jobs.run", "verify": "false"}
+    ok(owner.post("/functions", data=fields, files=archive_of({"jobs.py": "def run():\n    return 'ran'\n"})))
+    ada = opened(visit, owner, name)
+    dialog = ada.page.get_by_role("dialog")
+
+    ada.press("Upload a new zip")
+    ada.field("Zip file").set_input_files(zip_of({"main.py": says("main")}))
+    expect(dialog).to_contain_text("The check found 1 problem")
+    expect(dialog.locator("pre")).to_contain_text("jobs")
+    ada.press("Deploy")
+    expect(ada.button("Deploy anyway")).to_be_visible()
+
+    ada.field("Zip file").set_input_files(zip_of({"jobs.py": "import absent\n\ndef run():\n    return 1\n"}, "b.zip"))
+    ada.press("Deploy")
+    expect(dialog).to_contain_text("No module named 'absent'")
+    ada.forgive("422")
+    ada.press("Cancel")
+    expect(ada.region("Failed deploy")).to_contain_text("At jobs.py:1. Revision 1, the last good one, is still serving")
+
+
+def test_an_old_draft_opens_and_a_deleted_functions_draft_does_not(visit, owner):
+    name, code = unique("fn"), "module.exports = async () => 'deployed';\n"
+    create(owner, name, code, language="nodejs", verify=False)
+    ada = opened(visit, owner, name)
+    old = {"code": code.replace("deployed", "drafted"), "deps": '{"dependencies": ', "base": {"code": code, "deps": ""}}
+    ada.page.evaluate(
+        "([key, value]) => sessionStorage.setItem(key, value)",
+        [f"fission.{owner.namespace}.drafts", json.dumps([[name, old]])],
+    )
+    ada.page.reload()
+    expect(ada.editor("main.js")).to_contain_text("drafted")
+    expect(ada.page.get_by_text("Somebody else")).to_have_count(0)
+    ada.page.get_by_role("list", name="Problems").get_by_role("button", name="package.json:1").click()
+    expect(ada.editor("package.json")).to_contain_text("dependencies")
+    expect(ada.page.get_by_text("No problems")).to_have_count(0)
+
+    ok(owner.delete(f"/functions/{name}"))
+    create(owner, name, code, language="nodejs", verify=False)
+    ada.page.reload()
+    expect(ada.editor("main.js")).to_contain_text("deployed")
+    expect(file_row(ada, "package.json")).to_have_count(0)
+    expect(ada.page.get_by_text("Unsaved changes")).to_have_count(0)
+
+
+def test_a_function_that_pulumi_manages_is_read_only(visit, owner, cluster):
+    name, files = unique("fn"), {"main.py": says("managed"), "lib/words.py": "WORD = 1\n"}
+    create(owner, name, verify=False)
+    ok(owner.put(f"/functions/{name}/archive", data={"verify": "false"}, files=archive_of(files)))
+    mark = {"pulumi-fission/owner": f"urn:pulumi:dev::shop::fission:index:App::{name}#1"}
+    cluster.patch("Function", owner.namespace, name, {"metadata": {"annotations": mark}})
+    ada = opened(visit, owner, name, viewport=PHONE, color_scheme="dark")
+    writes = []
+    ada.page.on("request", lambda request: request.method in {"PUT", "PATCH"} and writes.append(request.url))
+
+    ada.sees("Pulumi manages this function")
+    rewrite(ada, "lib/words.py", "typed")
+    save(ada)
+    expect(ada.editor("lib/words.py")).to_have_text("WORD = 1")
+    expect(ada.region("Code").get_by_role("button", disabled=False)).to_have_text(["", "lib", "words.py", "main.py"])
+    expect(ada.button("Assistant")).to_have_count(0)
+    assert set(downloaded(ada)) == set(files)
+    ada.inspect()
+    ada.send_until("managed")
+    ada.follow("Revisions")
+    expect(ada.region("lib/words.py")).to_contain_text("removed")
+    expect(ada.button("Roll back")).to_have_count(0)
+    assert not writes
