@@ -211,7 +211,7 @@ def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(
     serves(owner, url, "two")
     expect(page.get_by_role("progressbar")).to_have_count(0)
     expect(ada.editor("lib/words.py")).to_contain_text("three")
-    expect(page.locator(".file-row .mark")).to_have_text(["M"])
+    expect(page.locator(".file-row .mark")).to_have_attribute("data-letter", "M")
 
     act_on(ada, "Rename", "static/")
     ada.field("Path").fill("public")

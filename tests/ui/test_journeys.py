@@ -285,7 +285,7 @@ def test_a_refused_create_and_an_expired_sign_in_lose_nothing(visit, owner):
     ada.page.keyboard.press("ControlOrMeta+s")
     ada.sees("Your sign-in has expired")
     ada.field("Name").fill(owner.sub)
-    ada.press("Sign in")
+    ada.submit("Sign in")
     expect(ada.editor()).to_contain_text("typed")
     ada.forgive("401")
     ada.field("Name").fill(name)

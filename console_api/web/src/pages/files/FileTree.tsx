@@ -81,7 +81,7 @@ export function FileTree({ paths, open, handler, marks, broken, onOpen, actions 
           >
             <Icon class={path === handler ? "handler" : undefined} />
             <span class="grow truncate">{baseName(path)}</span>
-            {mark && <span class="mark">{LETTERS[mark]}</span>}
+            {mark && <span class="mark" data-letter={LETTERS[mark]} />}
           </button>
           {rowActions(path)}
         </div>
