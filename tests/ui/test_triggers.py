@@ -1,5 +1,6 @@
 """Triggers and usage in the browser."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -7,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.harness import unique
 from tests.support import eventually
 from tests.ui.test_pages import keep_picture
 
@@ -130,3 +132,25 @@ def test_usage_has_exact_numbers_and_no_link_to_a_deleted_function(visit, owner,
     expect(ada.region("Quota").get_by_role("progressbar", name="Storage")).to_be_visible()
     ada.inspect()
     keep_picture(ada, "usage")
+
+
+def test_a_viewer_sees_triggers_and_is_offered_no_change(visit, console):
+    team = unique("team")
+    with console.user() as editor:
+        editor.headers.update({"X-Test-Groups": f"{team}-editors", "X-Workspace": team})
+        editor.post("/functions", json={"name": "jobs", **CODE}).raise_for_status()
+        made = editor.post("/timetriggers", json={"name": "rare", "functionName": "jobs", "cron": "@yearly"})
+    vera = visit(extra_http_headers={"X-Test-Groups": f"{team}-viewers"})
+    vera.sign_in(unique("vera"), f"{TRIGGERS}?workspace={made.json()['namespace']}")
+    changes = vera.page.get_by_role("button", name=re.compile("^(Add|Edit|Delete|Pause|New) "))
+
+    def is_offered_nothing():
+        vera.sees("on day 1 of the month")
+        vera.sees("you cannot change triggers")
+        vera.settle()
+        expect(changes).to_have_count(0)
+
+    is_offered_nothing()
+    vera.follow("Schedules")
+    expect(vera.page.get_by_role("table", name="Schedules")).to_be_visible()
+    is_offered_nothing()

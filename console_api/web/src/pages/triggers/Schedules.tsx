@@ -108,7 +108,13 @@ function Row({ trigger, usage, onEdit }: { trigger: Schedule; usage?: Schemas["F
           {trigger.words || trigger.cron}
         </p>
         <p class="muted small narrow-only">
-          {link} · next <RelativeTime at={next} /> · {count(calls)} runs, {count(errors)} failed
+          {link} ·{" "}
+          {next && (
+            <>
+              next <RelativeTime at={next} /> ·{" "}
+            </>
+          )}
+          {count(calls)} runs, {count(errors)} failed
         </p>
         <FailureCause trigger={trigger} />
       </td>
