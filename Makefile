@@ -7,7 +7,7 @@ COMPILE := $(if $(PYTHONDONTWRITEBYTECODE),$(BIN)/python -m compileall -qq -j0 .
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python
 UV = "$$(grep '^uv==' requirements.lock)"
 
-.PHONY: demo demo-run demo-programs demo-ui python-version down setup check test test-quick lint lint-python lint-ui acceptance format lock
+.PHONY: demo demo-run demo-programs demo-ui python-version down setup check test test-quick lint lint-python lint-ui integration acceptance format lock
 
 # With bytecode allowed, Python compiles only the modules that the demo imports, and each of them once.
 demo: export PYTHONDONTWRITEBYTECODE :=
@@ -78,6 +78,9 @@ lint-python: setup
 
 lint-ui: setup
 	$(BIN)/python hatch_build.py check
+
+integration: setup
+	$(BIN)/pytest integration $(ARGS)
 
 acceptance: setup
 	@test "$(ACCEPTANCE_TEST)" = 1 || { echo "This changes the cluster in KUBECONFIG. Set ACCEPTANCE_TEST=1 to go ahead."; exit 2; }
