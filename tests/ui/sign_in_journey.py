@@ -1,4 +1,4 @@
-"""The journey through the sign-in button. CI runs it against a small issuer, and `make integration` against Keycloak."""
+"""The sign-in button's journey. CI runs it against a small issuer, and `make integration` against Keycloak."""
 
 from playwright.sync_api import expect
 
