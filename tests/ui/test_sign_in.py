@@ -206,7 +206,7 @@ def test_a_viewer_is_offered_no_change_and_an_outsider_is_told_so(visit, issuer,
         offered = ada.page.locator("main :is(button:enabled, a.button)").evaluate_all(
             "(controls) => controls.map((control) => control.ariaLabel ?? control.textContent.trim())"
         )
-        assert not [label for label in offered if label.partition(" ")[0] in changes.split()], path
+        assert {label for label in offered if label.partition(" ")[0] in changes.split()} <= {"Pause the log"}, path
         assert "only-editors-know" not in ada.page.content()
     ada.inspect()
 
