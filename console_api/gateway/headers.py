@@ -10,12 +10,11 @@ from contextlib import suppress
 
 import jwt
 
+from console_api.auth.authenticator import API_TOKEN_PREFIX
 from console_api.gateway.settings import GatewaySettings
 from console_api.gateway.tokens import TOKEN_PREFIX
 
 RawHeaders = Iterable[tuple[bytes, bytes]]
-
-_API_TOKEN_PREFIX = "fct_"
 
 # Core's router client removes the hop-by-hop headers.
 _CONSOLE_ONLY = frozenset(
@@ -73,7 +72,7 @@ class RequestFilter:
                 continue
             if name == "x-function-authorization":
                 # An API token is of no use to a function, except to sign in as the caller.
-                if not any(part.startswith(_API_TOKEN_PREFIX) for part in _credentials(value)):
+                if not any(part.startswith(API_TOKEN_PREFIX) for part in _credentials(value)):
                     meant_for_function = value
             elif name == "connection":
                 # What it names is removed later, by when the console has added headers of its own.
@@ -88,7 +87,7 @@ class RequestFilter:
         if self._drops_every_bearer and authorization.lstrip().lower().startswith("bearer"):
             return True
         return any(
-            part.startswith((TOKEN_PREFIX, _API_TOKEN_PREFIX)) or self._is_from_issuer(part)
+            part.startswith((TOKEN_PREFIX, API_TOKEN_PREFIX)) or self._is_from_issuer(part)
             for part in _credentials(authorization)
         )
 
