@@ -75,5 +75,5 @@ def _only_trigger(routes: RouteTable, route: Route, path: str, method: str) -> b
         return False
     if match.route.function != route.function:
         taken = f"{path.removeprefix(f'/{route.namespace}')[:200]} is answered by function {match.route.function}"
-        raise ApiError(409, "route_taken", f"{taken}, whose route is {match.route.route}. Try other values.")
+        raise ApiError(409, "route_taken", f"{taken}, whose route is {match.route.route}.")
     return not match.is_ambiguous

@@ -57,7 +57,7 @@ func Handler(w http.ResponseWriter, r *http.Request) {
 function handler($context)
 {
     $name = $context["request"]->getQueryParams()["name"] ?? "world";
-    return json_encode(["message" => "Hello, $name!"]);
+    return ["message" => "Hello, $name!"];
 }
 `,
   },
@@ -76,12 +76,11 @@ end
     about: "One file, one sub",
     code: `use strict;
 use warnings;
-use JSON::PP;
 
 sub handler {
     my ($request) = @_;
     my $name = $request->query_parameters->get("name") // "world";
-    return JSON::PP->new->encode({ message => "Hello, $name!" });
+    return { message => "Hello, $name!" };
 }
 `,
   },
