@@ -1,7 +1,7 @@
 /** The queries and request options that several pages share. */
 
 import { keepPreviousData, queryOptions, type UseQueryOptions, useIsMutating, useQuery } from "@tanstack/preact-query";
-import { api, dataOf, type Schemas } from "./client";
+import { ApiError, api, dataOf, hasStatus, queryClient, type Schemas } from "./client";
 import type { paths } from "./schema";
 
 export type FunctionSummary = Schemas["FunctionSummary"];
@@ -15,7 +15,10 @@ const BUILD_POLL_MS = 2000;
 export const byName = (name: string) => ({ params: { path: { name } } });
 
 /** Request options that make the server refuse a change if the function has changed since it was read. */
-export const ifUnchanged = (fn: FunctionSummary) => ({ ...byName(fn.name), headers: { "If-Match": fn.etag } });
+export const ifUnchanged = (fn: Pick<FunctionSummary, "name" | "etag">) => ({
+  ...byName(fn.name),
+  headers: { "If-Match": fn.etag },
+});
 
 type Get<T> = (context: { signal: AbortSignal }) => Promise<{ data?: T }>;
 
@@ -37,6 +40,41 @@ export const functionQuery = (name: string) =>
   queryOptions({
     queryKey: ["function", name],
     queryFn: ({ signal }) => dataOf(api.GET("/console/api/functions/{name}", { ...byName(name), signal })),
+  });
+
+/** The function as it is now, past the cache. */
+export const fetchFunction = (name: string) => queryClient.fetchQuery({ ...functionQuery(name), staleTime: 0 });
+
+/**
+ * Makes a change that goes by the version that its form began with.
+ *
+ * If the function has changed since, `conflict` says what that would overwrite. Where it says nothing, the change is
+ * made on the latest version. A conflict is thrown as a 412.
+ */
+export async function changeSince<T>(
+  began: Pick<FunctionSummary, "name" | "uid" | "etag">,
+  conflict: (latest: FunctionDetail) => string | false,
+  send: (options: ReturnType<typeof ifUnchanged>) => Promise<T>,
+): Promise<T> {
+  // A later version that is known to be harmless saves a refused request.
+  const known = queryClient.getQueryData(functionQuery(began.name).queryKey);
+  try {
+    return await send(ifUnchanged(known?.uid === began.uid && !conflict(known) ? known : began));
+  } catch (error) {
+    if (!hasStatus(error, 412)) throw error;
+    const latest = await fetchFunction(began.name);
+    const replaced = `${began.name} was deleted, and this is another function of the same name. Nothing was changed.`;
+    const reason = latest.uid === began.uid ? conflict(latest) : replaced;
+    if (reason) throw new ApiError(412, reason);
+    return send(ifUnchanged(latest));
+  }
+}
+
+/** Drops what was cached under a name, so that a new function never shows a deleted one's code or variables. */
+export const forgetCached = (name: string) =>
+  queryClient.removeQueries({
+    type: "inactive",
+    predicate: ({ queryKey }) => JSON.stringify(queryKey.slice(1)).includes(JSON.stringify(name)),
   });
 
 export function useFunction(name: string) {

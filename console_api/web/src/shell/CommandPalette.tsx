@@ -1,28 +1,48 @@
-/** The dialog that jumps to any page or function by a few letters of its name. */
+/** The dialog that jumps to any page or function by a few letters of what the list says of it. */
 
-import { Code, Plus } from "lucide-preact";
+import { Code, type LucideIcon, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
 import { useFunctions } from "../api/queries";
+import { captionOf, hasWords, searchTextOf } from "../lib/search";
+import { canEdit } from "../state/session";
+import { hasUnsavedChanges } from "../state/unsaved";
 import { useModal } from "../ui/Dialog";
 import { functionHref, NAV_LINKS, NEW_FUNCTION } from "./navigation";
 
 const MAX_MATCHES = 9;
+
+interface Destination {
+  href: string;
+  label: string;
+  icon: LucideIcon;
+  caption?: string;
+  /** What it is found by, beside its label. */
+  text?: string;
+}
 
 export function CommandPalette({ onClose }: { onClose: () => void }) {
   const modal = useModal();
   const [, navigate] = useLocation();
   const [typed, setTyped] = useState("");
   const [active, setActive] = useState(0);
-  const functions = (useFunctions().data ?? []).map(({ name }) => ({
-    href: functionHref(name),
-    label: name,
+  const functions = (useFunctions().data ?? []).map((fn) => ({
+    href: functionHref(fn.name),
+    label: fn.name,
     icon: Code,
+    caption: captionOf(fn),
+    text: searchTextOf(fn, hasUnsavedChanges(fn)),
   }));
+  const creation = canEdit.value ? [{ href: NEW_FUNCTION, label: "New function", icon: Plus }] : [];
+  const destinations: Destination[] = [...creation, ...NAV_LINKS, ...functions];
   const search = typed.trim().toLowerCase();
-  const position = ({ label }: { label: string }) => label.toLowerCase().indexOf(search);
-  const matches = [{ href: NEW_FUNCTION, label: "New function", icon: Plus }, ...NAV_LINKS, ...functions]
-    .filter((link) => position(link) >= 0)
+  // The whole name first, then names that hold the search early, then what matches only by its other words.
+  const position = ({ label }: Destination) => {
+    const at = label.toLowerCase().indexOf(search);
+    return label.toLowerCase() === search ? -1 : at < 0 ? Number.MAX_SAFE_INTEGER : at;
+  };
+  const matches = destinations
+    .filter(({ label, text }) => hasWords(text ?? label, search))
     .sort((a, b) => position(a) - position(b))
     .slice(0, MAX_MATCHES);
 
@@ -64,7 +84,7 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
         }}
       />
       <div id="matches" role="listbox" aria-label="Matches" hidden={!matches.length}>
-        {matches.map(({ href, label, icon: Icon }, index) => (
+        {matches.map(({ href, label, caption, icon: Icon }, index) => (
           // biome-ignore lint/a11y/useKeyWithClickEvents: the field above takes the keys
           <div
             key={href}
@@ -76,11 +96,12 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
             onPointerMove={() => setActive(index)}
           >
             <Icon />
-            <span class="truncate">{label}</span>
+            <span class="truncate grow">{label}</span>
+            {caption && <span class="small nowrap">{caption}</span>}
           </div>
         ))}
       </div>
-      {!matches.length && <p class="card-body muted">No page or function has that in its name.</p>}
+      {!matches.length && <p class="card-body muted">No page or function matches that.</p>}
     </dialog>
   );
 }

@@ -15,7 +15,7 @@ export function toast(text: string, tone: Tone = "good") {
     () => {
       toasts.value = toasts.value.filter((each) => each.id !== id);
     },
-    tone === "bad" ? 8000 : 3500,
+    tone === "bad" || tone === "warn" ? 8000 : 3500,
   );
 }
 

@@ -5,37 +5,36 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { api, dataOf, readText } from "../../api/client";
 import type { FunctionDetail } from "../../api/queries";
 import { useVisible } from "../../lib/hooks";
+import { LogLines, type Marks } from "../../lib/logLines";
+import { inTabStore } from "../../state/perFunction";
 import { Badge } from "../../ui/Badges";
 import { IconButton } from "../../ui/Button";
 import { Input } from "../../ui/Field";
 
-const KEPT_CHARACTERS = 200_000;
 const REDRAW_EVERY = 120;
 const LONGEST_BACKOFF = 30_000;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
 const COLOUR_CODES = /\u001b\[[0-9;]*[A-Za-z]/g;
 
+const clearedAt = inTabStore<Marks>("log-cleared");
+
 /** Follows a function's log while `on`, and connects again when the stream ends or breaks. */
-function useLogStream(name: string, on: boolean) {
+function useLogStream(fn: FunctionDetail, on: boolean) {
   const [text, setText] = useState("");
   const [failure, setFailure] = useState<string>();
-  const received = useRef("");
+  const received = useMemo(() => new LogLines(clearedAt(fn).value), [fn.uid]);
 
   useEffect(() => {
     if (!on) return;
     const stop = new AbortController();
     const { signal } = stop;
-    const redraw = setInterval(() => setText(received.current), REDRAW_EVERY);
+    const redraw = setInterval(() => setText(received.text), REDRAW_EVERY);
     const follow = async () => {
-      const params = { path: { name }, query: { follow: true } };
+      const params = { path: { name: fn.name }, query: { follow: true, lines: "json" } } as const;
       const stream = await dataOf(api.GET("/console/api/functions/{name}/logs", { params, parseAs: "stream", signal }));
       setFailure(undefined);
-      // Every stream begins with the latest lines, so it replaces what the last one brought.
-      let first = true;
-      for await (const piece of readText(stream)) {
-        received.current = ((first ? "" : received.current) + piece).slice(-KEPT_CHARACTERS);
-        first = false;
-      }
+      received.beginStream();
+      for await (const piece of readText(stream)) received.add(piece);
     };
     (async () => {
       for (let wait = 1000; !signal.aborted; await new Promise((resume) => setTimeout(resume, wait))) {
@@ -52,20 +51,22 @@ function useLogStream(name: string, on: boolean) {
       stop.abort();
       clearInterval(redraw);
     };
-  }, [name, on]);
+  }, [received, on]);
 
   const clear = () => {
-    received.current = "";
+    clearedAt(fn).set(received.clear());
     setText("");
   };
   return { text, failure, clear };
 }
 
-export function Logs({ fn }: { fn: FunctionDetail }) {
+export const Logs = ({ fn }: { fn: FunctionDetail }) => <LogPane key={fn.uid} fn={fn} />;
+
+function LogPane({ fn }: { fn: FunctionDetail }) {
   const [paused, setPaused] = useState(false);
   const [filter, setFilter] = useState("");
   // A browser has few connections to one host, and tabs in the background must not use them up.
-  const { text, failure, clear } = useLogStream(fn.name, useVisible() && !paused);
+  const { text, failure, clear } = useLogStream(fn, useVisible() && !paused);
   const output = useRef<HTMLPreElement>(null);
   const atEnd = useRef(true);
   const filtered = useMemo(() => {

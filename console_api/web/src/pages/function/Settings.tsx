@@ -4,27 +4,26 @@ import { useMutation } from "@tanstack/preact-query";
 import { CopyPlus, Trash2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { useLocation } from "wouter-preact";
-import { api, queryClient } from "../../api/client";
-import { byName, type FunctionDetail, ifUnchanged, useFunctionNames } from "../../api/queries";
-import { dateTime } from "../../lib/format";
-import { freeName, nameProblem } from "../../lib/names";
-import { functionHref, HOME } from "../../shell/navigation";
-import { setDraft } from "../../state/drafts";
+import { api, hasStatus, queryClient } from "../../api/client";
+import { changeSince, type FunctionDetail, functionQuery, type ifUnchanged } from "../../api/queries";
+import { dateTime, plural } from "../../lib/format";
+import { canEdit } from "../../state/session";
 import { Button } from "../../ui/Button";
-import { FormDialog } from "../../ui/Dialog";
-import { ErrorNotice } from "../../ui/Feedback";
-import { Input, Select, TextField } from "../../ui/Field";
+import { ErrorNotice, Notice } from "../../ui/Feedback";
+import { Input, Select } from "../../ui/Field";
 import { handleSubmit } from "../../ui/form";
 import { Card } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
 import { LIFETIMES, TIMEOUT_INPUT } from "../functions/options";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
-import { forgetRequests } from "./savedRequests";
+import { CloneDialog, DeleteDialog } from "./SettingsDialogs";
 
 interface Props {
   fn: FunctionDetail;
 }
+
+const timeoutOf = ({ timeout }: FunctionDetail) => (timeout ? plural(timeout, "second") : "Default");
+const expiryOf = ({ expires_at }: FunctionDetail) => (expires_at ? dateTime(expires_at) : "Never");
 
 export function Settings({ fn }: Props) {
   const [dialog, setDialog] = useState<"clone" | "delete">();
@@ -36,25 +35,35 @@ export function Settings({ fn }: Props) {
     Namespace: fn.namespace,
     Owner: fn.owner,
     Created: dateTime(fn.created_at),
+    // An editor reads these in the forms.
+    ...(!canEdit.value && { Timeout: timeoutOf(fn), Expires: expiryOf(fn) }),
   };
 
   return (
     <div class="stack narrow">
-      <ReadOnlyNotice fn={fn} />
-      <div class="card">
-        <Timeout key={fn.timeout} fn={fn} />
-        <Lifetime fn={fn} />
-        <Setting title="Clone" about="An independent copy, with its own URL.">
-          <Button icon={CopyPlus} onClick={() => setDialog("clone")}>
-            Clone function
-          </Button>
-        </Setting>
-        <Setting title="Delete" about="Removes its code, revisions, variables and triggers.">
-          <Button variant="danger" icon={Trash2} disabled={fn.read_only} onClick={() => setDialog("delete")}>
-            Delete function
-          </Button>
-        </Setting>
-      </div>
+      {canEdit.value ? (
+        <>
+          <ReadOnlyNotice fn={fn} />
+          <div class="card" key={fn.uid}>
+            <Timeout fn={fn} />
+            <Lifetime fn={fn} />
+            <Setting title="Clone" about="An independent copy, with its own URL.">
+              <Button icon={CopyPlus} onClick={() => setDialog("clone")}>
+                Clone function
+              </Button>
+            </Setting>
+            <Setting title="Delete" about="Removes its code, revisions, variables and triggers.">
+              <Button variant="danger" icon={Trash2} disabled={fn.read_only} onClick={() => setDialog("delete")}>
+                Delete function
+              </Button>
+            </Setting>
+          </div>
+        </>
+      ) : (
+        <Notice tone="neutral">
+          You are a viewer of this workspace. Only its editors change, clone or delete a function.
+        </Notice>
+      )}
       <Card title="In the cluster">
         <dl class="card-body facts">
           {Object.entries(facts).flatMap(([term, value]) =>
@@ -62,8 +71,8 @@ export function Settings({ fn }: Props) {
           )}
         </dl>
       </Card>
-      {dialog === "clone" && <Clone fn={fn} onClose={close} />}
-      {dialog === "delete" && <Delete fn={fn} onClose={close} />}
+      {dialog === "clone" && <CloneDialog fn={fn} onClose={close} />}
+      {dialog === "delete" && <DeleteDialog fn={fn} onClose={close} />}
     </div>
   );
 }
@@ -91,39 +100,87 @@ function Setting({ title, about, error, onSubmit, children }: SettingProps) {
   );
 }
 
-function Timeout({ fn }: Props) {
-  const [seconds, setSeconds] = useState(fn.timeout ? String(fn.timeout) : "");
+/** One setting's unsaved value, and its save, which goes by the version that the edit began with. */
+function useSetting<Value>(
+  fn: FunctionDetail,
+  conflict: (began: FunctionDetail, latest: FunctionDetail) => string | false,
+  send: (value: Value, options: ReturnType<typeof ifUnchanged>) => Promise<unknown>,
+  saved: (value: Value) => string,
+) {
+  const [edit, setEdit] = useState<{ typed: string; began?: FunctionDetail }>();
+  const began = edit?.began ?? fn;
   const save = useMutation({
-    mutationFn: () =>
-      api.PUT("/console/api/functions/{name}/timeout", { ...byName(fn.name), body: { timeout: Number(seconds) } }),
-    onSuccess: () => toast("Timeout saved"),
+    async mutationFn(value: Value) {
+      await changeSince(
+        began,
+        (latest) => conflict(began, latest),
+        (options) => send(value, options),
+      );
+      await queryClient.invalidateQueries(functionQuery(fn.name));
+      setEdit(undefined);
+      toast(saved(value));
+    },
+    onError(error) {
+      // The conflict has been shown, so the next save goes by the version that it told of.
+      const latest = queryClient.getQueryData(functionQuery(fn.name).queryKey);
+      if (hasStatus(error, 412)) setEdit((current) => current && { ...current, began: latest });
+    },
   });
+  return { typed: edit?.typed, type: (typed: string) => setEdit({ typed, began }), save };
+}
+
+function Timeout({ fn }: Props) {
+  const { typed, type, save } = useSetting<number | null>(
+    fn,
+    (began, latest) =>
+      began.timeout !== latest.timeout &&
+      `Somebody else set the timeout to ${timeoutOf(latest)} in the meantime. Save again to replace that.`,
+    (timeout, options) => api.PUT("/console/api/functions/{name}/timeout", { ...options, body: { timeout } }),
+    (timeout) => (timeout ? "Timeout saved" : "The timeout is the default again"),
+  );
+  const seconds = typed ?? (fn.timeout ? String(fn.timeout) : "");
+  const submit = () => save.mutate(Number(seconds) || null);
   return (
-    <Setting title="Timeout" about="How long a call may take." error={save.error} onSubmit={save.mutate}>
+    <Setting title="Timeout" about="How long a call may take." error={save.error} onSubmit={submit}>
       <Input
         class="input short"
         aria-label="Timeout, seconds"
         {...TIMEOUT_INPUT}
-        required
         disabled={fn.read_only}
         value={seconds}
-        onValue={setSeconds}
+        onValue={type}
       />
       <span class="muted">seconds</span>
-      <Button type="submit" busy={save.isPending} disabled={Number(seconds) === fn.timeout}>
+      <Button type="submit" busy={save.isPending && save.variables !== null} disabled={Number(seconds) === fn.timeout}>
         Save
       </Button>
+      {fn.timeout > 0 && (
+        <Button
+          variant="quiet"
+          busy={save.isPending && save.variables === null}
+          disabled={fn.read_only}
+          onClick={() => save.mutate(null)}
+        >
+          Use the default
+        </Button>
+      )}
     </Setting>
   );
 }
 
 function Lifetime({ fn }: Props) {
-  const [chosen, setChosen] = useState("24h");
-  const save = useMutation({
-    mutationFn: (ttl: string | null) =>
-      api.PUT("/console/api/functions/{name}/ttl", { ...byName(fn.name), body: { ttl } }),
-    onSuccess: (_, ttl) => toast(ttl ? "Expiry set" : `${fn.name} no longer expires`),
-  });
+  const {
+    typed: chosen = "24h",
+    type: setChosen,
+    save,
+  } = useSetting<string | null>(
+    fn,
+    (began, latest) =>
+      began.expires_at !== latest.expires_at &&
+      `Somebody else set the expiry to ${expiryOf(latest)} in the meantime. Set it again to replace that.`,
+    (ttl, options) => api.PUT("/console/api/functions/{name}/ttl", { ...options, body: { ttl } }),
+    (ttl) => (ttl ? "Expiry set" : `${fn.name} no longer expires`),
+  );
   const about = fn.expires_at
     ? `It will be deleted after ${dateTime(fn.expires_at)}.`
     : "It is kept until you delete it.";
@@ -150,60 +207,5 @@ function Lifetime({ fn }: Props) {
         </Button>
       )}
     </Setting>
-  );
-}
-
-function Clone({ fn, onClose }: Props & { onClose: () => void }) {
-  const [, navigate] = useLocation();
-  const taken = useFunctionNames();
-  const [typed, setTyped] = useState("");
-  const [route, setRoute] = useState("");
-  const name = typed || freeName(`${fn.name}-copy`, taken);
-  const problem = nameProblem(typed, taken);
-  const clone = async () => {
-    await api.POST("/console/api/functions/{name}/clone", { ...byName(fn.name), body: { new_name: name, route } });
-    toast(`${name} is live`);
-    navigate(functionHref(name));
-  };
-  return (
-    <FormDialog
-      title={`Clone ${fn.name}`}
-      action="Clone"
-      incomplete={Boolean(problem)}
-      onSubmit={clone}
-      onClose={onClose}
-    >
-      <TextField label="Name" placeholder={name} problem={problem} value={typed} onValue={setTyped} />
-      <TextField label="Route" mono placeholder={`/${name}`} value={route} onValue={setRoute} />
-    </FormDialog>
-  );
-}
-
-function Delete({ fn, onClose }: Props & { onClose: () => void }) {
-  const [, navigate] = useLocation();
-  const [typed, setTyped] = useState("");
-  const remove = async () => {
-    await api.DELETE("/console/api/functions/{name}", ifUnchanged(fn));
-    setDraft(fn.name, undefined);
-    forgetRequests(fn.name);
-    await queryClient.refetchQueries({ queryKey: ["functions"] });
-    navigate(HOME, { replace: true });
-    queryClient.removeQueries({ queryKey: ["function", fn.name] });
-    toast(`Deleted ${fn.name}`);
-  };
-  return (
-    <FormDialog
-      title={`Delete ${fn.name}?`}
-      action="Delete"
-      danger
-      incomplete={typed.trim() !== fn.name}
-      onSubmit={remove}
-      onClose={onClose}
-    >
-      <p>
-        Its URL stops answering, and its code, revisions, variables and triggers are removed. This cannot be undone.
-      </p>
-      <TextField label={`Type ${fn.name} to confirm`} value={typed} onValue={setTyped} />
-    </FormDialog>
   );
 }

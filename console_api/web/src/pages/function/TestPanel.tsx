@@ -1,27 +1,35 @@
 /** The panel that sends a test request to a function and shows the response. */
 
 import { useMutation } from "@tanstack/preact-query";
-import { Bookmark, Download, Send, Snowflake, Terminal, Trash2 } from "lucide-preact";
-import { useMemo, useState } from "preact/hooks";
-import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
+import { Bookmark, Eye, Send, Terminal, Trash2 } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { ApiError, api, changesNothing, dataOf } from "../../api/client";
 import type { FunctionDetail } from "../../api/queries";
-import { saveFile } from "../../lib/download";
-import { bytes, latency } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
-import { asCurl, asHeaderBytes, hasBody, METHODS, prepare, type TestRequest } from "../../lib/request";
-import { isJson, prettyJson } from "../../lib/text";
-import { Badge, StatusBadge } from "../../ui/Badges";
+import {
+  addressOf,
+  asCurl,
+  asHeaderBytes,
+  hasBody,
+  METHODS,
+  prepare,
+  refusalOf,
+  type TestRequest,
+  typedWholeRoute,
+} from "../../lib/request";
+import { givenValue, valueProblem, variablesOf } from "../../lib/route";
+import { canEdit } from "../../state/session";
 import { Button, IconButton } from "../../ui/Button";
-import { CopyButton, copy } from "../../ui/Copy";
+import { copy } from "../../ui/Copy";
 import { FormDialog } from "../../ui/Dialog";
 import { EmptyState, ErrorNotice } from "../../ui/Feedback";
 import { asOptions, Input, Select, TextAreaField, TextField } from "../../ui/Field";
-import { bindFields, handleSubmit } from "../../ui/form";
+import { handleSubmit } from "../../ui/form";
 import { toast } from "../../ui/Toasts";
 import { useCurrentRequest, useSavedRequests } from "./savedRequests";
+import { TestReply } from "./TestReply";
 
-const SHOWN_CHARACTERS = 200_000;
-const COLOURED_CHARACTERS = 20_000;
+const PARTS = ["method", "path", "headers", "body"] as const;
 
 interface Props {
   fn: FunctionDetail;
@@ -31,13 +39,18 @@ interface Props {
   onFailure: (failure: string | undefined) => void;
 }
 
-function invoke(name: string, request: TestRequest) {
-  const { method, subpath, query, headers, body } = prepare(request);
+function invoke(fn: FunctionDetail, request: TestRequest, byName: boolean) {
+  const { method, query, headers, body } = prepare(request);
+  const { route, subpath } = addressOf(fn, request);
   return dataOf(
     api.POST("/console/api/functions/{name}/invoke", {
       params: {
-        path: { name },
-        query: { method: method as (typeof METHODS)[number], path: subpath + (query && `?${query}`) },
+        path: { name: fn.name },
+        query: {
+          method: method as (typeof METHODS)[number],
+          route: byName ? "" : route,
+          path: subpath + (query && `?${query}`),
+        },
       },
       headers: {
         "Content-Type": null,
@@ -51,16 +64,30 @@ function invoke(name: string, request: TestRequest) {
   );
 }
 
-export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
-  const [request, setRequest] = useCurrentRequest(fn.name, fn.methods[0] ?? "GET");
-  const bind = bindFields(request, setRequest);
+export function TestPanel(props: Props) {
+  if (canEdit.value) return <Tester key={props.fn.uid} {...props} />;
+  return (
+    <EmptyState icon={Eye} title="Viewers cannot send tests">
+      A test runs the function, so it takes an editor of this workspace.
+    </EmptyState>
+  );
+}
+
+function Tester({ fn, visible, unsaved, onFailure }: Props) {
+  const [request, setRequest] = useCurrentRequest(fn, fn.methods[0] ?? "GET");
+  const bind = (part: (typeof PARTS)[number]) => ({
+    value: request[part],
+    onValue: (value: string) => setRequest({ ...request, [part]: value }),
+  });
+  const refusal = fn.route && refusalOf(fn, request);
   const call = useMutation({
     meta: changesNothing,
-    mutationFn: async () => invoke(fn.name, request),
+    mutationFn: async (byName: boolean) => invoke(fn, request, byName),
     onSuccess: ({ status, body }) =>
       onFailure(status >= 500 ? `It answered ${status}: ${body.slice(0, 4000)}` : undefined),
   });
-  const send = () => visible && !call.isPending && call.mutate();
+  const send = () => visible && !call.isPending && call.mutate(false);
+  const isShadowed = call.error instanceof ApiError && call.error.code === "route_taken";
   useShortcut("mod+enter", send);
 
   return (
@@ -68,7 +95,7 @@ export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
       <form class="request" aria-label="Request" onSubmit={handleSubmit(send)}>
         <div class="row">
           <Select aria-label="Method" options={asOptions(METHODS)} {...bind("method")} />
-          <Input mono aria-label="Path and query" placeholder="/path?name=Ada" {...bind("path")} />
+          <Input mono aria-label="Path and query" placeholder="?name=Ada" {...bind("path")} />
           <Button
             type="submit"
             variant={unsaved ? undefined : "primary"}
@@ -79,6 +106,14 @@ export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
             Send
           </Button>
         </div>
+        {fn.route && (
+          <p class="muted small route-line">
+            Goes to <code>{fn.route}</code>
+            {fn.match_prefix && ", and the path follows that"}.
+            {refusal && <span class="text-warn"> {refusal}, so this test calls the function by name.</span>}
+          </p>
+        )}
+        <RouteVariables fn={fn} request={request} onRequest={setRequest} />
         <TextAreaField label="Headers" rows={2} placeholder="Name: value" {...bind("headers")} />
         {hasBody(request.method) && (
           <TextAreaField label="Body" rows={3} placeholder='{"name": "Ada"}' {...bind("body")} />
@@ -88,9 +123,18 @@ export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
       </form>
       <section class="response" aria-label="Response" aria-busy={call.isPending}>
         {call.data ? (
-          <Reply reply={call.data} />
+          <TestReply reply={call.data} />
         ) : call.error ? (
-          <ErrorNotice error={call.error} />
+          <ErrorNotice
+            error={call.error}
+            actions={
+              isShadowed && (
+                <Button small onClick={() => call.mutate(true)}>
+                  Call it by name
+                </Button>
+              )
+            }
+          />
         ) : (
           <EmptyState icon={Send} title={call.isPending ? "Waiting for the reply…" : "Send a request"}>
             {call.isPending ? "A function's first call also starts it." : "Its status, timing and body appear here."}
@@ -103,11 +147,40 @@ export function TestPanel({ fn, visible, unsaved, onFailure }: Props) {
 
 type ToolsProps = { fn: FunctionDetail; request: TestRequest; onRequest: (request: TestRequest) => void };
 
+/** A field for each of the route's variables, unless the typed path already fills them. */
+function RouteVariables({ fn, request, onRequest }: ToolsProps) {
+  const variables = variablesOf(fn.route ?? "");
+  const values = request.variables ?? {};
+  if (!variables.length || typedWholeRoute(fn, request)) return null;
+  return (
+    <div class="route-variables">
+      {variables.map((variable) => {
+        const value = givenValue(values, variable.name);
+        return (
+          <TextField
+            key={variable.name}
+            label={variable.name}
+            mono
+            placeholder={variable.pattern ?? "value"}
+            problem={value && valueProblem(variable, value)}
+            value={value}
+            onValue={(next) => onRequest({ ...request, variables: { ...values, [variable.name]: next } })}
+          />
+        );
+      })}
+    </div>
+  );
+}
+
 function RequestTools({ fn, request, onRequest }: ToolsProps) {
-  const [saved, put] = useSavedRequests(fn.name);
+  const [saved, put] = useSavedRequests(fn);
   const [newName, setNewName] = useState<string>();
-  const parts = ["method", "path", "headers", "body"] as const;
-  const current = saved.findLast((each) => parts.every((part) => each[part] === request[part]));
+  const textOf = (each: TestRequest) =>
+    JSON.stringify([
+      PARTS.map((part) => each[part]),
+      variablesOf(fn.route ?? "").map(({ name }) => givenValue(each.variables ?? {}, name)),
+    ]);
+  const current = saved.findLast((each) => textOf(each) === textOf(request));
   const copyCurl = () => {
     try {
       copy(asCurl(fn, request, location.origin));
@@ -161,64 +234,4 @@ function RequestTools({ fn, request, onRequest }: ToolsProps) {
       )}
     </div>
   );
-}
-
-function Reply({ reply }: { reply: Schemas["Invocation"] }) {
-  const [onHeaders, setOnHeaders] = useState(false);
-  const { body, body_base64: binary } = reply;
-  const content = useMemo(
-    () => new Blob([binary ? Uint8Array.from(atob(binary), (byte) => byte.charCodeAt(0)) : body]),
-    [body, binary],
-  );
-  const cut = reply.truncated || body.length > SHOWN_CHARACTERS;
-  const headers = Object.entries(reply.headers).map(([name, value]) => `${name}: ${value}`);
-  const text = onHeaders ? headers.join("\n") : binary ? "" : prettyJson(body.slice(0, SHOWN_CHARACTERS));
-
-  return (
-    <>
-      <div class="row wrap small">
-        <span class="row grow" role="status">
-          <StatusBadge status={reply.status} />
-          <span class="muted nowrap" title={`The reply began after ${latency(reply.latency_ms)}`}>
-            {latency(reply.duration_ms)} · {bytes(content.size)}
-          </span>
-          {reply.cold_start !== null && (
-            <Badge tone={reply.cold_start ? "info" : "neutral"}>
-              {reply.cold_start && <Snowflake />}
-              {reply.cold_start ? "Cold start" : "Warm"}
-            </Badge>
-          )}
-        </span>
-        <Button small variant="quiet" aria-pressed={onHeaders} onClick={() => setOnHeaders(!onHeaders)}>
-          Headers
-        </Button>
-        {binary || cut ? (
-          <IconButton label="Download the body" icon={Download} onClick={() => saveFile(content, "response.bin")} />
-        ) : (
-          <CopyButton text={body} what="the body" />
-        )}
-      </div>
-      <pre class="output" tabIndex={0}>
-        {(text && highlightJson(text)) || (
-          <span class="muted">{binary ? "The body is not text. Download it to see it." : "The body is empty."}</span>
-        )}
-        {cut && !onHeaders && <span class="muted">{"\n"}… Only the beginning is shown.</span>}
-      </pre>
-    </>
-  );
-}
-
-/** JSON with its keys and values coloured. Other text, and very long JSON, is left as it is. */
-function highlightJson(text: string) {
-  if (text.length > COLOURED_CHARACTERS || !isJson(text)) return text;
-  const pieces = text.split(/("(?:[^"\\]|\\.)*"|[\w.+-]+)/);
-  return pieces.map((piece, index) => {
-    if (index % 2 === 0) return piece;
-    const kind = pieces[index + 1]?.startsWith(":") ? "key" : piece.startsWith('"') ? "string" : "literal";
-    return (
-      <span key={index} class={`json-${kind}`}>
-        {piece}
-      </span>
-    );
-  });
 }

@@ -3,32 +3,34 @@
 import { Eye, EyeOff, KeyRound, Plus, Trash2 } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { api, hasStatus, queryClient } from "../../api/client";
-import { type FunctionDetail, functionQuery, ifUnchanged } from "../../api/queries";
-import { parseDotenv } from "../../lib/dotenv";
-import { useShortcut, useUnloadWarning } from "../../lib/hooks";
-import { tenantKey } from "../../state/session";
+import { changeSince, type FunctionDetail, functionQuery } from "../../api/queries";
+import { readDotenv } from "../../lib/dotenv";
+import { failureOf } from "../../lib/failure";
+import { plural } from "../../lib/format";
+import { useLatest, useShortcut } from "../../lib/hooks";
+import { changedNames, mergeVariables, type Variables as Values } from "../../lib/variables";
+import { canEdit } from "../../state/session";
+import {
+  hasVariableEdits,
+  type VariableRow as Row,
+  setVariableEdits,
+  variableEditsOf,
+} from "../../state/variableEdits";
 import { Button, IconButton } from "../../ui/Button";
-import { EmptyState, ErrorNotice, Notice } from "../../ui/Feedback";
+import { EmptyState, Notice } from "../../ui/Feedback";
 import { Input, TextArea } from "../../ui/Field";
 import { Card } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
 import { useSlowMutation } from "../../ui/useSlowMutation";
+import { DeployFailure } from "./DeployFailure";
 import { ReadOnlyNotice } from "./ReadOnlyNotice";
 
-interface Row {
-  id: number;
-  name: string;
-  value: string;
-}
+const rowsOf = (values: Values): Row[] => Object.entries(values).map(([name, value], id) => ({ id, name, value }));
 
-interface Edits {
-  rows: Row[];
-  /** The variables that the edits started from. */
-  base: string;
-}
+const valuesOf = (rows: Row[]): Values =>
+  Object.fromEntries(rows.filter(({ name }) => name).map(({ name, value }) => [name, value]));
 
-/** Edits outlast a visit to another page. They may be secret, so they stay in memory and out of web storage. */
-const keptEdits = new Map<string, Edits | undefined>();
+const versionOf = ({ name, uid, etag, env_vars }: FunctionDetail) => ({ name, uid, etag, env_vars });
 
 function problemOf({ name, value }: Row, rows: Row[]): string | undefined {
   if (!name) return value ? "Give this value a name." : undefined;
@@ -37,34 +39,78 @@ function problemOf({ name, value }: Row, rows: Row[]): string | undefined {
 }
 
 export function Variables({ fn }: { fn: FunctionDetail }) {
-  const key = tenantKey(fn.name);
-  const [edits, setEdits] = useState(keptEdits.get(key));
-  const deployed = JSON.stringify(fn.env_vars);
-  const rows = edits?.rows ?? Object.entries(fn.env_vars).map(([name, value], id) => ({ id, name, value }));
+  if (canEdit.value) return <VariableForm key={fn.uid} fn={fn} />;
+  return (
+    <div class="card narrow">
+      <EmptyState icon={KeyRound} title="Viewers cannot see variables">
+        They may hold secrets, so only the editors of this workspace read and change them.
+      </EmptyState>
+    </div>
+  );
+}
+
+function VariableForm({ fn }: { fn: FunctionDetail }) {
+  const edits = variableEditsOf(fn);
+  const began = edits?.began ?? versionOf(fn);
+  const rows = edits?.rows ?? rowsOf(fn.env_vars);
   const nextId = Math.max(-1, ...rows.map(({ id }) => id)) + 1;
   const invalid = rows.some((row) => problemOf(row, rows));
-  const edit = (next: Row[]) => setEdits({ rows: next, base: edits?.base ?? deployed });
+  const [skipped, setSkipped] = useState<string[]>([]);
+  const edit = (next: Row[]) => setVariableEdits(fn, { rows: next, began });
 
   const save = useSlowMutation({
     async mutationFn() {
-      const env_vars = Object.fromEntries(rows.filter(({ name }) => name).map(({ name, value }) => [name, value]));
-      await api.PUT("/console/api/functions/{name}/envvars", { ...ifUnchanged(fn), body: { env_vars } });
+      await changeSince(
+        began,
+        (latest) => changedNames(began.env_vars, latest.env_vars).length > 0 && "Somebody else changed the variables.",
+        (options) =>
+          api.PUT("/console/api/functions/{name}/envvars", { ...options, body: { env_vars: valuesOf(rows) } }),
+      );
       await queryClient.invalidateQueries(functionQuery(fn.name));
-      keptEdits.delete(key);
-      setEdits(undefined);
+      setVariableEdits(fn, undefined);
+      setSkipped([]);
       toast("Variables saved");
     },
   });
-  const stale = edits !== undefined && edits.base !== deployed && !save.isPending;
+  const theirs = save.isPending ? [] : changedNames(began.env_vars, fn.env_vars);
+  const stale = theirs.length > 0;
+  const submit = () => {
+    if (save.isPending) toast("The variables are being saved", "info");
+    else if (!edits) toast("Nothing has changed since the variables were saved", "info");
+    else if (invalid) toast("Correct the marked variables first", "warn");
+    else if (stale) toast("Somebody else changed the variables. Merge or discard yours first.", "warn");
+    else save.mutate();
+  };
+  useShortcut("mod+s", submit);
 
-  useEffect(() => void keptEdits.set(key, edits), [key, edits]);
-  useUnloadWarning(edits !== undefined);
-  useShortcut("mod+s", () => edits && !invalid && !stale && !save.isPending && save.mutate());
+  const isSaving = useLatest(save.isPending);
+  useEffect(
+    () => () => {
+      if (hasVariableEdits(fn) && !isSaving.current)
+        toast(`${fn.name} has unsaved variables. They are kept until this tab is closed or reloaded.`, "warn");
+    },
+    [],
+  );
 
+  const discard = () => {
+    setVariableEdits(fn, undefined);
+    setSkipped([]);
+    save.reset();
+  };
+  const merge = () => {
+    const merged = mergeVariables(began.env_vars, valuesOf(rows), fn.env_vars);
+    setVariableEdits(fn, { rows: rowsOf(merged), began: versionOf(fn) });
+    save.reset();
+  };
   const pasteFile = (into: Row, event: ClipboardEvent) => {
-    const pasted = new Map(parseDotenv(event.clipboardData?.getData("text") ?? ""));
-    if (!pasted.size) return;
+    const text = event.clipboardData?.getData("text") ?? "";
+    // A name alone is pasted as into any other field.
+    if (!/[=\n]|: /.test(text.trim())) return;
     event.preventDefault();
+    const file = readDotenv(text);
+    const pasted = new Map(file.variables);
+    setSkipped(file.skipped);
+    if (!pasted.size) return;
     const kept = rows.filter((row) => !pasted.has(row.name) && (row !== into || row.name || row.value));
     edit([...kept, ...[...pasted].map(([name, value], index) => ({ id: nextId + index, name, value }))]);
   };
@@ -78,8 +124,22 @@ export function Variables({ fn }: { fn: FunctionDetail }) {
     <div class="stack narrow">
       <ReadOnlyNotice fn={fn} />
       {stale && (
+        <Notice
+          tone="warn"
+          actions={
+            <Button small disabled={invalid} onClick={merge}>
+              Merge
+            </Button>
+          }
+        >
+          Somebody else changed the variables while you were editing: {theirs.join(", ")}. Merge puts your changes on
+          top of theirs, for you to check and save. Discard keeps only theirs.
+        </Notice>
+      )}
+      {skipped.length > 0 && (
         <Notice tone="warn">
-          Somebody else changed the variables while you were editing. Saving replaces theirs; discarding shows them.
+          {plural(skipped.length, "line")} of the pasted text gave no variable.
+          <pre tabIndex={0}>{skipped.join("\n")}</pre>
         </Notice>
       )}
       <Card
@@ -109,16 +169,16 @@ export function Variables({ fn }: { fn: FunctionDetail }) {
         {edits && (
           <div class="card-foot">
             <strong class="grow small text-warn">Unsaved changes</strong>
-            <Button disabled={save.isPending} onClick={() => setEdits(undefined)}>
+            <Button disabled={save.isPending} onClick={discard}>
               Discard
             </Button>
-            <Button variant="primary" busy={save.isPending} disabled={invalid} onClick={() => save.mutate()}>
+            <Button variant="primary" busy={save.isPending} disabled={invalid || stale} onClick={submit}>
               Save variables
             </Button>
           </div>
         )}
       </Card>
-      {edits && !(stale && hasStatus(save.error, 412)) && <ErrorNotice error={save.error} />}
+      {edits && !(stale && hasStatus(save.error, 412)) && <DeployFailure failure={failureOf(save.error)} />}
     </div>
   );
 }

@@ -1,16 +1,19 @@
 /** The home page, which lists, searches and sorts the tenant's functions. */
 
-import { ChevronLeft, ChevronRight, Plus, Search, SearchX } from "lucide-preact";
-import { useMemo } from "preact/hooks";
+import { ChevronLeft, ChevronRight, Plus, Search, SearchX, SquareFunction } from "lucide-preact";
+import { useEffect, useMemo } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
 import type { Schemas } from "../../api/client";
 import { type FunctionSummary, useFunctions, useUsage } from "../../api/queries";
 import { Sparkline } from "../../charts/Sparkline";
 import { count, plural } from "../../lib/format";
 import { useShortcut, useUrlState } from "../../lib/hooks";
-import { languageOf } from "../../lib/languages";
+import { captionOf, hasWords, searchTextOf } from "../../lib/search";
 import { functionHref, NEW_FUNCTION } from "../../shell/navigation";
-import { drafts } from "../../state/drafts";
+import { changeNewFunction } from "../../state/newFunction";
+import { canEdit } from "../../state/session";
+import { hasUnsavedChanges } from "../../state/unsaved";
+import { keepVariableEditsOf } from "../../state/variableEdits";
 import { LanguageIcon, StateBadge } from "../../ui/Badges";
 import { Button, IconButton } from "../../ui/Button";
 import { CopyButton } from "../../ui/Copy";
@@ -20,6 +23,7 @@ import { Input, type Option, Select } from "../../ui/Field";
 import { PageHead, Table } from "../../ui/Layout";
 import { lazy } from "../../ui/lazy";
 import { Countdown, RelativeTime } from "../../ui/Time";
+import { toast } from "../../ui/Toasts";
 import { LANGUAGE_OPTIONS } from "./options";
 
 const Welcome = lazy(async () => (await import("./Welcome")).Welcome);
@@ -35,23 +39,44 @@ const ORDERS: Option[] = [
 export function FunctionList() {
   const functions = useFunctions();
   const [, navigate] = useLocation();
-  const dropping = useFileDrop((archive) => navigate(`${NEW_FUNCTION}?from=zip`, { state: { archive } }));
+  const dropping = useFileDrop((archive) => {
+    if (!canEdit.value) return toast("Viewers cannot make functions", "warn");
+    changeNewFunction({ archive });
+    navigate(`${NEW_FUNCTION}?from=zip`);
+  });
+  // Not a list from the cache, which may be older than a function that is being edited.
+  const current = functions.isFetchedAfterMount && functions.isSuccess ? functions.data : undefined;
+  useEffect(() => current && keepVariableEditsOf(current), [current]);
 
-  if (functions.data?.length === 0) return <Welcome />;
+  if (functions.data?.length === 0 && canEdit.value) return <Welcome />;
   return (
     <>
       <PageHead
         title="Functions"
         about={functions.data ? `${plural(functions.data.length, "function")} in your workspace` : "\u00a0"}
       >
-        <Link class="button primary" href={NEW_FUNCTION}>
-          <Plus />
-          New function
-        </Link>
+        {canEdit.value ? (
+          <Link class="button primary" href={NEW_FUNCTION}>
+            <Plus />
+            New function
+          </Link>
+        ) : (
+          <span class="muted small">You are a viewer. Only editors make and change functions.</span>
+        )}
       </PageHead>
-      {dropping && <Notice tone="info">Drop the zip to make a function from it.</Notice>}
+      {dropping && canEdit.value && <Notice tone="info">Drop the zip to make a function from it.</Notice>}
       <div class="card function-list">
-        <QueryView query={functions}>{(all) => <FunctionTable functions={all} />}</QueryView>
+        <QueryView query={functions}>
+          {(all) =>
+            all.length ? (
+              <FunctionTable functions={all} />
+            ) : (
+              <EmptyState icon={SquareFunction} title="No functions yet">
+                They appear here once an editor deploys one.
+              </EmptyState>
+            )
+          }
+        </QueryView>
       </div>
     </>
   );
@@ -72,11 +97,9 @@ function FunctionTable({ functions }: { functions: FunctionSummary[] }) {
     );
   }, [functions, order, usageOf]);
 
-  const words = search.toLowerCase().split(/\s+/);
-  const matches = sorted.filter((fn) => {
-    const text = `${fn.name} ${fn.route ?? ""} ${fn.language ?? ""} ${fn.state}`.toLowerCase();
-    return (!language || fn.language === language) && words.every((word) => text.includes(word));
-  });
+  const matches = sorted.filter(
+    (fn) => (!language || fn.language === language) && hasWords(searchTextOf(fn, hasUnsavedChanges(fn)), search),
+  );
   const pages = Math.max(Math.ceil(matches.length / PAGE_SIZE), 1);
   const page = Math.min(Math.max(Number.parseInt(url.get("page") ?? "", 10) || 1, 1), pages);
   const first = (page - 1) * PAGE_SIZE;
@@ -97,7 +120,7 @@ function FunctionTable({ functions }: { functions: FunctionSummary[] }) {
             id="search"
             type="search"
             aria-label="Search functions"
-            placeholder="Name, route or state"
+            placeholder="Name, route, language or state"
             value={search}
             onValue={filter("q")}
           />
@@ -168,10 +191,8 @@ function Row({ fn, usage, usageKnown }: RowProps) {
               {fn.name}
             </Link>
             <div class="muted small truncate">
-              {languageOf(fn.language).label}
-              {fn.source_type === "archive" && " · zip"}
-              {fn.read_only && " · Pulumi"}
-              {drafts.value.has(fn.name) && <strong class="text-warn"> · unsaved changes</strong>}
+              {captionOf(fn)}
+              {hasUnsavedChanges(fn) && <strong class="text-warn"> · unsaved changes</strong>}
               {fn.expires_at && (
                 <span class="narrow-only">
                   {" · expires "}

@@ -1,91 +1,166 @@
-/** The page that creates a function from typed code or from a zip. */
+/** The page that creates a function from typed code, a framework's template or a zip. */
 
-import { Rocket } from "lucide-preact";
+import { useMutation } from "@tanstack/preact-query";
+import { Eye, Rocket } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLocation } from "wouter-preact";
-import { api, dataOf, type Schemas } from "../../api/client";
-import { useFunctionNames } from "../../api/queries";
+import { api, changesNothing, dataOf, type Schemas } from "../../api/client";
+import { forgetCached, useFunctionNames } from "../../api/queries";
 import { upload } from "../../api/upload";
-import { MOD, useShortcut, useUnloadWarning, useUrlState } from "../../lib/hooks";
-import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
+import { failureOf, type Location } from "../../lib/failure";
+import { MOD, useLatest, useShortcut, useUrlState } from "../../lib/hooks";
+import { LANGUAGES } from "../../lib/languages";
 import { freeName, nameProblem } from "../../lib/names";
-import { METHODS } from "../../lib/request";
 import { functionHref } from "../../shell/navigation";
-import type { Source } from "../../state/drafts";
-import { tenantKey } from "../../state/session";
-import { tabStore } from "../../state/storage";
+import {
+  changeNewFunction,
+  clearNewFunction,
+  isFilledIn,
+  newFunctionDraft,
+  type Origin,
+} from "../../state/newFunction";
+import { canEdit } from "../../state/session";
 import { Button } from "../../ui/Button";
-import { CheckboxGroup, RadioGroup } from "../../ui/Choices";
+import { RadioGroup } from "../../ui/Choices";
+import { FormDialog } from "../../ui/Dialog";
 import { useFileDrop } from "../../ui/Dropzone";
-import { ErrorNotice } from "../../ui/Feedback";
-import { type Option, SelectField, TextField } from "../../ui/Field";
-import { bindFields, handleSubmit } from "../../ui/form";
+import { EmptyState, ErrorNotice, Notice, QueryView } from "../../ui/Feedback";
+import type { Option } from "../../ui/Field";
+import { handleSubmit } from "../../ui/form";
 import { PageHead } from "../../ui/Layout";
 import { toast } from "../../ui/Toasts";
 import { useSlowMutation } from "../../ui/useSlowMutation";
 import { ArchivePicker, requireArchive } from "../function/ArchivePicker";
+import { archiveProblems, type FileProblem, problemsIn } from "../function/checks";
+import { DeployFailure } from "../function/DeployFailure";
 import { DeployProgress } from "../function/DeployProgress";
-import { SourceEditor, useProblems } from "../function/SourceEditor";
-import { LANGUAGE_OPTIONS, LIFETIMES, TIMEOUT_INPUT } from "./options";
-import { TEMPLATES } from "./templates";
+import { ProblemsDialog } from "../function/ProblemsDialog";
+import { NewFunctionFields } from "./NewFunctionFields";
+import { checksOf, StarterEditor } from "./StarterEditor";
+import { codeFields, oneFileStarter, type Starter, useProjectStarters } from "./starters";
 
 const ORIGINS: Option[] = [
   ["", "Write code"],
   ["zip", "Upload a zip"],
 ];
 
-/** What was typed, for each language, so that neither switching language nor leaving the page loses it. */
-function useTypedSources() {
-  const key = tenantKey("new-function");
-  const [typed, setTyped] = useState(() => tabStore.get<Partial<Record<LanguageName, Source>>>(key) ?? {});
-  useEffect(() => void tabStore.set(key, typed), [key, typed]);
-  useUnloadWarning(Object.keys(typed).length > 0);
-  return { typed, setTyped, forget: () => tabStore.set(key, undefined) };
+export function NewFunction() {
+  if (canEdit.value) return <NewFunctionForm />;
+  return (
+    <>
+      <PageHead title="New function" />
+      <div class="card">
+        <EmptyState icon={Eye} title="Viewers cannot make functions">
+          Ask an editor of this workspace, or switch to your own.
+        </EmptyState>
+      </div>
+    </>
+  );
 }
 
-export function NewFunction() {
-  const [, navigate] = useLocation();
+/** Where the code comes from: what the address says, or else what was chosen when the page was left. */
+function useOrigin() {
   const [url, setUrl] = useUrlState();
-  const fromZip = url.get("from") === "zip";
-  const chosen = LANGUAGES.find(({ name }) => name === url.get("language"))?.name;
-  const language = chosen ?? "python";
-  const { typed, setTyped, forget } = useTypedSources();
-  const source = typed[language] ?? { code: TEMPLATES[language].code, deps: "" };
-  const problems = useProblems(languageOf(language), fromZip ? "" : source.code);
-  // The list page hands over a zip that was dropped on it.
-  const [archive, setArchive] = useState<File | undefined>(history.state?.archive);
+  const [from = "", language = "", template = ""] = ["from", "language", "template"].map((key) => url.get(key) ?? "");
+  const origin = from || language || template ? { from, language, template } : newFunctionDraft().origin;
+  useEffect(() => changeNewFunction({ origin }), [origin.from, origin.language, origin.template]);
+  const choose = (change: Partial<Origin>) => {
+    changeNewFunction({ origin: { ...origin, ...change } });
+    setUrl({ ...origin, ...change });
+  };
+  return [origin, choose] as const;
+}
+
+/** Everything that a deploy sends, as it was when Deploy was pressed. */
+interface Creation {
+  name: string;
+  send: () => Promise<Schemas["CreatedFunction"]>;
+  onCreated: () => void;
+}
+
+function NewFunctionForm() {
+  const [, navigate] = useLocation();
+  const draft = newFunctionDraft();
+  const { fields, methods, typed, archive } = draft;
+  const [origin, choose] = useOrigin();
+  const fromZip = origin.from === "zip";
+  const chosen = LANGUAGES.find(({ name }) => name === origin.language)?.name;
+  const projects = useProjectStarters();
+  const starter = origin.template
+    ? projects.data?.find(({ id }) => id === origin.template)
+    : oneFileStarter(chosen ?? "python");
   const [uploaded, setUploaded] = useState(1);
-  const [fields, setFields] = useState({ name: "", route: "", entrypoint: "", timeout: "", ttl: "" });
-  const [methods, setMethods] = useState<string[]>(); // Until they are chosen, the code decides.
+  const [reveal, setReveal] = useState<Location>();
+  const [held, setHeld] = useState<{ creation: Creation; problems: FileProblem[] }>();
+  const [discarding, setDiscarding] = useState(false);
   const form = useRef<HTMLFormElement>(null);
   const taken = useFunctionNames();
-  const suggestion = freeName((fromZip && archive?.name.replace(/\.zip$/i, "")) || "hello", taken);
-  const bind = bindFields(fields, setFields);
+  const stem = fromZip ? archive?.name.replace(/\.zip$/i, "") : starter?.template && `hello-${starter.id}`;
+  const suggestion = freeName(stem || "hello", taken);
 
   const create = useSlowMutation({
-    mutationFn(name: string): Promise<Schemas["CreatedFunction"]> {
-      if (fromZip) {
-        const all = { ...fields, name, language: chosen, methods: methods?.join(), archive: requireArchive(archive) };
-        return upload({ method: "POST", url: "/console/api/functions", fields: all, onProgress: setUploaded });
-      }
-      const { route, ttl, timeout } = fields;
-      const body = { name, language, ...source, route, methods, ttl, timeout: Number(timeout) || null };
-      return dataOf(api.POST("/console/api/functions", { body }));
-    },
-    onSuccess({ name }) {
-      if (!fromZip) forget();
+    mutationFn: ({ send }: Creation) => send(),
+    onSuccess({ name }, { onCreated }) {
+      onCreated();
+      forgetCached(name);
       toast(`${name} is live`);
       // Somebody who went elsewhere during the build stays there.
       if (form.current) navigate(functionHref(name), { replace: true });
     },
   });
-  const problem = create.isPending ? undefined : nameProblem(fields.name, taken);
-  const submit = handleSubmit(() => !create.isPending && create.mutate(fields.name || suggestion));
+  const check = useMutation({
+    meta: changesNothing,
+    async mutationFn() {
+      const name = fields.name || suggestion;
+      // Somebody who went on to fill in the next function during the build keeps that.
+      const erase = (spared = {}) => (form.current || newFunctionDraft().fields === fields) && clearNewFunction(spared);
+      if (fromZip) {
+        const all = { ...fields, name, language: chosen, methods: methods?.join(), archive: requireArchive(archive) };
+        const send: Creation["send"] = () =>
+          upload({ method: "POST", url: "/console/api/functions", fields: all, onProgress: setUploaded });
+        // Code that was typed beside the zip has not been deployed.
+        const creation = { name, send, onCreated: () => erase({ typed }) };
+        return { creation, problems: await archiveProblems(all.archive, chosen, fields.entrypoint) };
+      }
+      if (!starter) throw new Error("Choose a template first.");
+      const { route, ttl, timeout } = fields;
+      const code = codeFields(starter, typed[starter.id]);
+      const body = { name, ...code, route, methods, ttl, timeout: Number(timeout) || null };
+      const send = () => dataOf(api.POST("/console/api/functions", { body }));
+      const creation = { name, send, onCreated: () => erase() };
+      return { creation, problems: await problemsIn(checksOf(starter, typed[starter.id])) };
+    },
+    onMutate: () => create.reset(),
+    onSuccess: (checked) => (checked.problems.length ? setHeld(checked) : create.mutate(checked.creation)),
+  });
+  const busy = check.isPending || create.isPending;
+  const problem = busy ? undefined : nameProblem(fields.name, taken);
+  const submit = () => {
+    if (busy) toast("This function is being deployed", "info");
+    else if (problem) toast(`Name: ${problem}`, "warn");
+    else check.mutate();
+  };
   const dropping = useFileDrop((file) => {
-    setArchive(file);
-    setUrl({ from: "zip" });
+    changeNewFunction({ archive: file });
+    choose({ from: "zip" });
   });
   useShortcut("mod+s", () => form.current?.requestSubmit());
+
+  const isSent = useLatest(busy || create.isSuccess);
+  useEffect(
+    () => () => {
+      if (isFilledIn(newFunctionDraft()) && !isSent.current)
+        toast("The new function is not deployed. What you filled in is kept while this tab is open.", "warn");
+    },
+    [],
+  );
+
+  const edit = ({ id, files }: Starter, path: string, text: string) => {
+    const { [id]: before, ...others } = newFunctionDraft().typed;
+    const changed = Object.entries({ ...before, [path]: text }).filter(([each, now]) => now !== files[each]);
+    changeNewFunction({ typed: changed.length ? { ...others, [id]: Object.fromEntries(changed) } : others });
+  };
+  const failure = failureOf(create.error);
 
   return (
     <>
@@ -94,73 +169,84 @@ export function NewFunction() {
           label="Source"
           options={ORIGINS}
           value={fromZip ? "zip" : ""}
-          onValue={(from) => setUrl({ from })}
+          onValue={(from) => choose({ from })}
         />
       </PageHead>
       <div class="split">
         {fromZip ? (
-          <div class="card card-body">
+          <div class="card card-body stack">
+            {draft.archiveName && !archive && (
+              <Notice tone="warn">A reload does not keep a zip. Choose {draft.archiveName} again.</Notice>
+            )}
             <ArchivePicker
               file={archive}
-              onFile={setArchive}
+              onFile={(file) => changeNewFunction({ archive: file })}
               over={dropping}
               language={chosen}
               entrypoint={fields.entrypoint}
             />
+            {Boolean(failure?.log) && <DeployFailure failure={failure} />}
           </div>
         ) : (
           <section class="card pane code new" aria-label="Code">
-            <SourceEditor
-              key={language}
-              language={languageOf(language)}
-              source={source}
-              problems={problems}
-              onSource={(next) => setTyped({ ...typed, [language]: next })}
-            />
+            {starter ? (
+              <StarterEditor
+                key={starter.id}
+                starter={starter}
+                edits={typed[starter.id]}
+                onEdit={busy ? undefined : (path, text) => edit(starter, path, text)}
+                reveal={reveal}
+                onReveal={setReveal}
+              />
+            ) : (
+              <QueryView query={projects}>
+                {() => <Notice tone="warn">There is no template called {origin.template}. Choose another.</Notice>}
+              </QueryView>
+            )}
+            {Boolean(failure?.log) && <DeployFailure failure={failure} onOpen={setReveal} />}
           </section>
         )}
-        <form class="card" ref={form} onSubmit={submit} aria-label="New function">
+        <form class="card" ref={form} onSubmit={handleSubmit(submit)} aria-label="New function">
           <div class="card-body stack">
-            <TextField label="Name" placeholder={suggestion} problem={problem} {...bind("name")} />
-            <SelectField
-              label="Language"
-              options={fromZip ? [["", "Detect from the files"], ...LANGUAGE_OPTIONS] : LANGUAGE_OPTIONS}
-              value={fromZip ? (chosen ?? "") : language}
-              onValue={(next) => setUrl({ language: next })}
-            />
-            {fromZip && (
-              <TextField label="Entrypoint" mono placeholder="Detect from the files" {...bind("entrypoint")} />
-            )}
-            <TextField
-              label="Route"
-              mono
-              placeholder={`/${fields.name || suggestion}`}
-              hint="It may hold variables, as in /items/{id}."
-              {...bind("route")}
-            />
-            <CheckboxGroup
-              label="Methods"
-              options={METHODS}
-              values={methods ?? ["GET", "POST"]}
-              onValues={setMethods}
-            />
-            {!methods && (
-              <p class="muted">An application, such as FastAPI or Express, gets every method unless you choose.</p>
-            )}
-            <div class="columns pair">
-              <TextField label="Timeout, seconds" {...TIMEOUT_INPUT} {...bind("timeout")} />
-              <SelectField label="Delete after" options={[["", "Never"], ...LIFETIMES]} {...bind("ttl")} />
-            </div>
-            {create.isPending && <DeployProgress name={create.variables} uploaded={fromZip ? uploaded : 1} />}
-            <ErrorNotice error={create.error} />
+            <NewFunctionFields {...{ origin, starter, projects, suggestion, problem }} onOrigin={choose} />
+            {create.isPending && <DeployProgress name={create.variables.name} uploaded={fromZip ? uploaded : 1} />}
+            <ErrorNotice error={check.error ?? (failure?.log ? undefined : create.error)} />
+            {failure?.log && <p class="text-bad">It failed, so no function was made. The cause is below the code.</p>}
           </div>
           <div class="card-foot">
-            <Button type="submit" variant="primary" icon={Rocket} busy={create.isPending} disabled={Boolean(problem)}>
+            {isFilledIn(draft) && (
+              <Button variant="quiet" disabled={busy} onClick={() => setDiscarding(true)}>
+                Start over
+              </Button>
+            )}
+            <Button type="submit" variant="primary" icon={Rocket} busy={busy} disabled={Boolean(problem)}>
               Deploy <kbd>{MOD} S</kbd>
             </Button>
           </div>
         </form>
       </div>
+      {held && (
+        <ProblemsDialog
+          problems={held.problems}
+          onDeploy={() => create.mutate(held.creation)}
+          onClose={() => setHeld(undefined)}
+        />
+      )}
+      {discarding && (
+        <FormDialog
+          title="Start over?"
+          action="Discard"
+          danger
+          onSubmit={async () => {
+            clearNewFunction({ origin });
+            create.reset();
+            check.reset();
+          }}
+          onClose={() => setDiscarding(false)}
+        >
+          <p>The fields, the zip and the code that you typed are discarded.</p>
+        </FormDialog>
+      )}
     </>
   );
 }

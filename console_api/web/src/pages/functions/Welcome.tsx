@@ -4,29 +4,35 @@ import { Rocket } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Link, useLocation } from "wouter-preact";
 import { api, dataOf } from "../../api/client";
+import { forgetCached } from "../../api/queries";
 import { Editor } from "../../editor/Editor";
+import { failureOf } from "../../lib/failure";
+import { plural } from "../../lib/format";
 import { useTitle } from "../../lib/hooks";
-import { LANGUAGES, type LanguageName, languageOf } from "../../lib/languages";
+import { LANGUAGES } from "../../lib/languages";
 import { functionHref, HOME, NEW_FUNCTION } from "../../shell/navigation";
 import { LanguageIcon } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
-import { ErrorNotice } from "../../ui/Feedback";
+import { ErrorNotice, Notice } from "../../ui/Feedback";
 import { toast } from "../../ui/Toasts";
 import { useSlowMutation } from "../../ui/useSlowMutation";
+import { DeployFailure } from "../function/DeployFailure";
 import { DeployProgress } from "../function/DeployProgress";
-import { TEMPLATES } from "./templates";
+import { codeFields, oneFileStarter, useProjectStarters } from "./starters";
 
+const ONE_FILE_STARTERS = LANGUAGES.map(({ name }) => oneFileStarter(name));
 const NAME = "hello";
 
 export function Welcome() {
   useTitle("Welcome");
   const [, navigate] = useLocation();
-  const [language, setLanguage] = useState<LanguageName>("python");
-  const { code } = TEMPLATES[language];
-  const { mainFile, label } = languageOf(language);
+  const [starter, setStarter] = useState(() => oneFileStarter("python"));
+  const projects = useProjectStarters();
+  const { label, files, openFile, template } = starter;
   const deploy = useSlowMutation({
-    mutationFn: () => dataOf(api.POST("/console/api/functions", { body: { name: NAME, language, code } })),
+    mutationFn: () => dataOf(api.POST("/console/api/functions", { body: { name: NAME, ...codeFields(starter) } })),
     onSuccess() {
+      forgetCached(NAME);
       toast(`${NAME} is live. Send it a request.`);
       // Somebody who went elsewhere during the build stays there.
       if (HOME.startsWith(location.pathname)) navigate(functionHref(NAME));
@@ -40,35 +46,42 @@ export function Welcome() {
         <p class="muted">Pick a template. It gets a public URL at once, and you can change the code afterwards.</p>
       </div>
       <div class="templates" role="radiogroup" aria-label="Template">
-        {LANGUAGES.map(({ name, label }) => (
-          <label key={name} class="choice">
+        {[...ONE_FILE_STARTERS, ...(projects.data ?? [])].map((each) => (
+          <label key={each.id} class="choice">
             <input
               type="radio"
               name="template"
-              checked={name === language}
+              aria-label={each.label}
+              checked={each.id === starter.id}
               disabled={deploy.isPending}
-              onChange={() => setLanguage(name)}
+              onChange={() => {
+                setStarter(each);
+                deploy.reset();
+              }}
             />
-            <LanguageIcon language={name} />
+            <LanguageIcon language={each.language} />
             <span>
-              <strong>{label}</strong> <span class="about">{TEMPLATES[name].about}</span>
+              <strong>{each.label}</strong> <span class="about">{each.about}</span>
             </span>
           </label>
         ))}
       </div>
+      <ErrorNotice error={projects.error && `The frameworks' templates did not load. ${projects.error.message}`} />
+      {template?.warning && <Notice tone="warn">{template.warning}</Notice>}
       <div class="card preview">
         <div class="card-head">
           <code class="grow muted">
-            {NAME} / {mainFile}
+            {NAME} / {openFile}
+            {template && `, one of ${plural(template.files.length, "file")}`}
           </code>
           <Button variant="primary" icon={Rocket} busy={deploy.isPending} onClick={() => deploy.mutate()}>
             Deploy {label} template
           </Button>
         </div>
-        <Editor filename={mainFile} value={code} />
+        <Editor key={starter.id} filename={openFile} value={files[openFile] ?? ""} />
       </div>
       {deploy.isPending && <DeployProgress name={NAME} />}
-      <ErrorNotice error={deploy.error} />
+      <DeployFailure failure={failureOf(deploy.error)} />
       <p class="muted">
         Or <Link href={NEW_FUNCTION}>write your own</Link>, or{" "}
         <Link href={`${NEW_FUNCTION}?from=zip`}>upload a zip</Link>.
