@@ -1,13 +1,13 @@
 """Every page, in both themes and at both widths. UI_SCREENSHOTS names a folder to keep pictures of them in."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+import hatch_build
 from tests.support import eventually
+from tests.ui.pictures import keep_picture
 from tests.ui.visitor import DESKTOP, MARKUP, PHONE, zip_of
 
 LONG_NAME = "a-function-with-a-name-that-is-just-as-long-as-is-allowed"
@@ -15,6 +15,7 @@ TABS = ["", "/revisions", "/variables", "/triggers", "/metrics", "/settings"]
 PAGES = [
     "/console/",
     "/console/new",
+    "/console/new?template=django",
     "/console/new?from=zip",
     *(f"/console/functions/{LONG_NAME}{tab}" for tab in TABS),
     "/cron/",
@@ -37,24 +38,38 @@ def owner(console):
         yield user
 
 
-def keep_picture(visitor, name):
-    if folder := os.environ.get("UI_SCREENSHOTS"):
-        visitor.page.screenshot(path=Path(folder, re.sub(r"\W+", "-", name) + ".png"), full_page=True)
+def inspect_in_both_themes(visitor, name):
+    # A theme changes only colours, so the second needs only axe's rules for those.
+    for theme, rules in [("light", None), ("dark", ["color-contrast", "link-in-text-block"])]:
+        visitor.page.emulate_media(color_scheme=theme)
+        expect(visitor.page.locator("html")).to_have_attribute("data-theme", theme)
+        visitor.inspect(only_rules=rules)
+        keep_picture(visitor, f"{theme} {name}")
 
 
-# Contrast depends on the theme and layout on the width, so two of the four pairs cover both.
-@pytest.mark.parametrize(("theme", "viewport"), [("light", DESKTOP), ("dark", PHONE)], ids=["light wide", "dark phone"])
-def test_every_page_is_accessible_and_fits(visit, owner, theme, viewport):
-    ada = visit(color_scheme=theme, viewport=viewport)
+@pytest.mark.parametrize("width", ["wide", "narrow"])
+def test_every_page_is_accessible_and_fits(visit, owner, width):
+    ada = visit(viewport={"wide": DESKTOP, "narrow": PHONE}[width])
     ada.page.goto("/console/")
-    ada.inspect()
-    keep_picture(ada, f"{theme} sign-in")
+    inspect_in_both_themes(ada, f"{width} sign-in")
     ada.sign_in(owner.sub)
     for path in PAGES:
-        ada.page.evaluate("(path) => history.pushState(null, '', path)", path)
-        ada.inspect()
-        keep_picture(ada, f"{theme}{path}")
+        ada.go(path)
+        inspect_in_both_themes(ada, f"{width}{path}")
+
+    ada.page.route("**/api/functions", lambda route: route.fulfill(json=[]))
+    ada.page.goto("/console/")
+    expect(ada.page.get_by_role("radio", name="FastAPI")).to_be_visible()
+    inspect_in_both_themes(ada, f"{width} welcome")
     assert not ada.complaints, "\n".join(ada.complaints)
+
+
+def test_no_page_is_missing_from_those_that_are_inspected():
+    source = hatch_build.MODULES.parent / "src"
+    routed = re.findall(r'<Route path="([^":]+)"', (source / "shell/Routes.tsx").read_text())
+    tabs = re.findall(r'path: "(\w+)",\s+label', (source / "pages/function/FunctionPage.tsx").read_text())
+    assert {"/cron/", "settings"} <= {*routed, *tabs}
+    assert {*routed, *(f"/console/functions/{LONG_NAME}/{tab}" for tab in tabs)} <= set(PAGES)
 
 
 def test_the_list_loads_little_and_draws_one_page_of_a_thousand_functions(visit, owner):

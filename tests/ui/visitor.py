@@ -62,6 +62,16 @@ class Visitor:
         self.press("Sign in")
         expect(self.page.get_by_role("navigation", name="Main")).to_be_visible()
 
+    def sign_in_again(self, name):
+        """After a call that was refused with 401."""
+        self.sees("Your sign-in has expired")
+        self.field("Name").fill(name)
+        self.submit("Sign in")
+        self.forgive("401")
+
+    def warns_before_unload(self):
+        return not self.page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
     def go(self, path):
         """Opens one of the console's pages as its links do, without loading the document again."""
         self.page.evaluate("(path) => history.pushState(null, '', path)", path)
@@ -121,12 +131,13 @@ class Visitor:
         expect(self.page.get_by_role("heading", level=1)).to_be_attached()
         expect(self.page.locator(".skeleton")).to_have_count(0)
 
-    def inspect(self):
+    def inspect(self, *, only_rules=None):
         """Complains of axe's serious findings, of markup that became elements, and of a page wider than the screen."""
         self.settle()
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
-        found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then((r) => r.violations)")
+        options = {"resultTypes": ["violations"], "preload": False} | ({"runOnly": only_rules} if only_rules else {})
+        found = self.page.evaluate("(options) => axe.run(options).then((r) => r.violations)", options)
         flaws = [
             f"{violation['id']}: {node['html'][:160]}: {' '.join(node['failureSummary'].split())}"
             for violation in found
