@@ -17,6 +17,11 @@ def without_values(function: Json) -> Json:
     return function | {"metadata": metadata, "spec": _with_empty_env(function["spec"])}
 
 
+def has_values_in_spec(function: Json) -> bool:
+    """Whether another tool put variables' values in the spec itself, from where an export would copy them."""
+    return bool(_with_empty_env(function["spec"]) != function["spec"])
+
+
 def _with_empty_env(value: Any, is_env: bool = False) -> Any:
     """Empty the values in every `env` list: the Function's own, and its containers'."""
     if isinstance(value, list):

@@ -15,6 +15,7 @@ from console_api.functions.failures import Deploy
 from console_api.functions.fields import DEFAULT_METHODS
 from console_api.functions.file_changes import apply_changes, code_arguments, tree_of, warnings_about
 from console_api.functions.reader import FunctionReader
+from console_api.functions.redaction import has_values_in_spec
 from console_api.functions.schemas import CreatedFunction, FunctionSummary
 from console_api.functions.settings import FunctionSettings
 from console_api.functions.uploads import saved_zip
@@ -174,6 +175,10 @@ class FunctionService(FunctionReader):
     async def export(self) -> packaging.Archive:
         """Zip a Pulumi project that adopts the tenant's functions."""
         async with self.read_slots.slot(self.namespace):
+            for record in () if self.tenant.can_edit else await self.apps.list(self.namespace):
+                if has_values_in_spec(record.function):
+                    detail = f"Function {record.name} has variables' values in its spec, so only an editor can export."
+                    raise ApiError(403, "forbidden", detail)
             project = await export_project(self.fission, self.namespace, apps_only=True)
             archive = await asyncio.to_thread(project.archive)
         self.audit.record(self.namespace, self.tenant.user, "namespace.export", self.namespace)

@@ -9,7 +9,11 @@ import zipfile
 import pytest
 
 from console_api.functions.file_changes import tree_of
+from console_api.functions.project import Project
 from console_api.functions.schemas import NewFile
+from pulumi_fission.core import ownership
+from pulumi_fission.core.apps import Revision
+from pulumi_fission.core.kinds.code import Source
 from pulumi_fission.core.packaging import LANGUAGES, detect_language
 from pulumi_fission.templates import TEMPLATES
 from tests.console.harness import retire, unique
@@ -134,6 +138,11 @@ def test_the_go_consoles_zip_keeps_every_file_that_is_not_touched(author, cluste
     assert [path for path in after if after[path] != before[path]] == ["site/main.py"]
     assert listed(author, "old", revision=1) == before
 
+    owner = {ownership.OWNER: "urn:pulumi:dev::shop::fission:index:App::old#1"}
+    cluster.patch("Function", author.namespace, "old", {"metadata": {"annotations": owner}})
+    assert listed(author, "old") == after
+    assert refusal(patch(author, "old", {"path": "more.txt", "text": ""})) == (409, "read_only")
+
 
 @pytest.fixture(scope="module")
 def steady(author):
@@ -190,6 +199,8 @@ def test_the_templates_are_those_of_the_command_line_and_can_be_deployed(author)
         tree = tree_of([NewFile(**file) for file in template["files"]])
         assert {template["handler_file"], template["open_file"]} <= set(tree.paths)
         assert detect_language(tree).name == template["language"]
+        revision = Revision(1, "pkg", digest=tree.digest)
+        assert Project.of(Source.of_tree(tree), revision, template["language"]).handler_file == template["handler_file"]
         assert (template["kind"] == "handler") == (name in LANGUAGES)
     fields = {"files": templates["python"]["files"], "env_vars": {"GREETING": "Hi"}, "verify": False}
     url = ok(author.post("/functions", json={"name": "started"} | fields))["url"]
