@@ -27,7 +27,7 @@ class ApiSpy:
 
     def __init__(self, cluster, folder):
         self.calls = []
-        self.replied = []  # Each call with the bytes of its reply, noted before the console has them all.
+        self.replied = []  # Each call with the bytes of its reply.
         self.intercept = lambda call: None
         self.before_chunk = lambda call: None  # May block, which makes a watch lag.
         document = json.loads(console_kubeconfig(cluster).read_text())
