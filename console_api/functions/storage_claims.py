@@ -12,7 +12,7 @@ from console_api.shared.quantities import in_words
 from console_api.shared.tasks import log_failure
 from console_api.shared.wording import ASK_OPERATOR
 from console_api.tenants.package_sizes import size_annotation
-from console_api.tenants.storage import StorageQuota, StorageUse
+from console_api.tenants.storage import MARGIN_BYTES, StorageQuota, StorageUse
 from console_api.tenants.storage_ledger import Balance, Reservation, package_id
 from pulumi_fission.core.apps import Revision
 from pulumi_fission.core.apps.storage_claim import NewPackage
@@ -72,14 +72,15 @@ class Claim:
         return {revision.package for revision in self.dropped}
 
     async def before_upload(self, size: int) -> dict[str, str]:
-        await self._reserve(size)
+        if self._wanted.builds or not await self._quota.admit_unrecorded(self._wanted.namespace, size):
+            await self._reserve(size)
         if self._wanted.builds:
             await self._build_slot.enter_async_context(self._builds.slot(self._wanted.namespace))
         self._may_be_stored = True
         return size_annotation(size)
 
     async def after_create(self) -> None:
-        if not self._wanted.builds:
+        if self._reservation.until and not self._wanted.builds:
             self._end()
 
     async def after_build(self, package: Json) -> Json:
@@ -100,7 +101,7 @@ class Claim:
         async def end() -> None:
             reservation = self._reservation if self._may_be_stored else replace(self._reservation, size=0)
             with log_failure(f"Ending a reservation of storage in {self._wanted.namespace}"):
-                await self._quota.ledger.end(self._wanted.namespace, reservation, self._seen)
+                await self._quota.end_reservation(self._wanted.namespace, reservation, self._seen)
 
         self._ending = self._ending or asyncio.create_task(end())
         return self._ending
@@ -111,7 +112,7 @@ class Claim:
         self._reservation = replace(self._reservation, size=size, until=until)
         seen, limit = await gather_all(quota.ledger.reserve(namespace, self._reservation), quota.limit(namespace))
         self._seen, self.dropped = seen, []
-        if not seen.is_surely_within(limit):
+        if not seen.is_surely_within(limit - MARGIN_BYTES):
             self.dropped = self._make_room(await quota.count(namespace, seen), limit)
 
     def _make_room(self, use: StorageUse, limit: int) -> list[Revision]:

@@ -1,7 +1,8 @@
 """A tenant's quota of storage: its limit, and what counts against it. Kubernetes has no quota for this."""
 
 import logging
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import Depends, FastAPI
@@ -12,12 +13,19 @@ from console_api.tenants.baseline import QUOTA_NAME, RESOURCE_QUOTA
 from console_api.tenants.package_sizes import PackageSizes
 from console_api.tenants.settings import StorageSettings
 from console_api.tenants.storage_ledger import Balance, Reservation, StorageLedger, package_id
+from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.metadata import annotations_of, id_of
+from pulumi_fission.core.stores import LITERAL_LIMIT
 
 # An operator's annotation on a tenant's ResourceQuota, which gives it a limit of its own.
 OWN_LIMIT = "fission-console/storage"
+# A write to the ledger would make a small create half as dear again. So a replica may store this much for a tenant
+# before it writes, if it is small enough to stay in its Package, and so off Fission's volume.
+UNRECORDED_BYTES = 1 << 20
+# The running total is trusted only this far below the limit, which covers what eight replicas have not recorded.
+MARGIN_BYTES = 8 * UNRECORDED_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +57,7 @@ class StorageQuota:
         self.sizes = PackageSizes(fission)
         self._cluster = fission.cluster
         self._default_limit = parse_bytes(settings.tenant_max_storage)
+        self._unrecorded: Counter[str] = Counter()
 
     async def limit(self, namespace: str) -> int:
         return self.limit_in(await self._cluster.find(RESOURCE_QUOTA, namespace, QUOTA_NAME) or {})
@@ -60,6 +69,19 @@ class StorageQuota:
         except ValueError as error:
             log.warning("ResourceQuota %s gets the default storage. %s: %s.", id_of(resource_quota), OWN_LIMIT, error)
             return self._default_limit
+
+    async def admit_unrecorded(self, namespace: str, size: int) -> bool:
+        """Let small code in with no reservation, if the tenant is far from its limit."""
+        if size > LITERAL_LIMIT or self._unrecorded[namespace] + size > UNRECORDED_BYTES:
+            return False
+        self._unrecorded[namespace] += size  # Before the wait, for the requests beside this one to see.
+        seen, limit = await gather_all(self.ledger.read(namespace), self.limit(namespace))
+        return bool(seen.is_surely_within(limit - MARGIN_BYTES))
+
+    async def end_reservation(self, namespace: str, reservation: Reservation, seen: Balance | None) -> None:
+        """Record the reservation's bytes as used, along with those that were let in without one."""
+        size = reservation.size + self._unrecorded.pop(namespace, 0)
+        await self.ledger.end(namespace, replace(reservation, size=size), seen)
 
     async def count(self, namespace: str, seen: Balance | None = None) -> StorageUse:
         """List the tenant's Packages, and put its running total right."""

@@ -16,7 +16,8 @@ from kubernetes.utils import parse_quantity
 
 from console_api.shared.quantities import in_words, parse_bytes, to_quantity
 from console_api.tenants.settings import StorageSettings
-from console_api.tenants.storage_ledger import RESERVED
+from console_api.tenants.storage import UNRECORDED_BYTES
+from console_api.tenants.storage_ledger import RESERVED, Balance
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.settings import Settings
@@ -190,6 +191,26 @@ def test_a_deploy_that_has_not_made_its_package_yet_holds_its_room(cluster, spie
     cluster.patch("namespace", None, user.namespace, {"metadata": {"annotations": dead}})
     create(user, "small", verify=False)
     assert reservations(cluster, user) == []
+
+
+def test_the_running_total_keeps_up_with_large_and_small_deploys_that_list_nothing(cluster, spied, users):
+    user = users(spied.console)
+    assert storage(user)[0] == 0
+    before = len(spied.spy.calls)
+
+    def unrecorded():
+        balance = Balance.of(cluster.get("namespace", None, user.namespace))
+        return really_held(cluster, user) - balance.added - balance.correction
+
+    ok(upload(user, "large", project(400)))
+    assert unrecorded() == 0
+    ok(upload(user, "small", project(235)))
+    for _ in range(3):
+        ok(redeploy(user, "small", project(235)))
+    assert 900 * KIB < unrecorded() <= UNRECORDED_BYTES
+    ok(upload(user, "one-more", project(235)))
+    assert unrecorded() == 0
+    assert not [call for call in spied.spy.calls[before:] if f"{user.namespace}/packages?limit" in call.path]
 
 
 def test_what_other_tools_and_earlier_releases_stored_is_measured(cluster, user):
