@@ -132,6 +132,9 @@ def test_calling_an_app_that_has_no_route_and_looking_at_it(cluster, namespace, 
     assert [(pod["name"], pod["revision"], pod["state"]) for pod in status["pods"]] == [(answer["pod"], 1, "ready")]
     assert status["triggers"][0]["next_run"].endswith("-01-01T03:00:00Z")
     assert "\x1b" not in (shown := shell.run("status", name).stdout) and "0 3 1 1 *, next at" in shown
+    paused = {"metadata": {"annotations": {"paused-cron": "0 3 1 1 *"}}, "spec": {"cron": "0 0 30 2 *"}}
+    cluster.patch("TimeTrigger", namespace, "nightly-timer", paused)
+    assert "0 3 1 1 * (paused)" in (shown := shell.run("status", name).stdout) and "next at" not in shown
     assert "Did you mean nightly?" in shell.run("status", f"{namespace}/nigthly", exit_code=1).stderr
     assert "no revision before 1" in shell.run("rollback", name, exit_code=1).stderr
 

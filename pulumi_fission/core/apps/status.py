@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from pulumi_fission.core import cron, ownership
+from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.pod_revisions import PodRevisions
 from pulumi_fission.core.apps.record import APP, AppRecord, calls_function
 from pulumi_fission.core.cluster import apis
@@ -16,7 +16,7 @@ from pulumi_fission.core.drivers.routes import is_prefix, path_of
 from pulumi_fission.core.drivers.urls import url_of
 from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.kinds import KINDS
+from pulumi_fission.core.kinds import KINDS, timers
 from pulumi_fission.core.kinds.http_trigger import methods_of, same_methods
 from pulumi_fission.core.kinds.rules import METHODS
 from pulumi_fission.core.metadata import is_terminating, labels_of
@@ -193,9 +193,9 @@ def _trigger(api: apis.Api, trigger: Json) -> TriggerStatus:
         methods = "*" if same_methods(methods_of(spec), list(METHODS)) else ",".join(methods_of(spec))
         on = f"{methods} {spec.get('host') or ''}{path_of(trigger)}{' and beneath' * is_prefix(trigger)}"
     elif api == apis.TIME_TRIGGER:
-        on, created = spec.get("cron") or "", datetime.fromisoformat(trigger["metadata"]["creationTimestamp"])
+        on = timers.schedule_text(trigger) + " (paused)" * timers.is_paused(trigger)
         try:
-            next_run = next(iter(cron.parse(on).upcoming(created, datetime.now(UTC), 1)), None)
+            next_run = next(iter(timers.upcoming_runs(trigger, datetime.now(UTC), 1)), None)
         except ValueError as error:  # Another tool wrote it.
             problem = f"cron: {error}"
     else:
