@@ -314,9 +314,9 @@ def test_a_replacement_zip_is_checked_with_the_entrypoint_and_fails_with_its_cau
     dialog = ada.page.get_by_role("dialog")
 
     ada.press("Upload a new zip")
-    ada.field("Zip file").set_input_files(zip_of({"main.py": says("main")}))
-    expect(dialog).to_contain_text("The check found 1 problem")
-    expect(dialog.locator("pre")).to_contain_text("jobs")
+    ada.field("Zip file").set_input_files(zip_of({"main.py": says("main"), "jobs.py": "def run():\n    return 1\n"}))
+    expect(dialog).to_contain_text("It starts at jobs.run")
+    ada.field("Zip file").set_input_files(zip_of({"jobs.py": "def run(:\n"}, "a.zip"))
     ada.press("Deploy")
     expect(ada.button("Deploy anyway")).to_be_visible()
 

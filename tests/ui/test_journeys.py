@@ -283,11 +283,8 @@ def test_a_refused_create_and_an_expired_sign_in_lose_nothing(visit, owner):
 
     ada.page.route("**/api/functions", lambda route: route.fulfill(status=401, json={"detail": "Expired."}), times=1)
     ada.page.keyboard.press("ControlOrMeta+s")
-    ada.sees("Your sign-in has expired")
-    ada.field("Name").fill(owner.sub)
-    ada.submit("Sign in")
+    ada.sign_in_again(owner.sub)
     expect(ada.editor()).to_contain_text("typed")
-    ada.forgive("401")
     ada.field("Name").fill(name)
     ada.page.keyboard.press("Enter")
     expect(ada.page.get_by_role("heading", level=1)).to_have_text(name)

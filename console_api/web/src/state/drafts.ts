@@ -38,14 +38,8 @@ export const drafts = signal<ReadonlyMap<string, Draft | OneFileDraft>>(new Map(
 /** False while the drafts are in memory only, because the tab's storage is full or switched off. */
 export const draftsAreStored = signal(true);
 
-/** The drafts of each workspace that has been open, with the uploads that the tab's storage does not hold. */
-const inMemory = new Map<string, typeof drafts.value>();
-
 effect(() => {
-  const stored = () => new Map(tabStore.get<[string, Draft | OneFileDraft][]>(tenantKey("drafts")));
-  // Nothing of one user's stays in memory for the next.
-  if (!namespace.value) inMemory.clear();
-  drafts.value = namespace.value ? (inMemory.get(namespace.value) ?? stored()) : new Map();
+  drafts.value = new Map(namespace.value ? tabStore.get<[string, Draft | OneFileDraft][]>(tenantKey("drafts")) : []);
 });
 
 interface Identity {
@@ -68,7 +62,6 @@ export function setDraft(name: string, draft: Draft | undefined) {
   if (draft) next.set(name, draft);
   else next.delete(name);
   drafts.value = next;
-  if (namespace.value) inMemory.set(namespace.value, next);
   const storable = [...next].map(([key, each]) => [key, "uid" in each ? withoutLargeUploads(each) : each]);
   draftsAreStored.value = tabStore.set(tenantKey("drafts"), storable);
   // When the store is full, an older copy must not come back in place of this one.
@@ -91,5 +84,5 @@ function withoutLargeUploads(draft: Draft): Draft {
 }
 
 addEventListener("beforeunload", (event) => {
-  if (drafts.value.size || [...inMemory.values()].some(({ size }) => size)) event.preventDefault();
+  if (drafts.value.size) event.preventDefault();
 });

@@ -1,7 +1,7 @@
 /** State that belongs to one function, and outlives the page that shows it. */
 
 import { effect, signal } from "@preact/signals";
-import { namespace, tenantKey } from "./session";
+import { tenantKey } from "./session";
 import { tabStore } from "./storage";
 
 export interface Slot<T> {
@@ -23,8 +23,11 @@ export const inTabStore = <T>(kind: string) =>
 
 function slots<T>(open: (uid: string) => { first?: T; save?: (value: T | undefined) => void }) {
   const known = new Map<string, Slot<T>>();
-  // Nothing of one user's stays in memory for the next.
-  effect(() => void (namespace.value || known.clear()));
+  // The key changes with the user, and nothing of one user's stays in memory for the next.
+  effect(() => {
+    tenantKey("");
+    known.clear();
+  });
   return ({ uid }: { uid: string }): Slot<T> => {
     let slot = known.get(uid);
     if (!slot) {

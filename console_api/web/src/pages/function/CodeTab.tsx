@@ -6,6 +6,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { api, dataOf } from "../../api/client";
 import { type FunctionDetail, useHasAssistant } from "../../api/queries";
 import { failureText } from "../../lib/failure";
+import { useUnloadWarning } from "../../lib/hooks";
 import type { Project } from "../../lib/project";
 import { inTabStore } from "../../state/perFunction";
 import { canEdit } from "../../state/session";
@@ -87,6 +88,8 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
     ask(fn, "fix", { ...context, open: at(fixable?.locations[0]?.path)?.path ?? context.open });
   };
 
+  // The user may have typed in it.
+  useUnloadWarning(review !== undefined);
   // A suggestion opens at a file that it changes.
   const suggested = review?.files.map(([path]) => path);
   useLayoutEffect(() => {

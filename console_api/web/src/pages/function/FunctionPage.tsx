@@ -8,6 +8,7 @@ import { type FunctionDetail, useFunction } from "../../api/queries";
 import { useTitle } from "../../lib/hooks";
 import { functionHref } from "../../shell/navigation";
 import { type Draft, drafts, hasDraft, type OneFileDraft, setDraft } from "../../state/drafts";
+import { hasVariableEdits } from "../../state/variableEdits";
 import { Badge, LanguageIcon, StateBadge } from "../../ui/Badges";
 import { Button } from "../../ui/Button";
 import { CopyButton, copy } from "../../ui/Copy";
@@ -22,9 +23,9 @@ import { Settings } from "./Settings";
 import { Variables } from "./Variables";
 
 const TABS = [
-  { path: "", label: "Code", View: CodeTab },
+  { path: "", label: "Code", View: CodeTab, hasEdits: hasDraft },
   { path: "revisions", label: "Revisions", View: Revisions },
-  { path: "variables", label: "Variables", View: Variables },
+  { path: "variables", label: "Variables", View: Variables, hasEdits: hasVariableEdits },
   { path: "triggers", label: "Triggers", View: lazy(async () => (await import("../triggers/Triggers")).Triggers) },
   { path: "metrics", label: "Metrics", View: lazy(async () => (await import("../usage/Metrics")).Metrics) },
   { path: "settings", label: "Settings", View: Settings },
@@ -102,10 +103,15 @@ function Head({ fn, tab }: { fn: FunctionDetail; tab: (typeof TABS)[number] }) {
         </div>
       </div>
       <nav class="tabs" aria-label="Function" ref={tabs}>
-        {TABS.map(({ path, label }) => (
-          <Link key={path} href={functionHref(fn.name, path)} aria-current={path === tab.path ? "page" : undefined}>
+        {TABS.map(({ path, label, hasEdits }) => (
+          <Link
+            key={path}
+            title={hasEdits?.(fn) ? "Unsaved changes" : undefined}
+            href={functionHref(fn.name, path)}
+            aria-current={path === tab.path ? "page" : undefined}
+          >
             {label}
-            {!path && hasDraft(fn) && <span class="dot warn" title="Unsaved changes" />}
+            {hasEdits?.(fn) && <span class="dot warn" aria-hidden="true" />}
           </Link>
         ))}
       </nav>

@@ -4,7 +4,15 @@ import type { ComponentChildren } from "preact";
 import { readText } from "../../api/client";
 import { type MarkdownBlock, splitMarkdown } from "../../lib/text";
 
-/** Reads the model's server-sent events, reports the answer as it grows, and returns the whole of it. */
+interface ReplyEvent {
+  delta?: string;
+  done?: true;
+  truncated?: boolean;
+  detail?: string;
+  left_out?: string[];
+}
+
+/** Reads the model's events, and reports the answer as it grows. Returns it, with the files that the model did not see. */
 export async function readModelReply(stream: ReadableStream<Uint8Array> | null, onText: (text: string) => void) {
   let text = "";
   let unfinished = "";
@@ -12,11 +20,11 @@ export async function readModelReply(stream: ReadableStream<Uint8Array> | null, 
     const lines = (unfinished + piece).split("\n");
     unfinished = lines.pop() ?? "";
     for (const line of lines.filter((each) => each.startsWith("data:"))) {
-      const event: { delta?: string; done?: true; truncated?: boolean; detail?: string } = JSON.parse(line.slice(5));
+      const event: ReplyEvent = JSON.parse(line.slice(5));
       if (event.detail) throw new Error(event.detail);
       if (event.truncated) throw new Error("The answer reached its length limit. Ask for less at once.");
       if (event.done && !text.trim()) throw new Error("The model gave an empty answer. Ask again.");
-      if (event.done) return text;
+      if (event.done) return { text, leftOut: event.left_out ?? [] };
       text += event.delta ?? "";
       onText(text);
     }

@@ -73,7 +73,13 @@ export function ReplaceArchive({ fn, onClose, ...picker }: Props) {
       <p class="muted">The zip takes the place of all the files.</p>
       {hasDraft(fn) && <Notice tone="warn">Your unsaved changes are not part of it. They stay in the editor.</Notice>}
       <ArchivePicker {...picker} language={language} entrypoint={entrypoint} replacing={fn.name} />
-      <TextField label="Entrypoint" mono placeholder="As it is now" value={entrypoint} onValue={setEntrypoint} />
+      <TextField
+        label="Entrypoint"
+        mono
+        placeholder="The current one, if the zip has it"
+        value={entrypoint}
+        onValue={setEntrypoint}
+      />
       {uploaded !== undefined && <DeployProgress name={fn.name} uploaded={uploaded} />}
       {failed?.choice === choice && <DeployFailure failure={failed.failure} />}
     </FormDialog>

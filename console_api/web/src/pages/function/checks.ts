@@ -6,9 +6,7 @@ import { api, dataOf, queryClient } from "../../api/client";
 import { multipart } from "../../api/upload";
 import type { Problem } from "../../editor/Editor";
 import { useDebounced } from "../../lib/hooks";
-import type { Language } from "../../lib/languages";
 import { fingerprint } from "../../lib/text";
-import type { Source } from "../../state/drafts";
 
 export interface FileProblem extends Problem {
   /** Null for a problem of a zip as a whole. */
@@ -84,15 +82,6 @@ export async function problemsIn(checks: Check[]): Promise<FileProblem[]> {
   }
   return found;
 }
-
-/** The checks of a one-file function and its dependency file. */
-export function sourceChecks({ name: language, mainFile, depsFile }: Language, { code, deps }: Source): Check[] {
-  if (!language) return [];
-  const checks = [{ language, path: mainFile, code, handler: true }];
-  return depsFile ? [...checks, { language, path: depsFile, code: deps, handler: false }] : checks;
-}
-
-export const sourceProblems = (language: Language, source: Source) => problemsIn(sourceChecks(language, source));
 
 /** A text that differs when the user chooses another file, or the same one after changing it. */
 export const identityOf = (file: File) => `${file.name} ${file.size} ${file.lastModified}`;

@@ -2,6 +2,7 @@
 
 import { api, dataOf, type Schemas } from "../../api/client";
 import type { FunctionSummary } from "../../api/queries";
+import { plural } from "../../lib/format";
 import { languageOf } from "../../lib/languages";
 import type { ProjectFile } from "../../lib/project";
 import { suggestedFiles } from "../../lib/suggestion";
@@ -22,7 +23,7 @@ export interface Exchange {
   answer: string;
   error?: string;
   suggestion?: Suggestion;
-  /** Says so, where a change was asked for and the answer holds none. */
+  /** What the user should know of the answer, such as that it holds no change. */
   note?: string;
 }
 
@@ -98,7 +99,12 @@ export async function ask(fn: FunctionSummary, mode: Mode, context: Context) {
     const error = await context.error?.();
     const body = { mode, language: fn.language ?? "", prompt, files, path, error, history, stream: true };
     const stream = await dataOf(api.POST("/console/api/ai/ask", { body, parseAs: "stream", signal: stop.signal }));
-    const answer = await readModelReply(stream, show);
+    const { text: answer, leftOut } = await readModelReply(stream, show);
+    const unsent = context.files.filter(({ binary }) => !binary).length - files.length;
+    if (leftOut.length || unsent) {
+      const such = leftOut.length ? `, such as ${leftOut.slice(0, 3).join(", ")}` : "";
+      exchange.note = `The model did not see ${plural(leftOut.length + unsent, "text file")}${such}.`;
+    }
     if (mode === "generate" || mode === "fix") {
       exchange.suggestion = suggestionIn(answer, fn, context);
       if (!exchange.suggestion) exchange.note = "This answer holds no file to put in the editor.";

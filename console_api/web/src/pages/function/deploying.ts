@@ -16,7 +16,6 @@ import {
 import { fingerprint } from "../../lib/text";
 import { type Draft, draftOf, setDraft } from "../../state/drafts";
 import { inMemory, inTabStore } from "../../state/perFunction";
-import { namespace } from "../../state/session";
 import { toast } from "../../ui/Toasts";
 import { projectQuery } from "../files/queries";
 import { type Check, type FileProblem, problemsIn } from "./checks";
@@ -57,16 +56,12 @@ class Conflict extends Error {}
 
 /** Deploys `draft` as it is now, if the deployed files are still its `base`. Syntax errors hold it, unless `anyway`. */
 export async function deploy(fn: FunctionSummary, project: Project, draft: Draft, anyway = false): Promise<void> {
-  const [progress, workspace] = [progressOf(fn), namespace.value];
+  const progress = progressOf(fn);
   if (progress.value) {
     progress.set({ ...progress.value, next: draft });
     return toast("Saved. It is deployed when this deploy ends.", "info");
   }
-  // Requests go to the open workspace, which may have a function of the same name.
-  const requireWorkspace = () => {
-    if (namespace.value !== workspace) throw new Error("You opened another workspace before the deploy began.");
-  };
-  const queued = () => (namespace.value === workspace ? progress.value?.next : undefined);
+  const queued = () => progress.value?.next;
   const finish = () => {
     const next = queued();
     progress.set(undefined);
@@ -85,12 +80,12 @@ export async function deploy(fn: FunctionSummary, project: Project, draft: Draft
     }
     progress.set({ next: queued(), checking: false });
     // As a mutation, it pauses polling and then refreshes the page's data.
-    const mutationFn = () => send(fn, draft, requireWorkspace);
+    const mutationFn = () => send(fn, draft);
     const deployed = await new MutationObserver(queryClient, { mutationFn }).mutate();
     lastFailureOf(fn).set(undefined);
     toast(`Deployed ${fn.name}`);
     for (const warning of deployed.warnings ?? []) toast(warning, "warn");
-    if (namespace.value === workspace) live = await settle(deployed, draft);
+    live = await settle(deployed, draft);
   } catch (error) {
     if (error instanceof Conflict) toast(error.message, "warn");
     else {
@@ -114,21 +109,18 @@ interface Live {
 const reread = (name: string) => queryClient.fetchQuery({ ...functionQuery(name), staleTime: 0 });
 
 /** Sends the draft. A change to anything but the files, such as a variable, is no conflict. */
-async function send(seen: FunctionSummary, draft: Draft, requireWorkspace: () => void) {
+async function send(seen: FunctionSummary, draft: Draft) {
   const patch = async (fn: FunctionSummary) => {
     const project = await queryClient.fetchQuery(projectQuery(fn));
-    requireWorkspace();
     if (fn.uid !== draft.uid || versionOf(project) !== draft.base)
       throw new Conflict(`Not deployed: ${fn.name} has changed. Choose whose code to keep.`);
     const body = { changes: toChanges(project.files, new Map(draft.edits)), entrypoint: draft.entrypoint };
     return dataOf(api.PATCH("/console/api/functions/{name}/files", { ...ifUnchanged(fn), body }));
   };
-  requireWorkspace();
   try {
     return await patch(seen);
   } catch (error) {
     if (!hasStatus(error, 412)) throw error;
-    requireWorkspace();
     return patch(await reread(seen.name));
   }
 }
