@@ -130,12 +130,15 @@ def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_roll
     monkeypatch.setattr(
         model_mock, "PIECES", [f"```python path=shop/stock.py\n{repair}```\n", f"Try it:\n```sh\n{example}\n```\n"]
     )
-    with page.expect_request("**/ai/ask") as asked:
-        failure.get_by_role("button", name="Fix").click()
-    question = asked.value.post_data_json
-    assert 'shop/stock.py", line 2' in question["error"]
-    assert {"main.py", "shop/routes.py", "shop/stock.py"} <= {file["path"] for file in question["files"]}
+    asked, answer = [], model_mock.Handler.stream
+    monkeypatch.setattr(
+        model_mock.Handler, "stream", lambda self, how, body: asked.append(body) or answer(self, how, body)
+    )
+    failure.get_by_role("button", name="Fix").click()
     expect(page.locator(".cm-changedLine")).to_have_text('PRICES["oil"] = 5')
+    question = asked[0]["messages"][-1]["content"]
+    assert 'shop/stock.py", line 2' in question
+    assert "sorted(stock.PRICES)" in question
     ada.follow("Revisions")
     ada.follow("Code")
     expect(page.get_by_role("log", name="Conversation")).to_contain_text(example)
