@@ -5,7 +5,8 @@ from functools import partial
 from console_api.functions.fields import DEFAULT_METHODS, HTTP_METHODS
 from console_api.functions.settings import FunctionSettings
 from console_api.functions.storage_claims import StorageClaims
-from console_api.tenants.quota import make_room_for_trial
+from console_api.tenants.baseline import DEFAULT_LIMITS, DEFAULT_REQUESTS
+from console_api.tenants.quota import explain_missing_pod, make_room_for_trial
 from console_api.tenants.storage import StorageQuota
 from pulumi_fission.core.apps import Policy
 from pulumi_fission.core.cluster import Cluster
@@ -22,13 +23,17 @@ def console_policy(settings: FunctionSettings, cluster: Cluster, storage: Storag
         "limits": {"cpu": settings.builder_cpu_limit, "memory": settings.builder_memory_limit},
     }
     # Fission gives this sidecar no limits, so it would get the LimitRange's, which are more than the function's own.
-    fetcher = {"name": "fetcher", "resources": {"limits": {"cpu": "150m", "memory": "64Mi"}}}
+    sidecar = {"limits": {"cpu": "150m", "memory": "64Mi"}}
+    fetcher = {"name": "fetcher", "resources": sidecar}
     return Policy(
         kept_revisions=10,
         owns_namespace=True,
         sweep_grace=settings.sweep_grace.total_seconds(),
         make_room=partial(make_room_for_trial, cluster),
         claim_storage=StorageClaims(storage, settings.build_timeout).claim,
+        explain_failure=partial(
+            explain_missing_pod, cluster, _pod(runtime, sidecar), _pod(builder, {"limits": DEFAULT_LIMITS})
+        ),
         router_retry_seconds=30,
         # A first call waits for the router instead (`GatewayCache.wait_for_router`), so that a create need not.
         waits=False,
@@ -44,3 +49,14 @@ def console_policy(settings: FunctionSettings, cluster: Cluster, storage: Storag
         },
         builder={"builder_container": {"resources": builder}},
     )
+
+
+def _pod(*containers: dict[str, dict[str, str]]) -> dict[str, list[str]]:
+    """What a pod of these containers takes, by the quota's names."""
+    filled = [{"requests": DEFAULT_REQUESTS} | container for container in containers]
+    kinds = ("requests", "limits")
+    return {"pods": ["1"]} | {
+        f"{kind}.{name}": [container[kind][name] for container in filled]
+        for kind in kinds
+        for name in ("cpu", "memory")
+    }

@@ -1,6 +1,7 @@
 """Rewords what Kubernetes and core say about quotas and routes, for people who know neither."""
 
 import re
+from collections.abc import Mapping
 
 from pulumi_fission.core.errors import Conflict, FissionError, QuotaExceeded
 
@@ -38,6 +39,11 @@ def reword_quota_message(text: str) -> str:
     if found is None:
         return text
     used, limited = (dict(re.findall(r"([^,=]+)=([^,]+)", found[part].rstrip("."))) for part in ("used", "limited"))
+    return describe_full_quota(used, limited)
+
+
+def describe_full_quota(used: Mapping[str, str], limited: Mapping[str, str]) -> str:
+    """Say what is used of each resource in `limited`, and what to do. Both go by a ResourceQuota's names."""
     words = {name: _words_for(name) for name in limited}
     amounts = " and ".join(f"{used.get(name, '0')} of {limited[name]} {what}" for name, (what, _) in words.items())
     step = next((step for _, step in words.values()), _DELETE_FUNCTION)

@@ -18,6 +18,9 @@ QUOTA_NAME = "fission-console"
 FUNCTION_COUNT = "count/functions.fission.io"
 MASTER_SECRET = "fission-internal-auth"
 COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer")
+DEFAULT_LIMITS = {"cpu": "500m", "memory": "256Mi"}
+# Without them a container requests its limit, and one pod would use up the requested CPU.
+DEFAULT_REQUESTS = {"cpu": "10m", "memory": "32Mi"}
 _SIDECARS = ("fetcher", "builder")
 _NODE_LOCAL_DNS = "169.254.20.10/32"
 
@@ -66,12 +69,7 @@ def limits(namespace: str, system_namespace: str, settings: TenantSettings) -> l
         "pods": str(settings.tenant_max_pods),
         FUNCTION_COUNT: str(settings.tenant_max_functions),
     }
-    container = {
-        "type": "Container",
-        "default": {"cpu": "500m", "memory": "256Mi"},
-        # Without it a container requests its limit, and one pod would use up the requested CPU.
-        "defaultRequest": {"cpu": "10m", "memory": "32Mi"},
-    }
+    container = {"type": "Container", "default": DEFAULT_LIMITS, "defaultRequest": DEFAULT_REQUESTS}
     allowed_namespaces = [
         {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
         for name in (system_namespace, "kube-system")

@@ -31,7 +31,7 @@ class StorageSettings(EnvSettings):
 
     tenant_max_storage: Annotated[str, AfterValidator(_check_bytes)] = Field(
         default="1Gi",
-        description="A tenant's quota of [stored code](storage.md): sources, built code and kept revisions.",
+        description="A tenant's quota of stored code: sources, built code and kept revisions.",
     )
 
 

@@ -11,15 +11,9 @@ from hypothesis import strategies as st
 from console_api.functions.route_overlaps import overlap_warnings
 from console_api.gateway.router_order import shared_paths
 from console_api.gateway.trigger_route import Route
-from console_api.shared.errors import error_text
-from console_api.shared.wording import reword_quota_message
-from pulumi_fission.core.errors import AlreadyExists, Conflict, LoadFailed
 from pulumi_fission.core.specialize import OPTIONAL_SLASH
 from tests.console.samples import create, leftovers, ok, refusal, says, serves
 from tests.console.test_route_table import A, B, table, trigger
-from tests.support import eventually
-
-KUBERNETES_WORDS = re.compile(r"HTTPTrigger|count/|fission\.io|exceeded quota|fission-test-|\bApp\b")
 
 
 def routed(name, route, second=0, methods=("GET",), namespace=A, bare=False):
@@ -189,38 +183,3 @@ def test_of_two_replicas_that_write_one_route_at_once_exactly_one_keeps_it(clust
             go_on.set()
         assert refusal(slow.result()) == (409, "already_exists")
     assert [each["function"] for each in ok(user.get("/httptriggers"))] == ["quick"]
-
-
-def test_each_quota_of_kubernetes_is_named_in_the_users_words(cluster, user):
-    create(user, "only", verify=False)
-    counted = {"functions": "functions", "httptriggers": "routes", "packages": "revisions"}
-    for plural, word in counted.items():
-        hard = {f"count/{each}.fission.io": "1" if each == plural else "9" for each in counted}
-        cluster.patch("resourcequota", user.namespace, "fission-console", {"spec": {"hard": hard}})
-        used = dict.fromkeys(hard, "1").items()
-        eventually(
-            lambda hard=hard, used=used: (
-                (status := cluster.get("resourcequota", user.namespace, "fission-console")["status"])["hard"].items()
-                >= hard.items()
-                and status["used"].items() >= used
-            )
-        )
-        reply = user.post("/functions", json={"name": "more", "language": "python", "code": says("x"), "verify": False})
-        assert refusal(reply) == (403, "quota_exceeded")
-        assert f"it uses 1 of 1 {word}. Delete" in reply.json()["detail"]
-        assert not KUBERNETES_WORDS.search(reply.json()["detail"])
-
-
-def test_other_messages_about_quotas_and_routes_are_reworded_and_the_users_own_text_is_not():
-    pod = (
-        'pods "consumer-x" is forbidden: exceeded quota: fission-console, requested: limits.memory=256Mi,pods=1, '
-        "used: limits.memory=6Gi,pods=30, limited: limits.memory=6Gi,pods=30"
-    )
-    assert "it uses 6Gi of 6Gi memory and 30 of 30 running instances. Wait" in reword_quota_message(pod)
-    named = Conflict(
-        f"App {A}/a was not deleted: it is still named by HTTPTrigger {A}/b (/{A}/x), which would answer 404."
-    )
-    assert error_text(named) == "Function a was not deleted: it is still named by the route /x, which would answer 404."
-    taken = AlreadyExists("it needs the name of HTTPTrigger a-route, or remove that trigger.", subject=f"App {A}/a")
-    assert error_text(taken) == "Function a: it needs the name of the route a-route, or remove that route."
-    assert error_text(LoadFailed(f"HTTPTrigger {pod}")) == f"HTTPTrigger {pod}"

@@ -34,7 +34,7 @@ class Creation(Transaction):
     _record: AppRecord
 
     def __init__(self, context: AppContext, app: App, code: AppCode, op: Operation) -> None:
-        super().__init__(app, op)
+        super().__init__(app, op, context.policy)
         self._context = context
         self._cluster = context.fission.cluster
         self._code = code

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pulumi_fission.core.apps.storage_claim import NewPackage, StorageClaim
 from pulumi_fission.core.drivers.packages import SETTLE_SECONDS
+from pulumi_fission.core.errors import FissionError
 from pulumi_fission.core.kinds.rules import METHODS
 from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.values import Values
@@ -39,3 +40,5 @@ class Policy:
     builder: Values = field(default_factory=dict)
     # Asked for room in storage before each new Package. None sets no limit.
     claim_storage: Callable[[NewPackage, Operation], AbstractAsyncContextManager[StorageClaim]] | None = None
+    # Given the namespace and the error of a change that failed, to add what only the front end knows of the cause.
+    explain_failure: Callable[[str, FissionError], Awaitable[None]] | None = None

@@ -13,7 +13,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.errors import FissionError, Incomplete, NotFound, TimedOut, Unreachable
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.next_steps import NextStep
@@ -53,12 +55,13 @@ async def try_each(steps: Iterable[Step]) -> list[FissionError]:
 class Transaction(ABC):
     """The base of a create and an update: it runs their four stages, and the undo if one fails."""
 
-    def __init__(self, app: App, op: Operation) -> None:
+    def __init__(self, app: App, op: Operation, policy: Policy | None = None) -> None:
         self.app = app
         self.op = op
         self.exit_stack = AsyncExitStack()
         """Holds resources, such as a claimed route, until the change is confirmed or fails."""
         self._undo: list[Step] = []
+        self._explain_failure = policy and policy.explain_failure
 
     @abstractmethod
     async def prepare(self) -> None: ...
@@ -108,6 +111,8 @@ class Transaction(ABC):
 
     async def _roll_back(self, cause: BaseException) -> None:
         failures = await try_each(reversed(self._undo))
+        if self._explain_failure and isinstance(cause, FissionError):
+            await try_each([Step("explain the failure", partial(self._explain_failure, self.app.namespace, cause))])
         try:
             async with asyncio.timeout(_SHORT_STEP_SECONDS):
                 serving = await self.what_is_serving()

@@ -50,7 +50,7 @@ class Update(Transaction):
         expected: str | None,
     ) -> None:
         """`owner` is the Function's afterwards, and `expected` the etag that it must still have."""
-        super().__init__(app, op)
+        super().__init__(app, op, context.policy)
         self._context, self._cluster = context, context.fission.cluster
         self._before, self._record, self._old, self._owner, self._expected = record, record, old, owner, expected
         self._triggers = TriggerChanges(context, self, record, old, owner)
