@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.console.harness import unique
 from tests.console.samples import create, ok
 from tests.support import eventually
+from tests.ui.pictures import keep_picture
 from tests.ui.visitor import zip_of
 
 ITEM = """def main(event, context):
@@ -21,6 +22,11 @@ def owner(console):
     with console.user() as user:
         create(user, "item", ITEM, route="/items/{id}", env_vars={"KEPT": "1"})
         yield user
+
+
+def look(visitor, name):
+    visitor.inspect()
+    keep_picture(visitor, name)
 
 
 def paste(visitor, label, text):
@@ -57,7 +63,7 @@ def test_new_function_keeps_everything_and_refuses_what_cannot_load(visit, owner
     expect(ada.page.locator(".deploy-failure")).to_contain_text(re.compile("No module named 'nowhere'.*app.py:1"))
     ada.forgive("422")
     expect(ada.page.get_by_text("is live")).to_have_count(0)
-    ada.inspect()
+    look(ada, "failed create")
 
     ada.follow("Functions")
     ada.page.reload()
@@ -93,24 +99,17 @@ def test_a_frameworks_template_is_edited_and_deployed_as_a_project(visit, consol
     [flask] = [template for template in ok(user.get("/templates")) if template["id"] == "flask"]
     texts = {file["path"]: file["text"] for file in flask["files"]}
 
-    ada.follow("write your own")
-    ada.field("Template").select_option("Flask")
+    ada.follow("Edit it before it is deployed")
+    expect(ada.field("Template")).to_have_value("flask")
     ada.editor(flask["open_file"]).press("ControlOrMeta+End")
     ada.page.keyboard.insert_text("# mine\n")
-    ada.inspect()
+    look(ada, "edited template")
     ada.page.keyboard.press("ControlOrMeta+s")
     expect(ada.page).to_have_url(re.compile("/console/functions/hello-flask$"))
     deployed = {file["path"]: file["text"] for file in ok(user.get("/functions/hello-flask/files"))["files"]}
     assert deployed == texts | {flask["open_file"]: texts[flask["open_file"]] + "# mine\n"}
     assert ok(user.get("/functions/hello-flask"))["match_prefix"]
     ada.send_until("Hello from Flask")
-
-    ada.follow("Functions")
-    ada.field("Search functions").fill("zip python")
-    expect(ada.page.get_by_role("row", name="hello-flask")).to_be_visible()
-    ada.page.keyboard.press("ControlOrMeta+k")
-    ada.field("A page or a function").fill("ZIP")
-    expect(ada.page.get_by_role("dialog").get_by_role("option")).to_have_text([re.compile("hello-flask")])
     ok(user.delete("/functions/hello-flask"))
 
 
@@ -124,7 +123,7 @@ def test_a_test_goes_by_the_route_and_a_cleared_log_stays_cleared(visit, owner):
     ada.press("Copy as curl")
     ada.sees("Copied")
     assert ada.clipboard() == f"curl '{ada.url}/fn/{owner.namespace}/items/caf%C3%A9%201'"
-    ada.inspect()
+    look(ada, "test by route")
 
     log = ada.region("Logs")
     expect(log).to_contain_text("asked for café 1")
@@ -159,7 +158,7 @@ def test_forms_go_by_the_version_that_they_began_with(visit, owner):
     elsewhere("envvars", {"env_vars": {"KEPT": "1", "THEIRS": "2"}, "verify": False})
     ada.sees("Somebody else changed the variables while you were editing: THEIRS")
     expect(ada.button("Save variables")).to_be_disabled()
-    ada.inspect()
+    look(ada, "variables in conflict")
     ada.press("Merge")
     ada.press("Save variables")
     ada.sees("Variables saved")

@@ -96,6 +96,22 @@ def test_the_list_loads_little_and_draws_one_page_of_a_thousand_functions(visit,
     expect(rows.first).to_contain_text("fn-0000")
 
 
+def test_the_list_and_the_palette_find_what_a_row_shows(visit, owner):
+    ada = visit()
+    [real] = owner.get("/functions").json()
+    zipped = real | {"name": "shop", "language": "nodejs", "source_type": "archive"}
+    ada.page.route("**/api/functions", lambda route: route.fulfill(json=[real, zipped]))
+    ada.sign_in(owner.sub)
+    for search in ["Node.js", "ZIP"]:
+        ada.field("Search functions").fill(search)
+        expect(ada.page.locator("tbody tr")).to_have_text([re.compile(r"shop.*Node\.js · zip")])
+        ada.page.keyboard.press("ControlOrMeta+k")
+        ada.page.get_by_role("combobox", name="A page or a function").fill(search)
+        expect(ada.page.get_by_role("dialog").get_by_role("option")).to_have_text([re.compile("shop")])
+        ada.page.keyboard.press("Escape")
+        expect(ada.page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_a_dropped_zip_and_a_pasted_dotenv_are_taken_in(visit, owner):
     ada = visit()
     ada.sign_in(owner.sub)
@@ -180,6 +196,7 @@ def test_a_page_that_cannot_refresh_says_how_old_it_is(visit, owner):
         ada.page.route("**/console/api/**", lambda route: route.abort("connectionrefused"))
         ada.page.clock.fast_forward("05:00")
         expect(notice).to_contain_text(re.compile(r"data from \d+m.* ago\. The console did not answer"))
+        keep_picture(ada, f"out of date{path}")
         ada.page.unroute("**/console/api/**")
         # A retry may get there first.
         notice.get_by_role("button").evaluate_all("(buttons) => buttons[0]?.click()")

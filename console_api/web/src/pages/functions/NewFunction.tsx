@@ -211,7 +211,11 @@ function NewFunctionForm() {
             <NewFunctionFields {...{ origin, starter, projects, suggestion, problem }} onOrigin={choose} />
             {create.isPending && <DeployProgress name={create.variables.name} uploaded={fromZip ? uploaded : 1} />}
             <ErrorNotice error={check.error ?? (failure?.log ? undefined : create.error)} />
-            {failure?.log && <p class="text-bad">It failed, so no function was made. The cause is below the code.</p>}
+            {failure?.log && (
+              <p class="text-bad">
+                It failed, so no function was made. The cause is below the {fromZip ? "zip" : "code"}.
+              </p>
+            )}
           </div>
           <div class="card-foot">
             {isFilledIn(draft) && (

@@ -61,18 +61,27 @@ export function Welcome() {
             />
             <LanguageIcon language={each.language} />
             <span>
-              <strong>{each.label}</strong> <span class="about">{each.about}</span>
+              <strong>{each.label}</strong>{" "}
+              <span class="about">
+                {each.template ? `A project of ${plural(Object.keys(each.files).length, "file")}` : each.about}
+              </span>
             </span>
           </label>
         ))}
       </div>
       <ErrorNotice error={projects.error && `The frameworks' templates did not load. ${projects.error.message}`} />
-      {template?.warning && <Notice tone="warn">{template.warning}</Notice>}
+      {template && (
+        <Notice tone={template.warning ? "warn" : "neutral"}>
+          {starter.about} {template.warning}{" "}
+          <Link href={`${NEW_FUNCTION}?template=${template.id}`}>Edit it before it is deployed</Link>.
+        </Notice>
+      )}
+      {deploy.isPending && <DeployProgress name={NAME} />}
+      <DeployFailure failure={failureOf(deploy.error)} />
       <div class="card preview">
         <div class="card-head">
           <code class="grow muted">
             {NAME} / {openFile}
-            {template && `, one of ${plural(template.files.length, "file")}`}
           </code>
           <Button variant="primary" icon={Rocket} busy={deploy.isPending} onClick={() => deploy.mutate()}>
             Deploy {label} template
@@ -80,8 +89,6 @@ export function Welcome() {
         </div>
         <Editor key={starter.id} filename={openFile} value={files[openFile] ?? ""} />
       </div>
-      {deploy.isPending && <DeployProgress name={NAME} />}
-      <DeployFailure failure={failureOf(deploy.error)} />
       <p class="muted">
         Or <Link href={NEW_FUNCTION}>write your own</Link>, or{" "}
         <Link href={`${NEW_FUNCTION}?from=zip`}>upload a zip</Link>.

@@ -30,7 +30,7 @@ export function oneFileStarter(language: LanguageName): Starter {
 const projectStarter = (template: Schemas["Template"]): Starter => ({
   id: template.id,
   label: template.title,
-  about: template.description,
+  about: template.description.replaceAll("`", ""),
   language: template.language,
   files: Object.fromEntries(template.files.map(({ path, text }) => [path, text])),
   handlerFile: template.handler_file,
