@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import tarfile
 from contextlib import contextmanager, suppress
 
 import httpx
@@ -47,8 +46,7 @@ def running_keycloak(folder):
     programs = tools.ensure(["java", "mvn"], ["openjdk=21", "maven"])
     env = os.environ | {"PATH": tools.path_with(programs)}
     env |= {"KC_BOOTSTRAP_ADMIN_USERNAME": ADMIN, "KC_BOOTSTRAP_ADMIN_PASSWORD": ADMIN}
-    with tarfile.open(_download(env)) as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(_download(env), folder)
     port, log_file = free_port(), folder / "log"
     command = [folder / f"keycloak-{VERSION}/bin/kc.sh", "start-dev", "--http-host=127.0.0.1", f"--http-port={port}"]
     with log_file.open("wb") as log:
