@@ -5,9 +5,10 @@ import logging
 import secrets
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qsl
 
 import httpx
 from pydantic import BaseModel, Field
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
     from authlib.integrations.httpx_client import AsyncOAuth2Client
 
 # The errors of a token endpoint that say nothing about the grant.
-_TRANSIENT_ERRORS = frozenset({"temporarily_unavailable", "server_error", "slow_down", "too_many_requests"})
+_TRANSIENT_ERRORS = frozenset(
+    {"temporarily_unavailable", "server_error", "slow_down", "too_many_requests", "invalid_client"}
+)
+_DEFAULT_TOKEN_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +71,7 @@ class CodeFlow:
                 redirect_uri=redirect_uri,
                 scope=" ".join(scopes),
                 nonce=attempt.nonce,
+                **dict(parse_qsl(self._settings.oidc_authorization_parameters)),
             )
         return url
 
@@ -79,65 +84,72 @@ class CodeFlow:
                 code_verifier=attempt.code_verifier,
                 redirect_uri=redirect_uri,
             )
+        _require_tokens(tokens)
         claims = await self._oidc.verify_id_token(str(tokens.get("id_token")))
         if claims.get("nonce") != attempt.nonce:
             raise SignInRefused("The ID token belongs to another sign-in (nonce doesn't match).")
-        identity = await self._identity_of(claims, tokens, attempt.env)
+        identity = self._identity_of(await self._with_user_info(claims, tokens), tokens, attempt.env)
         return Grant(identity=identity, id_token=tokens["id_token"], refresh_token=tokens.get("refresh_token"))
 
     async def renew(self, grant: Grant) -> Grant:
         """Ask the issuer whether the user is still signed in, and for their groups of today.
 
-        If the answer cannot be verified now, the result is not current, but holds the next refresh token.
+        If the issuer gives tokens and then fails, the result is not current, but holds the next refresh token.
         """
         if not grant.refresh_token:
             raise SignInRefused("The sign-in has expired. Sign in again.")
         async with self._client() as (client, discovery):
             tokens = await client.refresh_token(discovery.token_endpoint, grant.refresh_token)
-        before, renewed = grant.identity, grant.model_copy(update={"refresh_token": tokens["refresh_token"]})
+        _require_tokens(tokens)
+        renewed = grant.model_copy(update={"refresh_token": tokens["refresh_token"]})
         try:
-            if id_token := tokens.get("id_token"):
-                claims = await self._oidc.verify_id_token(id_token)
-            else:  # It is optional in a renewal.
-                known = {"email": before.email, "preferred_username": before.username}
-                expires_at = time.time() + float(tokens.get("expires_in") or 300)
-                claims = {"iss": before.issuer, "sub": before.subject, "exp": expires_at, **known}
+            claims = await self._renewed_claims(grant.identity, tokens)
         except ProviderUnavailable:
             return renewed
-        if claims["sub"] != before.subject:
+        if claims["sub"] != grant.identity.subject:
             raise SignInRefused("The issuer renewed the sign-in for another user. Sign in again.")
-        return renewed.model_copy(update={"identity": await self._identity_of(claims, tokens, before.env)})
+        return renewed.model_copy(update={"identity": self._identity_of(claims, tokens, grant.identity.env)})
 
-    async def sign_out_url(self, grant: Grant, redirect_uri: str) -> str | None:
+    async def sign_out_url(self, grant: Grant | None, redirect_uri: str) -> str | None:
         """The address that ends the user's session at the issuer too, if it has one."""
         endpoint = (await self._oidc.issuer.discovery()).end_session_endpoint
-        query = {
-            "client_id": self._settings.oidc_client_id,
-            "id_token_hint": grant.id_token,
-            "post_logout_redirect_uri": redirect_uri,
-        }
+        query = {"client_id": self._settings.oidc_client_id, "post_logout_redirect_uri": redirect_uri}
+        query |= {"id_token_hint": grant.id_token} if grant else {}
         return str(httpx.URL(endpoint).copy_merge_params(query)) if endpoint else None
 
-    async def _identity_of(self, claims: Json, tokens: Json, env: Env) -> Identity:
-        # Some issuers keep ID tokens small, and give the email and the groups only as user info.
-        if not claims.get("email") or self._oidc.groups_claim_of(claims) is None:
-            claims = await self._user_info(claims["sub"], str(tokens.get("access_token"))) | claims
-        identity = self._oidc.identity_of(claims, env)
-        # An ID token may last far longer than the access that the issuer gave.
-        return replace(identity, expires_at=min(float(claims["exp"]), float(tokens.get("expires_at") or claims["exp"])))
+    async def _renewed_claims(self, before: Identity, tokens: Json) -> Json:
+        if id_token := tokens.get("id_token"):
+            return await self._with_user_info(await self._oidc.verify_id_token(id_token), tokens)
+        # A renewal need not have an ID token. What the user info does not say then stays as it was.
+        expires_at = time.time() + float(tokens.get("expires_in") or _DEFAULT_TOKEN_SECONDS)
+        claims = await self._with_user_info({"iss": before.issuer, "sub": before.subject, "exp": expires_at}, tokens)
+        if self._oidc.groups_claim_of(claims) is None:
+            claims[self._settings.oidc_groups_claim] = list(before.groups)
+        return {"email": before.email, "preferred_username": before.username} | claims
 
-    async def _user_info(self, subject: str, access_token: str) -> Json:
+    def _identity_of(self, claims: Json, tokens: Json, env: Env) -> Identity:
+        # An ID token may last far longer than the access that the issuer gave.
+        access_ends_at = time.time() + float(tokens.get("expires_in") or "inf")
+        return replace(self._oidc.identity_of(claims, env), expires_at=min(float(claims["exp"]), access_ends_at))
+
+    async def _with_user_info(self, claims: Json, tokens: Json) -> Json:
+        """Some issuers keep ID tokens small, and give the email and the groups only as user info."""
         issuer = self._oidc.issuer
-        if not (endpoint := (await issuer.discovery()).userinfo_endpoint):
-            return {}
+        endpoint = (await issuer.discovery()).userinfo_endpoint
+        if not endpoint or (claims.get("email") and self._oidc.groups_claim_of(claims) is not None):
+            return claims
         try:
             async with asyncio.timeout(PROVIDER_TIMEOUT):
-                reply = await issuer.http.get(endpoint, headers={"Authorization": f"Bearer {access_token}"})
-            info = reply.raise_for_status().json()
-        except (httpx.HTTPError, TimeoutError, ValueError) as error:
-            log.warning("The issuer gave no user info (%s), so the user's teams may be missing.", type(error).__name__)
-            return {}
-        return info if isinstance(info, dict) and info.get("sub") == subject else {}
+                reply = await issuer.http.get(endpoint, headers={"Authorization": f"Bearer {tokens['access_token']}"})
+        except (httpx.HTTPError, TimeoutError) as error:
+            raise ProviderUnavailable(ISSUER, type(error).__name__) from None
+        if reply.is_server_error or reply.status_code == 429:
+            raise ProviderUnavailable(ISSUER, f"HTTP {reply.status_code}")
+        with suppress(ValueError, AttributeError):
+            if reply.is_success and (info := reply.json()).get("sub") == claims["sub"]:
+                return {**info, **claims}
+        log.warning("The issuer gave no user info (HTTP %s), so the user's teams may be missing.", reply.status_code)
+        return claims
 
     @asynccontextmanager
     async def _client(self) -> AsyncIterator[tuple["AsyncOAuth2Client", Discovery]]:
@@ -161,9 +173,16 @@ class CodeFlow:
             async with asyncio.timeout(PROVIDER_TIMEOUT), client:
                 yield client, discovery
         except OAuthError as error:
-            code = str(error.error)[:100]  # Not its description, which may quote a token.
+            code = str(error.error)[:100].lower().replace(" ", "_")  # Not its description, which may quote a token.
             if code in _TRANSIENT_ERRORS:
+                log.warning("The issuer gave no tokens: %s.", code)
                 raise ProviderUnavailable(ISSUER, code) from None
             raise SignInRefused(f"The issuer refused the sign-in ({code}). Sign in again.") from None
         except (httpx2.HTTPError, TimeoutError, ValueError) as error:
             raise ProviderUnavailable(ISSUER, type(error).__name__) from None
+
+
+def _require_tokens(reply: Json) -> None:
+    """Authlib takes any JSON object without `error` for tokens, also a proxy's refusal."""
+    if not reply.get("access_token"):
+        raise ProviderUnavailable(ISSUER, "its answer holds no token")

@@ -16,6 +16,8 @@ NONCE_PREFIX = "fission-console."
 # Never `none`, nor an HMAC, whose key would be the public one.
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 _CLOCK_SKEW = 30
+# Where access tokens name their client: by OpenID Connect, by RFC 9068, at Okta and at Entra.
+_CLIENT_CLAIMS = ("azp", "client_id", "cid", "appid")
 
 
 class OidcAuthenticator:
@@ -41,6 +43,7 @@ class OidcAuthenticator:
         if not (settings.oidc_client_id and party == settings.oidc_client_id):
             if not any(audience in settings.oidc_audience for audience in _as_list(claims.get("aud"))):
                 raise _refusal("it is for another application (Audience doesn't match)")
+            party = next(filter(None, map(claims.get, _CLIENT_CLAIMS)), None)
             if settings.oidc_authorized_parties and party not in settings.oidc_authorized_parties:
                 raise _refusal("it was issued to a client that may not sign in here (azp doesn't match)")
         return self.identity_of(claims, env)
@@ -68,7 +71,7 @@ class OidcAuthenticator:
     def groups_claim_of(self, claims: Json) -> object:
         # The whole name comes first, since Auth0 names a claim with a URL.
         name = self._settings.oidc_groups_claim
-        return claims.get(name) or at(claims, name)
+        return claims[name] if name in claims else at(claims, name)
 
     async def _verified_claims(self, token: str) -> Json:
         try:

@@ -9,6 +9,7 @@ import asyncio
 import base64
 import hmac
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -22,8 +23,9 @@ from console_api.auth.settings import SignInSettings
 from console_api.auth.stored_credentials import StoredCredentials, hash_secret
 from console_api.database import Database
 from console_api.database.tables import sign_in_sessions as table
-from console_api.shared.tasks import SingleFlight
+from console_api.shared.tasks import SingleFlight, wait_until
 from console_api.tenants.tenant import Identity
+from pulumi_fission.core.errors import Unreachable
 
 # Longer than the calls to the issuer that one renewal makes. A replica that dies holds the session up for this long.
 _RENEWAL_LEASE = timedelta(seconds=30)
@@ -84,8 +86,11 @@ class Sessions:
         # It goes on if the browser hangs up, or the issuer's next refresh token would be lost.
         return await self._renewals.run(session.id, lambda: self._renew_once(session))
 
-    async def end(self, session: SessionSecrets) -> Grant:
-        grant = session.decrypt(await self._read(session))
+    async def end(self, session: SessionSecrets) -> Grant | None:
+        """Returns None if the session had ended already."""
+        if (row := await self._rows.find(session.id)) is None:
+            return None
+        grant = session.decrypt(row["encrypted"])
         await self._delete(session)
         return grant
 
@@ -111,9 +116,19 @@ class Sessions:
         except ProviderUnavailable:
             await self._write(release)
             raise
-        await self._write(release.values(encrypted=session.encrypt(grant)))
-        if not grant.is_current:
-            raise ProviderUnavailable(ISSUER, "its keys cannot be fetched")
+        is_verified = grant.is_current
+
+        async def store() -> bool:
+            with suppress(Unreachable):
+                await self._write(release.values(encrypted=session.encrypt(grant)))
+                return True
+            return False
+
+        # The old refresh token is spent, so a database that fails for a moment is waited for.
+        if not await wait_until(store, _RENEWAL_LEASE.total_seconds() / 2):
+            raise ProviderUnavailable("The console's database", "it is not answering")
+        if not is_verified:
+            raise ProviderUnavailable(ISSUER, "its keys or the user info cannot be fetched")
         return grant.identity
 
     async def _read(self, session: SessionSecrets) -> str:

@@ -1,6 +1,7 @@
 """Settings of sign-in."""
 
 from typing import Annotated, Literal
+from urllib.parse import parse_qsl
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
@@ -9,14 +10,22 @@ from console_api.tenants.tenant import Env
 from pulumi_fission.core.errors import InvalidInput
 
 TEAM_PLACEHOLDER = "{team}"
+_OWN_PARAMETERS = {"client_id", "redirect_uri", "response_type", "response_mode", "scope", "state", "nonce", "url"}
 
 
 def _check_group_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     if patterns == ("none",):
         return ()
     if wrong := [pattern for pattern in patterns if pattern.count(TEAM_PLACEHOLDER) != 1]:
-        raise ValueError(f"{wrong[0]!r} must hold {TEAM_PLACEHOLDER} once, as in {TEAM_PLACEHOLDER}-editors")
+        raise ValueError(f"{wrong[0]!r} must hold {TEAM_PLACEHOLDER} once, as in fission-{TEAM_PLACEHOLDER}")
     return patterns
+
+
+def _check_parameters(query: str) -> str:
+    names = {name for name, _ in parse_qsl(query, strict_parsing=True)} if query else set()
+    if reserved := sorted(name for name in names if name in _OWN_PARAMETERS or name.startswith("code_")):
+        raise ValueError(f"the console sets {reserved[0]} itself")
+    return query
 
 
 _GroupPatterns = Annotated[CommaList, AfterValidator(_check_group_patterns)]
@@ -47,15 +56,20 @@ class SignInSettings(EnvSettings):
         default=None, description="That client's secret. A public client has none."
     )
     oidc_scopes: str = Field(default="openid profile email", description="The scopes that the button asks for.")
+    oidc_authorization_parameters: Annotated[str, AfterValidator(_check_parameters)] = Field(
+        default="", description="More parameters for the issuer's login page, as a query string."
+    )
     oidc_groups_claim: str = Field(
         default="groups", description="The claim that lists a user's groups; dots reach into objects."
     )
-    team_viewer_groups: _GroupPatterns = text_default(
-        "{team}/viewers,{team}-viewers",
-        description="Patterns, separated by commas, of the groups whose members view a team; or `none`.",
+    team_groups: _GroupPatterns = text_default(
+        "{team}", description="Patterns, separated by commas, of the groups that are teams; or `none`."
     )
-    team_editor_groups: _GroupPatterns = text_default(
-        "{team}/editors,{team}-editors,{team}", description="The same for editors. Viewers' patterns are tried first."
+    team_viewer_suffixes: CommaList = text_default(
+        "/viewers,-viewers", description="What follows such a group's name, in the group of the team's viewers."
+    )
+    team_editor_suffixes: CommaList = text_default(
+        "/editors,-editors", description="The same for its editors. A group with no suffix also holds editors."
     )
     session_max_age: Duration = text_default(
         "24h", description="How long a sign-in by the button lasts at most, however often it is renewed."

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from datetime import timedelta
 
 from cachetools import TTLCache
@@ -9,6 +10,7 @@ from sqlalchemy import Column, RowMapping, select
 
 from console_api.auth.authenticator import ProviderUnavailable
 from console_api.database import Database
+from console_api.shared.tasks import SingleFlight
 from pulumi_fission.core.errors import Unreachable
 
 _MAX_REMEMBERED = 20_000
@@ -32,16 +34,28 @@ class StoredCredentials:
         self._database = database
         self._key = key
         self._remembered: TTLCache[str, RowMapping] = TTLCache(_MAX_REMEMBERED, remember_for.total_seconds())
+        self._lookups: SingleFlight[RowMapping | Unreachable | None] = SingleFlight()
 
     async def find(self, key: str) -> RowMapping | None:
-        query, remembered = select(self._key.table).where(self._key == key), self._remembered.get(key)
-        try:
-            async with asyncio.timeout(_SHORT_WAIT if remembered else _LONG_WAIT):
-                row = await self._database.look_up(lambda connection: connection.execute(query).mappings().first())
-        except (Unreachable, TimeoutError):
-            if remembered is None:
-                raise ProviderUnavailable("The console's database", "it is not answering") from None
+        with suppress(TimeoutError):
+            if key in self._remembered:
+                # The lookup goes on after the wait, so that even a slow database gets to say that the row is gone.
+                found = await asyncio.wait_for(self._lookups.run(key, lambda: self._look_up(key)), _SHORT_WAIT)
+            else:
+                found = await asyncio.wait_for(self._look_up(key), _LONG_WAIT)
+            if not isinstance(found, Unreachable):
+                return found
+        if remembered := self._remembered.get(key):
             return remembered
+        raise ProviderUnavailable("The console's database", "it is not answering")
+
+    async def _look_up(self, key: str) -> RowMapping | Unreachable | None:
+        """Returns its error, since nobody may be waiting any more to catch it."""
+        query = select(self._key.table).where(self._key == key)
+        try:
+            row = await self._database.look_up(lambda connection: connection.execute(query).mappings().first())
+        except Unreachable as error:
+            return error
         if row is None:
             self.forget(key)
         else:

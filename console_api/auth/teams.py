@@ -12,9 +12,12 @@ class Teams:
     """Reads a team and a role out of each group's name, by the operator's patterns."""
 
     def __init__(self, settings: SignInSettings) -> None:
-        self._patterns: list[tuple[re.Pattern[str], Role]] = [
-            *((_compile(pattern), "viewer") for pattern in settings.team_viewer_groups),
-            *((_compile(pattern), "editor") for pattern in settings.team_editor_groups),
+        suffixes: list[tuple[str, Role]] = [
+            *((suffix, "viewer") for suffix in settings.team_viewer_suffixes),
+            *((suffix, "editor") for suffix in (*settings.team_editor_suffixes, "")),
+        ]
+        self._patterns = [
+            (_compile(group + suffix), role) for suffix, role in suffixes for group in settings.team_groups
         ]
 
     def workspaces_of(self, identity: Identity) -> tuple[Workspace, ...]:

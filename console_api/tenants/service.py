@@ -44,7 +44,7 @@ class TenantService:
         identity = caller.identity
         claim = Claim.of(identity, workspace, may_create=caller.api_token is None)
         # The same user name from another issuer or env must neither skip the check nor use up the rate limit.
-        self._requests.take(f"{claim.namespace} {claim.env} {claim.issuer} {identity.subject}")
+        self._requests.take(f"{claim.namespace} {claim.env} {claim.issuer} {caller.api_token} {identity.subject}")
         if time.monotonic() >= self._recheck_at.get(claim, 0.0):
             await self._preparations.run(repr(claim), lambda: self._prepare(claim, previous_sign_in))
         return Tenant(

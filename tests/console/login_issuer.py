@@ -30,6 +30,7 @@ class LoginIssuer(Issuer):
         self.groups = {}  # By user.
         self.id_token_changes = {}
         self.renews_id_token = True
+        self.failures = {}  # The status and body that a path answers with instead.
         self.logins = {}  # Each browser's user, by the issuer's cookie.
         self.renewals = 0
         self.issued = []
@@ -57,6 +58,8 @@ class LoginIssuer(Issuer):
         form = dict(parse_qsl(request.rfile.read(int(request.headers.get("Content-Length", 0))).decode()))
         cookie = SimpleCookie(request.headers.get("Cookie", "")).get("login")
         with self._lock:
+            if failure := self.failures.get(address.path):
+                return failure[0], {"Content-Type": "application/json"}, json.dumps(failure[1])
             if address.path == "/auth":
                 return self._authorize(query, form, cookie and cookie.value)
             if address.path == "/token":
@@ -66,7 +69,8 @@ class LoginIssuer(Issuer):
                 user = self._grants[request.headers["Authorization"].removeprefix("Bearer ")]["user"]
                 return 200, {}, json.dumps({"sub": user, "groups": self.groups.get(user, [])})
             if address.path == "/logout":
-                self.logins.pop(self._grants[query["id_token_hint"]]["login"], None)
+                hinted = self._grants.get(query.get("id_token_hint"), {})
+                self.logins.pop(hinted.get("login") or (cookie and cookie.value), None)
                 return 302, {"Location": query["post_logout_redirect_uri"]}, ""
         return super().respond(request)
 
@@ -97,7 +101,8 @@ class LoginIssuer(Issuer):
         if grant.get("login") not in self.logins or not (renewing or proof.items() <= grant.items()):
             return 400, {"error": "invalid_grant"}
         self.renewals += renewing
-        user, expiry = grant["user"], time.time() + self.lifetime
+        # `lifetime` is only in `expires_in`, so that no ID token expires on its way to a busy console.
+        user, expiry = grant["user"], time.time() + 300
         claims = {"aud": CLIENT, "azp": CLIENT, "exp": expiry, "jti": secrets.token_hex()}
         claims |= {"groups": self.groups.get(user), "nonce": None if renewing else grant["nonce"]}
         tokens = {"access_token": self.access_token(user, exp=expiry), "refresh_token": secrets.token_hex()}

@@ -41,6 +41,7 @@ async def identify(issuer_url, token, **settings):
         (AUDIENCE, {"aud": None}, "another application"),
         (AUDIENCE | BUTTON, {"aud": "console", "azp": "any"}, None),
         (PARTIES, {"aud": "account", "azp": "ci"}, None),
+        (PARTIES, {"aud": "account", "cid": "ci"}, None),
         (PARTIES, {"aud": "account", "azp": "another"}, "azp"),
         (PARTIES, {"aud": "account"}, "azp"),
         (PARTIES, {"aud": "api", "azp": "ci"}, "another application"),

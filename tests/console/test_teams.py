@@ -34,10 +34,14 @@ def test_groups_map_to_teams_and_roles():
         "eng/web": "editor",
     }
     assert roles(TEAMS, "a", "a-viewers") == roles(TEAMS, "a-viewers", "a") == {"a": "editor"}
-    chosen = Teams(ConsoleSettings(team_editor_groups="/fn.{team}.rw", team_viewer_groups="none"))
-    assert roles(chosen, "fn.pay.rw", "fnXadsXrw", "everyone", "pay-viewers") == {"pay": "editor"}
+    chosen = Teams(ConsoleSettings(team_groups="/fn.{team}", team_editor_suffixes=".rw"))
+    assert roles(chosen, "fn.pay.rw", "fnXadsXrw", "everyone", "ads-viewers", "fn.ops-viewers") == {
+        "pay": "editor",
+        "ops": "viewer",
+    }
+    assert roles(Teams(ConsoleSettings(team_groups="none")), "pay", "pay-viewers") == {}
     with pytest.raises(ValueError, match=r"must hold \{team\} once"):
-        ConsoleSettings(team_editor_groups="admins")
+        ConsoleSettings(team_groups="admins")
 
 
 @seed(14)

@@ -23,6 +23,7 @@ def world(cluster, postgres, tmp_path_factory):
     folder, dsn = tmp_path_factory.mktemp("console"), postgres.new_database()
     with LoginIssuer() as issuer:
         settings = issuer.settings | {"FISSION_TEST_MODE": "false", "BILLING_DSN": dsn}
+        settings["OIDC_AUTHORIZATION_PARAMETERS"] = "access_type=offline&prompt=consent"
         slashed = settings | {"OIDC_ISSUER": f"{issuer.url}/"}
         with running_console(cluster, folder, **settings) as one, running_console(cluster, folder, **slashed) as two:
             yield SimpleNamespace(issuer=issuer, one=one, two=two, dsn=dsn, other=f"{two.url}/console/api")
@@ -33,6 +34,7 @@ def world(cluster, postgres, tmp_path_factory):
 def issuer(world):
     yield world.issuer
     vars(world.issuer).update(down=False, lifetime=300, id_token_changes={}, groups={}, renews_id_token=True)
+    world.issuer.failures.clear()
 
 
 @pytest.fixture
@@ -42,9 +44,9 @@ def browser(world, issuer):
 
 
 def sign_in_and_outlive_the_token(browser, issuer):
-    issuer.lifetime = 2
+    issuer.lifetime = 1
     browser.sign_in(ADA)
-    issuer.lifetime, expiry = 300, time.time() + 2
+    issuer.lifetime, expiry = 300, time.time() + 1
     eventually(lambda: time.time() > expiry)
 
 
@@ -102,7 +104,16 @@ def test_a_session_outlasts_the_issuers_outage_and_a_renewal_with_no_id_token(is
     sign_in_and_outlive_the_token(browser, issuer)
     issuer.down = True
     assert refusal(browser.get("/me")) == (503, "sign_in_unavailable")
-    issuer.down, issuer.renews_id_token, issuer.groups[ADA] = False, False, ["only-in-user-info"]
+    issuer.down = False
+    for failures in (
+        {"/token": (403, {"message": "Forbidden"})},
+        {"/token": (429, {"error": "Too Many Requests"})},
+        {"/token": (401, {"error": "invalid_client"})},
+        {"/userinfo": (503, {})},  # After the refresh token has been spent.
+    ):
+        issuer.failures = failures
+        assert refusal(browser.get("/me")) == (503, "sign_in_unavailable"), failures
+    issuer.failures, issuer.renews_id_token, issuer.groups[ADA] = {}, False, ["only-in-user-info"]
     account = ok(browser.get("/me"))
     assert (account["user"], account["workspaces"][1]["team"]) == (f"{ADA}@example.com", "only-in-user-info")
 
@@ -111,6 +122,7 @@ def test_a_session_ends_with_the_users_login_at_the_issuer_or_at_its_greatest_ag
     sign_in_and_outlive_the_token(browser, issuer)
     issuer.logins.clear()
     assert refusal(browser.get("/me")) == REFUSED
+    assert ok(browser.post("/auth/logout"))["issuer_url"].startswith(f"{issuer.url}/logout?client_id=")
     browser.sign_in(ADA)
     ok(browser.get("/me"))
     with psycopg.connect(world.dsn) as connection:
@@ -139,7 +151,7 @@ def test_a_callback_counts_only_once_and_in_the_browser_that_began_it(world, bro
     state = httpx.URL(browser.to_callback(ADA)).params["state"]
     assert browser.land(f"/auth/callback?state={state}&error=access_denied")["error"] == "denied"
     for _ in range(10):
-        browser.get("/auth/login")
+        assert "&access_type=offline&prompt=consent" in browser.get("/auth/login").headers["Location"]
     assert len(browser.cookies) <= 4
 
 

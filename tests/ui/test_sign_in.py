@@ -86,10 +86,14 @@ def test_a_sign_in_that_the_issuer_ended_is_renewed_in_a_window_and_the_form_is_
     ada.page.locator("input[type=file]").set_input_files(zip_of({"main.py": says("kept")}, "kept.zip"))
     ada.field("Name").fill("kept")
     ada.field("Route").fill("/kept/route")
+    ada.press("Sign out")
+    ada.sees("Sign out with unsaved changes?")
+    ada.press("Cancel")
     issuer.logins.clear()
     issuer.lifetime = 300
     ada.page.wait_for_timeout(2000)
-    ada.page.keyboard.press("Enter")
+    # Not by a key: a request of the page's own may have opened the dialog already.
+    ada.page.locator("main form").evaluate("(form) => form.requestSubmit()")
     ada.sees("Your sign-in has expired")
     ada.page.keyboard.press("Escape")
     ada.inspect()

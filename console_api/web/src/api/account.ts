@@ -2,7 +2,7 @@
 
 import { useQuery } from "@tanstack/preact-query";
 import createClient from "openapi-fetch";
-import { beginSession, type Credential, endSession, expired, session, updateSession } from "../state/session";
+import { beginSession, type Credential, endSession, session, updateSession } from "../state/session";
 import { api, credentialHeaders, dataOf, fetchOrThrow } from "./client";
 import type { paths } from "./schema";
 
@@ -24,10 +24,8 @@ export async function signIn(credential: Credential, remember: boolean) {
 
 /** Returns false if the console could not be told. The browser has forgotten the session all the same. */
 export async function signOut(): Promise<boolean> {
-  const current = session.peek();
-  const isAtIssuer = current?.key && !expired.peek();
-  endSession();
-  if (!isAtIssuer) return true;
+  const current = endSession().find((each) => each?.key);
+  if (!current) return true;
   try {
     const { issuer_url } = await dataOf(clientFor(current).POST("/console/api/auth/logout", { keepalive: true }));
     if (issuer_url) location.assign(issuer_url);

@@ -6,7 +6,8 @@ import { useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hook
 import { Link, useLocation } from "wouter-preact";
 import { useAccount } from "../api/account";
 import { MOD, useShortcut } from "../lib/hooks";
-import { SignInAgain, signOutEverywhere } from "../pages/sign-in/SignInAgain";
+import { SignInAgain } from "../pages/sign-in/SignInAgain";
+import { useSignOut } from "../pages/sign-in/SignOut";
 import { expired, session, userName, workspace } from "../state/session";
 import { Button, IconButton } from "../ui/Button";
 import { QueryView, ReloadNotice } from "../ui/Feedback";
@@ -24,6 +25,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
   const page = path.split("/").slice(0, 4).join("/");
   const lastPage = useRef(page);
   const account = useAccount();
+  const [signOut, signOutDialog] = useSignOut();
 
   useShortcut("mod+k", () => setSearching(true));
 
@@ -63,7 +65,7 @@ export function Shell({ children }: { children: ComponentChildren }) {
             <div class="muted">{session.value?.env}</div>
           </div>
           <ThemeButton />
-          <IconButton label="Sign out" icon={LogOut} onClick={signOutEverywhere} />
+          <IconButton label="Sign out" icon={LogOut} onClick={signOut} />
         </div>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
@@ -73,7 +75,8 @@ export function Shell({ children }: { children: ComponentChildren }) {
           <QueryView query={account}>{() => <ForeignWorkspace />}</QueryView>
         )}
       </main>
-      {expired.value && <SignInAgain />}
+      {expired.value && <SignInAgain onSignOut={signOut} />}
+      {signOutDialog}
       {searching && <CommandPalette onClose={() => setSearching(false)} />}
     </div>
   );

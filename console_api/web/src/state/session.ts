@@ -101,12 +101,14 @@ export function expireSession(refused: Credential) {
   followOtherTabs();
 }
 
-/** Signs out every tab, also one that is asleep or keeps a session of its own. */
+/** Signs out every tab, also one that is asleep or keeps a session of its own. Returns the sessions that it knew. */
 export function endSession() {
+  const known = [browserStore.get<Session>("session"), session.peek()];
   browserStore.set("sign-out", `${Date.now()}.${Math.random()}`);
   browserStore.set("session", undefined);
   tabStore.set("session", undefined);
   use(undefined);
+  return known;
 }
 
 function followOtherTabs() {

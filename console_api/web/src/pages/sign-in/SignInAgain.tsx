@@ -1,19 +1,12 @@
 /** The dialog that covers a page whose sign-in has expired, so that nothing on the page is lost. */
 
-import { signOut } from "../../api/account";
 import { SIGNED_IN } from "../../shell/navigation";
 import { Button } from "../../ui/Button";
 import { useModal } from "../../ui/Dialog";
 import { Notice } from "../../ui/Feedback";
-import { toast } from "../../ui/Toasts";
 import { SignInForm } from "./SignInForm";
 
-export async function signOutEverywhere() {
-  if (!(await signOut()))
-    toast("You are signed out here, but may still be signed in at your company's sign-in.", "warn");
-}
-
-export function SignInAgain() {
+export function SignInAgain({ onSignOut }: { onSignOut: () => void }) {
   const modal = useModal();
   const notice = <Notice tone="info">Your sign-in has expired. Sign in again to carry on where you were.</Notice>;
   // Esc closes any dialog, but the page cannot work without this one.
@@ -22,7 +15,7 @@ export function SignInAgain() {
     <dialog ref={modal} aria-label="Sign in again" onClose={reopen}>
       <div class="card-head">
         <h2 class="grow">Sign in again</h2>
-        <Button small variant="quiet" onClick={signOutEverywhere}>
+        <Button small variant="quiet" onClick={onSignOut}>
           Sign out
         </Button>
       </div>
