@@ -369,7 +369,10 @@ def test_a_function_that_pulumi_manages_is_read_only(visit, owner, cluster):
     rewrite(ada, "lib/words.py", "typed")
     save(ada)
     expect(ada.editor("lib/words.py")).to_have_text("WORD = 1")
-    expect(ada.region("Code").get_by_role("button", disabled=False)).to_have_text(["", "lib", "words.py", "main.py"])
+    offered = ["Hide the files", "Download as a zip", "lib/", "lib/words.py", "main.py"]
+    expect(ada.region("Code").get_by_role("button", disabled=False)).to_have_count(len(offered))
+    for label in offered:
+        expect(ada.button(label)).to_be_enabled()
     expect(ada.button("Assistant")).to_have_count(0)
     assert set(downloaded(ada)) == set(files)
     ada.inspect()

@@ -1,6 +1,6 @@
 /** The pane that shows a function's files, edits them and deploys them together. */
 
-import { FileDiff, FolderOpen, Rocket, Undo2 } from "lucide-preact";
+import { FileDiff, FolderOpen, PanelLeft, Rocket, Undo2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { FunctionDetail } from "../../api/queries";
@@ -8,8 +8,10 @@ import type { Location } from "../../lib/failure";
 import { plural } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
 import { languageOf } from "../../lib/languages";
+import { folderOf } from "../../lib/paths";
 import type { ProjectFile } from "../../lib/project";
 import { fingerprint } from "../../lib/text";
+import { browserStore } from "../../state/storage";
 import { Button, IconButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { EmptyState } from "../../ui/Feedback";
@@ -28,6 +30,9 @@ import type { Editing } from "./useEditing";
 /** A file to open, and perhaps a place in it. */
 export type Target = Location | { path: string };
 
+/** Of a project with more files, the menu above the editor lists only the open folder's. */
+const MAX_MENU_FILES = 300;
+
 interface Props {
   fn: FunctionDetail;
   editing: Editing;
@@ -44,6 +49,7 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
   const { project, files, editable, unsaved, review, deploying } = editing;
   const [wantsDiff, setWantsDiff] = useState(false);
   const [discarding, setDiscarding] = useState(false);
+  const [showsTree, setShowsTree] = useState(!browserStore.get<boolean>("hide-files"));
   const histories = useMemo(() => new Map<string, unknown>(), []);
   const [held, progress] = [heldOf(fn), progressOf(fn).value];
   const origin = { name: fn.name, project };
@@ -54,17 +60,25 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
 
   const suggested = file && review?.files.some(([path]) => path === file.path);
   const unchecked = !verdicts.settled ? "" : file && verdicts.byPath.has(file.path) ? undefined : "Not checked";
+  const menu = files
+    .map(({ path }) => path)
+    .filter((path) => files.length <= MAX_MENU_FILES || folderOf(path) === folderOf(file?.path ?? ""));
+  const toggleTree = () => {
+    browserStore.set("hide-files", showsTree);
+    setShowsTree(!showsTree);
+  };
   const waiting = held.value;
 
   return (
     <>
       <div class="pane-bar project-bar">
+        <IconButton label={showsTree ? "Hide the files" : "Show the files"} icon={PanelLeft} onClick={toggleTree} />
         <div class="grow">
           {file && (
             <Select
               class="input mono files"
               aria-label="File"
-              options={asOptions(files.map(({ path }) => path))}
+              options={asOptions(menu)}
               value={file.path}
               onValue={(path) => onOpen({ path })}
             />
@@ -94,7 +108,7 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
         onOpen={(path) => onOpen({ path })}
       />
       <div class="project">
-        {children}
+        {showsTree && children}
         <div class="pane">
           <div class="pane-body">
             {comparing ? (
@@ -118,7 +132,10 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
         </div>
       </div>
       <div class="pane-foot">
-        <ProblemCount count={verdicts.problems.length} otherwise={unchecked} />
+        <ProblemCount
+          count={verdicts.problems.length}
+          otherwise={marked.length ? "The last deploy failed here" : unchecked}
+        />
         <span class="editor-keys">Esc, then Tab, leaves the editor</span>
         {file && (editable || file.mode === "755") && (
           <label class="row executable">

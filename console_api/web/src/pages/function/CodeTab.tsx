@@ -117,7 +117,7 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
   );
 
   return (
-    <div class={failure ? "code-tab failed" : "code-tab"} data-code-of={fn.uid}>
+    <div class={failure ? "code-tab failed" : "code-tab"}>
       <section class="card pane code" aria-label="Code">
         {!project && <ReadOnlyNotice fn={fn} />}
         <QueryView query={query}>

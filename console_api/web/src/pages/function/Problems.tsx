@@ -34,9 +34,9 @@ export function ProblemList({ problems, open, onOpen }: ListProps) {
 /** `otherwise` is what to say when there are no problems, but that does not mean that the file is sound. */
 export function ProblemCount({ count, otherwise }: { count: number; otherwise?: string }) {
   return (
-    <span class="row grow nowrap" role="status">
+    <span class="row grow" role="status">
       {count ? <CircleAlert class="text-bad" /> : otherwise === undefined && <Check />}
-      {count ? plural(count, "problem") : (otherwise ?? "No problems")}
+      <span class="truncate">{count ? plural(count, "problem") : (otherwise ?? "No problems")}</span>
     </span>
   );
 }

@@ -90,8 +90,7 @@ export async function deploy(fn: FunctionSummary, project: Project, draft: Draft
     if (error instanceof Conflict) toast(error.message, "warn");
     else {
       keepFailure(fn, error as Error, applyEdits(project.files, edits));
-      if (!document.querySelector(`[data-code-of="${fn.uid}"]`))
-        toast(`${fn.name} was not deployed. Its Code tab says why.`, "bad");
+      toast(`${fn.name} was not deployed. Its Code tab says why.`, "bad");
     }
   }
   const next = finish();
