@@ -1,9 +1,7 @@
 """The project editor, in a real browser: several files, failed deploys, conflicts, and read-only functions."""
 
 import base64
-import io
 import json
-import zipfile
 from importlib.metadata import version
 
 import pytest
@@ -12,6 +10,7 @@ from playwright.sync_api import expect
 from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.console.samples import create, ok, says, serves
+from tests.ui.editing import act_on, archive_of, downloaded, file_row, is_live, opened, rewrite, save, texts
 from tests.ui.visitor import MARKUP, PHONE, zip_of
 
 PIXEL = base64.b64decode(
@@ -43,57 +42,6 @@ SHOP = {
 def owner(console):
     with console.user() as client:
         yield client
-
-
-def archive_of(files, executable=()):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, contents in files.items():
-            entry = zipfile.ZipInfo(path)
-            entry.external_attr = (0o100755 if path in executable else 0o100644) << 16
-            archive.writestr(entry, contents)
-    return {"archive": ("site.zip", buffer.getvalue())}
-
-
-def opened(visit, owner, name, **options):
-    ada = visit(**options)
-    ada.page.clock.install()
-    ada.sign_in(owner.sub, f"/console/functions/{name}")
-    return ada
-
-
-def file_row(ada, path):
-    return ada.page.get_by_role("navigation", name="Files").get_by_role("button", name=path, exact=True)
-
-
-def rewrite(ada, path, text):
-    file_row(ada, path).click()
-    ada.write(text, path)
-
-
-def act_on(ada, action, path):
-    file_row(ada, path).hover()
-    ada.press(f"{action} {path.removesuffix('/')}")
-
-
-def save(ada):
-    ada.page.keyboard.press("ControlOrMeta+s")
-
-
-def is_live(ada, revision):
-    expect(ada.region("Code")).to_contain_text(f"Revision {revision} ·")
-
-
-def downloaded(ada):
-    """The zip's files, each with its contents and whether it is executable."""
-    with ada.page.expect_download() as download:
-        ada.press("Download as a zip")
-    with zipfile.ZipFile(download.value.path()) as archive:
-        return {e.filename: (archive.read(e), bool(e.external_attr >> 16 & 0o100)) for e in archive.infolist()}
-
-
-def texts(owner, name):
-    return {file["path"]: file["text"] for file in ok(owner.get(f"/functions/{name}/files"))["files"]}
 
 
 def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_rolled_back(visit, owner, monkeypatch):
@@ -209,7 +157,7 @@ def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(
     save(ada)
     ada.sees("Your later changes follow")
     ada.write("WORD = 'three'\n", "lib/words.py")
-    with page.expect_response(lambda reply: reply.request.method == "PATCH" and "two" in reply.request.post_data):
+    with page.expect_response("**/files?revision=3"):
         held[0].continue_()
     serves(owner, url, "two")
     expect(page.get_by_role("progressbar")).to_have_count(0)

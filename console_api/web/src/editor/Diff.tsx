@@ -28,5 +28,5 @@ export function Diff({ filename, before, after }: { filename: string; before: st
     return () => void view.then((created) => created.destroy());
   }, [filename, before, after]);
 
-  return <div class="editor" ref={host} />;
+  return <div class={before ? "editor" : "editor all-new"} ref={host} />;
 }

@@ -147,7 +147,7 @@ export function Editor({ filename, value, onValue, problems, hint = "", reveal, 
     host.current?.scrollIntoView({ block: "nearest" });
   }, [reveal]);
 
-  return <div class="editor" ref={host} />;
+  return <div class={original === "" ? "editor all-new" : "editor"} ref={host} />;
 }
 
 const lineAt = (doc: Text, number: number) => doc.line(Math.min(Math.max(number, 1), doc.lines));

@@ -28,8 +28,14 @@ export type Edits = ReadonlyMap<string, ProjectFile | null>;
 /** The largest text that the editor opens, and the server checks. */
 export const MAX_TEXT_BYTES = 2 ** 20;
 
-export const byPath = <T extends { path: string }>(files: readonly T[]) =>
-  new Map(files.map((file) => [file.path, file]));
+const indexes = new WeakMap<readonly ProjectFile[], ReadonlyMap<string, ProjectFile>>();
+
+/** The files by path. The index is kept, since every key press asks for that of the deployed files. */
+export function byPath(files: readonly ProjectFile[]): ReadonlyMap<string, ProjectFile> {
+  const index = indexes.get(files) ?? new Map(files.map((file) => [file.path, file]));
+  indexes.set(files, index);
+  return index;
+}
 
 /** Differs between two deploys unless they have the same files and entrypoint. */
 export const versionOf = ({ files, entrypoint }: Project) =>
@@ -50,9 +56,10 @@ export function withText(path: string, text: string, old?: ProjectFile): Project
   return { path, size, mode: old?.mode ?? "644", binary: false, text, from: old?.from };
 }
 
-export function applyEdits(files: readonly ProjectFile[], edits: Edits): ProjectFile[] {
-  const all = new Map<string, ProjectFile | null>([...byPath(files), ...edits]);
-  return [...all.values()].filter((file) => file !== null).sort((a, b) => (a.path < b.path ? -1 : 1));
+export function applyEdits(files: readonly ProjectFile[], edits: Edits): readonly ProjectFile[] {
+  if (!edits.size) return files;
+  const written = [...edits.values()].filter((file) => file !== null);
+  return [...files.filter(({ path }) => !edits.has(path)), ...written].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 /** The edits that change something in `files`. */

@@ -47,6 +47,15 @@ export function FileTree({ paths, open, handler, marks, broken, onOpen, actions 
   // A file that is opened from elsewhere, such as a traceback, is brought into view.
   useLayoutEffect(() => {
     setToggled((old) => new Map([...old, ...foldersOf(open ?? "").map((folder) => [folder, true] as const)]));
+    const frame = requestAnimationFrame(() => {
+      const [row, scroller] = [list.current?.querySelector("[aria-current=true]"), list.current?.parentElement];
+      if (!row || !scroller) return;
+      // Not scrollIntoView, which would move the page too.
+      const top = row.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
+      if (top < 0 || top > scroller.clientHeight - row.clientHeight)
+        scroller.scrollBy(0, top - scroller.clientHeight / 2);
+    });
+    return () => cancelAnimationFrame(frame);
   }, [open]);
 
   const rowActions = (path: string) =>

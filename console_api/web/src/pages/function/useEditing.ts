@@ -4,7 +4,6 @@ import { useLayoutEffect, useMemo } from "preact/hooks";
 import type { FunctionDetail } from "../../api/queries";
 import {
   applyEdits,
-  byPath,
   type Edits,
   effectiveEdits,
   type Project,
@@ -105,8 +104,8 @@ export function useEditing(fn: FunctionDetail, project: Project, loaded: boolean
 }
 
 function withTexts(files: readonly ProjectFile[], texts: [path: string, text: string][]): Edits {
-  const old = byPath(files);
-  return new Map(texts.map(([path, text]) => [path, withText(path, text, old.get(path))]));
+  const old = (path: string) => files.find((file) => file.path === path);
+  return new Map(texts.map(([path, text]) => [path, withText(path, text, old(path))]));
 }
 
 function fromOneFile({ code, deps, base }: OneFileDraft, fn: FunctionDetail, project: Project): Draft {
