@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
-from console_api.shared.schemas import Name, RequestModel
+from console_api.shared.schemas import Name, StrictRequestModel
 from console_api.tenants.tenant import Role
 from pulumi_fission.core.durations import parse_duration
 
@@ -16,7 +16,7 @@ _Lifetime = Annotated[
 ]
 
 
-class NewApiToken(RequestModel):
+class NewApiToken(StrictRequestModel):
     """The name, life and role of an API token to make."""
 
     name: Name

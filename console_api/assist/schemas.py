@@ -6,7 +6,7 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from console_api.shared.body_limit import MAX_CODE_BYTES
-from console_api.shared.schemas import RequestModel
+from console_api.shared.schemas import RequestModel, StrictRequestModel
 from pulumi_fission.core.errors import TooLarge
 
 Mode = Literal["generate", "explain", "fix", "code", "chat"]
@@ -112,7 +112,7 @@ class Turn(RequestModel):
     content: Text
 
 
-class AskedFile(RequestModel):
+class AskedFile(StrictRequestModel):
     """One text file of the function that a question is about."""
 
     path: str = Field(min_length=1, max_length=2048, pattern=r"^[^\r\n]+$")

@@ -22,8 +22,6 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _FORM = "multipart/form-data"
 _INLINE_BYTES = 64 * 1024
-# Each may start a value, which takes far more memory than its text. This is as many as an ordinary body has room for.
-_MAX_SEPARATORS = 6_000_000
 
 
 def form_body(model: type[BaseModel]) -> dict[str, Any]:
@@ -66,13 +64,13 @@ def json_body(model: type[BaseModel]) -> dict[str, Any]:
 
 async def read_json(request: Request, model: type[Model]) -> Model:
     """Read a JSON body that may hold whole files. A large one is decoded in a thread."""
+    if _is_form(request):  # BodyLimitMiddleware has not counted a form's values.
+        raise InvalidInput(f"This route takes JSON, and not {_FORM}.")
     body = b"".join([chunk async for chunk in request.stream()])  # `request.body()` would keep it for the whole deploy.
     return _parse(model, body) if len(body) < _INLINE_BYTES else await asyncio.to_thread(_parse, model, body)
 
 
 def _parse(model: type[Model], body: bytes) -> Model:
-    if sum(map(body.count, (b",", b"[", b"{"))) > _MAX_SEPARATORS:
-        raise TooLarge("The request holds too much text at once. Send large files as base64, or upload a zip.")
     try:
         document = json.loads(body)
     except (ValueError, RecursionError) as error:

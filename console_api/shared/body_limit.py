@@ -7,6 +7,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from console_api.shared.errors import ApiError, error_response
+from console_api.shared.json_values import TOO_MANY_VALUES, ValueCounter
 from console_api.shared.limits import TenantLimiter
 from console_api.shared.paths import API_PREFIX
 
@@ -34,7 +35,7 @@ def body_too_slow() -> ApiError:
 
 
 class BodyLimitMiddleware:
-    """Refuses an API request's body as soon as it is too large or too slow, before it is all in memory.
+    """Refuses an API request's body as soon as it is too large, too slow or of too many JSON values.
 
     It also limits the bytes that one tenant's open requests hold, and marks a body as JSON unless it is a form upload
     or is passed to a function.
@@ -50,8 +51,10 @@ class BodyLimitMiddleware:
         headers = MutableHeaders(scope=scope)
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
         is_opaque = _PASSED_TO_A_FUNCTION.fullmatch(scope["path"])
-        if not is_form and not is_opaque:
-            # `curl -d` calls its body a form. Sign-in is never by cookie, so the type guards nothing.
+        values = None if is_form or is_opaque else ValueCounter()
+        if values:
+            # `curl -d` calls its body a form. The type need not guard against another site's form: a session needs
+            # the header X-Session-Key beside its cookie, and a form cannot send that.
             headers["content-type"] = "application/json"
         tenant = scope.get("state", {}).get("tenant")
         if tenant is None:
@@ -78,6 +81,10 @@ class BodyLimitMiddleware:
             received += len(message.get("body", b""))
             if received > limit:
                 raise body_too_large(stated_limit)
+            if values:
+                values.add(message.get("body", b""))
+                if values.is_over_limit:
+                    raise ApiError(400, "invalid_input", f"The request's body {TOO_MANY_VALUES}.")
             # A small body is never refused, so that others' uploads cannot stop ordinary requests.
             if tenant and received > _MAX_ANONYMOUS_BYTES:
                 self._held.take(tenant.namespace, received - held)

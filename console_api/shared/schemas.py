@@ -3,12 +3,12 @@
 from typing import Annotated, Any
 
 from fastapi import Path, Query
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from console_api.shared.json_values import MAX_VALUES, TOO_MANY_VALUES
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
 NAME_MAX_LENGTH = 57
-# The most list items and object entries in one body. Parsed, JSON takes about twenty times the memory of its text.
-_MAX_VALUES = 20_000
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]
 # Other tools make objects with names longer than the console gives.
@@ -30,15 +30,29 @@ class RequestModel(BaseModel):
             return given
         _require_bounded_json(given)
         canonical = {(key := field.alias or name).lower(): key for name, field in cls.model_fields.items()}
+        if cls.model_config.get("extra") == "forbid":
+            _require_known_keys(given, canonical)
         return {canonical.get(key.lower(), key): value for key, value in given.items() if value is not None}
 
 
+class StrictRequestModel(RequestModel):
+    """Base of request bodies that the Go console never took. An unknown key is a mistake there, so it is refused."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def _require_known_keys(given: dict[str, Any], canonical: dict[str, str]) -> None:
+    for key in given:
+        if key.lower() not in canonical:
+            raise ValueError(f"{key[:60]!r} is not a field. The fields are {', '.join(canonical.values())}")
+
+
 def _require_bounded_json(document: object) -> None:
-    pending, remaining = [document], _MAX_VALUES
+    pending, remaining = [document], MAX_VALUES
     while pending:
         value = pending.pop()
         if isinstance(value, dict | list) and (remaining := remaining - len(value)) < 0:
-            raise ValueError(f"holds over {_MAX_VALUES:,} values. Send fewer")
+            raise ValueError(TOO_MANY_VALUES)
         if isinstance(value, dict):
             pending += [*value, *value.values()]
         elif isinstance(value, list):

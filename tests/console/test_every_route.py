@@ -19,7 +19,7 @@ FUNCTION = "victim"
 SIGN_IN, SIGN_OUT = "/console/api/auth", "/console/api/auth/logout"
 NOT_FOR_VIEWERS = {"/console/api/functions/{name}/envvars", "/console/api/stats/dashboard-url"}
 TRIGGER = {"name": FUNCTION, "functionName": FUNCTION}
-# One body that suits every operation, so that each is refused for the right reason.
+# Each operation is sent those of these fields that it has, so that it is refused for the right reason.
 BODY = TRIGGER | {
     "language": "python",
     "code": says("stranger"),
@@ -48,7 +48,15 @@ def before_call(context, case, kwargs):
 
 def operations(console):
     document = ok(console.http.get("/console/api/openapi.json"))
-    return [(method.upper(), path, about) for path, item in document["paths"].items() for method, about in item.items()]
+    found = [(verb.upper(), path, about) for path, item in document["paths"].items() for verb, about in item.items()]
+    return [(method, path, about | {"fields": json_fields(about, document)}) for method, path, about in found]
+
+
+def json_fields(about, document):
+    schema = about.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+    named = document["components"]["schemas"]
+    options = [named[each["$ref"].split("/")[-1]] if "$ref" in each else each for each in schema.get("anyOf", [schema])]
+    return {field for each in options for field in each.get("properties", ())}
 
 
 def send(client, method, template, about, **headers):
@@ -59,7 +67,7 @@ def send(client, method, template, about, **headers):
     if list(types) == ["multipart/form-data"]:
         body = {"files": {"archive": ("code.zip", zipped({"main.py": says("stranger")}))}}
     else:
-        body = {"json": BODY} if types else {}
+        body = {"json": {key: BODY[key] for key in BODY if key in about["fields"]}} if types else {}
     return client.request(method, path, headers=headers, **body)
 
 

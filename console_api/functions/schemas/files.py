@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr, model_validator
 
 from console_api.functions.schemas.responses import SourceType
-from console_api.shared.schemas import RequestModel
+from console_api.shared.schemas import StrictRequestModel
 
 Mode = Literal["644", "755"]
 _GivenMode = Annotated[Mode | None, BeforeValidator(lambda mode: mode[-3:] if mode in ("0644", "0755") else mode)]
 
 
-class NewFile(RequestModel):
+class NewFile(StrictRequestModel):
     """One file of a new function."""
 
     path: str = Field(description="Relative, with `/` between folders.")

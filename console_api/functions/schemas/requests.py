@@ -19,7 +19,7 @@ from console_api.functions.fields import (
     Text,
 )
 from console_api.functions.schemas.files import FileChange, NewFile
-from console_api.shared.schemas import Name, RequestModel
+from console_api.shared.schemas import Name, RequestModel, StrictRequestModel
 from pulumi_fission.core.values import Values
 
 _NO_HOST = "a tenant's functions are served at the console's own address. Deploy it with Pulumi to give it a host"
@@ -140,7 +140,7 @@ class ArchiveChange(DeployOptions):
     timeout: Annotated[Seconds | None, BlankIsAbsent] = None
 
 
-class FilesChange(DeployOptions):
+class FilesChange(DeployOptions, StrictRequestModel):
     """Changes to a function's files, which are deployed together."""
 
     changes: list[FileChange] = Field(description="At most one for each path. Their order does not matter.")
