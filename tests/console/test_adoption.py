@@ -98,16 +98,20 @@ def test_the_exported_project_adopts_the_tenants_functions(cluster, user, tmp_pa
     create(user, "passing", ttl="1h")
     files = {"main.py": "from more import main\n", "more.py": says("zip")}
     ok(user.post("/functions", data={"name": "zip"}, files={"archive": ("a.zip", zipped(files))}))
+    listed = [{"path": path, "text": text} for path, text in files.items()]
+    ignoring = {"changes": [{"path": ".fissionignore", "text": "more.py\n"}], "verify": False}
+    ok(user.post("/functions", json={"name": "kept", "verify": False, "files": listed}))
+    ok(user.patch("/functions/kept/files", json=ignoring))
 
     reply = user.get("/export").raise_for_status()
     assert reply.headers["Content-Type"] == "application/zip"
     with zipfile.ZipFile(io.BytesIO(reply.content)) as archive:
-        texts = {name: archive.read(name).decode() for name in archive.namelist()}
+        texts = {name: archive.read(name).decode(errors="replace") for name in archive.namelist()}
         archive.extractall(tmp_path / "project")
     assert "a secret value" not in str(texts)
     assert "passing" in texts["README.md"]
 
     stack = Stack(tmp_path / "project", cluster, user.namespace)
-    assert stack.up().changes == {"greeter": "import", "node": "import", "zip": "import"}
+    assert stack.up().changes == {"greeter": "import", "node": "import", "zip": "import", "kept": "import"}
     assert stack.preview().changes == {}
     serves(user, url, "a secret value")

@@ -54,7 +54,7 @@ async def app_code(fission: Fission, record: AppRecord, folder: str) -> Exported
         raise InvalidInput("It is one binary file, which an App cannot be given.")
     if await asyncio.to_thread(_round_trips_as_folder, source.tree):
         return _folder_code(source.tree, folder)
-    archive = await asyncio.to_thread(Archive.zip, source.tree)
+    archive = await asyncio.to_thread(Archive.zip, source.tree, exact=True)
     if await asyncio.to_thread(lambda: Tree.from_zip(archive).digest) != source.digest:
         raise InvalidInput("Its files would not be the same when they were read back.")
     return _archive_code(archive, f"{folder}/code.zip", "Its files would not survive being unpacked.")

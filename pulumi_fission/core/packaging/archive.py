@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import json
 import os
 import stat
 import tempfile
 import weakref
 import zipfile
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -16,11 +18,24 @@ from typing import BinaryIO, Self
 
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.packaging.file import File, HasFiles, read_chunks
+from pulumi_fission.core.packaging.ignore import IGNORE_FILE
 
 _MAX_IN_MEMORY = 2**20
 _UNIX = 3
-EXACT_COMMENT = b"fission: exact paths"
-"""The comment of a zip that holds exactly a function's files. It is in users' downloads, so it never changes."""
+
+
+def exact_comment(entries: Iterable[zipfile.ZipInfo]) -> bytes:
+    """The comment of a zip that holds exactly a function's files. It is in users' downloads, so it never changes.
+
+    Tools keep a comment when they edit a zip. So it has a digest of all that decides what an upload leaves out: the
+    paths, and the contents of `.fissionignore`.
+    """
+    listed = sorted(
+        (each.filename, each.CRC if each.filename.rpartition("/")[2] == IGNORE_FILE else 0)
+        for each in entries
+        if not each.filename.endswith("/")
+    )
+    return b"fission: exact paths " + hashlib.sha256(json.dumps(listed).encode()).hexdigest().encode()
 
 
 class _TemporaryFile:
@@ -85,15 +100,14 @@ class Archive(_TemporaryFileOwner):
 
         An `exact` zip is read back as it is, even as an upload: it keeps its top folder, and no file is left out.
         """
-        comment = EXACT_COMMENT if exact else b""
         if sum(file.size for file in tree.files.values()) <= _MAX_IN_MEMORY:
             buffer = io.BytesIO()
-            _write_zip(tree, buffer, comment)
+            _write_zip(tree, buffer, exact)
             return cls(buffer.getvalue())
         temporary = _TemporaryFile()
         try:
             with temporary.stream:
-                _write_zip(tree, temporary.stream, comment)
+                _write_zip(tree, temporary.stream, exact)
         except BaseException:
             temporary.remove()
             raise
@@ -151,11 +165,12 @@ class Spool(_TemporaryFileOwner):
         return Archive(temporary)
 
 
-def _write_zip(tree: HasFiles, stream: BinaryIO, comment: bytes) -> None:
+def _write_zip(tree: HasFiles, stream: BinaryIO, exact: bool) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
-        archive.comment = comment
         for path, file in tree.files.items():
             _write_entry(archive, path, file)
+        if exact:
+            archive.comment = exact_comment(archive.infolist())
 
 
 def _write_entry(archive: zipfile.ZipFile, path: str, file: File) -> None:

@@ -16,7 +16,7 @@ from functools import partial
 from typing import BinaryIO
 
 from pulumi_fission.core.errors import InvalidInput, TooLarge
-from pulumi_fission.core.packaging.archive import EXACT_COMMENT
+from pulumi_fission.core.packaging.archive import exact_comment
 from pulumi_fission.core.packaging.file import CHUNK_SIZE, File, check_path, quote
 from pulumi_fission.core.packaging.ignore import IGNORE_FILE, IgnoreRules, is_desktop_clutter
 from pulumi_fission.core.packaging.zip_links import follow_links
@@ -106,8 +106,9 @@ def read_zip(stream: BinaryIO, *, as_uploaded: bool) -> tuple[dict[str, File], s
     """
     source = _Zip(stream)
     entries = source.zip.infolist()
-    as_uploaded = as_uploaded and not (entries and source.zip.comment == EXACT_COMMENT)
     _check_limits(len(entries), sum(info.file_size for info in entries))
+    if as_uploaded and entries and source.zip.comment:
+        as_uploaded = source.zip.comment != exact_comment(entries)
     files: dict[str, File] = {}
     links: dict[str, str] = {}
     for info in entries:
