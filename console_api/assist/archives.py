@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from console_api.assist.checker import Checker, TooComplex
 from console_api.assist.schemas import ArchiveForm, ArchiveProblem, LintResult, Skipped
+from console_api.assist.secret_files import has_secret_name
 from console_api.shared.body_limit import MAX_ARCHIVE_BYTES, MIB, body_too_large
 from console_api.shared.errors import RateLimited, error_text
 from pulumi_fission.core.apps import AppRecord
@@ -184,7 +185,8 @@ def excerpt(upload: Upload) -> str:
     """At most `MAX_EXPLAINED` bytes of source files, each under its name. Other files may hold secrets."""
     entry_file = upload.entry.file if upload.entry else None
     deps_file = upload.language.deps_file if upload.language else None  # it may hold a registry's password
-    paths = sorted((path for path in upload.contents if path != deps_file), key=lambda path: path != entry_file)
+    shown = (path for path in upload.contents if path != deps_file and not has_secret_name(path))
+    paths = sorted(shown, key=lambda path: path != entry_file)
     if not paths:
         raise InvalidInput(
             "The zip has no source file to explain, or none under 2 MiB. Check its language, or name the language."
