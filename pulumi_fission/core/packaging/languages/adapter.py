@@ -15,7 +15,7 @@ from typing import Any
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.tree import Tree
 
-ADAPTER_VERSION = 4
+ADAPTER_VERSION = 5
 FIRST_APPLICATION_ADAPTER = 3
 """The first version that serves applications. Earlier ones called an application as a handler."""
 FIRST_PROBE_ADAPTER = 4
