@@ -225,6 +225,9 @@ def test_the_console_serves_its_ui_and_a_function(shell):
         assets = re.findall(r'(?:src|href)="(/console/assets/[^"]+)"', console.get("/console/").text)
         assert any(asset.endswith(".js") for asset in assets)
         assert all(console.get(asset).is_success for asset in assets)
+        templates = {each["id"]: each["files"] for each in ok(console.get("/console/api/templates"))}
+        paths = {name: tuple(file["path"] for file in files) for name, files in templates.items()}
+        assert paths == {name: template.read().paths for name, template in TEMPLATES.items()}
         wanted = {"name": "hi", "language": "python", "code": says("hi")}
         serves(console, ok(console.post("/console/api/functions", json=wanted))["url"], "hi")
         eventually(lambda: ok(console.get("/console/api/usage"))["totals"]["calls"])
