@@ -47,19 +47,13 @@ class StorageClaims:
             yield claim
         finally:
             await uninterrupted(claim.close())
-        if claim.dropped and wanted.record:
-            were = "were" if len(claim.dropped) > 1 else "was"
-            op.tell_author(
-                f"To make room in this workspace's storage, {_named(claim.dropped)} of {wanted.record.name} {were} "
-                "deleted, and can no longer be rolled back to."
-            )
 
 
 class Claim:
     """One deploy's reservation. If the tenant has no room, the function's oldest revisions make way."""
 
     def __init__(self, quota: StorageQuota, builds: TenantSemaphore, wanted: NewPackage, op: Operation) -> None:
-        self.dropped: list[Revision] = []
+        self._dropped: list[Revision] = []
         self._quota, self._builds, self._wanted, self._op = quota, builds, wanted, op
         self._reservation = Reservation(package_id(wanted.name), 0, 0)
         self._seen: Balance | None = None
@@ -69,7 +63,7 @@ class Claim:
 
     @property
     def dropped_packages(self) -> set[str]:
-        return {revision.package for revision in self.dropped}
+        return {revision.package for revision in self._dropped}
 
     async def before_upload(self, size: int) -> dict[str, str]:
         if self._wanted.builds or not await self._quota.admit_unrecorded(self._wanted.namespace, size):
@@ -89,6 +83,14 @@ class Claim:
         await self._build_slot.aclose()
         self._end()
         return package
+
+    def after_drop(self, revisions: list[Revision]) -> None:
+        if revisions and (record := self._wanted.record):
+            were = "were" if len(revisions) > 1 else "was"
+            self._op.tell_author(
+                f"To make room in this workspace's storage, {_named(revisions)} of {record.name} {were} "
+                "deleted, and can no longer be rolled back to."
+            )
 
     async def close(self) -> None:
         await self._build_slot.aclose()
@@ -111,9 +113,9 @@ class Claim:
         until = int(time.time() + max(self._op.remaining, 0)) + _MARGIN_SECONDS
         self._reservation = replace(self._reservation, size=size, until=until)
         seen, limit = await gather_all(quota.ledger.reserve(namespace, self._reservation), quota.limit(namespace))
-        self._seen, self.dropped = seen, []
+        self._seen, self._dropped = seen, []
         if not seen.is_surely_within(limit - MARGIN_BYTES):
-            self.dropped = self._make_room(await quota.count(namespace, seen), limit)
+            self._dropped = self._make_room(await quota.count(namespace, seen), limit)
 
     def _make_room(self, use: StorageUse, limit: int) -> list[Revision]:
         """Choose as few of the function's revisions as must go, oldest first, or refuse the deploy."""

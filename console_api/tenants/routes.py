@@ -15,11 +15,13 @@ router = APIRouter(prefix="/ns", tags=["tenant"])
 @router.get("/status")
 async def get_namespace_status(tenant: CurrentTenant, fission: FissionDep, storage: StorageQuotaDep) -> NamespaceStatus:
     """Whether the tenant's namespace exists, how many functions it has, and how much of its quota is used."""
-    return await read_namespace_status(fission.cluster, storage, tenant.namespace)
+    return await read_namespace_status(fission.cluster, tenant.namespace, storage)
 
 
 @router.get("/debug")
 async def get_namespace_debug(tenant: CurrentTenant, fission: FissionDep) -> NamespaceDebug:
     """Who is signed in, and the labels of their namespace."""
     namespace = await fission.cluster.get(NAMESPACE, None, tenant.namespace)
-    return NamespaceDebug(namespace=tenant.namespace, user=tenant.user, labels=namespace["metadata"]["labels"])
+    return NamespaceDebug(
+        namespace=tenant.namespace, user=tenant.email or tenant.subject, labels=namespace["metadata"]["labels"]
+    )

@@ -8,6 +8,7 @@ from console_api.shared.tasks import SingleFlight
 from console_api.tenants.namespaces import Claim, claim_namespace
 from console_api.tenants.provisioner import Provisioner
 from console_api.tenants.settings import TenantSettings
+from console_api.tenants.status import read_namespace_status as read_namespace_status  # It was released here.
 from console_api.tenants.tenant import Identity, Tenant, Workspace
 from pulumi_fission.core.fission import Fission
 

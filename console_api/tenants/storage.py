@@ -83,13 +83,14 @@ class StorageQuota:
         size = reservation.size + self._unrecorded.pop(namespace, 0)
         await self.ledger.end(namespace, replace(reservation, size=size), seen)
 
-    async def count(self, namespace: str, seen: Balance | None = None) -> StorageUse:
-        """List the tenant's Packages, and put its running total right."""
+    async def count(self, namespace: str, seen: Balance | None = None, *, seconds: float | None = None) -> StorageUse:
+        """List the tenant's Packages, and put its running total right. `seconds` limits the measuring of new ones."""
         seen = seen or await self.ledger.read(namespace)
         deploying = {each.package_id for each in seen.held}
-        sizes = await self.sizes.in_namespace(namespace, lambda name: package_id(name) in deploying)
+        sizes, is_whole = await self.sizes.in_namespace(namespace, lambda name: package_id(name) in deploying, seconds)
         use = StorageUse(sizes, seen.held)
-        await self.ledger.correct(seen, use.total)
+        if is_whole:
+            await self.ledger.correct(seen, use.total)
         return use
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 import random
 import re
 import threading
@@ -15,13 +16,17 @@ from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity
 
 from console_api.shared.quantities import in_words, parse_bytes, to_quantity
+from console_api.tenants.package_sizes import SIZE
 from console_api.tenants.settings import StorageSettings
 from console_api.tenants.storage import UNRECORDED_BYTES
 from console_api.tenants.storage_ledger import RESERVED, Balance
+from pulumi_fission.core.apps import AppRecord
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.ownership import OWNER, new_annotation
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.settings import Settings
 from tests.console.samples import as_the_go_service_wrote_it, create, leftovers, ok, refusal, says, serves, zipped
+from tests.support import eventually
 
 KIB = 1024
 _random = random.Random(14)
@@ -152,6 +157,56 @@ def test_a_full_tenant_gives_up_old_revisions_and_one_over_its_limit_can_shrink(
     serves(user, url, "five")
 
 
+def test_revisions_are_given_up_only_after_the_switch_so_that_an_undo_has_its_code(cluster, spied, users):
+    user, writes = users(spied.console), []
+    ok(upload(user, "app", project(100)))
+    set_limit(cluster, user, "1Ki")
+
+    def refuse_the_second(call):
+        if call.method == "PUT" and f"{user.namespace}/functions/app?" in call.path:
+            writes.append(len(AppRecord(json.loads(call.body)).revisions))
+            return 403 if writes[-1] == 1 else None
+        return None
+
+    spied.spy.intercept = refuse_the_second
+    try:
+        assert "warnings" not in ok(redeploy(user, "app", project(50)))
+    finally:
+        spied.spy.intercept = lambda call: None
+    assert (writes[0], writes[-1]) == (2, 1)
+    ok(user.post("/functions/app/rollback", json={"revision": 1}))
+
+
+def test_measuring_holds_up_no_page_repeats_no_read_and_writes_over_no_change(cluster, spied, users):
+    user, go_on = users(spied.console), threading.Event()
+    assert ok(user.get("/ns/debug"))["user"] == user.sub
+    theirs, other = (as_the_go_service_wrote_it(user.namespace, name, "1234")[1] for name in ("pulumi", "other"))
+    theirs["metadata"]["annotations"] = {OWNER: new_annotation("urn:pulumi:dev::shop::fission:index:Package::p")}
+    cluster.apply(theirs, other)
+
+    def hold_reads(call):
+        if f"{user.namespace}/packages/" in call.path:
+            go_on.wait(120)
+
+    def change_first(call):
+        if call.method == "PATCH" and f"{user.namespace}/packages/other-pkg" in call.path:
+            cluster.patch("Package", user.namespace, "other-pkg", {"metadata": {"labels": {"changed": "yes"}}})
+
+    try:
+        spied.spy.intercept = hold_reads
+        assert storage(user)[0] == 0
+        spied.spy.intercept = change_first
+        go_on.set()
+        eventually(lambda: storage(user)[0] == 8)
+    finally:
+        spied.spy.intercept = lambda call: None
+        go_on.set()
+    assert not any(SIZE in each["metadata"].get("annotations", {}) for each in cluster.list("Package", user.namespace))
+    before = len(spied.spy.calls)
+    assert storage(user)[0] == 8
+    assert not [call for call in spied.spy.calls[before:] if f"{user.namespace}/packages/" in call.path]
+
+
 def test_deploys_at_once_on_two_replicas_share_the_room_that_there_is(cluster, spied, user):
     with spied.console.user(user.sub) as elsewhere:
         ok(elsewhere.get("/ns/debug"))
@@ -229,11 +284,11 @@ def test_what_other_tools_and_earlier_releases_stored_is_measured(cluster, user)
         cluster.patch("Package", user.namespace, "old-pkg", {"spec": {"deployment": archive}})
 
     replace_code(asyncio.run(store(350)))
-    assert storage(user)[0] == really_held(cluster, user) > 350 * KIB
+    eventually(lambda: storage(user)[0] == really_held(cluster, user) > 350 * KIB)
     gone = stored[1]["spec"]["deployment"]["url"][:-12] + "0" * 12
     for url in (gone, "https://example.invalid/code.zip"):
         replace_code({"url": url})
-        assert storage(user)[0] == len(says("x"))
+        eventually(lambda: storage(user)[0] == len(says("x")))
 
     set_limit(cluster, user, "plenty")
     assert storage(user)[1] == "1Gi"

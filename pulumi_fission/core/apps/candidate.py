@@ -6,7 +6,6 @@ A pod must know its revision's number. A new Package has it in its adapter. A re
 its new Secret, under a key that only that Package's adapter reads.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -37,8 +36,8 @@ class Candidate:
     package: Json | None = None
     is_new: bool = False
     """Whether the revision is not yet among the App's."""
-    dropped_packages: Collection[str] = ()
-    """Those of the kept revisions that go to make room for it."""
+    storage: StorageClaim | None = None
+    """The room that its new Package took."""
 
 
 class CandidateBuilder:
@@ -146,7 +145,7 @@ class CandidateBuilder:
         if storage and plan.content.builds:
             async with self._context.rules.heartbeat(package):
                 package = await storage.after_build(package)
-        return Candidate(secret, revision, package, True, storage.dropped_packages if storage else ())
+        return Candidate(secret, revision, package, is_new=True, storage=storage)
 
     async def _claim_storage(self, plan: PackagePlan) -> StorageClaim | None:
         app, policy = self._app, self._context.policy

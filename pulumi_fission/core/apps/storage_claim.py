@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-from pulumi_fission.core.apps.record import AppRecord
+from pulumi_fission.core.apps.record import AppRecord, Revision
 from pulumi_fission.core.documents import Json
 
 
@@ -36,3 +36,6 @@ class StorageClaim(Protocol):
 
     async def after_build(self, package: Json) -> Json:
         """Take room for what the build made. Returns the Package as it is then."""
+
+    def after_drop(self, revisions: list[Revision]) -> None:
+        """Note which revisions the App has given up. That comes after the change has ended."""

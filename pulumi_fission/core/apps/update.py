@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from functools import partial
 
 from pulumi_fission.core import go_console, ownership
 from pulumi_fission.core.apps import record as stored
@@ -126,8 +125,26 @@ class Update(Transaction):
         return [
             *self._triggers.clean_up_steps(self._after),
             removal.step_to_delete_trials(self.app, self.op.owner),
-            Step("remove old code and variables", partial(removal.delete_unused_parts, self._after, self._before)),
+            Step("drop the revisions that make room for it", self._drop_revisions),
+            Step("remove old code and variables", lambda: removal.delete_unused_parts(self._after, self._before)),
         ]
+
+    async def _drop_revisions(self) -> None:
+        """Not in the commit: a sweep would delete their Packages, and an undo needs the one that was serving."""
+        storage, dropped = self._candidate.storage, list[Revision]()
+        if storage is None or not storage.dropped_packages:
+            return
+
+        def drop(function: Json) -> None:
+            now = AppRecord(function)  # Someone may have rolled back to one of them by now.
+            going = set(storage.dropped_packages) - {now.current.package}
+            dropped[:] = [item for item in now.revisions if item.package in going]
+            stored.set_revisions(function, [item for item in now.revisions if item not in dropped])
+
+        written = self._after.function
+        function = await self._cluster.mutate(apis.FUNCTION, self.app.namespace, self.app.name, drop, current=written)
+        self._after = replace(self._after, function=function)
+        storage.after_drop(dropped)
 
     async def what_is_serving(self) -> str:
         live = await self._cluster.find(apis.FUNCTION, self.app.namespace, self.app.name)
@@ -185,7 +202,6 @@ class Update(Transaction):
         # The one that was serving is kept before any other, so that there is always a step back.
         by_need = sorted(known, key=lambda item: (item.number != current.current.number, -item.number))
         history = [revision, *(item for item in by_need if item.number != revision.number)][:kept]
-        history = [item for item in history if item.package not in self._candidate.dropped_packages]
         if self._candidate.revision or stored.REVISIONS in current.annotations:
             stored.set_revisions(function, sorted(history, key=lambda item: -item.number))
 
