@@ -3,7 +3,7 @@
 import asyncio
 import mmap
 import time
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable
 
 import aiohttp
 from starlette.requests import ClientDisconnect
@@ -13,6 +13,8 @@ from console_api.gateway.headers import ANY_ORIGIN, for_caller
 from console_api.shared.body_limit import UPLOAD_SECONDS, body_too_large, body_too_slow
 from console_api.shared.errors import error_response
 from console_api.shared.limits import TenantLimiter
+
+_NOTHING_HELD = memoryview(b"")
 
 
 class Exchange:
@@ -33,11 +35,12 @@ class Exchange:
         self.routed_method = self.headers["access-control-request-method"] if self.is_preflight else self.method
         self.allows_any_origin = True
         self.declared_length = int(self.headers["content-length"]) if "content-length" in self.headers else None
+        self.has_body = bool(self.declared_length) or "transfer-encoding" in self.headers
         self.client: str = scope["client"][0] if scope.get("client") else ""
         self.started_at = time.time()
         self.status = 0
         self.request_bytes = self.response_bytes = self.buffered_bytes = 0
-        self._buffer = memoryview(b"")
+        self._buffer = _NOTHING_HELD
 
     async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
         """Return the request's body: as bytes if it arrived at once, as most do, and otherwise as a stream."""
@@ -109,9 +112,9 @@ class Exchange:
             pass
         reply.close()
 
-    async def _write(self, chunk: bytes, *, more: bool) -> None:
+    def _write(self, chunk: bytes, *, more: bool) -> Awaitable[None]:
         self.response_bytes += len(chunk)
-        await self._send({"type": "http.response.body", "body": chunk, "more_body": more})
+        return self._send({"type": "http.response.body", "body": chunk, "more_body": more})
 
     async def refuse(self, error: Exception) -> None:
         """Answer with the error. Once a reply has begun it is left unfinished, which closes the connection."""

@@ -3,11 +3,12 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
+import aiohttp
 from starlette.requests import ClientDisconnect
 
 from console_api.auth.authenticator import SignInRefused
@@ -31,6 +32,7 @@ from pulumi_fission.core.router.client import Body
 _TIMEOUT_MARGIN = 1.0
 
 log = logging.getLogger(__name__)
+_is_tenant = lru_cache(maxsize=4096)(is_tenant_namespace)
 
 
 class _Call(NamedTuple):
@@ -67,7 +69,7 @@ class Gateway:
         try:
             if not self.cache.is_loaded():
                 raise ApiError(503, "unavailable", "The console is still loading its routes.", {"Retry-After": "2"})
-            if _would_run_in_our_origin(exchange.headers):
+            if "sec-fetch-dest" in exchange.headers and _would_run_in_our_origin(exchange.headers):
                 raise ApiError(403, "forbidden", "The console's pages may not load a function's reply as a script.")
             if exchange.is_preflight and not (is_public and self._has_cors(exchange)):
                 return await exchange.allow_preflight()
@@ -143,47 +145,60 @@ class Gateway:
         failure: Exception | None = None
         sent_to: SentTo | None = None
         try:
-            limit = self._settings.gateway_max_body_bytes
-            body: Body = await exchange.body(limit)
-            # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
-            is_needed_whole = call.sent_to == "function" or not exchange.declared_length
-            if is_needed_whole and not isinstance(body, bytes | memoryview):
-                body = await exchange.buffer_body(body, limit, self._memory, call.namespace)
+            body = await self._body(exchange, call) if exchange.has_body else b""
             sent_to = call.sent_to
-            if sent_to == "route":
-                stream = partial(self._router.stream_route, call.path)
-            else:
-                stream = partial(self._router.stream, call.namespace, call.function, subpath=call.path)
-            async with stream(
-                method=exchange.method,
-                query=exchange.query,
-                headers=headers,
-                body=body,
-                body_length=exchange.declared_length,
-                timeout=timeout,
-            ) as reply:
+            async with self._stream(exchange, call, headers, body, timeout) as reply:
                 await exchange.relay(reply)
         except (ApiError, FissionError, ClientDisconnect) as error:
             drop_tracebacks(error)
             failure = _to_public_error(error, timeout)
             await exchange.refuse(failure)
         finally:
-            if is_tenant_namespace(call.namespace):
+            if _is_tenant(call.namespace):
                 row = InvocationRow(
                     call.namespace,
                     call.function,
                     call.trigger_type,
-                    started_at=exchange.started_at,
+                    call.route,
+                    exchange.method,
+                    exchange.started_at,
                     duration_ms=round((time.perf_counter() - began) * 1000),
                     status_code=exchange.status or 503,
-                    http_method=exchange.method,
-                    route=call.route,
                     request_bytes=exchange.request_bytes,
                     response_bytes=exchange.response_bytes,
                     error_msg=str(failure) if failure else "",
                     sent_to=sent_to,
                 )
                 self._usage.record_call(row)
+
+    async def _body(self, exchange: Exchange, call: _Call) -> Body:
+        limit = self._settings.gateway_max_body_bytes
+        body = await exchange.body(limit)
+        # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
+        is_needed_whole = call.sent_to == "function" or not exchange.declared_length
+        if is_needed_whole and not isinstance(body, bytes):
+            return await exchange.buffer_body(body, limit, self._memory, call.namespace)
+        return body
+
+    def _stream(
+        self, exchange: Exchange, call: _Call, headers: list[tuple[str, str]], body: Body, timeout: float
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        method, query, length = exchange.method, exchange.query, exchange.declared_length
+        if call.sent_to == "route":
+            return self._router.stream_route(
+                call.path, method=method, query=query, headers=headers, body=body, body_length=length, timeout=timeout
+            )
+        # The body is whole, so it needs no length.
+        return self._router.stream(
+            call.namespace,
+            call.function,
+            subpath=call.path,
+            method=method,
+            query=query,
+            headers=headers,
+            body=body,
+            timeout=timeout,
+        )
 
 
 def _as_call_by_name(match: RouteMatch, path: str) -> _Call:
@@ -202,7 +217,7 @@ def _would_run_in_our_origin(headers: dict[str, str]) -> bool:
 
     Their policy trusts their own origin. A function's page is sandboxed, so it is never `same-origin`.
     """
-    is_script = headers.get("sec-fetch-dest", "").endswith(("script", "worker", "worklet"))
+    is_script = headers["sec-fetch-dest"].endswith(("script", "worker", "worklet"))
     return is_script and headers.get("sec-fetch-site") == "same-origin"
 
 
