@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.console.harness import unique
 from tests.support import eventually
-from tests.ui.test_pages import keep_picture
+from tests.ui.pictures import keep_picture
 
 CODE = {"language": "python", "code": "def main():\n    return 'ok'\n", "verify": False}
 TRIGGERS = "/console/functions/jobs/triggers"
