@@ -2,15 +2,18 @@
 
 import base64
 import json
+from contextlib import suppress
 from importlib.metadata import version
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.console.samples import create, ok, says, serves
+from tests.support import eventually
 from tests.ui.editing import act_on, archive_of, downloaded, file_row, is_live, opened, rewrite, save, texts
+from tests.ui.pictures import keep_picture
 from tests.ui.visitor import MARKUP, PHONE, zip_of
 
 PIXEL = base64.b64decode(
@@ -118,7 +121,7 @@ def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_roll
     serves(owner, f"{url}/items", '["tea"]')
 
 
-def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(visit, owner):
+def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(visit, owner, tmp_path):
     name = unique("fn")
     url = create(owner, name)["url"]
     ada = opened(visit, owner, name)
@@ -131,7 +134,15 @@ def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(
     ada.field("Path").fill("lib\\words.py")
     ada.submit("Add file")
     ada.write("WORD = 'one'\n", "lib/words.py")
+    for path in ["words.py", ".venv/lib/a.py", "node_modules/a/b.js"]:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text("1")
     ada.press("Upload files")
+    ada.field("Folder to upload").set_input_files(tmp_path)
+    ada.sees("node_modules/")
+    ada.field(f"Add what is in {tmp_path.name}/ without that folder").check()
+    expect(ada.field("Chosen files").locator("code")).to_have_text(["words.py"])
+    keep_picture(ada, "folder upload")
     uploads = {"logo.png": PIXEL, "notes.txt": b"\xef\xbb\xbfa\r\nb", "large.bin": bytes(2**20), ".DS_Store": b"\0"}
     ada.field("Files to upload").set_input_files(
         [{"name": path, "mimeType": "", "buffer": contents} for path, contents in uploads.items()]
@@ -175,7 +186,21 @@ def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(
     ada.press("Restore lib/words.py")
     ada.press("Show the changes")
     ada.sees("renamed from static/logo.png")
+    ada.sees("Starts at app.main")
+
+    # The deploy arrives, its answer does not, and the page is reloaded with more typing in it.
+    page.route(f"**/functions/{name}/files", lambda route: held.append(route) or route.abort(), times=1)
     save(ada)
+    ada.sees("The outcome of your last deploy is not known")
+    ada.forgive("ERR_FAILED")
+    rewrite(ada, "lib/words.py", "WORD = 'four'\n")
+    ok(owner.patch(f"/functions/{name}/files", json=held[-1].request.post_data_json))
+    page.reload()
+    expect(ada.editor("lib/words.py")).to_contain_text("four")
+    expect(page.locator(".file-row .mark")).to_have_count(1)
+    expect(page.locator(".code .notice")).to_have_count(0)
+    expect(ada.region("Failed deploy")).to_have_count(0)
+    ada.write("WORD = 'two'\n", "lib/words.py")
     is_live(ada, 4)
     files = downloaded(ada)
     assert set(files) == {"app.py", "lib/words.py", "public/logo.png", "public/notes.txt"}
@@ -218,7 +243,9 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
 
     # Ctrl-S comes before the check that follows a pause in typing.
     expect(ada.editor()).to_contain_text("during the zip")
+    ada.editor().press("ControlOrMeta+z")
     ada.sees("No problems")
+    expect(ada.editor()).to_contain_text("during the zip")
     ada.write("def main(:\n")
     save(ada)
     expect(page.get_by_role("dialog")).to_contain_text("main.py:1")
@@ -243,6 +270,9 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
     expect(page.get_by_role("log", name="Conversation").get_by_role("alert")).to_contain_text("empty")
 
     ada.write(says("mine"))
+    ada.press("New file")
+    ada.field("Path").fill("only_mine.py")
+    ada.submit("Add file")
     ada.follow("Revisions")
     ada.press("Roll back")
     somebody_deploys("during the rollback")
@@ -254,7 +284,17 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
     ada.follow("Code")
     ada.sees("You rolled back to revision 3 after these edits began")
     expect(page.get_by_text("Somebody else")).to_have_count(0)
+    file_row(ada, "main.py").click()
     expect(ada.editor()).to_contain_text("mine")
+
+    ada.sees("Revision 3 is live. Changed both there and here: main.py.")
+    somebody_deploys("during the conflict")
+    ada.sees("deployed this function again")
+    keep_picture(ada, "conflict")
+    ada.press("Deploy mine")
+    ada.sees("has changed again")
+    keep_theirs("during the conflict")
+    expect(page.locator(".file-row .mark")).to_have_attribute("data-letter", "A")
 
 
 def test_a_replacement_zip_is_checked_with_the_entrypoint_and_fails_with_its_cause(visit, owner):
@@ -271,6 +311,32 @@ def test_a_replacement_zip_is_checked_with_the_entrypoint_and_fails_with_its_cau
     ada.press("Deploy")
     expect(ada.button("Deploy anyway")).to_be_visible()
 
+    ada.press("Cancel")
+
+    def deploy_until(path):
+        """Returns the request to `path`, which is held up."""
+        held = []
+        ada.page.route(f"**/{path}", lambda route: held.append(route), times=1)
+        ada.press("Upload a new zip")
+        with ada.page.expect_request(f"**/{path}"):
+            ada.field("Zip file").set_input_files(zip_of({"jobs.py": "def run():\n    return 2\n"}))
+            ada.press("Deploy")
+        eventually(lambda: ada.page.evaluate("0") or held)
+        return held[0]
+
+    uploads = []
+    ada.page.on("request", lambda request: request.method == "PUT" and uploads.append(request))
+    check = deploy_until("lint-archive")
+    ada.press("Cancel")
+    with suppress(Error):  # The page may have given up the check.
+        check.continue_()
+    ada.sees("The zip was not deployed")
+    assert not uploads
+    deploy_until("archive")
+    with ada.page.expect_event("requestfailed", lambda request: request.method == "PUT"):
+        ada.press("Cancel")
+
+    ada.press("Upload a new zip")
     ada.field("Zip file").set_input_files(zip_of({"jobs.py": "import absent\n\ndef run():\n    return 1\n"}, "b.zip"))
     ada.press("Deploy")
     expect(dialog).to_contain_text("No module named 'absent'")

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.console.samples import create, ok
 from tests.support import eventually
@@ -13,6 +14,7 @@ from tests.ui.visitor import zip_of
 
 ITEM = """def main(event, context):
     print("asked for", event["params"]["id"], flush=True)
+    assert event["params"]["id"] != "none", "sold" + " out"
     return "item " + event["params"]["id"]
 """
 
@@ -137,6 +139,23 @@ def test_a_test_goes_by_the_route_and_a_cleared_log_stays_cleared(visit, owner):
     ada.page.reload()
     expect(log).to_contain_text("asked for second")
     expect(log).not_to_contain_text("café")
+
+
+def test_fix_after_a_failed_call_sends_the_log_since_the_reply_names_no_cause(visit, owner, monkeypatch):
+    asked, answer = [], model_mock.Handler.stream
+    monkeypatch.setattr(
+        model_mock.Handler, "stream", lambda self, how, body: asked.append(body) or answer(self, how, body)
+    )
+    ada = visit()
+    ada.sign_in(owner.sub, "/console/functions/item")
+    ada.field("id").fill("none")
+    ada.send_until("Internal Server Error")
+    expect(ada.region("Response")).not_to_contain_text("sold out")
+    expect(ada.region("Logs")).to_contain_text("AssertionError: sold out")
+    ada.press("Assistant")
+    ada.press("Fix")
+    ada.sees("This answer holds no file")
+    assert re.search("Internal Server Error.*AssertionError: sold out", asked[0]["messages"][-1]["content"], re.S)
 
 
 def test_forms_go_by_the_version_that_they_began_with(visit, owner):

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 import zipfile
 
 import pytest
@@ -9,6 +10,8 @@ from playwright.sync_api import expect
 
 from tests.assist import model_mock
 from tests.console.harness import unique
+from tests.support import eventually
+from tests.ui.pictures import keep_picture
 from tests.ui.visitor import MARKUP, zip_of
 
 ECHO = f"""import os
@@ -185,7 +188,7 @@ def test_edits_survive_a_reload_and_do_not_overwrite_somebody_elses(editing, own
 
 def test_a_file_keeps_its_line_endings(editing, owner):
     ada, name = editing
-    code = returning("windows").replace("\n", "\r\n")
+    code = returning("windows").replace("\n", "\r\n") + "# unix\n"
     owner.put(f"/functions/{name}/code", json={"code": code}).raise_for_status()
     ada.page.reload()
     ada.sees("Revision 2")
@@ -206,6 +209,8 @@ def test_the_assistant_suggests_a_diff_and_deploys_nothing(editing, owner, monke
     expect(ada.page.locator(".cm-changedLine")).to_contain_text("suggested")
     expect(ada.page.get_by_role("log")).to_contain_text(MARKUP)
     ada.inspect()
+    ada.page.keyboard.press("ControlOrMeta+s")
+    ada.sees("accept or reject the assistant's change first")
     ada.press("Reject")
     expect(ada.editor()).to_contain_text("first")
     ada.press("Review the change")
@@ -213,6 +218,31 @@ def test_the_assistant_suggests_a_diff_and_deploys_nothing(editing, owner, monke
     expect(ada.editor()).to_contain_text("suggested")
     ada.sees("Unsaved changes")
     assert owner.get(f"/functions/{name}").json()["code"] == returning("first")
+
+    # The user types while the next answer is on its way, and it also rewrites a file that is kept from the model.
+    ada.press("New file")
+    ada.field("Path").fill(".env")
+    ada.submit("Add file")
+    ada.write("KEY=1", ".env")
+    ada.field("File").select_option("main.py")
+    blocks = [f"python path=main.py\n{returning('later')}", "sh path=.env\nNEW=1\n", "python path=pkg/__init__.py\n"]
+    monkeypatch.setattr(model_mock, "PIECES", [f"```{block}```\n" for block in blocks])
+    typed, stream = threading.Event(), model_mock.Handler.stream
+    monkeypatch.setattr(model_mock.Handler, "stream", lambda *given: typed.wait(60) and stream(*given))
+    ada.field("Message to the assistant").fill("Once more")
+    ada.page.keyboard.press("Enter")
+    ada.write(returning("meanwhile"))
+    typed.set()
+    ada.sees("Not offered, since it would replace what it never saw: .env. It is not opened, since main.py changed")
+    expect(ada.editor()).to_contain_text("meanwhile")
+    ada.button("Review the change").last.click()
+    expect(ada.region("Code").locator(".notice .place")).to_have_text(["main.py", "pkg/__init__.py"])
+    ada.sees("It replaces what has changed in main.py since you asked")
+    keep_picture(ada, "suggestion after typing")
+    ada.write(returning("in the suggestion"))
+    ada.press("Reject")
+    ada.submit("Reject")
+    expect(ada.editor()).to_contain_text("meanwhile")
 
     ada.page.route("**/ai/status", lambda route: route.fulfill(json=route.fetch().json() | {"configured": False}))
     with ada.page.expect_response("**/ai/status"):
@@ -262,8 +292,15 @@ def test_settings_and_the_other_triggers(editing, owner):
     assert [function[key] for key in ["route", "timeout", "expires_at"]] == [f"/moved/{name}", 45, None]
     assert set(function["methods"]) == {"GET", "POST", "PUT"}
 
+    held = []
+    ada.page.route("**/clone", lambda route: held.append(route))
     ada.press("Clone function")
-    ada.submit("Clone")
+    ada.press("Clone")
+    ada.sees("The change goes on if you close this")
+    expect(ada.button("Cancel")).to_have_count(0)
+    keep_picture(ada, "dialog whose change goes on")
+    eventually(lambda: ada.page.evaluate("0") or held)
+    held[0].continue_()
     expect(ada.page.get_by_role("heading", level=1)).to_have_text(f"{name}-copy")
     ada.follow("Audit log")
     expect(ada.page.get_by_role("row", name="Cloned function")).to_be_visible()
@@ -271,7 +308,13 @@ def test_settings_and_the_other_triggers(editing, owner):
 
 def test_a_refused_create_and_an_expired_sign_in_lose_nothing(visit, owner):
     ada, name = visit(), unique("new")
-    ada.sign_in(owner.sub, "/console/new")
+    ada.sign_in(owner.sub, "/console/new?language=nodejs")
+    ada.write("// for later", "main.js")
+    ada.page.get_by_role("radio", name="Upload a zip").check()
+    expect(ada.field("Language")).to_have_value("")
+    ada.page.get_by_role("radio", name="Write code").check()
+    expect(ada.field("Language")).to_have_value("nodejs")
+    ada.field("Language").select_option("python")
     ada.write(returning("typed"))
     ada.field("Name").fill("Not Valid")
     ada.sees("Use lowercase letters")
@@ -291,3 +334,7 @@ def test_a_refused_create_and_an_expired_sign_in_lose_nothing(visit, owner):
     ada.page.keyboard.press("Enter")
     expect(ada.page.get_by_role("heading", level=1)).to_have_text(name)
     assert owner.get(f"/functions/{name}").json()["code"] == returning("typed")
+    ada.go("/console/new")
+    expect(ada.editor()).to_contain_text("Hello")
+    ada.field("Language").select_option("nodejs")
+    expect(ada.editor("main.js")).to_have_text("// for later")

@@ -31,6 +31,10 @@ export class ApiError extends Error {
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
 
+/** Whether a request may have had its effect, though it failed: no answer came, or only that of a proxy that gave up. */
+export const isUnanswered = (error: unknown) =>
+  error instanceof ApiError && !error.body && [0, 502, 504].includes(error.status);
+
 export const networkError = () => new ApiError(0, "The console did not answer. Check your connection and try again.");
 
 /** The ApiError for a failed response. */

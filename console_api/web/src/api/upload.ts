@@ -11,6 +11,8 @@ interface Upload {
   headers?: Record<string, string>;
   /** Called with the share that has been sent, from 0 to 1. */
   onProgress: (share: number) => void;
+  /** Stops the request, unless all of it has been sent: the console then acts on it anyway. */
+  signal?: AbortSignal;
 }
 
 /** The fields that have a value, as a multipart body. */
@@ -27,15 +29,22 @@ export const upload = <T>(form: Upload): Promise<T> =>
   withSession((headers) => sendForm<T>({ ...form, headers: { ...headers, ...form.headers } }));
 
 /** Sends a form through XMLHttpRequest, because fetch cannot report an upload's progress. */
-function sendForm<T>({ method, url, fields, headers, onProgress }: Upload): Promise<T> {
+function sendForm<T>({ method, url, fields, headers, onProgress, signal }: Upload): Promise<T> {
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     const request = new XMLHttpRequest();
     request.open(method, url);
     request.timeout = WRITE_TIMEOUT;
     for (const [name, value] of Object.entries(headers ?? {})) request.setRequestHeader(name, value);
     request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
-    request.upload.onload = () => onProgress(1);
-    request.onerror = request.ontimeout = request.onabort = () => reject(networkError());
+    const abort = () => request.abort();
+    signal?.addEventListener("abort", abort);
+    request.upload.onload = () => {
+      signal?.removeEventListener("abort", abort);
+      onProgress(1);
+    };
+    request.onerror = request.ontimeout = () => reject(networkError());
+    request.onabort = () => reject(signal?.reason ?? networkError());
     request.onload = () => {
       try {
         if (request.status < 300) return resolve(JSON.parse(request.responseText));

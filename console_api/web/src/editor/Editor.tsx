@@ -5,7 +5,7 @@ import { defaultKeymap, history, historyField, historyKeymap, indentWithTab } fr
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { type Diagnostic, setDiagnostics } from "@codemirror/lint";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
-import { Annotation, EditorState, StateEffect, type Text } from "@codemirror/state";
+import { Annotation, Compartment, EditorState, StateEffect, type Text } from "@codemirror/state";
 import {
   drawSelection,
   EditorView,
@@ -16,7 +16,7 @@ import {
 } from "@codemirror/view";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { useLatest } from "../lib/hooks";
-import { indentOf, lineEndingOf } from "../lib/text";
+import { indentOf, withLineEndingsOf } from "../lib/text";
 import { baseSetup, changesFrom, grammarFor } from "./setup";
 
 export interface Problem {
@@ -41,12 +41,17 @@ interface Props {
   /** Marks how the text differs from this one, while it stays editable. */
   original?: string;
   /** Where each file's undo history and cursor are kept while another file is open. */
-  histories?: Map<string, unknown>;
+  histories?: Histories;
+  /** Names what is deployed. Text that comes with another version cannot be undone, since the user did not type it. */
+  version?: string;
 }
+
+export type Histories = Map<string, { state: unknown; version: string | undefined }>;
 
 const revealed = new WeakSet<Place>();
 
 const HISTORY = { history: historyField };
+const undoHistory = new Compartment();
 const fromProps = Annotation.define<boolean>();
 
 /** Handles typing over a selection. Chromium would add a style attribute, which the security policy refuses. */
@@ -64,7 +69,7 @@ const typeOverSelection = EditorView.domEventHandlers({
 
 const editing = [
   typeOverSelection,
-  history(),
+  undoHistory.of(history()),
   // Room for the list of problems, which appears below the line that is being typed.
   EditorView.scrollMargins.of(() => ({ bottom: 40 })),
   drawSelection(),
@@ -79,11 +84,12 @@ const editing = [
   keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap, indentWithTab]),
 ];
 
-export function Editor({ filename, value, onValue, problems, hint = "", reveal, original, histories }: Props) {
+export function Editor({ filename, value, onValue, problems, hint = "", reveal, original, histories, version }: Props) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>();
   const latest = useLatest({ value, onValue });
   const hadFocus = useRef(false);
+  const shownVersion = useRef(version);
   const readOnly = !onValue;
 
   useLayoutEffect(() => {
@@ -98,13 +104,14 @@ export function Editor({ filename, value, onValue, problems, hint = "", reveal, 
         EditorView.updateListener.of(({ docChanged, state, transactions }) => {
           if (!docChanged || transactions.some((each) => each.annotation(fromProps))) return;
           // CodeMirror holds lines, not line endings; a file keeps the ones it came with.
-          latest.current.onValue?.(state.doc.sliceString(0, undefined, lineEndingOf(latest.current.value)));
+          latest.current.onValue?.(withLineEndingsOf(latest.current.value, state.doc.toString()));
         }),
       ],
     };
     const kept = original === undefined ? histories : undefined;
     const earlier = kept?.get(filename);
-    const state = earlier ? EditorState.fromJSON(earlier, config, HISTORY) : EditorState.create(config);
+    const state = earlier ? EditorState.fromJSON(earlier.state, config, HISTORY) : EditorState.create(config);
+    if (earlier) shownVersion.current = earlier.version;
     const scrollTo = earlier ? EditorView.scrollIntoView(state.selection.main, { y: "center" }) : undefined;
     const editor = new EditorView({ parent: host.current ?? undefined, state, scrollTo });
     view.current = editor;
@@ -116,19 +123,23 @@ export function Editor({ filename, value, onValue, problems, hint = "", reveal, 
     });
     return () => {
       hadFocus.current = editor.hasFocus;
-      kept?.set(filename, editor.state.toJSON(HISTORY));
+      kept?.set(filename, { state: editor.state.toJSON(HISTORY), version: shownVersion.current });
       editor.destroy();
     };
   }, [filename, readOnly, hint, original, histories, latest]);
 
   useLayoutEffect(() => {
-    const state = view.current?.state;
-    if (!state || state.doc.eq(state.toText(value))) return;
-    view.current?.dispatch({
-      changes: { from: 0, to: state.doc.length, insert: value },
+    const editor = view.current;
+    const isNewVersion = shownVersion.current !== version;
+    shownVersion.current = version;
+    if (!editor || editor.state.doc.eq(editor.state.toText(value))) return;
+    editor.dispatch({
+      changes: { from: 0, to: editor.state.doc.length, insert: value },
       annotations: fromProps.of(true),
     });
-  }, [value, filename, original]);
+    // Taking the extension out is how CodeMirror empties a history.
+    if (isNewVersion) for (const next of [[], history()]) editor.dispatch({ effects: undoHistory.reconfigure(next) });
+  }, [value, filename, original, version]);
 
   useLayoutEffect(() => {
     const state = view.current?.state;

@@ -53,3 +53,7 @@ export function bytes(size: number): string {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(size, 1)) / 10));
   return `${Number((size / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
+
+/** The first few names, and how many more there are. */
+export const someOf = (names: readonly string[], most = 5) =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");

@@ -2,6 +2,7 @@
 
 import type { Schemas } from "../api/client";
 import type { operations } from "../api/schema";
+import { sameContents } from "./digest";
 import { fingerprint } from "./text";
 
 export type Project = Schemas["ProjectFiles"];
@@ -40,12 +41,6 @@ export function byPath(files: readonly ProjectFile[]): ReadonlyMap<string, Proje
 /** Differs between two deploys unless they have the same files and entrypoint. */
 export const versionOf = ({ files, entrypoint }: Project) =>
   fingerprint(JSON.stringify([entrypoint, files.map(({ path, mode, sha256 }) => [path, mode, sha256])]));
-
-export function sameContents(a: ProjectFile, b: ProjectFile): boolean {
-  if (a.sha256 && b.sha256) return a.sha256 === b.sha256;
-  if (a.text !== null) return a.text === b.text;
-  return a.base64 !== undefined && a.base64 === b.base64;
-}
 
 export const sameFile = (a: ProjectFile | null | undefined, b: ProjectFile | null | undefined) =>
   a && b ? a.mode === b.mode && sameContents(a, b) : !a && !b;

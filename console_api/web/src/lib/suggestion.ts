@@ -37,12 +37,14 @@ export function suggestedFiles(answer: string, { fences, target, paths }: Subjec
     if (path === undefined) unnamed.push(block);
     else if (paths.includes(path) || !problemWith(path)) files.set(path, block.text);
   }
-  const inLanguage = unnamed.filter((block) => fences.includes(tagOf(block)));
-  const untagged = unnamed.filter((block) => !tagOf(block) && !/^\s*(\$|curl|pip|npm) /.test(block.text));
+  const inLanguage = unnamed.filter((block) => block.text.trim() && fences.includes(tagOf(block)));
+  const untagged = unnamed.filter(
+    (block) => block.text.trim() && !tagOf(block) && !/^\s*(\$|curl|pip|npm) /.test(block.text),
+  );
   // The longest, since a model may add a few lines that show how to call it.
   const [longest] = (inLanguage.length ? inLanguage : untagged).toSorted((a, b) => b.text.length - a.text.length);
   // Beside named source files, an unnamed block is an example.
-  const hasSource = blocks.some((block) => fences.includes(tagOf(block)) && !unnamed.includes(block));
+  const hasSource = blocks.some((block) => block.text && fences.includes(tagOf(block)) && !unnamed.includes(block));
   if (longest && target && !hasSource && !files.has(target)) files.set(target, longest.text);
   return files;
 }

@@ -3,7 +3,7 @@
 import { describe, expect, test } from "vitest";
 import { languageOf } from "./languages";
 import { suggestedFiles } from "./suggestion";
-import { decodeText, fingerprint, splitMarkdown } from "./text";
+import { decodeText, fingerprint, splitMarkdown, withLineEndingsOf } from "./text";
 
 test("Markdown is split into prose and fenced code", () => {
   expect(splitMarkdown("Try:\r\n````python\r\n```\r\nx\r\n````\r\nOr\n```\ny")).toEqual([
@@ -18,6 +18,31 @@ test("uploaded text keeps its BOM and line endings, and other bytes are not text
   expect(decodeText(new TextEncoder().encode("\uFEFFé\r\n"))).toBe("\uFEFFé\r\n");
   expect(decodeText(Uint8Array.of(0x63, 0x61, 0x66, 0xe9))).toBeNull();
   expect(decodeText(Uint8Array.of(0x61, 0))).toBeNull();
+});
+
+test.each([
+  ["a\r\nb\nc\rd\n", "xa\nb\nc\nd\n", "xa\r\nb\nc\rd\n"],
+  ["a\nb\nc\r\nd", "a\nnew\nb\nc\nd", "a\nnew\nb\nc\r\nd"],
+  ["a\r\nb\nc\rd", "a\nc\nd", "a\r\nc\rd"],
+  ["a\r\n", "a\nb\n", "a\r\nb\r\n"],
+  ["a\rb\nc", "a\n\nc", "a\r\r\nc"],
+])("the lines of %j keep their endings in %j", (old, text, expected) => {
+  expect(withLineEndingsOf(old, text)).toBe(expected);
+});
+
+test("line endings never change a text's lines", () => {
+  let state = 3;
+  const next = (below: number) => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state % below;
+  };
+  const some = () => Array.from({ length: next(9) }, () => ["a", "b", "\n", "\r", "\r\n"][next(5)]).join("");
+  const lines = (text: string) => text.replace(/\r\n?/g, "\n");
+  for (let round = 0; round < 3000; round++) {
+    const [old, text] = [some(), lines(some())];
+    expect(lines(withLineEndingsOf(old, text))).toBe(text);
+    expect(withLineEndingsOf(old, lines(old))).toBe(old);
+  }
 });
 
 test("texts that differ a little have different fingerprints", () => {
@@ -61,6 +86,11 @@ describe("the files that an answer offers", () => {
     });
   });
 
+  test("an empty file, which does not make an example of the handler", () => {
+    const answer = `\`\`\`python path=pkg/__init__.py\n\`\`\`\n${fence("python", "a")}`;
+    expect(offered(answer)).toEqual({ "pkg/__init__.py": "", "main.py": "a\n" });
+  });
+
   test("an unnamed handler beside a named dependency file", () => {
     expect(offered(fence("python", "a") + fence("text path=requirements.txt", "b"))).toEqual({
       "main.py": "a\n",
@@ -71,6 +101,7 @@ describe("the files that an answer offers", () => {
   test.each([
     ["nothing", ""],
     ["a command", curl],
+    ["an empty block with no name", "```python\n```\n"],
     ["an untagged command", fence("", "curl https://example.com")],
     ["a path out of the project", fence("python path=../x.py", "x")],
     ["a folder", fence("python path=app", "x")],

@@ -1,6 +1,26 @@
 /** Helpers for source text, Markdown and JSON. */
 
-export const lineEndingOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
+/** `text`, whose lines end in LF, with the endings that those lines have in `old`. A new line gets the commonest. */
+export function withLineEndingsOf(old: string, text: string): string {
+  if (!old.includes("\r")) return text;
+  const endings: string[] = old.match(/\r\n?|\n/g) ?? [];
+  const count = (ending: string) => endings.filter((each) => each === ending).length;
+  const [usual = "\n"] = ["\r\n", "\n", "\r"].sort((a, b) => count(b) - count(a));
+  const [before, lines] = [old.split(/\r\n?|\n/), text.split("\n")];
+  const added = lines.length - before.length;
+  let first = 0;
+  while (first < lines.length && lines[first] === before[first]) first++;
+  let last = lines.length - 1;
+  while (last > first && lines[last] === before[last - added]) last--;
+  const endingAt = (at: number) =>
+    (at < first || !added ? endings[at] : at >= last && at - added >= first ? endings[at - added] : undefined) ?? usual;
+  const ended = lines.slice(0, -1).map((line, at) => {
+    // A CR, an empty line and an LF would be read back as one CRLF.
+    const joins = !line && at > 0 && endingAt(at - 1) === "\r" && endingAt(at) === "\n";
+    return line + (joins ? "\r\n" : endingAt(at));
+  });
+  return ended.join("") + lines.at(-1);
+}
 
 /** The indentation that a file already uses. */
 export const indentOf = (text: string) => text.match(/^(\t| {2}(?! )| {4})\s*[^\s*]/m)?.[1] ?? "    ";
@@ -42,7 +62,8 @@ export function splitMarkdown(markdown: string): MarkdownBlock[] {
   let opening: string | undefined;
   const flush = (complete: boolean) => {
     const text = fence ? lines.map((line) => `${line}\n`).join("") : lines.join("\n").trim();
-    if (text) found.push({ kind: fence ? "code" : "prose", text, complete, info: opening });
+    // An empty block may be a file, such as __init__.py.
+    if (text || fence) found.push({ kind: fence ? "code" : "prose", text, complete, info: opening });
     lines = [];
   };
   for (const line of markdown.split(/\r?\n/)) {

@@ -1,7 +1,7 @@
 /** Keeps each function's undeployed edits in the tab's storage. */
 
 import { effect, signal } from "@preact/signals";
-import type { ProjectFile } from "../lib/project";
+import type { Draft } from "../lib/draft";
 import { namespace, tenantKey } from "./session";
 import { tabStore } from "./storage";
 
@@ -9,19 +9,6 @@ import { tabStore } from "./storage";
 export interface Source {
   code: string;
   deps: string;
-}
-
-/** Edits that are not deployed. */
-export interface Draft {
-  /** The function's, so that a later one of the same name does not get them. */
-  uid: string;
-  /** The `versionOf` the files that the edits began with. */
-  base: string;
-  edits: [path: string, file: ProjectFile | null][];
-  /** Empty to have it detected. */
-  entrypoint?: string;
-  /** Uploads that were too large for the tab's storage, and that a reload has dropped. */
-  dropped?: string[];
 }
 
 /** How earlier releases stored a draft. It becomes a Draft when its function is opened. */

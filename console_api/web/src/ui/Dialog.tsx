@@ -29,25 +29,35 @@ interface Props {
   onClose: () => void;
   danger?: boolean;
   incomplete?: boolean;
+  /** Whether closing the dialog still stops a running `onSubmit`. A request that has been sent cannot be called back. */
+  stoppable?: boolean;
   children: ComponentChildren;
 }
 
-export function FormDialog({ title, action, onSubmit, onClose, danger, incomplete, children }: Props) {
+export function FormDialog({ title, action, onSubmit, onClose, danger, incomplete, stoppable, children }: Props) {
   const modal = useModal();
-  const submission = useSlowMutation({ mutationFn: onSubmit, onSuccess: onClose });
+  const closed = useRef(false);
+  const close = () => {
+    closed.current = true;
+    onClose();
+  };
+  // After it was closed, `onClose` would close a dialog that has been opened since.
+  const submission = useSlowMutation({ mutationFn: onSubmit, onSuccess: () => closed.current || onClose() });
+  const goesOn = submission.isPending && !stoppable;
   return (
-    <dialog ref={modal} aria-label={title} onClose={onClose}>
+    <dialog ref={modal} aria-label={title} onClose={close}>
       <form onSubmit={handleSubmit(submission.mutate)}>
         <div class="card-head">
           <h2 class="grow">{title}</h2>
-          <IconButton label="Close" icon={X} onClick={onClose} />
+          <IconButton label="Close" icon={X} onClick={close} />
         </div>
         <div class="card-body stack">
           {children}
           <ErrorNotice error={submission.error} />
         </div>
         <div class="card-foot">
-          <Button onClick={onClose}>Cancel</Button>
+          {goesOn && <span class="grow muted small">The change goes on if you close this.</span>}
+          <Button onClick={close}>{goesOn ? "Close" : "Cancel"}</Button>
           <Button
             type="submit"
             variant={danger ? "danger" : "primary"}

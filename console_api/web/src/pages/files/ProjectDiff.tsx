@@ -3,8 +3,9 @@
 import { Equal } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { Diff } from "../../editor/Diff";
+import { sameContents } from "../../lib/digest";
 import { bytes, plural } from "../../lib/format";
-import { differences, type FileDifference, type ProjectFile, sameContents } from "../../lib/project";
+import { differences, type FileDifference, type ProjectFile } from "../../lib/project";
 import { Button } from "../../ui/Button";
 import { EmptyState, ErrorNotice, Skeleton } from "../../ui/Feedback";
 import { type Origin, useText } from "./queries";

@@ -1,11 +1,12 @@
 /** The dialog that adds files or a folder from the user's computer to the project. */
 
 import { FolderUp, Upload as UploadIcon } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { MAX_ARCHIVE_BYTES } from "../../api/queries";
-import { bytes, plural } from "../../lib/format";
+import { bytes, plural, someOf } from "../../lib/format";
 import { cleanPath, pathChecker } from "../../lib/paths";
 import { byPath, type ProjectFile } from "../../lib/project";
+import { sortUploads } from "../../lib/uploadPaths";
 import { FormDialog } from "../../ui/Dialog";
 import { ErrorNotice } from "../../ui/Feedback";
 import { TextField } from "../../ui/Field";
@@ -22,16 +23,14 @@ interface Props {
 }
 
 const LISTED_FILES = 100;
-/** What an operating system or Git leaves in a folder. */
-const NOT_CODE = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)$|(^|\/)(__MACOSX|__pycache__|\.git)\//i;
 
 export function UploadDialog({ files, uploads, onUploads, over, onDone, onClose }: Props) {
   const [folder, setFolder] = useState("");
   const existing = byPath(files);
-  const leftOut = uploads.filter(({ path }) => NOT_CODE.test(path));
-  const placed = uploads
-    .filter(({ path }) => !NOT_CODE.test(path))
-    .map(({ path, file }) => ({ path: cleanPath(`${folder}/${path}`), file }));
+  const [withoutTop, setWithoutTop] = useState(false);
+  const { kept, system: leftOut, installed, top } = useMemo(() => sortUploads(uploads), [uploads]);
+  const cut = withoutTop && top ? top.length : 0;
+  const placed = kept.map(({ path, file }) => ({ path: cleanPath(`${folder}/${path.slice(cut)}`), file }));
   const size = placed.reduce((sum, { file }) => sum + file.size, 0);
   const problemWith = pathChecker([...existing.keys()]);
   const problem =
@@ -68,6 +67,12 @@ export function UploadDialog({ files, uploads, onUploads, over, onDone, onClose 
         </div>
       </div>
       <TextField label="Into the folder" mono placeholder="The project's root" value={folder} onValue={setFolder} />
+      {top && (
+        <label class="row">
+          <input type="checkbox" checked={withoutTop} onChange={() => setWithoutTop(!withoutTop)} />
+          <span class="anywhere">Add what is in {top} without that folder</span>
+        </label>
+      )}
       {placed.length > 0 && (
         <ul class="upload-list small" aria-label="Chosen files" tabIndex={0}>
           {placed.slice(0, LISTED_FILES).map(({ path, file }) => (
@@ -84,6 +89,9 @@ export function UploadDialog({ files, uploads, onUploads, over, onDone, onClose 
         <p class="muted small anywhere">
           Left out: {plural(leftOut.length, "file")} of the system's, Git's or Python's own, such as {leftOut[0]?.path}.
         </p>
+      )}
+      {installed.length > 0 && (
+        <p class="muted small anywhere">Left out: {someOf(installed)}. Dependencies are installed for you.</p>
       )}
       <ErrorNotice error={problem || undefined} />
     </FormDialog>

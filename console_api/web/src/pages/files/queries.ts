@@ -3,6 +3,7 @@
 import { queryOptions, useQuery } from "@tanstack/preact-query";
 import { api, dataOf } from "../../api/client";
 import type { FunctionSummary } from "../../api/queries";
+import { bytesOfBase64 } from "../../lib/digest";
 import { saveFile } from "../../lib/download";
 import { baseName } from "../../lib/paths";
 import { MAX_TEXT_BYTES, type Project, type ProjectFile } from "../../lib/project";
@@ -29,7 +30,7 @@ export interface Origin {
 
 export async function contentsOf({ name, project }: Origin, file: ProjectFile): Promise<Blob> {
   if (file.text !== null) return new Blob([file.text]);
-  if (file.base64 !== undefined) return new Blob([Uint8Array.from(atob(file.base64), (byte) => byte.charCodeAt(0))]);
+  if (file.base64 !== undefined) return new Blob([bytesOfBase64(file.base64)]);
   const path = project.files.find(({ sha256 }) => sha256 === file.sha256)?.path ?? file.path;
   const params = { path: { name }, query: { path, revision: project.revision ?? undefined } };
   return dataOf(api.GET("/console/api/functions/{name}/file", { params, parseAs: "blob" }));

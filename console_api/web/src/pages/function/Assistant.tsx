@@ -3,6 +3,7 @@
 import { BookOpen, Eraser, FileDiff, Sparkles, Square, Wrench } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { FunctionSummary } from "../../api/queries";
+import type { MarkdownBlock } from "../../lib/text";
 import { Button, IconButton } from "../../ui/Button";
 import { EmptyState, ErrorNotice } from "../../ui/Feedback";
 import { TextArea } from "../../ui/Field";
@@ -102,11 +103,15 @@ export function Assistant({ fn, context, visible }: { fn: FunctionSummary; conte
 function ExchangeView({ fn, exchange }: { fn: FunctionSummary; exchange: Exchange }) {
   const { question, answer, error, note, suggestion } = exchange;
   const review = reviewOf(fn);
-  const offered = (text: string) => suggestion?.files.find(([, each]) => each.replaceAll("\r\n", "\n") === text)?.[0];
+  const offered = ({ text, info }: MarkdownBlock) => {
+    const same = suggestion?.files.filter(([, each]) => each.replace(/\r\n?/g, "\n") === text);
+    const path = (same?.find(([each]) => info?.includes(each)) ?? same?.[0])?.[0];
+    return path && <code class="offered">{path}</code>;
+  };
   return (
     <>
       <p class="question">{question}</p>
-      <ModelReply text={answer} code={({ text }) => offered(text) && <code class="offered">{offered(text)}</code>} />
+      <ModelReply text={answer} code={offered} />
       {suggestion && (
         <div class="row">
           <Button

@@ -4,6 +4,7 @@ import { FileDiff, FolderOpen, PanelLeft, Rocket, Undo2 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { FunctionDetail } from "../../api/queries";
+import type { Histories } from "../../editor/Editor";
 import type { Location } from "../../lib/failure";
 import { plural } from "../../lib/format";
 import { MOD, useShortcut } from "../../lib/hooks";
@@ -50,7 +51,7 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
   const [wantsDiff, setWantsDiff] = useState(false);
   const [discarding, setDiscarding] = useState(false);
   const [showsTree, setShowsTree] = useState(!browserStore.get<boolean>("hide-files"));
-  const histories = useMemo(() => new Map<string, unknown>(), []);
+  const histories = useMemo((): Histories => new Map(), []);
   const [held, progress] = [heldOf(fn), progressOf(fn).value];
   const origin = { name: fn.name, project };
   const comparing = wantsDiff && unsaved && !review;
@@ -104,7 +105,6 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
       <CodeNotices
         {...{ fn, editing, comparing }}
         onCompare={() => setWantsDiff(!comparing)}
-        onDiscard={() => setDiscarding(true)}
         onOpen={(path) => onOpen({ path })}
       />
       <div class="project">
@@ -116,6 +116,7 @@ export function CodePane({ fn, editing, verdicts, file, target, onOpen, children
             ) : file ? (
               <FileView
                 {...{ origin, file, histories }}
+                version={editing.version}
                 problems={marked}
                 hint={file.path === project.deps_file ? languageOf(fn.language).depsHint : undefined}
                 reveal={target?.path === file.path && "line" in target ? target : undefined}

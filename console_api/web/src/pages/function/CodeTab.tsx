@@ -60,14 +60,16 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
   const [dragging, setDragging] = useState(false);
 
   const at = (path: string | null | undefined) => files.find((each) => each.path === path);
-  const file = at(openPathOf(fn).value) ?? at(project?.handler_file) ?? files.find(({ text }) => text) ?? files[0];
+  const file = at(openPathOf(fn).value) ?? at(editing.handler) ?? files.find(({ text }) => text) ?? files[0];
   const open = (next: Target) => {
     if (!at(next.path) && "line" in next) return toast(`${next.path} is no longer among the files.`, "warn");
     openPathOf(fn).set(next.path);
     setTarget(next);
   };
   const edited = files.filter(({ path }) => editing.edits.has(path) || review?.files.some(([each]) => each === path));
-  const verdicts = useChecks([...new Set([file ?? [], edited].flat())].map((each) => checkOf(editing.project, each)));
+  const verdicts = useChecks(
+    [...new Set([file ?? [], edited].flat())].map((each) => checkOf(editing.project, editing.handler, each)),
+  );
 
   const failure = editable ? lastFailureOf(fn).value : undefined;
   const hasAssistant = useHasAssistant() && editable && project !== undefined;
@@ -79,7 +81,8 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
   const context: Context = {
     files,
     open: file?.path,
-    handler: editing.project.handler_file,
+    handler: editing.handler,
+    project: editing.project,
     base: editing.base,
     error: errors ? () => errors : callFailure ? () => withLog(fn.name, callFailure) : undefined,
   };

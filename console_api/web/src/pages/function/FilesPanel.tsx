@@ -24,7 +24,7 @@ interface Props {
 }
 
 export function FilesPanel({ fn, editing, open, broken, onOpen, onUploadFiles, onUploadZip }: Props) {
-  const { project, files, edits, review, edit } = editing;
+  const { project, files, edits, review, edit, handler } = editing;
   const [dialog, setDialog] = useState<{ kind: "new" | "rename" | "delete" | "entrypoint"; path: string }>();
   const deployed = useMemo(() => byPath(project.files), [project]);
   const paths = files.map(({ path }) => path);
@@ -36,7 +36,6 @@ export function FilesPanel({ fn, editing, open, broken, onOpen, onUploadFiles, o
   const deleted = [...marks].flatMap(([path, mark]) => (mark === "deleted" && !renamed.has(path) ? path : []));
   // A suggestion names its files by path, so those stay put until it is accepted or rejected.
   const changeable = editing.editable && !review;
-  const handler = files.find(({ from }) => from === project.handler_file)?.path ?? project.handler_file;
   const missingDeps = project.deps_file && !paths.includes(project.deps_file) && !marks.has(project.deps_file);
 
   const add = (path: string) => {

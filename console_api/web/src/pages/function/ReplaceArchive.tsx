@@ -1,7 +1,7 @@
 /** The dialog that replaces all of a function's files with those of a zip. */
 
-import { useState } from "preact/hooks";
-import { ApiError } from "../../api/client";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { ApiError, isUnanswered } from "../../api/client";
 import { type FunctionDetail, type FunctionSummary, ifUnchanged } from "../../api/queries";
 import { upload } from "../../api/upload";
 import { type Failure, failureOf } from "../../lib/failure";
@@ -31,11 +31,15 @@ export function ReplaceArchive({ fn, onClose, ...picker }: Props) {
   const { change, conflicted } = useSeenVersion(fn);
   const language = fn.language ?? undefined;
   const choice = picker.file ? `${identityOf(picker.file)} ${entrypoint}` : "";
+  const [closing] = useState(() => new AbortController());
+  useLayoutEffect(() => () => closing.abort(new Error("The zip was not deployed, since its dialog was closed.")), []);
 
   const deploy = async () => {
     const archive = requireArchive(picker.file);
     setFailed(undefined);
-    if (warnedOf !== choice && (await archiveProblems(archive, language, entrypoint, fn.name)).length) {
+    const problems = warnedOf === choice ? [] : await archiveProblems(archive, language, entrypoint, fn.name);
+    closing.signal.throwIfAborted();
+    if (problems.length) {
       setWarnedOf(choice);
       throw new Error("The check found problems in this zip. Fix them, or deploy it anyway.");
     }
@@ -48,11 +52,13 @@ export function ReplaceArchive({ fn, onClose, ...picker }: Props) {
           fields: { archive, entrypoint },
           headers: ifUnchanged(seen).headers,
           onProgress: setUploaded,
+          signal: closing.signal,
         }),
       );
       toast(`Deployed ${fn.name}`);
       return deployed;
     } catch (error) {
+      if (isUnanswered(error)) throw new Error(`The deploy of ${archive.name} got no answer. It may still go live.`);
       if (!(error instanceof ApiError && error.body?.failure)) throw error;
       keepFailure(fn, error, null);
       setFailed({ choice, failure: failureOf(error) });
@@ -67,6 +73,7 @@ export function ReplaceArchive({ fn, onClose, ...picker }: Props) {
       title={`Deploy a zip to ${fn.name}`}
       action={conflicted ? "Deploy over it" : warnedOf === choice ? "Deploy anyway" : "Deploy"}
       incomplete={!picker.file}
+      stoppable={uploaded !== 1}
       onSubmit={deploy}
       onClose={onClose}
     >

@@ -1,20 +1,14 @@
 /** Deploys a function's draft. A deploy goes on, and its failure is kept, while another tab of the page is open. */
 
 import { MutationObserver } from "@tanstack/preact-query";
-import { ApiError, api, dataOf, hasStatus, queryClient } from "../../api/client";
+import { ApiError, api, dataOf, hasStatus, isUnanswered, queryClient } from "../../api/client";
 import { type FunctionSummary, functionQuery, ifUnchanged } from "../../api/queries";
+import { afterDeploy, changesAnything, type Draft, editsOf, isDeployOf, remainder, withDigests } from "../../lib/draft";
 import { type Failure, failureOf } from "../../lib/failure";
-import {
-  applyEdits,
-  effectiveEdits,
-  type Project,
-  type ProjectFile,
-  sameFile,
-  toChanges,
-  versionOf,
-} from "../../lib/project";
+import { startOf } from "../../lib/handler";
+import { applyEdits, type Project, type ProjectFile, toChanges, versionOf } from "../../lib/project";
 import { fingerprint } from "../../lib/text";
-import { type Draft, draftOf, setDraft } from "../../state/drafts";
+import { draftOf, setDraft } from "../../state/drafts";
 import { inMemory, inTabStore } from "../../state/perFunction";
 import { toast } from "../../ui/Toasts";
 import { projectQuery } from "../files/queries";
@@ -33,6 +27,8 @@ export const lastFailureOf = inTabStore<KeptFailure>("failure");
 export const progressOf = inMemory<{ checking: boolean; next?: Draft }>();
 /** A deploy that waits for the user to answer "Deploy anyway?". */
 export const heldOf = inMemory<{ draft: Draft; problems: FileProblem[] }>();
+/** The last draft that was sent, until its outcome is known. A reload or a lost connection does not stop a deploy. */
+export const unansweredOf = inTabStore<Draft>("unanswered");
 
 export function keepFailure(fn: FunctionSummary, error: Error, files: readonly ProjectFile[] | null) {
   const failure = failureOf(error) as Failure;
@@ -41,18 +37,17 @@ export function keepFailure(fn: FunctionSummary, error: Error, files: readonly P
   lastFailureOf(fn).set({ ...failure, texts, inCode: error instanceof ApiError && Boolean(error.body?.failure) });
 }
 
-export const checkOf = (project: Project, { path, text }: ProjectFile): Check => ({
+export const checkOf = (project: Project, handler: string | null, { path, text }: ProjectFile): Check => ({
   language: project.language ?? "",
   path,
   code: text ?? "",
-  handler: path === project.handler_file,
+  handler: path === handler,
 });
-
-export const changesAnything = (project: Project, { edits, entrypoint }: Draft) =>
-  effectiveEdits(project.files, new Map(edits)).size > 0 || (entrypoint ?? project.entrypoint) !== project.entrypoint;
 
 /** The deployed files are no longer those that the draft began with. */
 class Conflict extends Error {}
+/** The request may have arrived, and no answer did. */
+class Unanswered extends Error {}
 
 /** Deploys `draft` as it is now, if the deployed files are still its `base`. Syntax errors hold it, unless `anyway`. */
 export async function deploy(fn: FunctionSummary, project: Project, draft: Draft, anyway = false): Promise<void> {
@@ -67,11 +62,13 @@ export async function deploy(fn: FunctionSummary, project: Project, draft: Draft
     progress.set(undefined);
     return next;
   };
-  const edits = effectiveEdits(project.files, new Map(draft.edits));
+  const edits = editsOf(project, draft);
+  const files = applyEdits(project.files, edits);
   let live: Live | undefined;
   progress.set({ checking: !anyway });
   try {
-    const checks = [...edits.values()].flatMap((file) => (file ? checkOf(project, file) : []));
+    const { handler } = startOf(project, files, draft.entrypoint);
+    const checks = [...edits.values()].flatMap((file) => (file ? checkOf(project, handler, file) : []));
     const problems = anyway ? [] : await problemsIn(checks);
     if (problems.length) {
       // What was saved during the check may have mended them.
@@ -87,9 +84,9 @@ export async function deploy(fn: FunctionSummary, project: Project, draft: Draft
     for (const warning of deployed.warnings ?? []) toast(warning, "warn");
     live = await settle(deployed, draft);
   } catch (error) {
-    if (error instanceof Conflict) toast(error.message, "warn");
+    if (error instanceof Conflict || error instanceof Unanswered) toast(error.message, "warn");
     else {
-      keepFailure(fn, error as Error, applyEdits(project.files, edits));
+      keepFailure(fn, error as Error, files);
       toast(`${fn.name} was not deployed. Its Code tab says why.`, "bad");
     }
   }
@@ -97,7 +94,7 @@ export async function deploy(fn: FunctionSummary, project: Project, draft: Draft
   if (!next) return;
   const rest = remainder(next, draft);
   if (!rest.edits.length && rest.entrypoint === undefined) return;
-  return live ? deploy(live.fn, live.project, rebased(next, draft, live.project)) : deploy(fn, project, next);
+  return live ? deploy(live.fn, live.project, afterDeploy(live.project, next, draft)) : deploy(fn, project, next);
 }
 
 interface Live {
@@ -113,8 +110,21 @@ async function send(seen: FunctionSummary, draft: Draft) {
     const project = await queryClient.fetchQuery(projectQuery(fn));
     if (fn.uid !== draft.uid || versionOf(project) !== draft.base)
       throw new Conflict(`Not deployed: ${fn.name} has changed. Choose whose code to keep.`);
-    const body = { changes: toChanges(project.files, new Map(draft.edits)), entrypoint: draft.entrypoint };
-    return dataOf(api.PATCH("/console/api/functions/{name}/files", { ...ifUnchanged(fn), body }));
+    const edits = editsOf(project, draft);
+    const body = { changes: toChanges(project.files, edits), entrypoint: draft.entrypoint };
+    const unanswered = unansweredOf(fn);
+    const earlier = unanswered.value;
+    unanswered.set(withDigests({ ...draft, edits: [...edits] }));
+    try {
+      return await dataOf(api.PATCH("/console/api/functions/{name}/files", { ...ifUnchanged(fn), body }));
+    } catch (error) {
+      if (isUnanswered(error)) {
+        lastFailureOf(fn).set(undefined);
+        throw new Unanswered(`The deploy of ${fn.name} got no answer. It may still go live.`);
+      }
+      unanswered.set(earlier);
+      throw error;
+    }
   };
   try {
     return await patch(seen);
@@ -124,28 +134,30 @@ async function send(seen: FunctionSummary, draft: Draft) {
   }
 }
 
-/** What `later` holds beyond the draft that was `sent`. */
-function remainder(later: Draft, sent: Draft): Draft {
-  const done = new Map(sent.edits);
-  const edits = later.edits.filter(([path, file]) => !done.has(path) || !sameFile(file, done.get(path)));
-  return { ...later, edits, entrypoint: later.entrypoint === sent.entrypoint ? undefined : later.entrypoint };
-}
-
-/** `later` as edits to the files that `sent` became. A suggestion from before somebody else's deploy stays a conflict. */
-const rebased = (later: Draft, sent: Draft, deployed: Project): Draft => ({
-  ...remainder(later, sent),
-  base: later.base === sent.base ? versionOf(deployed) : later.base,
-});
-
-/** Loads what was deployed, and keeps whatever was typed during the deploy as edits to that. */
+/** Loads what was deployed. Without the new files the draft stays, until `settleUnanswered` sees them. */
 async function settle(fn: FunctionSummary, sent: Draft): Promise<Live | undefined> {
   const project = await queryClient.fetchQuery(projectQuery(fn)).catch(() => undefined);
   await reread(fn.name).catch(() => undefined);
-  const typed = draftOf(fn);
-  // Without the new files the draft stays, and goes by itself once they are seen to hold it.
   if (!project) return undefined;
-  followOwnDeploy(fn, sent.base, versionOf(project));
-  const rest = typed && rebased(typed, sent, project);
-  if (rest) setDraft(fn.name, changesAnything(project, rest) || rest.dropped?.length ? rest : undefined);
+  followDeploy(fn, project, sent);
   return { fn, project };
+}
+
+/** Keeps whatever was typed during the deploy of `sent` as edits to the files that it made. */
+function followDeploy(fn: FunctionSummary, project: Project, sent: Draft) {
+  const typed = draftOf(fn);
+  unansweredOf(fn).set(undefined);
+  followOwnDeploy(fn, sent.base, project);
+  const rest = typed && afterDeploy(project, typed, sent);
+  if (rest) setDraft(fn.name, changesAnything(project, rest) || rest.dropped?.length ? rest : undefined);
+}
+
+/** Learns the outcome of a deploy that got no answer from the files that are live. */
+export function settleUnanswered(fn: FunctionSummary, project: Project) {
+  const sent = unansweredOf(fn).value;
+  if (!sent || versionOf(project) === sent.base) return;
+  if (!isDeployOf(project, sent)) return unansweredOf(fn).set(undefined);
+  lastFailureOf(fn).set(undefined);
+  followDeploy(fn, project, sent);
+  toast(`Deployed ${fn.name}`);
 }

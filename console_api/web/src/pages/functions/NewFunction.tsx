@@ -16,6 +16,7 @@ import {
   changeNewFunction,
   clearNewFunction,
   isFilledIn,
+  type NewFunctionDraft,
   newFunctionDraft,
   type Origin,
 } from "../../state/newFunction";
@@ -64,9 +65,13 @@ function useOrigin() {
   const [from = "", language = "", template = ""] = ["from", "language", "template"].map((key) => url.get(key) ?? "");
   const origin = from || language || template ? { from, language, template } : newFunctionDraft().origin;
   useEffect(() => changeNewFunction({ origin }), [origin.from, origin.language, origin.template]);
+  // Typed code and a zip each have their own language. A zip's is detected until one is chosen for it.
+  const otherLanguage = useRef("");
   const choose = (change: Partial<Origin>) => {
-    changeNewFunction({ origin: { ...origin, ...change } });
-    setUrl({ ...origin, ...change });
+    const next = { ...origin, ...change };
+    if (next.from !== origin.from) [next.language, otherLanguage.current] = [otherLanguage.current, origin.language];
+    changeNewFunction({ origin: next });
+    setUrl(next);
   };
   return [origin, choose] as const;
 }
@@ -113,7 +118,8 @@ function NewFunctionForm() {
     async mutationFn() {
       const name = fields.name || suggestion;
       // Somebody who went on to fill in the next function during the build keeps that.
-      const erase = (spared = {}) => (form.current || newFunctionDraft().fields === fields) && clearNewFunction(spared);
+      const erase = (spared: Partial<NewFunctionDraft>) =>
+        (form.current || newFunctionDraft().fields === fields) && clearNewFunction(spared);
       if (fromZip) {
         const all = { ...fields, name, language: chosen, methods: methods?.join(), archive: requireArchive(archive) };
         const send: Creation["send"] = () =>
@@ -127,7 +133,9 @@ function NewFunctionForm() {
       const code = codeFields(starter, typed[starter.id]);
       const body = { name, ...code, route, methods, ttl, timeout: Number(timeout) || null };
       const send = () => dataOf(api.POST("/console/api/functions", { body }));
-      const creation = { name, send, onCreated: () => erase() };
+      // Nor has what was typed for another language or template.
+      const { [starter.id]: _deployed, ...others } = typed;
+      const creation = { name, send, onCreated: () => erase({ typed: others }) };
       return { creation, problems: await problemsIn(checksOf(starter, typed[starter.id])) };
     },
     onMutate: () => create.reset(),

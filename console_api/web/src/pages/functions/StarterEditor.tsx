@@ -1,7 +1,7 @@
 /** The pane that edits a starter's files before they are first deployed. */
 
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { Editor } from "../../editor/Editor";
+import { Editor, type Histories } from "../../editor/Editor";
 import type { Location } from "../../lib/failure";
 import { languageOf } from "../../lib/languages";
 import { Notice } from "../../ui/Feedback";
@@ -33,7 +33,7 @@ interface Props {
 export function StarterEditor({ starter, edits, onEdit, reveal, onReveal }: Props) {
   const texts = { ...starter.files, ...edits };
   const [open, setOpen] = useState(starter.openFile);
-  const histories = useMemo(() => new Map<string, unknown>(), []);
+  const histories = useMemo((): Histories => new Map(), []);
   const checks = checksOf(starter, edits);
   const { byPath, problems, settled } = useChecks(checks);
   const { depsFile, depsHint } = languageOf(starter.language);
