@@ -280,6 +280,7 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
     expect(page.get_by_role("dialog")).to_contain_text("Revision 5 is live now")
     assert texts(owner, name) == {"main.py": says("during the rollback")}
     ada.forgive("412")
+    fifth = ok(owner.get(f"/functions/{name}"))
     ada.submit("Roll back anyway")
     ada.follow("Code")
     ada.sees("You rolled back to revision 3 after these edits began")
@@ -288,12 +289,16 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
     expect(ada.editor()).to_contain_text("mine")
 
     ada.sees("Revision 3 is live. Changed both there and here: main.py.")
-    somebody_deploys("during the conflict")
+    # To the page, somebody puts revision 5 back while the notice is shown.
+    page.route(f"**/api/functions/{name}", lambda route: route.fulfill(json=fifth))
+    page.clock.fast_forward(16_000)
     ada.sees("deployed this function again")
     keep_picture(ada, "conflict")
     ada.press("Deploy mine")
     ada.sees("has changed again")
-    keep_theirs("during the conflict")
+    ada.press("Keep theirs")
+    ada.submit("Discard")
+    expect(ada.editor()).to_contain_text("during the rollback")
     expect(page.locator(".file-row .mark")).to_have_attribute("data-letter", "A")
 
 
