@@ -37,7 +37,6 @@ def expiry(record: AppRecord) -> str | None:
 def to_created(record: AppRecord, route: Route, base: str) -> schemas.CreatedFunction:
     return schemas.CreatedFunction(
         name=record.name,
-        uid=record.function["metadata"]["uid"],
         route=route.route,
         httptrigger=route.trigger,
         package=record.current.package,

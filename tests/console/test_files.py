@@ -55,7 +55,8 @@ def test_a_project_is_edited_downloaded_and_rolled_back_with_its_bytes_and_modes
         {"path": "run.sh", "text": "#!/bin/sh\n", "mode": "755"},
         {"path": "cafe\u0301.html", "text": PAGE},
     ]
-    made = ok(author.post("/functions", json={"name": "shop", "files": files, "verify": False}))
+    ok(author.post("/functions", json={"name": "shop", "files": files, "verify": False}))
+    made = ok(author.get("/functions/shop"))
     first = ok(author.get("/functions/shop/files"))
     assert (first["language"], first["handler_file"], first["entrypoint"]) == ("python", "app.py", "app.main")
     assert [(f["path"], f["mode"], f["binary"], f["text"]) for f in first["files"]] == [
@@ -121,7 +122,8 @@ def test_one_file_grows_a_second_and_is_one_file_again_without_it(author):
     assert refusal(author.put("/functions/small/timeout", json={})) == (400, "invalid_input")
     assert (read["timeout"], ok(author.put("/functions/small/timeout", json={"timeout": None}))["timeout"]) == (5, 0)
     ok(author.delete("/functions/small"))
-    assert create(author, "small", verify=False)["uid"] != read["uid"]
+    create(author, "small", verify=False)
+    assert ok(author.get("/functions/small"))["uid"] != read["uid"]
 
 
 def test_the_go_consoles_zip_keeps_every_file_that_is_not_touched(author, cluster):

@@ -25,7 +25,6 @@ class CreatedFunction(WithWarnings):
     """A function that was just created, and its URL."""
 
     name: str
-    uid: str
     route: str
     httptrigger: str
     package: str
