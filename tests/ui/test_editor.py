@@ -64,6 +64,7 @@ def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_roll
     save(ada)
     expect(failure).to_contain_text("KeyError")
     ada.forgive("422")
+    page.route("**/functions/shop/files*", lambda route: None)  # A link must work while the files are loading.
     page.reload()
     ada.follow("Revisions")
     ada.follow("Code")
@@ -71,6 +72,7 @@ def test_a_fastapi_project_is_edited_across_three_files_broken_repaired_and_roll
     expect(failure.locator("pre")).to_contain_text(MARKUP)
     assert owner.get(f"{url}/v2/items").json() == ["jam", "tea"]
     failure.get_by_role("button", name='shop/routes.py", line 3').click()
+    page.unroute("**/functions/shop/files*")
     expect(ada.editor("shop/routes.py").locator(".cm-activeLine")).to_have_text("from shop import stock")
     failure.get_by_role("button", name="shop/stock.py:2").click()
     expect(ada.editor("shop/stock.py").locator(".cm-activeLine .cm-lintRange-error").first).to_contain_text("PRICES")

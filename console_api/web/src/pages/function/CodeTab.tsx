@@ -62,7 +62,8 @@ export function CodeTab({ fn }: { fn: FunctionDetail }) {
   const at = (path: string | null | undefined) => files.find((each) => each.path === path);
   const file = at(openPathOf(fn).value) ?? at(editing.handler) ?? files.find(({ text }) => text) ?? files[0];
   const open = (next: Target) => {
-    if (!at(next.path) && "line" in next) return toast(`${next.path} is no longer among the files.`, "warn");
+    // A failure's links are there before the files are.
+    if (project && !at(next.path) && "line" in next) return toast(`${next.path} is no longer among the files.`, "warn");
     openPathOf(fn).set(next.path);
     setTarget(next);
   };
