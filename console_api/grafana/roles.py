@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import psycopg
 from psycopg import sql
-from sqlalchemy import Connection
+from sqlalchemy import Connection, update
 
 from console_api.database.service import insert_if_absent
 from console_api.database.tables import grafana_tenants
@@ -37,7 +37,11 @@ def issue_login(connection: Connection, namespace: str) -> Login:
     verifier = raw.pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256").decode()
     # Two grants on one object at once fail with "tuple concurrently updated".
     raw.execute("LOCK TABLE grafana_tenants IN SHARE ROW EXCLUSIVE MODE")
-    insert_if_absent(connection, grafana_tenants, namespace=namespace, role_name=role)
+    if not insert_if_absent(connection, grafana_tenants, namespace=namespace, role_name=role):
+        # A database that was restored under another name still has the role of its old one.
+        connection.execute(
+            update(grafana_tenants).where(grafana_tenants.c.namespace == namespace).values(role_name=role)
+        )
     exists = raw.execute("SELECT 1 FROM pg_roles WHERE rolname = %s", [role]).fetchone()
     statements = sql.SQL(
         """

@@ -67,6 +67,13 @@ class Postgres:
             admin.execute(f"CREATE DATABASE {name} OWNER {name}")
         return f"postgres://{name}:db-s3cret@127.0.0.1:{self.port}/{name}"
 
+    def copy_of(self, dsn):
+        """The DSN of a copy of a database that nobody is connected to, under another name."""
+        name = dsn.rpartition("/")[2]
+        with psycopg.connect(f"postgres://admin:admin@127.0.0.1:{self.port}/postgres", autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name}_copy OWNER {name} TEMPLATE {name}")
+        return f"{dsn}_copy"
+
     def _run(self, program, *arguments):
         done = subprocess.run(
             [self.bin / program, *arguments],

@@ -113,6 +113,23 @@ async def test_a_failed_setup_is_finished_and_a_lost_one_is_made_again(grafana, 
     connect_as_grafana(grafana.named(ALICE)).close()
 
 
+async def test_a_database_that_is_restored_under_another_name_still_shows_its_rows(dsn, grafana, postgres, replicas):
+    settings = GrafanaSettings(grafana_internal_url=grafana.url)
+    async with httpx.AsyncClient(base_url=grafana.url, auth=ADMIN, timeout=60) as http:
+        database = replicas(dsn)
+        recorder = recorder_for(database)
+        call(recorder, ALICE, "alices")
+        await recorder.flush()
+        url = await DashboardService(settings, database, GrafanaClient(http, "admin")).url(ALICE)
+        await database.aclose()
+        restored = replicas(postgres.copy_of(dsn))
+        assert await DashboardService(settings, restored, GrafanaClient(http, "admin")).url(ALICE) == url
+
+    with connect_as_grafana(grafana.named(ALICE)) as alice:
+        assert alice.info.dbname.endswith("_copy")
+        assert alice.execute("SELECT namespace FROM tenant_invocations").fetchall() == [(ALICE,)]
+
+
 async def test_an_inherited_organisation_loses_its_login_to_every_row(grafana, replica):
     old = {"uid": "fission-user-pg", "name": "PostgreSQL", "user": "billing"}
     grafana.organisations[7] = Organisation(ALICE, data_sources={"fission-user-pg": old})
