@@ -25,6 +25,12 @@ def console(cluster, bundle, tmp_path_factory):
             yield running
 
 
+@pytest.fixture(scope="module")
+def owner(console):
+    with console.user() as client:
+        yield client
+
+
 # Not for the session: Playwright holds this thread's event loop, which other files' async tests need.
 @pytest.fixture(scope="module")
 def browser():

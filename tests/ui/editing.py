@@ -39,6 +39,14 @@ def act_on(ada, action, path):
     ada.press(f"{action} {path.removesuffix('/')}")
 
 
+def drop(ada, path):
+    """Drags a file or a folder from the disk onto the page."""
+    browser = ada.context.new_cdp_session(ada.page)
+    dragged = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 400, "data": dragged})
+
+
 def save(ada):
     ada.page.keyboard.press("ControlOrMeta+s")
 

@@ -24,12 +24,6 @@ def main():
 """
 
 
-@pytest.fixture(scope="module")
-def owner(console):
-    with console.user() as client:
-        yield client
-
-
 def returning(text):
     return f'def main():\n    return "{text}"\n'
 

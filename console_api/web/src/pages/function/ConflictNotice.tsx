@@ -24,6 +24,12 @@ export function ConflictNotice({ fn, editing, comparing, onCompare }: Props) {
   const [discarding, setDiscarding] = useState<{ paths: string[]; version: string }>();
   const ownChange = ownChangeOf(fn).value;
   const own = ownChange?.package === fn.package ? ownChange : undefined;
+  const cause = () => {
+    if (own) return `${own.what} after these edits began.`;
+    if (ownChange?.draftBase === editing.base)
+      return `${ownChange.what}, and no answer has come. The function has changed since these edits began.`;
+    return `Somebody else deployed this function${seen === version ? "" : " again"} while you were editing it.`;
+  };
 
   const compare = () => {
     if (!comparing) setSeen(version);
@@ -52,10 +58,7 @@ export function ConflictNotice({ fn, editing, comparing, onCompare }: Props) {
   return (
     <>
       <Notice tone="warn" actions={actions}>
-        {own
-          ? `${own.what} after these edits began.`
-          : `Somebody else deployed this function${seen === version ? "" : " again"} while you were editing it.`}{" "}
-        {project.revision !== null && `Revision ${project.revision} is live. `}
+        {cause()} {project.revision !== null && `Revision ${project.revision} is live. `}
         {both.length
           ? `Changed both there and here: ${someOf(both)}. Deploying yours replaces only what you changed.`
           : "It changes none of the files that you changed."}
