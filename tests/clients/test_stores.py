@@ -184,6 +184,8 @@ async def test_s3_gives_each_package_its_own_object_at_a_lasting_url(cluster, na
         with pytest.raises(NotFound):
             await archives.get(first, namespace)
         assert await read(archives, second, namespace) == LARGE
+        assert [await archives.size(each, namespace) for each in (first, second)] == [0, len(LARGE)]
+        assert await archives.size(second, "another-tenant") == 0
         assert not archives.is_ours({"url": f"{s3.endpoint_url}/code/my%20team/{namespace}/release.zip"})
 
 

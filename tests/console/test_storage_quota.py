@@ -8,6 +8,8 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from datetime import timedelta
 from urllib.parse import unquote
 
 import pytest
@@ -15,13 +17,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity
 
+from console_api.functions.storage_claims import StorageClaims
+from console_api.shared.errors import RateLimited
 from console_api.shared.quantities import in_words, parse_bytes, to_quantity
 from console_api.tenants.package_sizes import SIZE
 from console_api.tenants.settings import StorageSettings
-from console_api.tenants.storage import UNRECORDED_BYTES
+from console_api.tenants.storage import UNRECORDED_BYTES, StorageQuota
 from console_api.tenants.storage_ledger import RESERVED, Balance
 from pulumi_fission.core.apps import AppRecord
+from pulumi_fission.core.apps.storage_claim import NewPackage
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import Operation
 from pulumi_fission.core.ownership import OWNER, new_annotation
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.settings import Settings
@@ -132,6 +138,25 @@ def test_what_a_build_makes_counts_and_is_removed_if_it_does_not_fit(cluster, us
     assert "its build made" in detail
     assert detail.endswith("Revision 1 is still serving.")
     assert (on_volume(cluster, user), reservations(cluster, user)) == (before, [])
+
+
+async def test_a_tenants_fifth_build_waits_for_one_of_its_four_to_end(cluster, namespace):
+    async with Fission(Settings(kubeconfig=str(cluster.kubeconfig))) as fission:
+        claims = StorageClaims(StorageQuota(fission, StorageSettings()), build_timeout=timedelta(seconds=0.2))
+
+        async def begin(deploys, name, builds=True):
+            claim = claims.claim(NewPackage(namespace, name, builds), Operation("test"))
+            await (await deploys.enter_async_context(claim)).before_upload(KIB)
+
+        async with AsyncExitStack() as first, AsyncExitStack() as others:
+            await begin(first, "first")
+            for name in ("second", "third", "fourth"):
+                await begin(others, name)
+            await begin(others, "ready-to-run", builds=False)
+            with pytest.raises(RateLimited, match="builds at once"):
+                await begin(others, "fifth")
+            await first.aclose()
+            await begin(others, "sixth")
 
 
 def test_a_full_tenant_gives_up_old_revisions_and_one_over_its_limit_can_shrink(cluster, user):
