@@ -14,12 +14,7 @@ from pulumi_fission.core.settings import Settings
 from pulumi_fission.provider.secrecy import Secrets
 from tests.core.test_credentials import kubeconfig
 from tests.provider.helpers import handler
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+from tests.support import write_files
 
 
 def code_of(folder, source_dir, language="python"):
@@ -29,7 +24,7 @@ def code_of(folder, source_dir, language="python"):
 
 
 def deployed_program(folder, files, warnings=None):
-    write(folder, {"Pulumi.yaml": "name: p\nruntime: python\n"} | files)
+    write_files(folder, {"Pulumi.yaml": "name: p\nruntime: python\n"} | files)
     program = Program(Project(folder / "Pulumi.yaml"), (warnings if warnings is not None else []).append)
     with program.deploying():
         return program
@@ -40,14 +35,16 @@ def deployed_program(folder, files, warnings=None):
     ["main.py~", "#main.py#", "4913", ".main.py.swx", "main.py___jb_old___", ".goutputstream-A1B2C3", "sedA1b2C3"],
 )
 def test_an_editors_file_is_no_change(tmp_path, name):
-    write(tmp_path, {"main.py": handler("one")})
+    write_files(tmp_path, {"main.py": handler("one")})
     before = code_of(tmp_path, ".")
-    write(tmp_path, {name: "x"})
+    write_files(tmp_path, {name: "x"})
     assert code_of(tmp_path, ".") == before
 
 
 def test_its_own_output_is_no_change_and_another_text_is(tmp_path):
-    write(tmp_path, {"main.py": handler("one"), "dev.log": f"Stack:   dev, of {tmp_path}/Pulumi.yaml\n", "a.txt": ""})
+    write_files(
+        tmp_path, {"main.py": handler("one"), "dev.log": f"Stack:   dev, of {tmp_path}/Pulumi.yaml\n", "a.txt": ""}
+    )
     assert list(code_of(tmp_path, ".").manifest) == ["a.txt", "main.py"]
 
 
@@ -63,7 +60,7 @@ def test_a_path_dependency_is_the_apps_and_its_empty_folders_are_watched(tmp_pat
     before = code_of(tmp_path, "app", "nodejs")
     assert tmp_path / "shared" / "empty" in before.folders
     program.app_paths = set(before.paths)
-    write(tmp_path, {"shared/index.js": "module.exports = 2;"})
+    write_files(tmp_path, {"shared/index.js": "module.exports = 2;"})
     assert code_of(tmp_path, "app", "nodejs") != before
     assert program.changes() == ""
 
@@ -78,15 +75,15 @@ def test_the_program_inside_an_apps_folder(tmp_path):
     files = {"Pulumi.yaml": "name: p\nruntime: python\nmain: infra.py\n", "infra.py": "import sizes", "sizes.py": ""}
     program = deployed_program(tmp_path, files | {"main.py": handler("one")})
     program.app_paths = {tmp_path}
-    write(tmp_path, {"main.py": handler("two")})
+    write_files(tmp_path, {"main.py": handler("two")})
     assert program.changes() == ""
-    write(tmp_path, {"sizes.py": "A = 1", "infra.py": "import sizes\n", "Pulumi.dev.yaml": "config: {}"})
+    write_files(tmp_path, {"sizes.py": "A = 1", "infra.py": "import sizes\n", "Pulumi.dev.yaml": "config: {}"})
     assert program.changes() == "Pulumi.dev.yaml added, infra.py changed, sizes.py changed"
 
 
 def test_ignored_files_and_pulumis_state_are_not_the_program(tmp_path):
     program = deployed_program(tmp_path, {"__main__.py": "", ".gitignore": "out/\r\n"})
-    write(tmp_path, {"out/a.json": "1", ".pulumi/dev.json": "1", "node_modules/a/b.js": "", "notes.md": ""})
+    write_files(tmp_path, {"out/a.json": "1", ".pulumi/dev.json": "1", "node_modules/a/b.js": "", "notes.md": ""})
     assert program.changes() == ""
 
 
@@ -95,11 +92,11 @@ def test_a_save_during_a_run_calls_for_another_unless_every_run_writes_it(tmp_pa
     found = []
     for number in range(1, 5):
         with program.deploying():
-            write(tmp_path, {"data.json": str(number)})
+            write_files(tmp_path, {"data.json": str(number)})
         found.append(program.changes())
     assert found == ["data.json changed", "data.json changed", "", ""]
     assert len(warnings) == 1
-    write(tmp_path, {"data.json": "by hand"})
+    write_files(tmp_path, {"data.json": "by hand"})
     assert program.changes() == "data.json changed"
 
 

@@ -62,7 +62,7 @@ class Postgres:
     def new_database(self):
         """The DSN of an empty database. Its owner is no superuser, as with a managed service."""
         name = f"console_{uuid.uuid4().hex[:8]}"
-        with psycopg.connect(f"postgres://admin:admin@127.0.0.1:{self.port}/postgres", autocommit=True) as admin:
+        with self._connect_as_admin() as admin:
             admin.execute(f"CREATE ROLE {name} LOGIN CREATEROLE PASSWORD 'db-s3cret'")
             admin.execute(f"CREATE DATABASE {name} OWNER {name}")
         return f"postgres://{name}:db-s3cret@127.0.0.1:{self.port}/{name}"
@@ -70,9 +70,12 @@ class Postgres:
     def copy_of(self, dsn):
         """The DSN of a copy of a database that nobody is connected to, under another name."""
         name = dsn.rpartition("/")[2]
-        with psycopg.connect(f"postgres://admin:admin@127.0.0.1:{self.port}/postgres", autocommit=True) as admin:
+        with self._connect_as_admin() as admin:
             admin.execute(f"CREATE DATABASE {name}_copy OWNER {name} TEMPLATE {name}")
         return f"{dsn}_copy"
+
+    def _connect_as_admin(self):
+        return psycopg.connect(f"postgres://admin:admin@127.0.0.1:{self.port}/postgres", autocommit=True)
 
     def _run(self, program, *arguments):
         done = subprocess.run(

@@ -24,7 +24,7 @@ def dsn(postgres):
 async def replica(dsn, replicas, grafana):
     settings = GrafanaSettings(grafana_internal_url=grafana.url, grafana_public_url="https://charts.example/g/")
     async with httpx.AsyncClient(base_url=grafana.url, auth=ADMIN, timeout=60) as http:
-        yield lambda: DashboardService(settings, replicas(dsn), GrafanaClient(http, "admin"))
+        yield lambda database=None: DashboardService(settings, database or replicas(dsn), GrafanaClient(http, "admin"))
 
 
 def connect_as_grafana(organisation):
@@ -113,17 +113,15 @@ async def test_a_failed_setup_is_finished_and_a_lost_one_is_made_again(grafana, 
     connect_as_grafana(grafana.named(ALICE)).close()
 
 
-async def test_a_database_that_is_restored_under_another_name_still_shows_its_rows(dsn, grafana, postgres, replicas):
-    settings = GrafanaSettings(grafana_internal_url=grafana.url)
-    async with httpx.AsyncClient(base_url=grafana.url, auth=ADMIN, timeout=60) as http:
-        database = replicas(dsn)
-        recorder = recorder_for(database)
-        call(recorder, ALICE, "alices")
-        await recorder.flush()
-        url = await DashboardService(settings, database, GrafanaClient(http, "admin")).url(ALICE)
-        await database.aclose()
-        restored = replicas(postgres.copy_of(dsn))
-        assert await DashboardService(settings, restored, GrafanaClient(http, "admin")).url(ALICE) == url
+async def test_a_database_that_is_restored_under_another_name_still_shows_its_rows(
+    dsn, database, grafana, postgres, replica, replicas
+):
+    recorder = recorder_for(database)
+    call(recorder, ALICE, "alices")
+    await recorder.flush()
+    url = await replica(database).url(ALICE)
+    await database.aclose()
+    assert await replica(replicas(postgres.copy_of(dsn))).url(ALICE) == url
 
     with connect_as_grafana(grafana.named(ALICE)) as alice:
         assert alice.info.dbname.endswith("_copy")

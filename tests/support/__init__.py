@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from tests.support.cluster import LocalCluster
+from tests.support.files import write_files
 from tests.support.waiting import eventually, has_ended
 
-__all__ = ["CRD_FOLDERS", "LocalCluster", "eventually", "has_ended"]
+__all__ = ["CRD_FOLDERS", "LocalCluster", "eventually", "has_ended", "write_files"]
 
 
 def _crd_folders():

@@ -34,6 +34,12 @@ def rewrite(ada, path, text):
     ada.write(text, path)
 
 
+def add_file(ada, path):
+    ada.press("New file")
+    ada.field("Path").fill(path)
+    ada.submit("Add file")
+
+
 def act_on(ada, action, path):
     file_row(ada, path).hover()
     ada.press(f"{action} {path.removesuffix('/')}")

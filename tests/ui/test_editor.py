@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.console.samples import create, ok, says, serves
+from tests.support import write_files
 from tests.ui.editing import act_on, archive_of, downloaded, file_row, is_live, opened, rewrite, save
 from tests.ui.pictures import keep_picture
 from tests.ui.visitor import MARKUP, PHONE
@@ -127,9 +128,7 @@ def test_a_one_file_function_grows_files_which_are_renamed_uploaded_and_deleted(
     ada.field("Path").fill("lib\\words.py")
     ada.submit("Add file")
     ada.write("WORD = 'one'\n", "lib/words.py")
-    for path in ["words.py", ".venv/lib/a.py", "node_modules/a/b.js"]:
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text("1")
+    write_files(tmp_path, dict.fromkeys(["words.py", ".venv/lib/a.py", "node_modules/a/b.js"], "1"))
     ada.press("Upload files")
     ada.field("Folder to upload").set_input_files(tmp_path)
     ada.sees("node_modules/")

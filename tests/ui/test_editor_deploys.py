@@ -7,18 +7,23 @@ from playwright.sync_api import Error, expect
 from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.console.samples import create, ok, says
-from tests.support import eventually
-from tests.ui.editing import archive_of, drop, file_row, is_live, opened, save, texts
+from tests.support import eventually, write_files
+from tests.ui.editing import add_file, archive_of, drop, file_row, is_live, opened, save, texts
 from tests.ui.pictures import keep_picture
 from tests.ui.visitor import zip_of
 
 
-def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypatch):
+def open_a_new_function(visit, owner):
     name = unique("fn")
     create(owner, name, verify=False)
     ada = opened(visit, owner, name)
-    page = ada.page
     is_live(ada, 1)
+    return name, ada
+
+
+def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypatch):
+    name, ada = open_a_new_function(visit, owner)
+    page = ada.page
 
     def somebody_deploys(text):
         """And the page's next poll sees it."""
@@ -70,9 +75,7 @@ def test_an_action_goes_by_the_version_that_it_began_with(visit, owner, monkeypa
     expect(page.get_by_role("log", name="Conversation").get_by_role("alert")).to_contain_text("empty")
 
     ada.write(says("mine"))
-    ada.press("New file")
-    ada.field("Path").fill("only_mine.py")
-    ada.submit("Add file")
+    add_file(ada, "only_mine.py")
     ada.follow("Revisions")
     ada.press("Roll back")
     somebody_deploys("during the rollback")
@@ -151,17 +154,12 @@ def test_a_replacement_zip_is_checked_with_the_entrypoint_and_fails_with_its_cau
 
 
 def test_a_dropped_folder_or_zip_is_deployed_and_a_draft_outlives_both_that_and_a_lost_answer(visit, owner, tmp_path):
-    name = unique("fn")
-    create(owner, name, verify=False)
-    ada = opened(visit, owner, name)
+    name, ada = open_a_new_function(visit, owner)
     page = ada.page
-    is_live(ada, 1)
 
     # A browser lists a folder's entries a hundred at a time.
     folder = {"jobs/nightly.py": "def run():\n    return 'ran'\n"} | {f"jobs/data/{n}.txt": str(n) for n in range(101)}
-    for path, text in folder.items():
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text(text)
+    write_files(tmp_path, folder)
     drop(ada, tmp_path / "jobs")
     ada.sees("2 more files")
     ada.submit("Add to the project")
@@ -174,9 +172,7 @@ def test_a_dropped_folder_or_zip_is_deployed_and_a_draft_outlives_both_that_and_
     ada.send_until("ran")
 
     # The zip arrives, and the page is reloaded before its answer does.
-    ada.press("New file")
-    ada.field("Path").fill("mine.py")
-    ada.submit("Add file")
+    add_file(ada, "mine.py")
     ada.write("MINE = 1\n", "mine.py")
     zipped = archive_of({"main.py": says("zip")})
     (tmp_path / "site.zip").write_bytes(zipped["archive"][1])

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.assist import model_mock
 from tests.console.harness import unique
 from tests.support import eventually
+from tests.ui.editing import add_file
 from tests.ui.pictures import keep_picture
 from tests.ui.visitor import MARKUP, zip_of
 
@@ -214,9 +215,7 @@ def test_the_assistant_suggests_a_diff_and_deploys_nothing(editing, owner, monke
     assert owner.get(f"/functions/{name}").json()["code"] == returning("first")
 
     # The user types while the next answer is on its way, and it also rewrites a file that is kept from the model.
-    ada.press("New file")
-    ada.field("Path").fill(".env")
-    ada.submit("Add file")
+    add_file(ada, ".env")
     ada.write("KEY=1", ".env")
     ada.field("File").select_option("main.py")
     blocks = [f"python path=main.py\n{returning('later')}", "sh path=.env\nNEW=1\n", "python path=pkg/__init__.py\n"]
