@@ -35,13 +35,16 @@ def serve() -> None:
 @click.option("--system-namespace", default="fission", show_default=True, help="Where Fission is installed.")
 @click.option("--tenancy", type=click.Choice(["static", "dynamic", "cluster"]), default="static", show_default=True)
 @click.option("--admission-policy/--no-admission-policy", default=True, help="Needs Kubernetes 1.30 or later.")
+@click.option("--internal-auth-secret", help="Fission's Helm value internalAuth.existingSecret, if it is set.")
+@click.option("--router-auth-secret", help="Fission's Helm value authentication.existingSecret, if it is set.")
 def rbac(**options: Any) -> None:
     """Print the console's ServiceAccount, roles and bindings, for `kubectl apply -f -`."""
     import yaml
 
     from console_api.rbac import manifests
 
-    click.echo(yaml.safe_dump_all(manifests(**options), sort_keys=False), nl=False)
+    given = {name: value for name, value in options.items() if value not in (None, "")}
+    click.echo(yaml.safe_dump_all(manifests(**given), sort_keys=False), nl=False)
 
 
 main.add_command(sqs_consumer)

@@ -5,6 +5,7 @@ that it makes in each tenant's namespace, and an admission policy keeps it from 
 """
 
 from pulumi_fission.core.documents import Json
+from pulumi_fission.core.secret_names import LOGIN_SECRET, MASTER_SECRET
 
 TENANT_NAMESPACE_PATTERN = "^fission-(test-)?[0-9a-f]{16}$"
 RBAC = "rbac.authorization.k8s.io"
@@ -113,6 +114,8 @@ def manifests(
     system_namespace: str = "fission",
     tenancy: str = "static",
     admission_policy: bool = True,
+    internal_auth_secret: str = MASTER_SECRET,
+    router_auth_secret: str = LOGIN_SECRET,
 ) -> list[Json]:
     """The console's ServiceAccount (in `namespace`, which must exist), roles, bindings and admission policy."""
     name = "fission-console"
@@ -120,7 +123,7 @@ def manifests(
     cluster_rules = [
         _rule("", "namespaces", "get list watch create patch"),
         _rule(RBAC, "rolebindings", "get create update"),
-        _rule(RBAC, "clusterroles", "bind", " ".join(map(tenant_role, TENANT_ROLES))),
+        _rule(RBAC, "clusterroles", "get bind", " ".join(map(tenant_role, TENANT_ROLES))),
         _rule("fission.io", "functions httptriggers", "list watch"),
         _rule("fission.io", "timetriggers kuberneteswatchtriggers", "list watch"),
         _rule("fission.io", "fissiontenants", "get list"),
@@ -128,10 +131,13 @@ def manifests(
     system_namespace_rules = [
         _rule("apps", "deployments", "get list patch" if tenancy == "static" else "get list"),
         _rule("", "services pods", "get list"),
-        _rule("", "secrets", "get", "fission-internal-auth router"),
+        _rule("", "secrets", "get", f"{internal_auth_secret} {router_auth_secret}"),
         _rule("", "configmaps", "get", "feature-config"),
         # The chart's NetworkPolicies admit only Fission's own pods to its internal ports.
         _rule("", "pods/portforward", "get create"),
+        # For the doctor, which looks for ways to the router that go round the console.
+        _rule("networking.k8s.io", "ingresses", "list"),
+        _rule("gateway.networking.k8s.io", "httproutes referencegrants", "list"),
     ]
     return [
         _object("ServiceAccount", service_account, namespace, "v1"),
@@ -139,6 +145,9 @@ def manifests(
         role_binding(name, None, "ClusterRole", name, console),
         _object("Role", name, system_namespace) | {"rules": system_namespace_rules},
         role_binding(name, system_namespace, "Role", name, console),
+        # For the doctor, which counts the replicas that would each have a SQLite file of their own.
+        _object("Role", f"{name}-self", namespace) | {"rules": [_rule("apps", "deployments", "list")]},
+        role_binding(f"{name}-self", namespace, "Role", f"{name}-self", console),
         *(_object("ClusterRole", tenant_role(role)) | {"rules": rules} for role, rules in TENANT_ROLES.items()),
         *(_admission_policy(name, f"system:serviceaccount:{namespace}:{service_account}") if admission_policy else ()),
     ]

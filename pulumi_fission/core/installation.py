@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import contextlib
 import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal, TypeVar, cast
+
+import yaml
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.apis import Api
@@ -13,12 +16,13 @@ from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import Forbidden, NotFound, NotInstalled, if_permitted
 from pulumi_fission.core.metadata import is_terminating, labels_of
+from pulumi_fission.core.secret_names import LOGIN_SECRET, MASTER_SECRET
 from pulumi_fission.core.settings import Settings
 
 TenancyMode = Literal["static", "dynamic", "cluster"]
 T = TypeVar("T")
 
-MASTER_SECRET = "fission-internal-auth"
+_MASTER_SOURCE = ("storagesvc", "FISSION_INTERNAL_AUTH_SECRET", MASTER_SECRET, "secret")
 ENABLED_LABEL = "fission.io/enabled"
 _KEEP_SECONDS = 60.0
 _RECHECK_SECONDS = 1.0
@@ -132,7 +136,22 @@ class Installation:
 
     async def master_secret(self) -> bytes | None:
         """What Fission's signing keys derive from; None where signing is off."""
-        return await self.mounted_secret("storagesvc", "FISSION_INTERNAL_AUTH_SECRET", MASTER_SECRET, "secret")
+        return await self.mounted_secret(*_MASTER_SOURCE)
+
+    async def master_secret_name(self) -> str:
+        """The Secret that holds the master key, in Fission's namespace and, in static tenancy, in each watched one."""
+        return (await self._secret_source(*_MASTER_SOURCE))[0]
+
+    async def login_secret_name(self) -> str:
+        """The Secret that holds the account of the router's login."""
+        return (await self._secret_source("router", "AUTH_USERNAME", LOGIN_SECRET, "username"))[0]
+
+    async def router_login(self) -> Json:
+        """The chart's settings of the router's login, such as `enabled`. Empty where they cannot be read."""
+        features = await self.system_object(apis.CONFIG_MAP, "feature-config") or {}
+        with contextlib.suppress(KeyError, TypeError, ValueError, yaml.YAMLError):
+            return dict(yaml.safe_load(base64.b64decode(features["data"]["config.yaml"]))["auth"])
+        return {}
 
     async def pruner_enabled(self) -> bool | None:
         variables = await self.variables("storagesvc")
@@ -155,11 +174,14 @@ class Installation:
 
     async def mounted_secret(self, deployment: str, variable: str, name: str, key: str) -> bytes | None:
         """The Secret value behind a Deployment's variable. `name` and `key` are the chart's defaults for it."""
+        return await self.secret(self._namespace, *await self._secret_source(deployment, variable, name, key))
+
+    async def _secret_source(self, deployment: str, variable: str, name: str, key: str) -> tuple[str, str]:
         found = await self.system_object(apis.DEPLOYMENT, deployment)
         for entry in (_container(found).get("env") or []) if found else []:
             if entry["name"] == variable and (source := entry.get("valueFrom", {}).get("secretKeyRef")):
                 name, key = source["name"], source["key"]
-        return await self.secret(self._namespace, name, key)
+        return name, key
 
     async def secret(self, namespace: str, name: str, key: str) -> bytes | None:
         found = await self._object(apis.SECRET, namespace, name, _KEEP_SECONDS)

@@ -191,8 +191,14 @@ class FakeFission:
     async def mounted_secret(self, deployment, variable, name, key):
         return key.encode()
 
-    async def system_object(self, api, name):
-        return {"data": {"config.yaml": base64.b64encode(b"auth:\n  authUriPath: /signin").decode()}}
+    async def master_secret_name(self):
+        return "master"
+
+    async def login_secret_name(self):
+        return "login"
+
+    async def router_login(self):
+        return {"authUriPath": "/signin"}
 
     def forget(self):
         pass

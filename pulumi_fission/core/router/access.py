@@ -9,7 +9,6 @@ that no function serves, and a call is sent again only when a probe shows that i
 
 import asyncio
 import base64
-import contextlib
 import hashlib
 import json
 import logging
@@ -21,12 +20,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import aiohttp
-import yaml
 
-from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.portforward import ServiceAddress
 from pulumi_fission.core.errors import Unauthenticated, Unreachable
-from pulumi_fission.core.installation import MASTER_SECRET, Installation
+from pulumi_fission.core.installation import Installation
+from pulumi_fission.core.secret_names import LOGIN_SECRET
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.signing import Signer
 
@@ -116,7 +114,7 @@ class InternalListener(Listener):
         signed = RouterCredentials(Signer.derive(master, "router-internal") if master else None)
         if await self._accepts(signed):
             return signed
-        source = f"Secret {self._settings.system_namespace}/{MASTER_SECRET}"
+        source = f"Secret {self._settings.system_namespace}/{await self._installation.master_secret_name()}"
         if not master:
             raise Unauthenticated(
                 f"The router wants signed requests, and {source} cannot be read. Ask for `get` on that Secret."
@@ -156,13 +154,14 @@ class PublicListener(Listener):
         raise Unauthenticated(f"The router refused the token from {source}. Check which token it wants.")
 
     async def _log_in(self) -> RouterCredentials:
-        username = await self._installation.mounted_secret("router", "AUTH_USERNAME", "router", "username")
-        password = await self._installation.mounted_secret("router", "AUTH_PASSWORD", "router", "password")
-        source = f"Secret {self._settings.system_namespace}/router"
+        username = await self._installation.mounted_secret("router", "AUTH_USERNAME", LOGIN_SECRET, "username")
+        password = await self._installation.mounted_secret("router", "AUTH_PASSWORD", LOGIN_SECRET, "password")
+        source = f"Secret {self._settings.system_namespace}/{await self._installation.login_secret_name()}"
         if not (username and password):
             raise Unauthenticated(f"The router wants a login, and {source} cannot be read. Ask for `get` on it.")
         account = {"username": username.decode(errors="replace"), "password": password.decode(errors="replace")}
-        url = await self.address.url() + await self._login_path()
+        login = await self._installation.router_login()
+        url = await self.address.url() + str(login.get("authUriPath", "/auth/login"))
         async with self.http().post(url, json=account, timeout=_CALL, allow_redirects=False) as response:
             reply = await response.read()
         if response.status == 401:
@@ -175,12 +174,6 @@ class PublicListener(Listener):
                 f"The router's login answered {response.status} with no token. Check FISSION_ROUTER_URL."
             ) from None
         return RouterCredentials(token=token, renew_at=time.monotonic() + _lifetime(token) * 2 / 3)
-
-    async def _login_path(self) -> str:
-        features = await self._installation.system_object(apis.CONFIG_MAP, "feature-config") or {}
-        with contextlib.suppress(KeyError, TypeError, ValueError, yaml.YAMLError):
-            return str(yaml.safe_load(base64.b64decode(features["data"]["config.yaml"]))["auth"]["authUriPath"])
-        return "/auth/login"
 
 
 def _from_file(path: str) -> RouterCredentials:

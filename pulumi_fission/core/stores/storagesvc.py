@@ -16,8 +16,9 @@ from yarl import URL
 from pulumi_fission.core.cluster.client import Cluster
 from pulumi_fission.core.cluster.portforward import ServiceAddress, base_url
 from pulumi_fission.core.errors import NotFound, StorageError, TooLarge
-from pulumi_fission.core.installation import MASTER_SECRET, Installation
+from pulumi_fission.core.installation import Installation
 from pulumi_fission.core.packaging import Archive
+from pulumi_fission.core.secret_names import TENANT_KEYS_SECRET
 from pulumi_fission.core.settings import Settings
 from pulumi_fission.core.signing import EMPTY_BODY, Signer
 
@@ -244,9 +245,10 @@ class StorageService:
                             self._signers[namespace] = signer
                             return signer
                 self._installation.forget()
+        master = await self._installation.master_secret_name()
         raise StorageError(
             f"the storage service took no signature that these credentials can make. Ask for `get` on "
-            f"Secret {self._namespace}/{MASTER_SECRET}, and check that this machine's clock is within a minute of "
+            f"Secret {self._namespace}/{master}, and check that this machine's clock is within a minute of "
             "the cluster's.",
             subject=subject,
         )
@@ -259,14 +261,15 @@ class StorageService:
             yield None
             return
         # Static tenancy copies the master into each namespace; the other modes put the namespace's own key there.
-        master = await installation.master_secret() or await installation.secret(namespace, MASTER_SECRET, "secret")
+        name = await installation.master_secret_name()
+        master = await installation.master_secret() or await installation.secret(namespace, name, "secret")
         if master:
             pod_namespaces = {await installation.pod_namespace(namespace, of) for of in ("function", "builder")}
             # Pods that run elsewhere could not read an archive of this namespace alone.
             if pod_namespaces == {namespace}:
                 yield Signer.derive(master, "storagesvc", namespace)
             yield Signer.derive(master, "storagesvc")
-        if own := await installation.secret(namespace, f"{MASTER_SECRET}-keys", "storageKey"):
+        if own := await installation.secret(namespace, TENANT_KEYS_SECRET, "storageKey"):
             with contextlib.suppress(ValueError):
                 own = bytes.fromhex(own.decode())
             yield Signer(own, namespace)
