@@ -104,7 +104,8 @@ async def _are_two_clusters(before: Settings, after: Settings) -> bool:
         ]
     except FissionError:
         return False
-    if (old.server, old.server_name) == (new.server, new.server_name):
+    # Behind two proxies, one address such as localhost:6443 can be two clusters.
+    if (old.server, old.server_name, old.proxy) == (new.server, new.server_name, new.proxy):
         return False
     old_uid, new_uid = await asyncio.gather(_cluster_uid(before), _cluster_uid(after))
     if old_uid and new_uid:

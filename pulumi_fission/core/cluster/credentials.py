@@ -1,17 +1,19 @@
 """Reads a kubeconfig, with the official Kubernetes client, for the API server's address and credentials."""
 
+import errno
 import json
 import logging
 import os
 import ssl
 import time
-import urllib.request
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from pulumi_fission.core.cluster import kubeconfig_fields
 from pulumi_fission.core.cluster.key_files import key_folder
+from pulumi_fission.core.cluster.kubeconfig_fields import Entry, Headers
+from pulumi_fission.core.cluster.proxies import proxy_for
 from pulumi_fission.core.errors import ClusterUnauthenticated, ClusterUnreachable
 from pulumi_fission.core.text import decode_text
 
@@ -21,15 +23,16 @@ _HOW_TO_CONFIGURE = "Set KUBECONFIG or the provider's `kubeconfig`, or start a l
 
 @dataclass(frozen=True)
 class Credentials:
-    """What a call to the API server needs: its address, a token or certificate, and a proxy."""
+    """What a call to the API server needs: its address, a token or certificate, a proxy, and whom to act as."""
 
     server: str
     authorization: str | None = field(repr=False)
     tls: ssl.SSLContext
     tls_identity: tuple[object, ...] = field(repr=False)
     server_name: str | None
-    proxy: str | None
+    proxy: str | None = field(repr=False)
     reload_at: float
+    headers: Headers = ()
 
 
 def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials:
@@ -38,16 +41,23 @@ def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials
 
     configuration = client.Configuration()
     source = kubeconfig or os.environ.get("KUBECONFIG") or _home_kubeconfig()
+    cluster: Entry = {}
+    headers: Headers = ()
     try:
         if source:
+            merged = _merged(_documents(source))
+            cluster, user = _select(merged, context)
+            kubeconfig_fields.require_supported(cluster, user)
+            headers = kubeconfig_fields.request_headers(cluster, user)
             with key_folder() as folder:
-                expiry = _load_kubeconfig(source, context, configuration, folder)
+                expiry = _sign_in(merged, user, configuration, folder)
                 tls, identity = _tls_context(configuration), _tls_identity(configuration)
         elif "KUBERNETES_SERVICE_HOST" in os.environ:
             config.load_incluster_config(configuration, try_refresh_token=False)
             expiry, tls, identity = None, _tls_context(configuration), _tls_identity(configuration)
         else:
             raise ClusterUnreachable(f"No cluster is configured. {_HOW_TO_CONFIGURE}")
+        proxy = proxy_for(configuration.host, cluster.get("proxy-url"))
     except (config.ConfigException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = str(error) if isinstance(error, config.ConfigException | OSError) else "it is malformed"
         raise ClusterUnreachable(f"Cannot use the kubeconfig: {cause.rstrip('.')}. {_HOW_TO_CONFIGURE}") from None
@@ -58,7 +68,8 @@ def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials
         tls=tls,
         tls_identity=identity,
         server_name=configuration.tls_server_name,
-        proxy=_proxy(configuration),
+        proxy=proxy,
+        headers=headers,
         reload_at=max(expiry - 30, time.time() + 5) if expiry else time.time() + _RELOAD_SECONDS,
     )
 
@@ -68,18 +79,30 @@ def _home_kubeconfig() -> str | None:
     return str(path) if path.is_file() else None
 
 
-def _load_kubeconfig(source: str, context: str | None, configuration: Any, folder: str) -> float | None:
-    from kubernetes.config import kube_config
-
-    merged = _merged(_documents(source))
-    context = context or merged["current-context"]
+def _select(merged: dict[str, Any], context: str | None) -> tuple[Entry, Entry]:
+    """Make `context` the current one, and return its cluster and user, corrected in place to read as in kubectl."""
+    context = merged["current-context"] = context or merged["current-context"]
     known = [item["name"] for item in merged["contexts"]]
     if context not in known:
         cause = f"has no context {context!r}" if context else "has no current context"
         raise ClusterUnreachable(
             f"The kubeconfig {cause}. Set `context` to one of: {', '.join(known) or '(it has none)'}."
         )
-    loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None, temp_file_path=folder)
+    names = merged["contexts"][known.index(context)]["context"]
+    entries: dict[str, Entry] = {"cluster": {}, "user": {}}
+    for kind in entries:
+        for item in merged[f"{kind}s"]:
+            if item["name"] == names.safe_get(kind):
+                entries[kind] = item.value[kind] = kubeconfig_fields.without_empty_fields(item.safe_get(kind))
+                kubeconfig_fields.prefer_token_file(entries[kind], Path(item.path).parent)
+    return entries["cluster"], entries["user"]
+
+
+def _sign_in(merged: dict[str, Any], user: Entry, configuration: Any, folder: str) -> float | None:
+    """Fill in `configuration`, and return when its credentials expire."""
+    from kubernetes.config import kube_config
+
+    loader = kube_config.KubeConfigLoader(merged, config_base_path=None, temp_file_path=folder)
 
     # The client logs a failed exec plugin and carries on unsigned, which would read as a missing permission.
     failures = _ExecFailures()
@@ -89,9 +112,9 @@ def _load_kubeconfig(source: str, context: str | None, configuration: Any, folde
     finally:
         logging.getLogger().removeFilter(failures)
     if failures.message:
-        raise ClusterUnauthenticated(
-            f"The kubeconfig's credential plugin failed: {failures.message[:300]}. Sign in to the cluster again."
-        )
+        is_missing = failures.message.startswith(f"[Errno {errno.ENOENT}]")
+        step = user["exec"].get("installHint") or "Install it." if is_missing else "Sign in to the cluster again."
+        raise ClusterUnauthenticated(f"The kubeconfig's credential plugin failed: {failures.message[:300]}. {step}")
     expiry = getattr(loader, "expiry", None)
     return float(expiry.timestamp()) if expiry else None
 
@@ -172,15 +195,3 @@ def _tls_context(configuration: Any) -> ssl.SSLContext:
 def _tls_identity(configuration: Any) -> tuple[object, ...]:
     paths = (configuration.cert_file, configuration.ssl_ca_cert)
     return *(path and Path(path).read_bytes() for path in paths), configuration.verify_ssl
-
-
-def _proxy(configuration: Any) -> str | None:
-    """The kubeconfig's `proxy-url`, else the environment's proxy where kubectl would use it."""
-    server = urlsplit(configuration.host)
-    from_environment = urllib.request.getproxies_environment()
-    if configuration.proxy and configuration.proxy not in from_environment.values():
-        return str(configuration.proxy)
-    host = server.hostname or ""
-    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
-        return None
-    return from_environment.get(server.scheme)

@@ -16,6 +16,7 @@ import aiohttp
 from pulumi_fission.core.cluster import allowed_clusters
 from pulumi_fission.core.cluster.credentials import Credentials, load_credentials
 from pulumi_fission.core.cluster.failures import error_for_status
+from pulumi_fission.core.cluster.proxies import SOCKS_SCHEMES, without_password
 from pulumi_fission.core.errors import (
     AlreadyExists,
     ClusterUnauthenticated,
@@ -63,7 +64,7 @@ class Transport:
         self._source = (kubeconfig, context)
         self._credentials: Credentials | None = None
         self._loading: asyncio.Future[Credentials] | None = None
-        self._session: aiohttp.ClientSession | None = None
+        self._sessions: dict[str | None, aiohttp.ClientSession] = {}  # by SOCKS proxy
         self._slots = asyncio.Semaphore(_CONCURRENT_CALLS)
         self._has_answered = False
         self._disconnected_at = float("-inf")
@@ -123,7 +124,7 @@ class Transport:
         while True:
             try:
                 async with asyncio.timeout(call.timeout):
-                    socket: aiohttp.ClientWebSocketResponse = await self._http().ws_connect(
+                    socket: aiohttp.ClientWebSocketResponse = await self._http(credentials).ws_connect(
                         credentials.server + call.path,
                         params=call.params,
                         protocols=protocols,
@@ -154,7 +155,7 @@ class Transport:
                 failure = _unreachable(call, credentials, error)
                 if isinstance(error, aiohttp.ClientSSLError | aiohttp.InvalidURL):
                     raise failure from None
-                maybe_applied |= not isinstance(error, aiohttp.ClientConnectorError)
+                maybe_applied |= not isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
                 self._disconnected_at = time.monotonic()
             else:
                 self._has_answered = True
@@ -186,7 +187,7 @@ class Transport:
         return warming_up and isinstance(failure, NotInstalled | NoPermission)
 
     async def _attempt(self, call: Call, credentials: Credentials, stream: bool) -> aiohttp.ClientResponse:
-        return await self._http().request(
+        return await self._http(credentials).request(
             call.method,
             credentials.server + call.path,
             params=call.params,
@@ -198,37 +199,51 @@ class Transport:
             **_connection(credentials, {"Content-Type": call.content_type, "Accept": call.accept}),
         )
 
-    def _http(self) -> aiohttp.ClientSession:
-        if self._session is None:
-            self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
+    def _http(self, credentials: Credentials) -> aiohttp.ClientSession:
+        socks = _socks_proxy(credentials)
+        if socks not in self._sessions:
+            self._sessions[socks] = aiohttp.ClientSession(
+                connector=_connector(socks),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": "pulumi-fission"},
             )
-        return self._session
+        return self._sessions[socks]
 
     async def aclose(self) -> None:
-        if self._session is not None:
-            await self._session.close()
-            self._session = None
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+
+def _socks_proxy(credentials: Credentials) -> str | None:
+    return credentials.proxy if (credentials.proxy or "").lower().startswith(SOCKS_SCHEMES) else None
+
+
+def _connector(socks_proxy: str | None) -> aiohttp.BaseConnector:
+    if socks_proxy is None:
+        return aiohttp.TCPConnector(limit=0)
+    from pulumi_fission.core.cluster.socks import SocksConnector
+
+    return SocksConnector(socks_proxy)
 
 
 def _connection(credentials: Credentials, headers: dict[str, str]) -> dict[str, Any]:
     if credentials.authorization:
         headers["Authorization"] = credentials.authorization
     return {
-        "headers": headers,
+        "headers": [*headers.items(), *credentials.headers],
         "ssl": credentials.tls,
         "server_hostname": credentials.server_name,
-        "proxy": credentials.proxy,
+        "proxy": None if _socks_proxy(credentials) else credentials.proxy,
     }
 
 
 def _unreachable(call: Call, credentials: Credentials, error: Exception) -> Unreachable:
+    route, step = "", "Check that it is running and that the kubeconfig and context are the right ones."
+    if credentials.proxy:
+        route = f" through the proxy {without_password(credentials.proxy)}"
+        step += " The proxy is the kubeconfig's proxy-url, or else from HTTPS_PROXY and NO_PROXY."
     return ClusterUnreachable(
-        f"cannot reach the cluster at {credentials.server} ({_cause(error)}). "
-        "Check that it is running and that the kubeconfig and context are the right ones.",
-        subject=call.subject,
+        f"cannot reach the cluster at {credentials.server}{route} ({_cause(error)}). {step}", subject=call.subject
     )
 
 
@@ -240,6 +255,13 @@ def _cause(error: Exception) -> str:
         return "the TLS handshake failed"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "its name does not resolve"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        # A SOCKS proxy's refusal has words and no number.
+        return (
+            f"the proxy says: {error.strerror}" if error.strerror and not error.errno else "the proxy does not answer"
+        )
     if isinstance(error, aiohttp.ClientConnectorError):
         return "connection refused" if isinstance(error.os_error, ConnectionRefusedError) else "no route to it"
     return "no answer in time" if isinstance(error, TimeoutError) else "the connection was dropped"
