@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 
 import click
 import uvicorn
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from console_api.app import create_app
 from console_api.observability.logs import configure_logging
 from console_api.settings import ConsoleSettings
-from console_api.shared.coalescing import CoalescingProtocol
+from console_api.shared.connections import protocol_with
 from console_api.shared.errors import problem_text
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
@@ -42,12 +43,11 @@ def run() -> None:
         log_config=None,
         access_log=False,
         server_header=False,
-        http=CoalescingProtocol,
+        http=protocol_with(settings),
         ws="none",
         lifespan="on",
         forwarded_allow_ips=settings.forwarded_allow_ips,
-        # Longer than the usual 60 s of a load balancer, which must be the one to close an idle connection.
-        timeout_keep_alive=75,
+        timeout_keep_alive=math.ceil(settings.idle_timeout.total_seconds()),
         timeout_graceful_shutdown=max(1, round(settings.shutdown_timeout.total_seconds())),
     )
 

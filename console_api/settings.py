@@ -12,6 +12,7 @@ from console_api.functions.settings import FunctionSettings
 from console_api.gateway.settings import GatewaySettings
 from console_api.grafana.settings import GrafanaSettings
 from console_api.observability.settings import LogSettings
+from console_api.shared.connections import ConnectionSettings
 from console_api.shared.settings import CommaList, Duration, HttpUrl, text_default
 from console_api.tenants.settings import TenantSettings
 from console_api.triggers.settings import TriggerSettings
@@ -20,6 +21,7 @@ from pulumi_fission.core.settings import Settings
 
 
 class ConsoleSettings(
+    ConnectionSettings,
     LogSettings,
     DatabaseSettings,
     UsageSettings,

@@ -9,10 +9,10 @@ import aiohttp
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from console_api.gateway.body_memory import BodyMemory
 from console_api.gateway.headers import ANY_ORIGIN, for_caller
-from console_api.shared.body_limit import UPLOAD_SECONDS, body_too_large, body_too_slow
-from console_api.shared.errors import error_response
-from console_api.shared.limits import TenantLimiter
+from console_api.shared.body_limit import BODY_STALLED, UPLOAD_SECONDS, body_stalled, body_too_large, body_too_slow
+from console_api.shared.errors import ApiError, as_api_error, error_response
 
 _NOTHING_HELD = memoryview(b"")
 
@@ -39,7 +39,9 @@ class Exchange:
         self.client: str = scope["client"][0] if scope.get("client") else ""
         self.started_at = time.time()
         self.status = 0
-        self.request_bytes = self.response_bytes = self.buffered_bytes = 0
+        self.request_bytes = self.response_bytes = self.held_bytes = 0
+        self.body_error: Exception | None = None
+        """Why a streamed body broke off. The router's client reports that as a failure of its own."""
         self._buffer = _NOTHING_HELD
 
     async def body(self, limit: int) -> bytes | AsyncIterator[bytes]:
@@ -49,41 +51,51 @@ class Exchange:
         chunk, more = await self._next_chunk(limit)
         return self._chunks(chunk, limit) if more else chunk
 
-    async def buffer_body(
-        self, chunks: AsyncIterable[bytes], limit: int, memory: TenantLimiter, namespace: str
-    ) -> memoryview:
-        """Read the whole body into memory, counting it against the tenant's limit as it comes.
+    def hold(self, size: int, memory: BodyMemory, namespace: str) -> None:
+        """Count the body at this size against the tenant's limit. The caller must call `free_body`."""
+        memory.grow(namespace, self.held_bytes, size)
+        self.held_bytes = size
 
-        The caller must call `free_body`, and release `buffered_bytes` from `memory`.
-        """
+    async def buffer_body(
+        self, chunks: AsyncIterable[bytes], limit: int, memory: BodyMemory, namespace: str
+    ) -> memoryview:
+        """Read the whole body into memory, and `hold` it as it comes."""
         # An mmap takes memory only as it is written, and returns it to the system. The heap would keep it.
         self._buffer = memoryview(mmap.mmap(-1, limit))
         try:
             async with asyncio.timeout(UPLOAD_SECONDS):
                 async for chunk in chunks:
-                    memory.take(namespace, len(chunk))
-                    self._buffer[self.buffered_bytes : self.buffered_bytes + len(chunk)] = chunk
-                    self.buffered_bytes += len(chunk)
+                    start = self.held_bytes
+                    self.hold(start + len(chunk), memory, namespace)
+                    self._buffer[start : self.held_bytes] = chunk
         except TimeoutError:
             raise body_too_slow() from None
-        self._buffer = self._buffer[: self.buffered_bytes]
+        self._buffer = self._buffer[: self.held_bytes]
         return self._buffer
 
-    def free_body(self) -> None:
+    def free_body(self, memory: BodyMemory, namespace: str) -> None:
         """Unmap the held body now, even if a failed call to the router still refers to it."""
-        self._buffer.release()
+        memory.release(namespace, self.held_bytes)
+        if self._buffer is not _NOTHING_HELD:
+            self._buffer.release()
 
     async def _chunks(self, first: bytes, limit: int) -> AsyncIterator[bytes]:
         yield first
         more = True
         while more:
-            chunk, more = await self._next_chunk(limit)
+            try:
+                chunk, more = await self._next_chunk(limit)
+            except (ApiError, ClientDisconnect) as error:
+                self.body_error = as_api_error(error)
+                raise
             yield chunk
 
     async def _next_chunk(self, limit: int) -> tuple[bytes, bool]:
         message = await self._receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
+        if BODY_STALLED in self.scope:
+            raise body_stalled(self.scope)
         self.request_bytes += len(message["body"])
         if self.request_bytes > limit:
             raise body_too_large(limit)

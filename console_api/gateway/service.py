@@ -12,12 +12,14 @@ import aiohttp
 from starlette.requests import ClientDisconnect
 
 from console_api.auth.authenticator import SignInRefused
+from console_api.gateway.body_memory import STREAM_BYTES, BodyMemory
 from console_api.gateway.cache import GatewayCache
 from console_api.gateway.exchange import Exchange
 from console_api.gateway.headers import RequestFilter, gateway_token
 from console_api.gateway.route_table import RouteMatch, router_path
 from console_api.gateway.settings import GatewaySettings
 from console_api.gateway.tokens import TOKEN_PREFIX
+from console_api.shared.body_limit import SMALL_BODY_BYTES
 from console_api.shared.errors import ApiError, drop_tracebacks
 from console_api.shared.limits import RateLimiter, TenantLimiter
 from console_api.shared.paths import BY_NAME_PREFIX, PUBLIC_PREFIX
@@ -59,8 +61,7 @@ class Gateway:
         self._failures = RateLimiter(settings.sign_in_failure_limit, "failed sign-ins")
         calls, largest = settings.gateway_max_open_calls, settings.gateway_max_body_bytes
         self._open_calls = TenantLimiter("calls to this tenant's functions at once", per_tenant=calls)
-        # Room for four bodies of the largest size for each tenant, and for twelve in all.
-        self._memory = TenantLimiter("uploads at once", per_tenant=4 * largest, total=12 * largest)
+        self._memory = BodyMemory(largest)
 
     def timeout_for(self, own_timeout: int) -> float:
         return own_timeout + _TIMEOUT_MARGIN if own_timeout else self._settings.fission_invoke_timeout.total_seconds()
@@ -82,9 +83,8 @@ class Gateway:
             return await self._forward(exchange, call)
         finally:
             self._open_calls.release(call.namespace)
-            if exchange.buffered_bytes:
-                exchange.free_body()
-                self._memory.release(call.namespace, exchange.buffered_bytes)
+            if exchange.held_bytes:
+                exchange.free_body(self._memory, call.namespace)
 
     def _has_cors(self, exchange: Exchange) -> bool:
         with suppress(ApiError):
@@ -151,7 +151,9 @@ class Gateway:
                 await exchange.relay(reply)
         except (ApiError, FissionError, ClientDisconnect) as error:
             drop_tracebacks(error)
-            failure = _to_public_error(error, timeout)
+            if exchange.body_error:
+                drop_tracebacks(exchange.body_error)
+            failure = exchange.body_error or _to_public_error(error, timeout)
             await exchange.refuse(failure)
         finally:
             if _is_tenant(call.namespace):
@@ -174,9 +176,13 @@ class Gateway:
     async def _body(self, exchange: Exchange, call: _Call) -> Body:
         limit = self._settings.gateway_max_body_bytes
         body = await exchange.body(limit)
-        # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
-        is_needed_whole = call.sent_to == "function" or not exchange.declared_length
-        if is_needed_whole and not isinstance(body, bytes):
+        if isinstance(body, bytes):
+            if len(body) > SMALL_BODY_BYTES:
+                exchange.hold(len(body), self._memory, call.namespace)
+        elif call.sent_to == "route" and exchange.declared_length:
+            exchange.hold(min(exchange.declared_length, STREAM_BYTES), self._memory, call.namespace)
+        else:
+            # A call by name is signed with its body, and Fission's runtimes need a body's length up front.
             return await exchange.buffer_body(body, limit, self._memory, call.namespace)
         return body
 

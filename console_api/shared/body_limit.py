@@ -20,7 +20,11 @@ _MAX_JSON_BYTES = 8 * MIB
 _MAX_FILES_BYTES = 48 * MIB
 _MAX_FORM_BYTES = MAX_ARCHIVE_BYTES + MIB
 _MAX_ANONYMOUS_BYTES = 64 * 1024
+SMALL_BODY_BYTES = 64 * 1024
+"""A body up to this size is never refused for lack of room, so that uploads cannot stop ordinary requests."""
 UPLOAD_SECONDS = 300
+BODY_STALLED = "console.body_stalled"
+"""The key in a request's scope under which the server puts the seconds that it waited in vain for more of the body."""
 _PASSED_TO_A_FUNCTION = re.compile(rf"{API_PREFIX}/functions/[^/]+/invoke")
 _CHANGES_FILES = re.compile(rf"{API_PREFIX}/functions/[^/]+/files")
 
@@ -32,6 +36,10 @@ def body_too_large(limit: int) -> ApiError:
 
 def body_too_slow() -> ApiError:
     return ApiError(408, "timed_out", f"The request's body took over {UPLOAD_SECONDS} s. Send less.")
+
+
+def body_stalled(scope: Scope) -> ApiError:
+    return ApiError(408, "timed_out", f"The request's body stopped for {scope[BODY_STALLED]:g} s. Send it again.")
 
 
 class BodyLimitMiddleware:
@@ -75,7 +83,9 @@ class BodyLimitMiddleware:
                     message = await receive()
             except TimeoutError:
                 raise body_too_slow() from None
-            # A stalled upload must release its bytes. After the body, a route may wait for as long as it streams.
+            if BODY_STALLED in scope:
+                raise body_stalled(scope)
+            # An upload that trickles must release its bytes. After the body, a route may stream for ever.
             now = asyncio.get_running_loop().time()
             deadline = (deadline or now + UPLOAD_SECONDS) if message.get("more_body") else None
             received += len(message.get("body", b""))
@@ -85,8 +95,7 @@ class BodyLimitMiddleware:
                 values.add(message.get("body", b""))
                 if values.is_over_limit:
                     raise ApiError(400, "invalid_input", f"The request's body {TOO_MANY_VALUES}.")
-            # A small body is never refused, so that others' uploads cannot stop ordinary requests.
-            if tenant and received > _MAX_ANONYMOUS_BYTES:
+            if tenant and received > SMALL_BODY_BYTES:
                 self._held.take(tenant.namespace, received - held)
                 held = received
             return message

@@ -15,18 +15,22 @@ _MAX_KEYS = 100_000
 
 
 class TenantLimiter:
-    """Limits how many bytes or open calls one tenant may hold at once, and all tenants together."""
+    """Limits how many bytes or open calls one tenant may hold at once, and all tenants together.
 
-    def __init__(self, what: str, *, per_tenant: int, total: float = math.inf) -> None:
+    With `leaves_room`, no tenant may take more than it leaves free, so a few tenants cannot use up the total.
+    """
+
+    def __init__(self, what: str, *, per_tenant: int, total: float = math.inf, leaves_room: bool = False) -> None:
         self._what = what
         self._per_tenant = per_tenant
         self._available = total
+        self._leaves_room = leaves_room
         self._held: dict[str, int] = {}
 
     def take(self, namespace: str, amount: int = 1) -> None:
         """Add to what the tenant holds, or raise RateLimited and add nothing."""
         held = self._held.get(namespace, 0) + amount
-        if held > self._per_tenant or amount > self._available:
+        if held > self._per_tenant or self._available - amount < (held if self._leaves_room else 0):
             raise RateLimited(self._what, _RETRY_SECONDS)
         self._held[namespace] = held
         self._available -= amount

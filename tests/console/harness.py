@@ -95,13 +95,13 @@ def console_env(cluster, folder, **settings):
 
 
 @contextmanager
-def running_console(cluster, folder, **settings):
-    """A console in test mode. Keyword arguments are its environment variables."""
+def running_console(cluster, folder, command=CONSOLE, **settings):
+    """A console in test mode. Other keyword arguments are its environment variables."""
     folder.mkdir(parents=True, exist_ok=True)
     env = console_env(cluster, folder, **settings)
     log_file = folder / f"console-{env['PORT']}.log"
     with log_file.open("wb") as log:
-        process = subprocess.Popen(CONSOLE, env=env, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(command, env=env, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
     url = f"http://127.0.0.1:{env['PORT']}"
     console = Console(url, process, log_file, httpx.Client(base_url=url, timeout=120))
 

@@ -2,6 +2,7 @@
 
 import random
 import socket
+import sys
 import zlib
 from contextlib import ExitStack, suppress
 
@@ -22,8 +23,10 @@ DIGEST = "import flask, zlib\ndef main():\n    return str(zlib.crc32(flask.reque
 
 @pytest.fixture(scope="module")
 def console(cluster, tmp_path_factory):
-    """One of its own, whose memory no other test has used."""
-    with running_console(cluster, tmp_path_factory.mktemp("memory"), API_RATE_LIMIT="off") as running:
+    """One of its own, whose memory no other test has used. With the collector off, a cycle stays for good."""
+    command = [sys.executable, "-c", "import gc; gc.enable = gc.disable; import console_api.cli as cli; cli.main()"]
+    settings = {"API_RATE_LIMIT": "off", "BODY_TIMEOUT": "3s"}
+    with running_console(cluster, tmp_path_factory.mktemp("memory"), command, **settings) as running:
         yield running
 
 
@@ -75,10 +78,38 @@ def test_failed_uploads_leave_nothing_behind(console, owner, path, mebibytes, st
 def test_uploads_at_once_take_only_their_share_and_give_it_back(console, owner):
     before, tenant_limit = resident(console), 4 * 32 * MIB
     with ExitStack() as callers:
+        uploads = []
         for _ in range(12):
-            callers.enter_context(start_upload(console, f"/fn/{owner.namespace}/sink", 30))
+            uploads.append(callers.enter_context(start_upload(console, f"/fn/{owner.namespace}/sink", 30)))
+            for upload in uploads:
+                with suppress(ConnectionError):
+                    upload.sendall(b"1\r\nx\r\n")  # So that none counts as stalled.
         assert tenant_limit / 2 < resident(console) - before < tenant_limit + ALLOWED_GROWTH
     eventually(lambda: resident(console) - before < tenant_limit / 4, timeout=10)
+
+
+def test_stalled_uploads_get_408_and_give_their_room_back(console, owner):
+    signed_in = f"X-Test-Sub: {owner.sub}\r\n"
+    form = f"{signed_in}Content-Type: multipart/form-data; boundary=b\r\n"
+    zip_begins = b'--b\r\nContent-Disposition: form-data; name="archive"; filename="a.zip"\r\n\r\n'
+    address = console.http.base_url.host, console.http.base_url.port
+    with ExitStack() as callers:
+        stalled = [callers.enter_context(start_upload(console, f"/fn/{owner.namespace}/sink", 2))]
+        for path, headers, sent in [
+            (f"/fn/{owner.namespace}/sink", "", b""),
+            (f"/fn/{owner.namespace}/sink", "", b"passed on as it comes"),
+            ("/console/api/functions/sink/clone", signed_in, b""),
+            *[("/console/api/functions", form, zip_begins + bytes(32 * MIB))] * 4,
+        ]:
+            stalled.append(callers.enter_context(socket.create_connection(address, timeout=60)))
+            head = f"POST {path} HTTP/1.1\r\nHost: console\r\nContent-Length: {len(sent) + 9}\r\n{headers}\r\n"
+            stalled[-1].sendall(head.encode() + sent)
+        for caller in stalled:
+            answer = caller.makefile("rb").read()
+            assert answer.startswith(b"HTTP/1.1 408") and b"body stopped for 3 s" in answer, answer
+    not_a_zip = owner.post("/functions", data={"name": "next"}, files={"archive": bytes(8 * MIB)})
+    assert "is not a zip" in not_a_zip.text
+    assert "Calling a function failed" not in console.log
 
 
 def test_a_large_held_body_reaches_the_function_whole(console, owner):

@@ -1,13 +1,15 @@
 """The limits that keep one tenant from using up a replica."""
 
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
 
 from console_api.functions.schemas import RouteChange
-from console_api.shared.body_limit import MAX_ARCHIVE_BYTES, MIB, BodyLimitMiddleware
+from console_api.gateway.body_memory import BodyMemory
+from console_api.shared.body_limit import MAX_ARCHIVE_BYTES, MIB, SMALL_BODY_BYTES, BodyLimitMiddleware
 from console_api.shared.errors import ApiError, RateLimited
 from console_api.shared.limits import TenantLimiter, TenantSemaphore
 
@@ -21,6 +23,31 @@ def test_the_limiter_refuses_at_each_tenants_limit_and_at_the_total():
     limiter.take("b", 2)
     limiter.release("a", 4)
     limiter.take("a", 4)
+
+
+def test_large_gateway_bodies_leave_room_for_other_tenants_and_for_smaller_bodies():
+    memory, held = BodyMemory(32 * MIB), []
+    for namespace in "abc":
+        for _ in range(12):
+            size = 0
+            with suppress(RateLimited):
+                while size < 32 * MIB:
+                    memory.grow(namespace, size, size + 300_000)
+                    size += 300_000
+            held.append((namespace, size))
+    assert 200 * MIB < sum(size for _, size in held) < 300 * MIB
+    for namespace, size in (("a", MIB), ("d", 16 * MIB)):
+        memory.grow(namespace, 0, size)
+        held.append((namespace, size))
+    for namespace, size in held:
+        memory.release(namespace, size)
+
+    for _ in range(96):
+        memory.grow("a", 0, MIB)
+    with pytest.raises(RateLimited):
+        memory.grow("a", 0, SMALL_BODY_BYTES + 1)
+    memory.grow("a", 0, SMALL_BODY_BYTES)
+    memory.grow("b", 0, 32 * MIB)
 
 
 async def test_a_tenants_further_work_waits_and_anothers_does_not():
