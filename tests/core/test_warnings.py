@@ -37,6 +37,7 @@ MEMORY = {"resources": {"limits": {"memory": "1Gi"}}}
 GATEWAYS = {"gateways": [{"name": SECRET}]}
 
 WARNED = [
+    (Package, {"code": None, "url": f"https://s3.invalid/a?X-Amz-Expires=60&X-Amz-Signature={SECRET}"}, "is presigned"),
     (Function, MEMORY, "resources has no effect under poolmgr. Set them on the Environment"),
     (Function, {"min_scale": 1, "max_scale": 4, "hpa_behavior": {"a": 1}}, "min_scale, max_scale and hpa_behavior"),
     (Function, {"target_cpu_percent": 80}, "target_cpu_percent has no effect under poolmgr"),

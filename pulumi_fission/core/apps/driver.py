@@ -213,6 +213,8 @@ class AppDriver(Driver[App]):
         if app.needs_exact_route and at(record.route, "spec.prefix"):
             app.adapter_version = None  # So the next deploy updates it, which also replaces the prefix.
         seen.warnings += await self._route_warnings(app, record)
+        if package:
+            seen.warnings += await self._fission.archives.access_warnings(builds.given_archive(package), record.title)
         if old is None:
             seen.warnings += _import_warnings(record)
             return seen

@@ -147,7 +147,9 @@ class Builds:
             if archive.size > 1 << 20:
                 op.progress(f"uploading {archive.size / (1 << 20):.1f} MiB")
             try:
-                return await self._fission.archives.put(archive, namespace, name)
+                return await self._fission.archives.put(
+                    archive, namespace, name, lambda text: op.warn(f"{title}: {text}")
+                )
             except (StorageError, TooLarge) as error:
                 raise error.about(title) from None
 

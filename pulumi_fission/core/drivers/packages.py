@@ -87,6 +87,7 @@ class PackageDriver(ObjectDriver[Package]):
         else:
             await self._read_code(seen, live, old)
         await self.report(package, live)
+        seen.warnings += await self.fission.archives.access_warnings(given_archive(live), package.title)
         if old is not None:
             package.build = None if old.build is None else builds.has_source(live)
             if status_of(live) not in SERVING and not (old.build_status == status_of(live) and old.source_digest):

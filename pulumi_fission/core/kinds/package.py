@@ -19,6 +19,8 @@ from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Problem, Values
 
 _MANIFESTS = frozenset({"requirements.txt", "package.json", "go.mod", "Gemfile", "composer.json", "pom.xml"})
+# The expiry in a signed URL of S3, Google Cloud Storage, CloudFront or Azure.
+_EXPIRING = re.compile(r"[?&](?:x-amz-expires|x-goog-expires|expires|se)=[0-9]", re.IGNORECASE)
 
 
 def _sha256(text: str) -> str:
@@ -96,6 +98,11 @@ class Package(HasCode):
     def warnings(self) -> Iterator[str]:
         if self.build is False:
             yield from self.no_effect(self.non_default("build_command"), "with build=False", "Leave one out.")
+        if self.given("url") and _EXPIRING.search(self.url or ""):
+            yield (
+                f"{self.title}: its url is presigned. Fission downloads it at every cold start, so the code stops "
+                "loading when it expires. Give a lasting address, or the file itself as `archive`."
+            )
 
     def remote(self) -> Json | None:
         """The archive as the CRD holds it, for code that the cluster fetches from a URL or an OCI image."""

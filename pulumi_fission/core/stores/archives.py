@@ -3,15 +3,20 @@
 import asyncio
 import base64
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import Forbidden, InvalidInput, NotFound, StorageError
+from pulumi_fission.core.errors import FissionError, Forbidden, InvalidInput, NotFound, StorageError
 from pulumi_fission.core.installation import Installation
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.settings import Settings
+from pulumi_fission.core.stores.public_read import COMPARED_BYTES
 from pulumi_fission.core.stores.s3 import S3Store
+from pulumi_fission.core.stores.s3_access import access_problem
 from pulumi_fission.core.stores.storagesvc import StorageService
 
 LITERAL_LIMIT = 256 * 1024
@@ -31,12 +36,23 @@ class Archives:
         self._listing = asyncio.Lock()
         self._listed: tuple[str | None, float, Users] = (None, float("-inf"), {})
 
-    async def put(self, archive: Archive, namespace: str, name: str) -> Json:
-        """Store a copy of its own for one Package."""
+    async def put(
+        self, archive: Archive, namespace: str, name: str, warn: Callable[[str], object] | None = None
+    ) -> Json:
+        """Store a copy of its own for one Package. Fails if Fission could not download it, and warns if in doubt."""
         checksum = {"type": "sha256", "sum": await asyncio.to_thread(lambda: archive.sha256)}
         if archive.size <= LITERAL_LIMIT:
             return {"type": "literal", "literal": base64.b64encode(archive.read()).decode(), "checksum": checksum}
-        return {"type": "url", "url": await self._stores[0].put(archive, namespace, name), "checksum": checksum}
+        url = await self._stores[0].put(archive, namespace, name)
+        if self.s3 and (doubt := await _require_readable(self.s3, url, archive, namespace)) and warn:
+            warn(doubt)
+        return {"type": "url", "url": url, "checksum": checksum}
+
+    async def access_warnings(self, ref: Json, title: str) -> list[str]:
+        """A warning if the archive is in our bucket, and it is certain that Fission cannot download it."""
+        url = ref.get("url") or ""
+        problem = await access_problem(self.s3, url) if self.s3 and self.s3.key(url) else None
+        return [f"{title}: {problem}"] if problem and problem.is_certain else []
 
     async def get(self, ref: Json, namespace: str) -> Archive:
         if ref.get("literal"):
@@ -112,3 +128,17 @@ class Archives:
                         users.setdefault(located[1], set()).add((metadata["namespace"], metadata["name"]))
             self._listed = (scope, listed_at, users)
             return users
+
+
+async def _require_readable(store: S3Store, url: str, archive: Archive, namespace: str) -> str | None:
+    """Take back an upload that Fission could not download. Returns a warning if that cannot be told from here."""
+    try:
+        with archive.open() as content:
+            problem = await access_problem(store, url, content.read(COMPARED_BYTES))
+        if problem and problem.is_certain:
+            raise StorageError(str(problem))
+    except BaseException:
+        with suppress(FissionError):  # The first failure is the one to report, and `prune` takes what is left.
+            await uninterrupted(store.delete(store.key(url) or "", namespace))
+        raise
+    return str(problem) if problem else None

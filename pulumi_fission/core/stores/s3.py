@@ -7,12 +7,13 @@ import re
 import threading
 import uuid
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
 
 from pulumi_fission.core.errors import NotFound, StorageError
 from pulumi_fission.core.packaging import Archive
 from pulumi_fission.core.s3_settings import S3Settings
+from pulumi_fission.core.stores.public_read import may_admit_anybody
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -22,9 +23,12 @@ T = TypeVar("T")
 _CHUNK = 256 * 1024
 _AWS_HOST = r"s3(?:[.-][a-z0-9-]+)?\.amazonaws\.com(?:\.cn)?"
 _OWN_KEY = r"(?P<namespace>[a-z0-9-]+)/[a-z0-9][a-z0-9.-]*/[0-9a-f]{32}"
+_NO_ACL = "Check the `s3` settings. A store that takes no ACLs needs `bucket-policy` as the read access."
 _NEXT_STEPS = {
     "NoSuchBucket": "Create the bucket, or correct `bucket`.",
     "AccessControlListNotSupported": "The bucket takes no ACLs: use `bucket-policy` as the read access.",
+    "NotImplemented": _NO_ACL,
+    "InvalidArgument": _NO_ACL,
     "AccessDenied": "The credentials need s3:PutObject, s3:GetObject and s3:DeleteObject under the prefix; "
     "`public-read` also needs s3:PutObjectAcl, and a bucket that does not block public ACLs. "
     "Pruning needs s3:ListBucket.",
@@ -35,7 +39,7 @@ class S3Store:
     """Stores archives in an S3 bucket."""
 
     def __init__(self, settings: S3Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._prefix = f"{settings.prefix}/" if settings.prefix else ""
         self._client: S3Client | None = None
         self._connecting = threading.Lock()
@@ -50,11 +54,30 @@ class S3Store:
         found = self._own_url.fullmatch(url)
         return unquote(found[1]) if found else None
 
+    def url_at_endpoint(self, url: str) -> str | None:
+        """The address of the same object at `endpoint_url`, if that is set."""
+        base, key = self._endpoint_base(), self.key(url)
+        return f"{base}/{quote(key)}" if base and key else None
+
+    async def has_policy_for_anybody(self) -> bool | None:
+        """Whether the bucket's policy may admit a caller without credentials. None if it cannot be read."""
+
+        def read(client: S3Client) -> bool | None:
+            try:
+                return may_admit_anybody(client.get_bucket_policy(Bucket=self.settings.bucket)["Policy"])
+            except client.exceptions.ClientError as error:
+                return False if error.response.get("Error", {}).get("Code") == "NoSuchBucketPolicy" else None
+
+        try:
+            return await self._run("The bucket's policy", read)
+        except (StorageError, ValueError):  # A store without policies may answer with a listing.
+            return None
+
     async def put(self, archive: Archive, namespace: str, name: str) -> str:
         # Not named by content: two Packages would then share an object, and either could delete it.
         key = f"{self._prefix}{namespace}/{name}/{uuid.uuid4().hex}"
         extra = {"ContentType": "application/zip" if archive.is_zip else "application/octet-stream"}
-        if self._settings.read_access == "public-read":
+        if self.settings.read_access == "public-read":
             extra["ACL"] = "public-read"
 
         def upload(client: S3Client) -> str:
@@ -62,9 +85,9 @@ class S3Store:
 
             with archive.open() as content:
                 client.upload_fileobj(
-                    content, self._settings.bucket, key, extra, Config=TransferConfig(max_concurrency=4)
+                    content, self.settings.bucket, key, extra, Config=TransferConfig(max_concurrency=4)
                 )
-            return f"{self._settings.public_url or self._endpoint_base() or self._aws_base(client)}/{quote(key)}"
+            return f"{self.settings.public_url or self._endpoint_base() or self._aws_base(client)}/{quote(key)}"
 
         return await self._run(f"Package {namespace}/{name}", upload)
 
@@ -74,7 +97,7 @@ class S3Store:
 
         def download(client: S3Client) -> Archive:
             spool = Archive.spool()
-            for chunk in client.get_object(Bucket=self._settings.bucket, Key=key)["Body"].iter_chunks(_CHUNK):
+            for chunk in client.get_object(Bucket=self.settings.bucket, Key=key)["Body"].iter_chunks(_CHUNK):
                 spool.write(chunk)
             return spool.finish()
 
@@ -84,7 +107,7 @@ class S3Store:
         """The object's bytes, or 0 if it is gone."""
 
         def read(client: S3Client) -> int:
-            found = client.get_object(Bucket=self._settings.bucket, Key=key)
+            found = client.get_object(Bucket=self.settings.bucket, Key=key)
             found["Body"].close()
             return found["ContentLength"]
 
@@ -95,16 +118,14 @@ class S3Store:
 
     async def delete(self, key: str, namespace: str) -> None:
         if self._belongs_to(key, namespace):
-            await self._run(
-                f"Archive {key}", lambda client: client.delete_object(Bucket=self._settings.bucket, Key=key)
-            )
+            await self._run(f"Archive {key}", lambda client: client.delete_object(Bucket=self.settings.bucket, Key=key))
 
     async def keys(self, namespace: str | None) -> dict[str, str]:
         """The keys of the form that `put` makes, each with its namespace."""
         folder = self._prefix + (f"{namespace}/" if namespace else "")
 
         def read(client: S3Client) -> list[str]:
-            pages = client.get_paginator("list_objects_v2").paginate(Bucket=self._settings.bucket, Prefix=folder)
+            pages = client.get_paginator("list_objects_v2").paginate(Bucket=self.settings.bucket, Prefix=folder)
             return [item["Key"] for page in pages for item in page.get("Contents", ())]
 
         listed = await self._run("The list of archives", read)
@@ -119,10 +140,10 @@ class S3Store:
         return key.startswith(f"{self._prefix}{namespace}/")
 
     def _endpoint_base(self) -> str | None:
-        return self._settings.endpoint_url and f"{self._settings.endpoint_url}/{self._settings.bucket}"
+        return self.settings.endpoint_url and f"{self.settings.endpoint_url}/{self.settings.bucket}"
 
     def _aws_base(self, client: S3Client) -> str:
-        bucket = self._settings.bucket
+        bucket = self.settings.bucket
         # boto3 follows a wrong region to the right one, but Fission's fetcher would not. Even a refusal names it.
         try:
             metadata = client.head_bucket(Bucket=bucket)["ResponseMetadata"]["HTTPHeaders"]
@@ -137,7 +158,7 @@ class S3Store:
         def run() -> T:
             from botocore.exceptions import BotoCoreError, ClientError
 
-            where = f"S3 bucket {self._settings.bucket}"
+            where = f"S3 bucket {self.settings.bucket}"
             try:
                 return action(self._connected())
             except ClientError as error:
@@ -157,27 +178,39 @@ class S3Store:
         return await asyncio.to_thread(run)
 
     def _connected(self) -> S3Client:
-        import boto3
-        from botocore.config import Config
-
-        settings = self._settings
         with self._connecting:
-            self._client = self._client or boto3.Session(
-                aws_access_key_id=settings.access_key_id,
-                aws_secret_access_key=settings.secret_access_key,
-                aws_session_token=settings.session_token,
-                region_name=settings.region,
-                profile_name=settings.profile,
-            ).client(
-                "s3",
-                endpoint_url=settings.endpoint_url,
-                config=Config(
-                    connect_timeout=15,
-                    read_timeout=120,
-                    retries={"mode": "standard", "total_max_attempts": 4},
-                    s3={"addressing_style": "path" if settings.endpoint_url else "auto"},
-                    # The URL in a Package follows from the settings alone, so the upload must go there too.
-                    ignore_configured_endpoint_urls=True,  # type: ignore[call-arg]
-                ),
-            )
+            self._client = self._client or _new_client(self.settings)
             return self._client
+
+
+def _new_client(settings: S3Settings) -> S3Client:
+    import boto3
+    from botocore.config import Config
+    from botocore.utils import conditionally_calculate_md5
+
+    # The URL in a Package follows from the settings alone, so the upload must go there too.
+    options: dict[str, Any] = {"ignore_configured_endpoint_urls": True}
+    if settings.endpoint_url:
+        # R2, B2 and others refuse the CRC checksums that boto3 sends and asks for by default.
+        options |= {"request_checksum_calculation": "when_required", "response_checksum_validation": "when_required"}
+    client = boto3.Session(
+        aws_access_key_id=settings.access_key_id,
+        aws_secret_access_key=settings.secret_access_key,
+        aws_session_token=settings.session_token,
+        region_name=settings.region,
+        profile_name=settings.profile,
+    ).client(
+        "s3",
+        endpoint_url=settings.endpoint_url,
+        config=Config(
+            connect_timeout=15,
+            read_timeout=120,
+            retries={"mode": "standard", "total_max_attempts": 4},
+            s3={"addressing_style": "path" if settings.endpoint_url else "auto"},
+            **options,
+        ),
+    )
+    # Every store takes Content-MD5, and a bucket with Object Lock refuses an upload that has no checksum at all.
+    for operation in ("PutObject", "UploadPart") if settings.endpoint_url else ():
+        client.meta.events.register(f"before-call.s3.{operation}", conditionally_calculate_md5)
+    return client
