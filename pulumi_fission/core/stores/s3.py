@@ -211,6 +211,7 @@ def _new_client(settings: S3Settings) -> S3Client:
         ),
     )
     # Every store takes Content-MD5, and a bucket with Object Lock refuses an upload that has no checksum at all.
+    add_md5: Callable[..., Any] = conditionally_calculate_md5
     for operation in ("PutObject", "UploadPart") if settings.endpoint_url else ():
-        client.meta.events.register(f"before-call.s3.{operation}", conditionally_calculate_md5)
+        client.meta.events.register(f"before-call.s3.{operation}", add_md5)
     return client
