@@ -34,8 +34,14 @@ class ClusterChanges(ExitStack):
             "the suite's console away from them. Use another cluster."
         )
         self._create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}})
+        installation = self._target.fission.installation
         shipped = rbac.manifests(
-            namespace=self.name, system_namespace=self._target.system, tenancy=tenancy, admission_policy=confinable
+            namespace=self.name,
+            system_namespace=self._target.system,
+            tenancy=tenancy,
+            admission_policy=confinable,
+            internal_auth_secret=self._run(installation.master_secret_name()),
+            router_auth_secret=self._run(installation.login_secret_name()),
         )
         for item in shipped:
             self._create(self._rename_for_run(item))

@@ -21,6 +21,7 @@ from console_api.auth.routes import account_router
 from console_api.auth.routes import router as auth_router
 from console_api.auth.session_routes import router as session_router
 from console_api.database.dependencies import start_database
+from console_api.doctor.service import log_problems
 from console_api.functions.dependencies import start_functions
 from console_api.functions.routes import router as functions_router
 from console_api.gateway.dependencies import start_gateway
@@ -38,6 +39,7 @@ from console_api.shared.dependencies import start_shared
 from console_api.shared.errors import ErrorBody, install_error_handlers
 from console_api.shared.paths import API_PREFIX
 from console_api.shared.security import HostCheckMiddleware, SecurityHeadersMiddleware
+from console_api.shared.tasks import background_tasks
 from console_api.tenants import current_tenant
 from console_api.tenants.dependencies import start_tenants
 from console_api.tenants.routes import router as tenants_router
@@ -82,6 +84,8 @@ async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncItera
         await enter(start_grafana(app, settings, database, sign_in))
         start_triggers(app, settings, fission.cluster, audit, gateway.cache.tokens)
         await enter(start_assist(app, settings, database))
+        if settings.startup_checks:
+            await enter(background_tasks(log_problems(settings)))
         yield
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from console_api.audit.command import verify_audit
+from console_api.doctor.command import doctor
 from console_api.triggers.command import sqs_consumer
 
 
@@ -47,5 +48,6 @@ def rbac(**options: Any) -> None:
     click.echo(yaml.safe_dump_all(manifests(**given), sort_keys=False), nl=False)
 
 
+main.add_command(doctor)
 main.add_command(sqs_consumer)
 main.add_command(verify_audit)

@@ -90,6 +90,18 @@ TENANT_ROLES: dict[str, list[Json]] = {
     "observer": [_rule("fission.io", "*", _READ)],
 }
 
+# What the console works without, as (resource, verb): roles of earlier releases lack these. See docs/operating.md.
+OPTIONAL_RIGHTS = {
+    ("pods", "delete"),
+    ("resourcequotas/status", "patch"),
+    ("timetriggers", "watch"),
+    ("kuberneteswatchtriggers", "watch"),
+    ("clusterroles", "get"),
+    ("ingresses", "list"),
+    ("httproutes", "list"),
+    ("referencegrants", "list"),
+}
+
 
 def tenant_role(component: str) -> str:
     return f"fission-console-{component}"

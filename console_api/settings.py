@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from console_api.api_tokens.settings import ApiTokenSettings
 from console_api.assist.settings import AssistSettings
@@ -13,10 +13,12 @@ from console_api.gateway.settings import GatewaySettings
 from console_api.grafana.settings import GrafanaSettings
 from console_api.observability.settings import LogSettings
 from console_api.shared.connections import ConnectionSettings
+from console_api.shared.errors import problem_text
 from console_api.shared.settings import CommaList, Duration, HttpUrl, text_default
 from console_api.tenants.settings import TenantSettings
 from console_api.triggers.settings import TriggerSettings
 from console_api.usage.settings import UsageSettings
+from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.settings import Settings
 
 
@@ -46,9 +48,12 @@ class ConsoleSettings(
         description="Addresses or ranges of the proxies whose `X-Forwarded-*` headers are believed.",
     )
     shutdown_timeout: Duration = text_default("25s", description="How long running requests get after SIGTERM.")
+    startup_checks: bool = Field(
+        default=True, description="Run the checks of `fission-console doctor` at each start, and log what they find."
+    )
     kubeconfig: str | None = Field(default=None, description="A kubeconfig file. Unset, the pod's own credentials.")
-    fission_router_url: HttpUrl = Field(
-        default="http://router.fission.svc.cluster.local", description="The router's public listener."
+    fission_router_url: HttpUrl | None = Field(
+        default=None, description="The router's public listener. Unset, the Service `router` in Fission's namespace."
     )
     fission_router_internal_url: HttpUrl | None = Field(
         default=None, description="The router's internal listener (Fission 1.23 and later). Unset, it is looked up."
@@ -72,8 +77,19 @@ class ConsoleSettings(
         return Settings(
             kubeconfig=self.kubeconfig,
             system_namespace=self.fission_system_namespace,
-            router_url=self.fission_router_url,
+            router_url=self.fission_router_url or f"http://router.{self.fission_system_namespace}.svc.cluster.local",
             router_internal_url=self.fission_router_internal_url,
             storage_url=self.fission_storagesvc_url,
             router_token_path=str(self.sa_token_path) if self.fission_router_auth == "token-file" else None,
         )
+
+
+def read_settings() -> ConsoleSettings:
+    """Read the environment. Raises InvalidInput, which names the variables at fault and never their values."""
+    try:
+        settings = ConsoleSettings()
+    except ValidationError as error:
+        problems = (f"{str(p['loc'][0]).upper()}: {problem_text(p).rstrip('.')}." for p in error.errors())
+        raise InvalidInput(" ".join(problems)) from None
+    settings.require_sign_in_method()
+    return settings

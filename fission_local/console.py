@@ -8,7 +8,7 @@ import aiohttp
 import yaml
 
 from fission_local import pki, shell
-from fission_local.config import LOOPBACK, ClusterFolder, Config
+from fission_local.config import LOOPBACK, SYSTEM_NAMESPACE, ClusterFolder, Config
 from fission_local.errors import LocalError
 from fission_local.kube import ApiError, Kube, manifest, path
 
@@ -23,6 +23,9 @@ async def prepare(kube: Kube, folder: ClusterFolder, config: Config) -> dict[str
         await kube.ensure(manifest("Namespace", None, _ACCOUNT))
         for item in yaml.safe_load_all(await _rbac(config)):
             await kube.apply(item, manager="fission-local")
+        # The chart's default is a LoadBalancer. A cluster with a console needs `routerServiceType=ClusterIP`.
+        private = manifest("Service", SYSTEM_NAMESPACE, "router", spec={"type": "ClusterIP"})
+        await kube.apply(private, manager="fission-local")
         request = {"spec": {"expirationSeconds": _TOKEN_LIFETIME}}
         issued = await kube.request("POST", path("ServiceAccount", _ACCOUNT, _ACCOUNT, "token"), request)
     except ApiError as error:

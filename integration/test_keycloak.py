@@ -4,6 +4,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from console_api.doctor.issuer import check_issuer
+from console_api.settings import ConsoleSettings
 from integration.keycloak import running_keycloak
 from tests.console.harness import namespace_of, running_console
 from tests.console.samples import ok, refusal
@@ -76,3 +78,19 @@ def test_an_access_token_of_the_consoles_client_signs_in_and_another_clients_doe
     keycloak.admin("POST", "/company/clients", json={"clientId": "wiki", "secret": "x", "serviceAccountsEnabled": True})
     refused = sign_in(grant_type="client_credentials", client_id="wiki", client_secret="x")
     assert refusal(refused) == (401, "unauthenticated") and "another application" in refused.text
+
+
+async def test_the_doctor_takes_the_client_and_names_each_wrong_setting(keycloak):
+    right = {"oidc_issuer": keycloak.issuer, "oidc_client_id": CLIENT, "oidc_client_secret": SECRET}
+    right["console_url"] = f"http://127.0.0.1:{PORT}"
+    for wrong, status, says in (
+        ({}, "ok", "shows its login page"),
+        ({"oidc_issuer": f"{keycloak.url}/realms/other"}, "failed", "answered 404"),
+        ({"oidc_client_id": "other"}, "failed", "refuses the client other"),
+        ({"oidc_client_secret": "other"}, "failed", f"refuses the client {CLIENT}"),
+        ({"oidc_client_secret": None}, "failed", f"refuses the client {CLIENT}"),
+        ({"oidc_scopes": "openid other"}, "failed", "(invalid_scope)"),
+        ({"console_url": "https://other.example"}, "failed", "redirect URI https://other.example/console/api/auth/"),
+    ):
+        found = await check_issuer(ConsoleSettings(**right | wrong))
+        assert found[0] == status and says in found[1], wrong

@@ -22,6 +22,7 @@ class ProviderUnavailable(ApiError):
     def __init__(self, provider: str, cause: str) -> None:
         detail = f"{provider} cannot be asked about the token ({cause}). Try again shortly."
         super().__init__(503, "sign_in_unavailable", detail, {"Retry-After": "5"})
+        self.cause = cause
 
 
 class Authenticator(Protocol):

@@ -91,6 +91,23 @@ class CodeFlow:
         identity = self._identity_of(await self._with_user_info(claims, tokens), tokens, attempt.env)
         return Grant(identity=identity, id_token=tokens["id_token"], refresh_token=tokens.get("refresh_token"))
 
+    async def try_client(self, redirect_uri: str) -> str | None:
+        """The issuer's error for a code that it never gave: `invalid_grant` once it has accepted the client."""
+        from authlib.integrations.base_client import OAuthError
+
+        async with self._client() as (client, discovery):
+            try:
+                await client.fetch_token(
+                    discovery.token_endpoint,
+                    grant_type="authorization_code",
+                    code="fission-console-doctor",
+                    code_verifier=secrets.token_hex(32),
+                    redirect_uri=redirect_uri,
+                )
+            except OAuthError as error:
+                return _error_code(error.error)
+        return None
+
     async def renew(self, grant: Grant) -> Grant:
         """Ask the issuer whether the user is still signed in, and for their groups of today.
 
@@ -173,13 +190,18 @@ class CodeFlow:
             async with asyncio.timeout(PROVIDER_TIMEOUT), client:
                 yield client, discovery
         except OAuthError as error:
-            code = str(error.error)[:100].lower().replace(" ", "_")  # Not its description, which may quote a token.
+            code = _error_code(error.error)
             if code in _TRANSIENT_ERRORS:
                 log.warning("The issuer gave no tokens: %s.", code)
                 raise ProviderUnavailable(ISSUER, code) from None
             raise SignInRefused(f"The issuer refused the sign-in ({code}). Sign in again.") from None
         except (httpx2.HTTPError, TimeoutError, ValueError) as error:
             raise ProviderUnavailable(ISSUER, type(error).__name__) from None
+
+
+def _error_code(error: object) -> str:
+    """The code of an OAuth error. Never its description, which may quote a token."""
+    return str(error)[:100].lower().replace(" ", "_")
 
 
 def _require_tokens(reply: Json) -> None:

@@ -10,12 +10,17 @@ from pydantic import BaseModel
 from console_api.auth.authenticator import ProviderUnavailable
 
 ISSUER = "The OIDC issuer"
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 _MAX_AGE = 600.0
 _FETCH_PAUSE = 2.0
 
 
-class Discovery(BaseModel):
-    """The parts of the issuer's discovery document that the console uses."""
+class WrongIssuer(Exception):
+    """The discovery document names another issuer, which is the argument."""
+
+
+class Discovery(BaseModel, extra="allow"):
+    """The issuer's discovery document. The fields are what signing in needs."""
 
     issuer: str
     jwks_uri: str
@@ -64,18 +69,23 @@ class Issuer:
             raise ProviderUnavailable(ISSUER, self._failure)
         return matching()
 
+    async def read(self) -> None:
+        """Fetch the discovery document and the keys now. Raises WrongIssuer, an HTTPError, or one of MALFORMED."""
+        discovery = Discovery.model_validate(await self._get(f"{self._url}/.well-known/openid-configuration"))
+        if not self.is_named_by(discovery.issuer):
+            raise WrongIssuer(discovery.issuer)
+        keys = (await self._get(discovery.jwks_uri))["keys"]
+        self._keys = [key for key in keys if key.get("use", "sig") == "sig"]
+        self._discovery, self._fetched_at, self._failure = discovery, time.monotonic(), None
+
     async def _fetch(self) -> None:
         try:
-            discovery = Discovery.model_validate(await self._get(f"{self._url}/.well-known/openid-configuration"))
-            if not self.is_named_by(discovery.issuer):
-                self._failure = "its discovery document names another issuer than OIDC_ISSUER"
-                return
-            keys = (await self._get(discovery.jwks_uri))["keys"]
-            self._keys = [key for key in keys if key.get("use", "sig") == "sig"]
-            self._discovery, self._fetched_at, self._failure = discovery, time.monotonic(), None
+            await self.read()
+        except WrongIssuer:
+            self._failure = "its discovery document names another issuer than OIDC_ISSUER"
         except httpx.HTTPError as error:
             self._failure = type(error).__name__
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except MALFORMED:
             self._failure = "its discovery document or key set is malformed"
         finally:
             self._tried_at = time.monotonic()

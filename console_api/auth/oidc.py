@@ -14,7 +14,7 @@ from pulumi_fission.core.documents import Json, at
 # Starts the nonce of every ID token that the sign-in button asks for.
 NONCE_PREFIX = "fission-console."
 # Never `none`, nor an HMAC, whose key would be the public one.
-_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
+ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 _CLOCK_SKEW = 30
 # Where access tokens name their client: by OpenID Connect, by RFC 9068, at Okta and at Entra.
 _CLIENT_CLAIMS = ("azp", "client_id", "cid", "appid")
@@ -78,7 +78,7 @@ class OidcAuthenticator:
             header = jwt.get_unverified_header(token)
         except jwt.PyJWTError:
             raise _refusal("it is not a JWT") from None
-        if header.get("alg") not in _ALGORITHMS:
+        if header.get("alg") not in ALGORITHMS:
             raise SignInRefused("The token is not signed with a public key of the issuer. Sign in again.")
         reason = "no key of the issuer signed it"
         for key in await self.issuer.keys_for(header.get("kid")):
@@ -98,7 +98,7 @@ def _decode(token: str, key: Json, algorithm: str, issuer: str) -> Json:
     claims = jwt.decode(
         token,
         jwt.PyJWK(key, key.get("alg") or algorithm),
-        algorithms=list(_ALGORITHMS),
+        algorithms=list(ALGORITHMS),
         issuer=issuer,
         leeway=_CLOCK_SKEW,
         options={"require": ["exp", "iss", "sub"], "verify_aud": False},

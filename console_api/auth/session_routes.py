@@ -35,7 +35,7 @@ async def log_in(
     """Send the browser to the issuer."""
     attempt = Attempt(env=parse_env(env), return_to=_own_page(return_to))
     try:
-        response = RedirectResponse(await sign_in.sessions.flow.authorization_url(attempt, _callback_url(base)), 303)
+        response = RedirectResponse(await sign_in.sessions.flow.authorization_url(attempt, callback_url(base)), 303)
     except ProviderUnavailable as error:
         return _failed("unavailable", attempt, error.detail)
     SignInCookies(request, base).add_attempt(response, attempt)
@@ -57,7 +57,7 @@ async def finish_log_in(
         response = _failed("denied" if error == "access_denied" else "refused", attempt, f"It says {error[:100]!r}.")
     else:
         try:
-            grant = await sessions.flow.redeem(attempt, code, _callback_url(base))
+            grant = await sessions.flow.redeem(attempt, code, callback_url(base))
             session = await sessions.start(grant, cookies.session)
         except SignInRefused as refusal:
             response = _failed("refused", attempt, refusal.detail)
@@ -79,11 +79,11 @@ async def log_out(request: Request, response: Response, sign_in: SignInDep, base
     grant, url = await sign_in.sessions.end(session), None
     SignInCookies(request, base).clear_session(response)
     with suppress(ProviderUnavailable):
-        url = await sign_in.sessions.flow.sign_out_url(grant, _callback_url(base))
+        url = await sign_in.sessions.flow.sign_out_url(grant, callback_url(base))
     return SignedOut(issuer_url=url)
 
 
-def _callback_url(base: str) -> str:
+def callback_url(base: str) -> str:
     return f"{base}{AUTH_PREFIX}/callback"
 
 

@@ -25,6 +25,10 @@ def parse_dsn(dsn: str) -> Path | dict[str, str]:
         return Path(path).expanduser().absolute()
     url_or_keywords = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", dsn, flags=re.IGNORECASE)
     try:
-        return {key: str(value) for key, value in conninfo_to_dict(url_or_keywords).items()}
+        parameters = {key: str(value) for key, value in conninfo_to_dict(url_or_keywords).items()}
     except psycopg.ProgrammingError:
         raise ValueError(f"it is not a connection string. {_FORMS}") from None
+    # libpq takes the rest of such a password for the host, port or database, and its errors would then print it.
+    if re.match(r"postgresql://([^/@]*@[^/?]*@|[^/@]*:(?!\d+/)[^/@:]*/[^?]*@)", url_or_keywords):
+        raise ValueError("its user or password holds @ or /. In a URL, write them as %40 and %2F.")
+    return parameters

@@ -23,13 +23,24 @@ def upgrade(connection: Connection) -> None:
         # Indexing a large inherited table, or waiting for the replica that does, outlasts the usual limit.
         connection.exec_driver_sql("SET LOCAL statement_timeout = '1h'")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config = _config()
+    config.attributes.update(connection=connection, version_table=VERSION_TABLE)
     current = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}).get_current_revision()
+    if current is not None and current not in revisions():
+        # Migrations only add, so an older console can run beside a newer one, or after a rollback.
+        log.warning("The database's schema (%s) is newer than this console's.", current)
+        return
     with _alembic_globals:
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        if current is not None and current not in known:
-            # Migrations only add, so an older console can run beside a newer one, or after a rollback.
-            log.warning("The database's schema (%s) is newer than this console's.", current)
-            return
         command.upgrade(config, "head")
+
+
+def revisions() -> list[str]:
+    """The revisions of the schema that this release knows, newest first."""
+    with _alembic_globals:
+        return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    return config

@@ -1,6 +1,6 @@
 """Middleware that protects browsers: security headers, and the refusal of foreign hosts and origins."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -38,6 +38,12 @@ class SecurityHeadersMiddleware:
         await self._app(scope, receive, send_with_headers)
 
 
+def is_allowed_host(host: str, allowed: Container[str]) -> bool:
+    """Whether a Host header is listed, with its port or without. Both are in lower case."""
+    name, _, port = host.rpartition(":")
+    return host in allowed or (port.isdecimal() and name in allowed)
+
+
 class HostCheckMiddleware:
     """Refuses requests that other sites' pages send.
 
@@ -57,8 +63,7 @@ class HostCheckMiddleware:
 
     def _foreign_header(self, headers: Headers) -> str | None:
         host = headers.get("host", "").lower()
-        name, _, port = host.rpartition(":")
-        if host not in self._allowed and not (port.isdecimal() and name in self._allowed):
+        if not is_allowed_host(host, self._allowed):
             return "Host"
         if "origin" in headers:
             # Another port of the same machine is another site's page.

@@ -16,7 +16,6 @@ NETWORK_POLICY = Api("networking.k8s.io/v1", "networkpolicies", "NetworkPolicy")
 
 QUOTA_NAME = "fission-console"
 FUNCTION_COUNT = "count/functions.fission.io"
-MASTER_SECRET = "fission-internal-auth"
 COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer")
 DEFAULT_LIMITS = {"cpu": "500m", "memory": "256Mi"}
 # Without them a container requests its limit, and one pod would use up the requested CPU.
@@ -55,7 +54,7 @@ def fission_access(
     accounts["observer"] = [service_account_subject(system_namespace, name) for name in observers]
     manifests += [binding(namespace, component, subjects) for component, subjects in accounts.items()]
     if master:
-        manifests.append(_manifest(SECRET, namespace, MASTER_SECRET, data=master["data"]))
+        manifests.append(_manifest(SECRET, namespace, master["metadata"]["name"], data=master["data"]))
     return manifests
 
 

@@ -7,16 +7,16 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
-from console_api.rbac import RBAC, service_account_subject
 from console_api.shared.tasks import wait_until
 from console_api.tenants import baseline
 from console_api.tenants.baseline import RESOURCE_QUOTA, Manifest
 from console_api.tenants.namespaces import BASELINE_ANNOTATION, baseline_fingerprint, tenant_namespaces
+from console_api.tenants.own_account import read_own_subject
 from console_api.tenants.settings import TenantSettings
 from console_api.tenants.static_tenancy import StaticRegistration, fission_deployments
 from pulumi_fission.core.cluster.apis import FISSION_TENANT, NAMESPACE, SECRET
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotFound, NotInstalled, Stale, TimedOut
+from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotInstalled, Stale, TimedOut
 from pulumi_fission.core.fission import Fission
 
 _TENANTS_AT_A_TIME = 3
@@ -144,21 +144,11 @@ class Provisioner:
             deployments = await fission_deployments(self._cluster, self._system)
             accounts |= {d["spec"]["template"]["spec"].get("serviceAccountName", "default") for d in deployments}
             accounts -= {"default", *(f"fission-{component}" for component in baseline.COMPONENTS)}
-            master = await self._cluster.find(SECRET, self._system, baseline.MASTER_SECRET)
-        self._console = self._console or await self._read_own_subject()
+            master = await self._cluster.find(
+                SECRET, self._system, await self._fission.installation.master_secret_name()
+            )
+        self._console = self._console or await read_own_subject(self._cluster, self._settings)
         return _Requirements(mode, self._console, sorted(accounts), master)
-
-    async def _read_own_subject(self) -> Json:
-        group = "authentication.k8s.io/v1"
-        try:
-            body = {"apiVersion": group, "kind": "SelfSubjectReview"}
-            review = await self._cluster.request("POST", f"/apis/{group}/selfsubjectreviews", body=body)
-        except (NotFound, Forbidden):
-            return service_account_subject(*self._settings.console_service_account.split("/"))
-        user: str = review["status"]["userInfo"]["username"]
-        if user.startswith("system:serviceaccount:"):
-            return service_account_subject(*user.split(":")[2:])
-        return {"kind": "User", "name": user, "apiGroup": RBAC}
 
     async def _has_access(self, namespace: str) -> bool:
         """Say whether the console's binding is in effect. A new one takes a moment."""

@@ -13,6 +13,7 @@ import click
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # The C0 and C1 control characters except tab and line feed, and the Unicode ones that reorder or break a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CHECK_COLOURS = {"ok": "green", "unknown": "blue", "warning": "yellow", "failed": "red"}
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -37,6 +38,11 @@ def discard_stdout() -> None:
 
 def print_json(document: object, *, indent: int | None = 2) -> None:
     click.echo(json.dumps(document, indent=indent, default=lambda moment: moment.isoformat().replace("+00:00", "Z")))
+
+
+def print_check(check: str, status: str, detail: str) -> None:
+    """Print one line of a `doctor` command."""
+    click.echo(f"{click.style(f'{status:<8}', fg=_CHECK_COLOURS[status])} {check:<12} {printable(detail)}")
 
 
 def table(rows: Sequence[Sequence[str]], *, has_heading: bool = True) -> str:

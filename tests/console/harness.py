@@ -90,6 +90,7 @@ def console_env(cluster, folder, **settings):
         "FISSION_TEST_MODE": "true",
         "BILLING_DSN": f"sqlite:///{folder / 'console.db'}",
         "TENANT_BATCH_WINDOW": "300ms",
+        "STARTUP_CHECKS": "false",
     }
     return {name: str(value) for name, value in {**os.environ, **cluster.env, **defaults, **settings}.items()}
 

@@ -13,6 +13,7 @@ from pulumi_fission.core.lifecycle import UNKNOWN, Lifecycle
 from pulumi_fission.core.settings import Settings
 from tests.core.deploying import Resource, answering, contents
 from tests.support import eventually
+from tests.support.clients import serve_gateway_kind
 
 LISTENER = "module.exports = (req, res) => res.end(`${req.method} ${req.url}`)"
 PARAMS = {
@@ -117,25 +118,11 @@ async def test_a_host_that_somebody_added_to_the_trigger_stays(fission, cluster,
 
 
 async def test_a_triggers_url_is_the_one_that_a_caller_uses(fission, cluster, namespace):
-    version = {"name": "v1", "served": True, "storage": True}
-    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    group, names = "gateway.networking.k8s.io", {"plural": "gateways", "kind": "Gateway"}
-    metadata = {"name": f"gateways.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}}
-    spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
-    cluster.api.post(
-        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", json={"metadata": metadata, "spec": spec}
-    )
     listeners = [
         {"name": "plain", "protocol": "HTTP", "port": 8080},
         {"name": "tls", "protocol": "HTTPS", "port": 443, "hostname": "*.example.com"},
     ]
-    gateway = {
-        "apiVersion": f"{group}/v1",
-        "kind": "Gateway",
-        "metadata": {"name": "g"},
-        "spec": {"listeners": listeners},
-    }
-    eventually(lambda: cluster.api.post(f"/apis/{group}/v1/namespaces/{namespace}/gateways", json=gateway).is_success)
+    serve_gateway_kind(cluster, "Gateway")(namespace, "g", {"listeners": listeners})
 
     def through(name, host):
         return {"route_config": {"gateways": [{"name": name, "namespace": namespace}], "hostnames": [host]}}

@@ -66,6 +66,10 @@ def test_the_life_of_a_cluster(folder):
     assert http.get(status, headers=user).status_code == 200
     assert http.get(status, headers=user | {"Host": "rebound.example"}).status_code == 403
     assert http.get(status, headers=user | {"Origin": "http://127.0.0.1:1"}).status_code == 403
+    # Unlike the chart's default, the console's cluster has a private router, so nothing is warned of.
+    log = folder / "logs" / "console.log"
+    eventually(lambda: "Checked the installation" in log.read_text())
+    assert [line for line in log.read_text().splitlines() if '"check"' in line] == []
     listeners = [c for p in processes_of(folder) for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
     assert len(listeners) >= 10 and {each.laddr.ip for each in listeners} == {"127.0.0.1"}
 

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.settings import Settings
+from tests.support.waiting import eventually
 
 URL_VARIABLES = ("FISSION_ROUTER_URL", "FISSION_ROUTER_INTERNAL_URL", "FISSION_STORAGESVC_URL")
 
@@ -60,6 +61,23 @@ def python_function(namespace, name, code):
 def route(namespace, function, path):
     spec = {"relativeurl": path, "methods": ["GET", "POST"], "functionref": {"type": "name", "name": function}}
     return fission_object("HTTPTrigger", namespace, f"{function}-route", spec)
+
+
+def serve_gateway_kind(cluster, kind, version="v1"):
+    """Installs a kind of the Gateway API, without its schema. Returns a function that creates one."""
+    group, plural = "gateway.networking.k8s.io", f"{kind.lower()}s"
+    served = {"name": version, "served": True, "storage": True}
+    served["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    metadata = {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}}
+    crd = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}, "versions": [served]}
+    cluster.api.post(cluster.url("CustomResourceDefinition"), json={"metadata": metadata, "spec": crd})
+
+    def create(namespace, name, spec):
+        body = {"apiVersion": f"{group}/{version}", "kind": kind, "metadata": {"name": name}, "spec": spec}
+        url = f"/apis/{group}/{version}/namespaces/{namespace}/{plural}"
+        eventually(lambda: cluster.api.post(url, json=body).is_success)
+
+    return create
 
 
 def limited_kubeconfig(cluster, namespace, *rules):
