@@ -6,7 +6,6 @@ import contextlib
 import json
 import logging
 import random
-import re
 import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from console_api.triggers.consumer_health import ConsumerHealth, delivery_cause, queue_cause
 from console_api.triggers.settings import ConsumerSettings
+from console_api.triggers.sqs_region import region_in
 from pulumi_fission.core.scrubbing import scrub
 
 if TYPE_CHECKING:
@@ -175,11 +175,6 @@ class Consumer:
         # A server may quote the keys, and viewers read this log.
         keys = (self._settings.sqs_access_key, self._settings.sqs_secret_key)
         return scrub(queue_cause(error), [key.get_secret_value() for key in keys])
-
-
-def region_in(addresses: str) -> str:
-    found = re.search(r"\.([a-z]{2}(?:-[a-z]+)+-[0-9]+)\.(?:vpce\.)?(?:amazonaws\.com|api\.aws)", addresses)
-    return found[1] if found else "us-east-1"
 
 
 def _origin(url: str) -> str | None:

@@ -7,12 +7,14 @@ import threading
 import time
 from contextlib import contextmanager
 
+import botocore.session
 import pytest
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-from console_api.triggers.consumer import Consumer, region_in
+from console_api.triggers.consumer import Consumer
 from console_api.triggers.settings import ConsumerSettings
+from console_api.triggers.sqs_region import region_in
 from tests.console_operations.sqs import ACCESS_KEY, SECRET_KEY
 from tests.support import eventually
 
@@ -136,8 +138,34 @@ def test_sigterm_lets_the_call_in_hand_finish_and_takes_no_more(sqs, gateway, se
         ("https://sqs.eu-west-1.amazonaws.com/123456789012/jobs", "eu-west-1"),
         ("https://vpce-0a1b.sqs.us-gov-east-1.vpce.amazonaws.com", "us-gov-east-1"),
         ("https://sqs.cn-north-1.amazonaws.com.cn", "cn-north-1"),
+        ("https://eu-west-1.queue.amazonaws.com/123456789012/jobs", "eu-west-1"),
+        ("https://cn-northwest-1.queue.amazonaws.com.cn/123456789012/jobs", "cn-northwest-1"),
+        ("https://queue.amazonaws.com/123456789012/eu-west-1", "us-east-1"),
+        ("jobs https://vpce-0a1b-x9-eu-west-2a.sqs.eu-west-2.vpce.amazonaws.com:443", "eu-west-2"),
+        ("https://SQS.XX-NEW-9.AMAZONAWS.COM./1/jobs", "xx-new-9"),
+        ("http://sqs.eu-west-1.amazonaws.com.example.org/1/jobs", "us-east-1"),
         ("jobs-for-us-2 http://elasticmq:9324", "us-east-1"),
     ],
 )
 def test_the_region_comes_from_amazons_addresses(address, region):
     assert region_in(address) == region
+
+
+def test_the_region_comes_from_every_address_that_botocore_knows():
+    known = {}
+    for partition in botocore.session.get_session().get_data("endpoints")["partitions"]:
+        sqs = partition["services"]["sqs"]
+        for name, own in sqs["endpoints"].items():
+            region = own.get("credentialScope", {}).get("region", name)
+            for source in (partition["defaults"], sqs.get("defaults", {}), own):
+                for form in (source, *source.get("variants", [])):
+                    values = {
+                        "service": "sqs",
+                        "region": region,
+                        "dnsSuffix": form.get("dnsSuffix", partition["dnsSuffix"]),
+                    }
+                    known |= {
+                        form[key].format(**values): region for key in ("hostname", "sslCommonName") if key in form
+                    }
+    assert len(known) > 150
+    assert {host: region_in(f"https://{host}/1/jobs") for host in known} == known
