@@ -6,7 +6,7 @@ from fastapi import UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from console_api.shared.body_limit import MAX_CODE_BYTES
-from console_api.shared.schemas import RequestModel, StrictRequestModel
+from console_api.shared.schemas import OPTIONAL_NAME_PATTERN, RequestModel, StrictRequestModel
 from pulumi_fission.core.errors import TooLarge
 
 Mode = Literal["generate", "explain", "fix", "code", "chat"]
@@ -63,7 +63,7 @@ class ArchiveForm(RequestModel):
     entrypoint: str = Field("", max_length=1024, description="Detected from the files when it is not given.")
     function: str = Field(
         "",
-        pattern=r"^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$",
+        pattern=OPTIONAL_NAME_PATTERN,
         max_length=253,
         description="The function whose code the zip will replace. Its language and entrypoint are then the defaults.",
     )

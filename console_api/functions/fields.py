@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from console_api.shared.body_limit import MAX_CODE_BYTES
 from console_api.tenants import is_tenant_namespace
+from pulumi_fission.core.characters import unwanted
 from pulumi_fission.core.durations import parse_duration
 from pulumi_fission.core.errors import TooLarge
 from pulumi_fission.core.kinds.app_check import Check
@@ -19,7 +20,8 @@ MAX_TIMEOUT_SECONDS = 3600
 HTTP_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 DEFAULT_METHODS = ("GET", "POST")
 _LONGEST_METHOD_LIST = 200
-_ROUTE_SEGMENT = re.compile(r"[\w.~@:+=,-]+|\{[A-Za-z_][A-Za-z0-9_]*\}")
+_ROUTE_CHARACTER = r"[\w.~@:+=,-]"
+_ROUTE_VARIABLE = re.compile(r"\{[A-Za-z_][A-Za-z0-9_]*\}")
 
 
 def _blank_is_absent(value: object) -> object:
@@ -54,12 +56,21 @@ def _parse_lifetime(value: object) -> timedelta:
     return parse_duration(value)
 
 
+def _route_problem(fixed_parts: list[str]) -> str | None:
+    text = "".join(fixed_parts)
+    if "{" in text or "}" in text:
+        return "where a variable is a whole part, and its name has only A to Z, digits and _, with no digit first"
+    if named := unwanted(text, _ROUTE_CHARACTER):
+        return f"of letters, digits and _.~@:+=,-{named}"
+    return None if all(part.strip(".") for part in fixed_parts) else "with no part that is empty or only dots"
+
+
 def _normalize_route(text: str) -> str:
     route = "/" + text.strip().removeprefix("/")
     segments = route[1:].removesuffix("/").split("/")
     variables = [segment for segment in segments if segment.startswith("{")]
-    if not all(_ROUTE_SEGMENT.fullmatch(segment) and segment.strip(".") for segment in segments):
-        raise ValueError("must be a path such as /hello or /items/{id}, with no query, spaces or empty parts")
+    if problem := _route_problem([segment for segment in segments if not _ROUTE_VARIABLE.fullmatch(segment)]):
+        raise ValueError(f"must be a path such as /hello or /items/{{id}}, {problem}")
     if len(set(variables)) < len(variables):
         raise ValueError("names a variable twice")
     if "specialize" in map(str.lower, segments):

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
+from console_api.shared.schemas import name_refusal
 from console_api.shared.wording import in_users_words
 from pulumi_fission.core import errors as core
 from pulumi_fission.core.next_steps import NextStep
@@ -136,6 +137,8 @@ def drop_tracebacks(error: BaseException) -> None:
 
 def problem_text(problem: Mapping[str, Any]) -> str:
     """Word one of pydantic's findings. A validator's own ValueError is quoted without pydantic's prefix."""
+    if problem["type"] == "string_pattern_mismatch":
+        return name_refusal(problem["ctx"]["pattern"], str(problem.get("input", ""))) or str(problem["msg"])
     return str(problem["ctx"]["error"] if problem["type"] == "value_error" else problem["msg"])
 
 

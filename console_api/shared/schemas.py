@@ -6,14 +6,26 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from console_api.shared.json_values import MAX_VALUES, TOO_MANY_VALUES
+from pulumi_fission.core.characters import unwanted
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+DOTTED_NAME_PATTERN = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"
+OPTIONAL_NAME_PATTERN = r"^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$"
 NAME_MAX_LENGTH = 57
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=NAME_MAX_LENGTH)]
 # Other tools make objects with names longer than the console gives.
-PathName = Annotated[str, Path(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$", max_length=253)]
+PathName = Annotated[str, Path(pattern=DOTTED_NAME_PATTERN, max_length=253)]
 FunctionFilter = Annotated[str | None, Query(pattern=NAME_PATTERN, max_length=253)]
+
+
+def name_refusal(pattern: str, text: str) -> str | None:
+    """Why `text` does not match one of the patterns of names, in words. None for any other pattern."""
+    if pattern == NAME_PATTERN:
+        return f"use lower-case letters, digits and inner hyphens{unwanted(text, '[a-z0-9-]')}"
+    if pattern in (DOTTED_NAME_PATTERN, OPTIONAL_NAME_PATTERN):
+        return f"use lower-case letters, digits, and inner hyphens and dots{unwanted(text, '[a-z0-9.-]')}"
+    return None
 
 
 class RequestModel(BaseModel):

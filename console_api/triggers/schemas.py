@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from console_api.shared.errors import error_text
 from console_api.shared.schemas import NAME_PATTERN, Name, RequestModel
 from pulumi_fission.core import cron
+from pulumi_fission.core.characters import unwanted
 from pulumi_fission.core.errors import InvalidInput
 from pulumi_fission.core.router.requests import function_target
 
@@ -43,8 +44,8 @@ def _subpath(text: str) -> str:
     Fission appends it to the function's path as it is, so it must not lead anywhere else.
     """
     text = "/" + text.strip().removeprefix("/")
-    if not re.fullmatch(r"([A-Za-z0-9._~!$&'()*+,;=:@/?-]|%[0-9A-Fa-f]{2})*", text):
-        raise ValueError("has a character that a URL's path cannot hold. Percent-encode it")
+    if named := unwanted(re.sub("%[0-9A-Fa-f]{2}", "", text), r"[A-Za-z0-9._~!$&'()*+,;=:@/?-]"):
+        raise ValueError(f"must be a URL's path{named}. Percent-encode that")
     try:
         function_target("tenant", "function", text.partition("?")[0])
     except InvalidInput as error:
@@ -66,14 +67,17 @@ def _selector(value: object) -> object:
 def _labels(labels: dict[str, str]) -> dict[str, str]:
     for key, value in labels.items():
         if not re.fullmatch(rf"([a-z0-9.-]{{1,253}}/)?{_LABEL}", key) or not re.fullmatch(f"({_LABEL})?", value):
-            raise ValueError(f"{key[:64]}={value[:64]} is not a Kubernetes label")
+            named = unwanted(key.replace("/", "", 1) + value, "[A-Za-z0-9_.-]")
+            raise ValueError(f"{key[:64]}={value[:64]} is not a Kubernetes label{named}")
     return labels
 
 
-def _matching(pattern: str, advice: str) -> AfterValidator:
+def _matching(pattern: str, advice: str, characters: str = "(?s).") -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text := text.strip()):
-            raise ValueError(advice)
+            raise ValueError(
+                advice + ("" if "://" in text else unwanted(text, characters))
+            )  # A URL may hold a password.
         return text
 
     return AfterValidator(check)
@@ -93,12 +97,12 @@ LabelSelector = Annotated[
 Queue = Annotated[
     str,
     Field(max_length=1024),
-    _matching(rf"[A-Za-z0-9_-]{{1,80}}(\.fifo)?|{_URL}", "give the queue's name or its URL"),
+    _matching(rf"[A-Za-z0-9_-]{{1,80}}(\.fifo)?|{_URL}", "give the queue's name or its URL", "[A-Za-z0-9_.-]"),
 ]
 Endpoint = Annotated[
     str, Field(max_length=1024), _matching(f"({_URL})?", "give an http:// or https:// address, with no password in it")
 ]
-Region = Annotated[str, _matching(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?", "write it like eu-west-1")]
+Region = Annotated[str, _matching(r"([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?", "write it like eu-west-1", "[a-z0-9-]")]
 Key = Annotated[SecretStr, Field(max_length=1024), BeforeValidator(_strip)]
 Concurrency = Annotated[int, Field(ge=1, le=10)]
 TriggerState = Literal["active", "starting", "failing", "paused"]

@@ -3,9 +3,12 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from pulumi_fission.core.kinds.fields import Secret
+from pulumi_fission.core.kinds.rules import matching
+
+_bucket = matching(r"[A-Za-z0-9][A-Za-z0-9._-]+", "a bucket's name", 255, characters="[A-Za-z0-9._-]")
 
 
 class S3Settings(BaseModel):
@@ -13,7 +16,7 @@ class S3Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
-    bucket: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$", description="The bucket, which must exist.")
+    bucket: Annotated[str, AfterValidator(_bucket)] = Field(description="The bucket, which must exist.")
     read_access: Literal["bucket-policy", "public-read"] = Field(
         description="How Fission, which sends no credentials, may read an archive: `bucket-policy` when your policy "
         "lets the cluster in, or `public-read` to give each object that ACL. Either way, whoever reaches an archive's "

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
+from pulumi_fission.core.characters import without_unwanted
+
 # Hiding "1" or "on" wherever it occurs would wreck a message, and show what the secret is.
 _SHORTEST = 3
 # From this length on, a match is no accident even inside a word.
@@ -21,7 +23,8 @@ def scrub(message: str, texts: Iterable[str]) -> str:
         re.escape(form) if len(form) >= _DISTINCTIVE else rf"(?<![A-Za-z0-9]){re.escape(form)}(?![A-Za-z0-9])"
         for form in sorted(forms, key=len, reverse=True)
     )
-    return re.sub("|".join(patterns), "[secret]", message)
+    scrubbed = re.sub("|".join(patterns), "[secret]", message)
+    return message if scrubbed == message else without_unwanted(scrubbed)
 
 
 def texts_in(value: Any) -> Iterator[str]:

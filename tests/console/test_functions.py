@@ -50,6 +50,11 @@ def upload(user, content, filename="code.zip", **fields):
         ({"ttl": 60}, "ttl"),
         ({"env_vars": {"NOT A NAME": "x"}}, "NOT A NAME"),
         ({"language": "perl", "deps": "JSON"}, "dependencies"),
+        ({"route": "/café/😀"}, "it cannot hold '😀' (U+1F600)."),
+        ({"route": "/a b?c\u200b"}, "it cannot hold ' ', '?', '\\u200b' (U+200B)."),
+        ({"route": "/a/{b-c}"}, "where a variable is a whole part"),
+        ({"route": "/a//b"}, "no part that is empty"),
+        ({"name": "My_café"}, "name: use lower-case letters, digits and inner hyphens; it cannot hold 'M', '_', 'é'"),
     ],
 )
 def test_bad_input_is_refused_by_name(idle, fields, named):

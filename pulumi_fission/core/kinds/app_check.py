@@ -7,8 +7,9 @@ from pydantic import AfterValidator, Field
 from pulumi_fission.core.kinds.rules import METHODS, matching, one_of
 from pulumi_fission.core.kinds.shape import Shape
 
-RequestPath = Annotated[str, AfterValidator(matching(r"/\S*", "a path that starts with /", 2000))]
-_HeaderName = Annotated[str, AfterValidator(matching(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", "a header's name"))]
+RequestPath = Annotated[str, AfterValidator(matching(r"/\S*", "a path that starts with /", 2000, characters=r"\S"))]
+_TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]"
+_HeaderName = Annotated[str, AfterValidator(matching(f"{_TOKEN}+", "a header's name", characters=_TOKEN))]
 _HeaderValue = Annotated[str, Field(pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$", max_length=8000)]
 
 

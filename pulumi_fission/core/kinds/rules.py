@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from pulumi_fission.core import cron
+from pulumi_fission.core.characters import unwanted
 from pulumi_fission.core.documents import QUANTITY
 from pulumi_fission.core.metadata import KEY_PREFIX
 
@@ -19,17 +20,25 @@ _SUBDOMAIN = rf"{_LABEL}(?:\.{_LABEL})*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 
 
+_LONGEST_QUOTED = 100
+
+
 def _quote(text: str) -> str:
     # Never a part of the text: a secret in a message is recognised and hidden only if it is whole.
-    return repr(text) if len(text) <= 100 else f"a text of {len(text)} characters"
+    return repr(text) if len(text) <= _LONGEST_QUOTED else f"a text of {len(text)} characters"
 
 
-def matching(pattern: str, what: str, max_length: int = 253) -> Callable[[str], str]:
-    """A validator for text that matches `pattern`. `what` completes the message "... is not"."""
+def matching(pattern: str, what: str, max_length: int = 253, *, characters: str = "(?s).") -> Callable[[str], str]:
+    """A validator for text that matches `pattern`.
+
+    `what` completes the message "... is not". The message names any character that does not match `characters`.
+    """
 
     def check(text: str) -> str:
         if len(text) > max_length or not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"{_quote(text)} is not {what}")
+            # Only beside the whole text, by which `scrub` knows to take them out for a secret.
+            named = unwanted(text, characters) if len(text) <= _LONGEST_QUOTED else ""
+            raise ValueError(f"{_quote(text)} is not {what}{named}")
         return text
 
     return check
@@ -37,7 +46,7 @@ def matching(pattern: str, what: str, max_length: int = 253) -> Callable[[str], 
 
 def dns_label(max_length: int) -> Callable[[str], str]:
     what = f"a valid name: use at most {max_length} lower-case letters, digits and inner hyphens"
-    return matching(_LABEL, what, max_length)
+    return matching(_LABEL, what, max_length, characters="[a-z0-9-]")
 
 
 def one_of(*choices: str) -> AfterValidator:
@@ -62,8 +71,8 @@ def route_path(path: str) -> str:
     if path.count("{") != path.count("}"):
         raise ValueError(f"{path!r} has unbalanced braces")
     # A {variable:pattern} may hold any character.
-    if re.search(r"[\s?#\x00-\x1f\x7f]", re.sub(r"\{.*\}", "", path)):
-        raise ValueError(f"{path!r} must be a path alone, with no space, query or fragment")
+    if named := unwanted(re.sub(r"\{.*\}", "", path), r"[^\s?#\x00-\x1f\x7f]"):
+        raise ValueError(f"{path!r} must be a path alone, with no space, query or fragment{named}")
     return path
 
 
@@ -85,7 +94,8 @@ def _quantity_text(value: Any) -> Any:
 def _metadata_key(key: str) -> str:
     if key.startswith(KEY_PREFIX):
         raise ValueError(f"keys that start with {KEY_PREFIX} are kept for the provider's own use")
-    return matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a valid key, such as team or example.com/team", 317)(key)
+    what = "a valid key, such as team or example.com/team"
+    return matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", what, 317, characters="[A-Za-z0-9_./-]")(key)
 
 
 def timestamp(text: str) -> str:
@@ -98,7 +108,7 @@ def timestamp(text: str) -> str:
 
 def _variables(variables: dict[str, str]) -> dict[str, str]:
     for name, value in variables.items():
-        matching(r"[A-Za-z_]\w*", "a valid variable name: use letters, digits and _")(name)
+        matching(r"[A-Za-z_]\w*", "a valid variable name: use letters, digits and _", characters="[A-Za-z0-9_]")(name)
         if "\0" in value or re.search(r"[\ud800-\udfff]", value):
             raise ValueError(f"the value of {name} holds a character that no variable can")
     if sum(len(value.encode()) for value in variables.values()) > 1_000_000:
@@ -107,9 +117,13 @@ def _variables(variables: dict[str, str]) -> dict[str, str]:
 
 
 Name = Annotated[str, AfterValidator(dns_label(63))]
-Hostname = Annotated[str, AfterValidator(matching(rf"\*|(?:\*\.)?{_SUBDOMAIN}", "a lower-case host name"))]
-ObjectName = Annotated[str, AfterValidator(matching(_SUBDOMAIN, "a valid Kubernetes name"))]
-Image = Annotated[str, AfterValidator(matching(r"\S+", "an image, such as ghcr.io/fission/python-env", 1000))]
+Hostname = Annotated[
+    str, AfterValidator(matching(rf"\*|(?:\*\.)?{_SUBDOMAIN}", "a lower-case host name", characters="[a-z0-9.*-]"))
+]
+ObjectName = Annotated[str, AfterValidator(matching(_SUBDOMAIN, "a valid Kubernetes name", characters="[a-z0-9.-]"))]
+Image = Annotated[
+    str, AfterValidator(matching(r"\S+", "an image, such as ghcr.io/fission/python-env", 1000, characters=r"\S"))
+]
 RoutePath = Annotated[str, AfterValidator(route_path)]
 Method = Annotated[str, one_of(*METHODS)]
 Methods = Annotated[list[Annotated[str, one_of(*METHODS, "*")]], AfterValidator(_methods)]
@@ -124,5 +138,12 @@ Quantity = Annotated[
 ]
 MetadataKey = Annotated[str, AfterValidator(_metadata_key)]
 LabelValue = Annotated[
-    str, AfterValidator(matching(f"(?:{_WORD})?", "a label value: use at most 63 letters, digits and inner - _ ."))
+    str,
+    AfterValidator(
+        matching(
+            f"(?:{_WORD})?",
+            "a label value: use at most 63 letters, digits and inner - _ .",
+            characters="[A-Za-z0-9_.-]",
+        )
+    ),
 ]

@@ -109,6 +109,10 @@ describe("text", () => {
     expect(Object.fromEntries(parseDotenv(file))).toEqual({ A: "1", C: "x\ny # z", D: "a\\n\nb", E: "", F: "a=b#c" });
   });
 
+  test("a refused name's characters are named", () => {
+    expect(nameProblem("a_é_😀")).toContain("It cannot hold “_”, “é” (U+00E9), “😀” (U+1F600).");
+  });
+
   test("any preferred name gives a name that is valid and free", () => {
     expect(freeName("Crème Brûlée_v2", ["creme-brulee-v2"])).toBe("creme-brulee-v2-2");
     for (const preferred of [...awkwardTexts(200), "a-".repeat(60)]) {

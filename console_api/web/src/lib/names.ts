@@ -2,9 +2,19 @@
 
 const MAX_LENGTH = 57;
 
+/** A sentence that names the first few characters that `refused`, a global pattern, finds. Empty if it finds none. */
+export function unwantedCharacters(text: string, refused: RegExp): string {
+  const named = [...new Set(text.match(refused))].slice(0, 5).map((character) => {
+    const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0");
+    return /[ -~]/.test(character) ? `“${character}”` : `“${character}” (U+${code})`;
+  });
+  return named.length ? ` It cannot hold ${named.join(", ")}.` : "";
+}
+
 /** What is wrong with a name for a function or a trigger, if anything. */
 export function nameProblem(name: string, taken: readonly string[] = []): string | undefined {
-  if (/[^a-z0-9-]/.test(name)) return "Use lowercase letters, digits and hyphens only.";
+  const unwanted = unwantedCharacters(name, /[^a-z0-9-]/gu);
+  if (unwanted) return `Use lowercase letters, digits and hyphens only.${unwanted}`;
   if (/^-|-$/.test(name)) return "Start and end with a letter or a digit.";
   if (name.length > MAX_LENGTH) return `Use at most ${MAX_LENGTH} characters.`;
   return taken.includes(name) ? "That name is taken." : undefined;

@@ -8,6 +8,7 @@ import { readDotenv } from "../../lib/dotenv";
 import { failureOf } from "../../lib/failure";
 import { plural } from "../../lib/format";
 import { useLatest, useShortcut } from "../../lib/hooks";
+import { unwantedCharacters } from "../../lib/names";
 import { changedNames, mergeVariables, type Variables as Values } from "../../lib/variables";
 import { canEdit } from "../../state/session";
 import {
@@ -34,7 +35,8 @@ const versionOf = ({ name, uid, etag, env_vars }: FunctionDetail) => ({ name, ui
 
 function problemOf({ name, value }: Row, rows: Row[]): string | undefined {
   if (!name) return value ? "Give this value a name." : undefined;
-  if (!/^[A-Za-z_]\w*$/.test(name)) return "Use letters, digits and underscores, and do not start with a digit.";
+  if (!/^[A-Za-z_]\w*$/.test(name))
+    return `Use letters, digits and underscores, and do not start with a digit.${unwantedCharacters(name, /\W/gu)}`;
   return rows.filter((row) => row.name === name).length > 1 ? "This name is used twice." : undefined;
 }
 
