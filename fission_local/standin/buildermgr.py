@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import time
 from contextlib import suppress
 from copy import deepcopy
@@ -18,6 +19,7 @@ from fission_local.standin.tasks import WorkQueue, spawn, wait_for_event
 
 _NO_AUTO_FOLLOW = "fission.io/disable-package-auto-follow"
 _BUILDER_TIMEOUT_ON_1_22 = 300
+_SERVICE_NAME = re.compile(r"[a-z][a-z0-9-]{0,62}")
 _UNFINISHED = ("pending", "running")
 # For each build status: BuildSucceeded, and the reason.
 _CONDITIONS = {
@@ -91,6 +93,9 @@ class BuilderManager:
         for deployment in await self._kube.list("Deployment", key[0], f"owner=buildermgr,envName={key[1]}"):
             if key_of(deployment) != key_of(wanted):
                 await self._kube.delete("Deployment", *key_of(deployment))
+        # Fission first makes a Service of the same name, and goes no further if Kubernetes refuses that.
+        if not _SERVICE_NAME.fullmatch(wanted["metadata"]["name"]):
+            return
         with suppress(NotFound, NamespaceTerminating):
             await self._kube.ensure(wanted)
 

@@ -49,6 +49,9 @@ def check(
     if not problems:
         resource.complete()
         problems += resource.problems()
+        had_name = existing and existing.get("name") == resource.name
+        tolerated = list(kind.load(existing).name_problems()) if existing and had_name else []
+        problems += [Problem("name", reason) for reason in resource.name_problems() if reason not in tolerated]
     return resource, problems
 
 

@@ -66,7 +66,10 @@ class Lifecycle:
             reads_disk = resource.source_dir or resource.archive or given.get("include")
             problems = await asyncio.to_thread(checks.derive, resource) if reads_disk else checks.derive(resource)
             resource.infer(given)
-        return Checked(given, problems) if problems else Checked(resource.values(), [], tuple(resource.warnings()))
+        if problems:
+            return Checked(given, problems)
+        tolerated = [f"{resource.title}: its name {reason}." for reason in resource.name_problems()]
+        return Checked(resource.values(), [], (*tolerated, *resource.warnings()))
 
     def diff(self, kind: Kind, old_state: Values, new_inputs: Values, ignore: Collection[str] = ()) -> list[Change]:
         new, old = kind.load(new_inputs), kind.load(old_state)
@@ -105,18 +108,22 @@ class Lifecycle:
 
     async def create(self, kind: Kind, inputs: Values, op: Operation) -> Result:
         resource = kind.load(inputs)
-        async with _within_timeout(resource, op):
+        async with _within_timeout(resource.title, op):
             state = await self._drivers[kind].create(resource, op)
         return Result(resource.id, inputs, state.values())
 
-    async def read(self, kind: Kind, id: str, old_state: Values | None = None) -> Result | None:
+    async def read(
+        self, kind: Kind, id: str, old_state: Values | None = None, op: Operation | None = None
+    ) -> Result | None:
         """What the cluster holds now. Without `old_state`, everything about it, as an import needs."""
         old = kind.load(old_state) if old_state else None
-        return _result(await self._drivers[kind].read(*parse_id(kind, id), old), old is None)
+        async with _within_timeout(f"{kind.__name__} {id}", op or Operation(""), overtime=0):
+            return _result(await self._drivers[kind].read(*parse_id(kind, id), old), old is None)
 
     async def adopt(self, kind: Kind, id: str, op: Operation) -> Result | None:
         """Read an object and make `op.owner` its owner. Its spec stays as it is."""
-        return _result(await self._drivers[kind].adopt(*parse_id(kind, id), op), True)
+        async with _within_timeout(f"{kind.__name__} {id}", op, overtime=0):
+            return _result(await self._drivers[kind].adopt(*parse_id(kind, id), op), True)
 
     async def update(self, kind: Kind, id: str, old_state: Values, inputs: Values, op: Operation) -> Result:
         resource, old = kind.load(inputs), self._stored(kind, id, old_state)
@@ -125,13 +132,13 @@ class Lifecycle:
         for name in op.ignore:
             if name in kind.model_fields:
                 setattr(resource, name, getattr(old, name))
-        async with _within_timeout(resource, op):
+        async with _within_timeout(resource.title, op):
             state = await self._drivers[kind].update(old, resource, op)
         return Result(resource.id, inputs, state.values())
 
     async def delete(self, kind: Kind, id: str, state: Values, op: Operation) -> None:
         old = self._stored(kind, id, state)
-        async with _within_timeout(old, op):
+        async with _within_timeout(old.title, op):
             await self._drivers[kind].delete(old, op)
 
     def _stored(self, kind: Kind, id: str, state: Values) -> Resource:
@@ -155,10 +162,10 @@ def _result(seen: ReadResult[Any] | None, is_import: bool) -> Result | None:
 
 
 @asynccontextmanager
-async def _within_timeout(resource: Resource, op: Operation) -> AsyncIterator[None]:
+async def _within_timeout(subject: str, op: Operation, overtime: float = _OVERTIME_SECONDS) -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(op.remaining + _OVERTIME_SECONDS):
+        async with asyncio.timeout(op.remaining + overtime):
             yield
     except TimeoutError:
-        error = TimedOut(f"not done after {op.allowed:.0f} s.", subject=resource.title)
+        error = TimedOut(f"not done after {op.allowed:g} s.", subject=subject)
         raise error.suggest(NextStep.ALLOW_MORE_TIME) from None

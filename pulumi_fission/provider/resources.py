@@ -145,7 +145,7 @@ class ResourceCalls:
             operation = call.operation(request.timeout, request.ignoreChanges)
             unsaved = UnsavedUpdate(call.urn, old, old_secrets)
             was_pending = unsaved.is_pending()
-            if was_pending and (seen := await self._lifecycle.read(call.kind, request.id, old)):
+            if was_pending and (seen := await self._lifecycle.read(call.kind, request.id, old, operation)):
                 # With no digest, code counts as not yet tested and published.
                 old = {name: value for name, value in seen.state.items() if name != "source_digest"}
             unsaved.begin()
@@ -172,10 +172,11 @@ class ResourceCalls:
         refreshing = bool(old) and request.properties != request.inputs
         if importing:
             self._imported.add(call.urn)
+        operation = call.operation(getattr(request, "timeout", 0))  # Older SDKs lack the field.
         if importing and not imports.is_previewed(call.urn):
-            result = await self._lifecycle.adopt(call.kind, request.id, call.operation())
+            result = await self._lifecycle.adopt(call.kind, request.id, operation)
         else:
-            result = await self._lifecycle.read(call.kind, request.id, old if refreshing else None)
+            result = await self._lifecycle.read(call.kind, request.id, old if refreshing else None, operation)
         if result is None:
             if refreshing:
                 return provider_pb2.ReadResponse()

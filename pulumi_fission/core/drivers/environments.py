@@ -9,7 +9,7 @@ from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers.functions import has_deployment, warn_of_changed_selector
 from pulumi_fission.core.drivers.objects import ObjectDriver
-from pulumi_fission.core.errors import Forbidden
+from pulumi_fission.core.errors import Forbidden, InvalidInput
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import Environment
 from pulumi_fission.core.metadata import address_of, annotate
@@ -48,6 +48,16 @@ def _toggle_explicit_zero(obj: Json) -> None:
 
 class EnvironmentDriver(ObjectDriver[Environment]):
     """Writes Environments so that their builders keep working."""
+
+    async def insert(self, resource: Environment, owner: str, op: Operation) -> Json:
+        if resource.digits_left is not None:
+            with suppress(Forbidden):
+                path = self.api.path(resource.namespace)
+                page = await self.fission.cluster.request("GET", path, params={"limit": "1"}, subject=resource.title)
+                if len(page["metadata"]["resourceVersion"]) > resource.digits_left:
+                    reason = f"on this cluster, its name {resource.too_long_for_builder()}."
+                    raise InvalidInput(reason, subject=resource.title)
+        return await super().insert(resource, owner, op)
 
     async def mutate(self, namespace: str, name: str, change: Callable[[Json], object], live: Json | None) -> Json:
         live = live or await self.fission.cluster.get(self.api, namespace, name)

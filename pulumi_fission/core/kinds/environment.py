@@ -12,6 +12,12 @@ from pulumi_fission.core.kinds.resource import Resource, Resources
 from pulumi_fission.core.kinds.rules import Image, ObjectName, one_of
 from pulumi_fission.core.values import UNKNOWN, Problem, is_known
 
+# Fission names a builder's Service `<name>-<resourceVersion>`. A resourceVersion is a 64-bit number that only grows.
+_SERVICE_NAME_LENGTH = 63
+_FEWEST_DIGITS, _MOST_DIGITS = 4, 19
+_ALWAYS_FITS = _SERVICE_NAME_LENGTH - 1 - _MOST_DIGITS
+_SERVICE = "Fission names the builder's Service <name>-<resourceVersion>"
+
 
 class Environment(Resource):
     """A language's runtime image, its builder, and the pool of warm pods that functions start in."""
@@ -69,7 +75,48 @@ class Environment(Resource):
         if self.version == 1 and self.given("builder_image"):
             yield Problem("builder_image", "needs version 2 or 3")
 
+    @property
+    def digits_left(self) -> int | None:
+        """How many digits a resourceVersion may have before builds stop. None if no number is too long."""
+        if not self._has_builder() or len(self.name) <= _ALWAYS_FITS:
+            return None
+        return _SERVICE_NAME_LENGTH - 1 - len(self.name)
+
+    def too_long_for_builder(self) -> str:
+        return (
+            f"is too long for an Environment with a builder. {_SERVICE}, which may have {_SERVICE_NAME_LENGTH} "
+            f"characters, so nothing would be built. Use at most {_ALWAYS_FITS}"
+        )
+
+    def name_problems(self) -> Iterator[str]:
+        if self._has_builder() and self.name[:1].isdigit():
+            yield (
+                f"starts with a digit. {_SERVICE}, which Kubernetes refuses unless it starts with a letter, so nothing "
+                "would be built. Start it with a letter"
+            )
+        if self.digits_left is not None and self.digits_left < _FEWEST_DIGITS:
+            yield self.too_long_for_builder()
+        if self.name == "fetcher" and self._container_name() == "fetcher":
+            yield "is that of Fission's own container in each pod, so no pod could be made. Choose another"
+
+    def _container_name(self) -> Any:
+        if not is_known(self.runtime_container, self.spec_overrides):
+            return UNKNOWN
+        return at(self.spec_overrides, "runtime.container.name") or at(self.runtime_container, "name") or self.name
+
+    def _has_builder(self) -> bool:
+        """False while that, or the name, is unknown."""
+        if not is_known(self.name, self.spec_overrides):
+            return False
+        image = at(self.spec_overrides, "builder.image") or self.builder_image
+        return bool(is_known(image) and image)
+
     def warnings(self) -> Iterator[str]:
+        if self.digits_left is not None and self.digits_left >= _FEWEST_DIGITS:
+            yield (
+                f"{self.title}: {_SERVICE}, so builds stop if it is written when the cluster's resourceVersions have "
+                f"over {self.digits_left} digits. Use a name of at most {_ALWAYS_FITS} characters."
+            )
         version, poolsize = self.effective_value("version"), self.non_default("poolsize")
         if self.effective_value("functions_per_container") == "infinite":
             if self.poolsize != 1:

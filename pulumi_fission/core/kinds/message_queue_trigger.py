@@ -15,6 +15,7 @@ from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.rules import ObjectName, one_of
 from pulumi_fission.core.values import Problem, is_known
 
+_LONGEST_KEDA_NAME = 63 - len("keda-hpa-")
 QUEUE_TYPES = {
     "fission": ("kafka", "statestore"),
     "keda": (
@@ -75,6 +76,13 @@ class MessageQueueTrigger(Trigger):
             yield Problem("queue_type", f"under {self.consumer}, must be one of {', '.join(choices)}")
         if is_known(self.min_replicas, self.max_replicas) and self.max_replicas < self.min_replicas:
             yield Problem("max_replicas", "must be at least min_replicas")
+
+    def name_problems(self) -> Iterator[str]:
+        if self.effective_value("consumer") == "keda" and is_known(self.name) and len(self.name) > _LONGEST_KEDA_NAME:
+            yield (
+                "is too long. KEDA names its autoscaler keda-hpa-<name>, which may have 63 characters, so the trigger "
+                f"could not scale. Use at most {_LONGEST_KEDA_NAME}"
+            )
 
     def warnings(self) -> Iterator[str]:
         consumer = self.effective_value("consumer")

@@ -44,8 +44,8 @@ class Resource(Shape):
     """The base of every kind: a Pulumi resource that is one Fission object, or for an App several.
 
     A kind sets `api` and declares its fields. It overrides the hooks that it needs. A check calls `complete`,
-    `problems`, `derive`, `infer` and `warnings`. A diff calls `changes_from` and `repairs_from`. A create writes
-    `manifest`, an update calls `amend`, and a read calls `observe`.
+    `problems`, `name_problems`, `derive`, `infer` and `warnings`. A diff calls `changes_from` and `repairs_from`. A
+    create writes `manifest`, an update calls `amend`, and a read calls `observe`.
     """
 
     api: ClassVar[Api]
@@ -83,6 +83,10 @@ class Resource(Shape):
 
     def problems(self) -> Iterator[Problem]:
         """What is wrong with the combination of fields. Any field may be UNKNOWN."""
+        return iter(())
+
+    def name_problems(self) -> Iterator[str]:
+        """Why Fission could not make what it names after this object. One that exists already only gets a warning."""
         return iter(())
 
     def warnings(self) -> Iterator[str]:
