@@ -9,6 +9,7 @@ import yaml
 from acceptance.target import FISSION_KINDS, eventually
 from console_api import rbac
 from console_api.tenants.baseline import ROLE_BINDING
+from console_api.tenants.field_owners import release_list
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.errors import NotFound, NotInstalled
 
@@ -46,7 +47,7 @@ class ClusterChanges(ExitStack):
         for item in shipped:
             self._create(self._rename_for_run(item))
         # Before the roles go, since Fission needs them to let go of what is in the namespaces.
-        self.callback(self._remove_tenants, tenancy)
+        self.callback(self._remove_tenants)
         if confinable:
             eventually(self._is_confined)
 
@@ -111,15 +112,15 @@ class ClusterChanges(ExitStack):
         output = _kubectl("create", "namespace", f"fission-test-{'0' * 16}", "--dry-run=server", user, check=False)
         return self.name in output and "denied request" in output
 
-    def _remove_tenants(self, tenancy):
+    def _remove_tenants(self):
         made = [name for name in self._tenants if self._target.find(apis.NAMESPACE, None, name)]
         with ExitStack() as steps:  # in reverse
             for namespace in made:
                 steps.callback(eventually, lambda name=namespace: self._is_gone(name))
             for namespace in made:
                 steps.callback(lambda name=namespace: self._run(self._cluster.delete(apis.NAMESPACE, None, name)))
-            if tenancy == "static":
-                steps.callback(self._unwatch_or_stop_cleanup, steps)
+            # In every mode, since the storage service lists tenants while its pruner is on.
+            steps.callback(self._unwatch_or_stop_cleanup, steps)
             for namespace in made:
                 steps.callback(self._empty_namespace, namespace)
 
@@ -160,7 +161,9 @@ class ClusterChanges(ExitStack):
         system = self._target.system
         for deployment in self._target.list(apis.DEPLOYMENT, system):
             name = deployment["metadata"]["name"]
-            self._run(self._cluster.mutate(apis.DEPLOYMENT, system, name, remove_tenants, current=deployment))
+            changed = self._run(self._cluster.mutate(apis.DEPLOYMENT, system, name, remove_tenants, current=deployment))
+            if changed != deployment:
+                self._run(release_list(self._cluster, changed))
 
     def _is_gone(self, namespace):
         if self._target.find(apis.NAMESPACE, None, namespace):

@@ -151,6 +151,9 @@ def manifests(
         _rule("networking.k8s.io", "ingresses", "list"),
         _rule("gateway.networking.k8s.io", "httproutes referencegrants", "list"),
     ]
+    if tenancy != "static":
+        # To list tenants for the archive pruner. Not used while that is off.
+        system_namespace_rules.append(_rule("apps", "deployments", "patch", "storagesvc"))
     return [
         _object("ServiceAccount", service_account, namespace, "v1"),
         _object("ClusterRole", name) | {"rules": cluster_rules},

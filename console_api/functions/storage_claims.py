@@ -66,6 +66,8 @@ class Claim:
         return {revision.package for revision in self._dropped}
 
     async def before_upload(self, size: int) -> dict[str, str]:
+        patience = self._op.remaining / 2  # The rest is for the deploy itself.
+        await self._quota.require_safe_store(self._wanted.namespace, size, patience, builds=self._wanted.builds)
         if self._wanted.builds or not await self._quota.admit_unrecorded(self._wanted.namespace, size):
             await self._reserve(size)
         if self._wanted.builds:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from typing import Annotated, Generic, TypeVar, cast
 
 from fastapi import Depends, Header, Request
@@ -16,6 +17,9 @@ from pulumi_fission.core.fission import Fission
 
 T = TypeVar("T")
 
+# Tenants are not served from a `helm upgrade` of Fission until the console has noticed it.
+_UPGRADE_CHECK = timedelta(seconds=3)
+
 _BEARER = HTTPBearer(auto_error=False, description="Send `X-Auth-Env: dev` or `test` with a token that is not prod's.")
 _WorkspaceHeader = Annotated[
     str | None, Header(alias="X-Workspace", description="A team's name or namespace. Left out, the personal workspace.")
@@ -25,7 +29,12 @@ _WorkspaceHeader = Annotated[
 @asynccontextmanager
 async def start_tenants(settings: TenantSettings, fission: Fission) -> AsyncIterator[TenantService]:
     tenants, interval = TenantService(fission, settings), settings.tenant_reconcile_interval
-    async with background_tasks(run_periodically(interval, tenants.provisioner.reconcile, "Reconciling tenants")):
+    async with background_tasks(
+        run_periodically(interval, tenants.provisioner.reconcile, "Reconciling tenants"),
+        run_periodically(
+            _UPGRADE_CHECK, tenants.provisioner.follow_upgrades, "Listing tenants in Fission's Deployments"
+        ),
+    ):
         yield tenants
 
 

@@ -7,14 +7,15 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 
-from console_api.shared.tasks import wait_until
+from console_api.shared.tasks import log_failure, wait_until
 from console_api.tenants import baseline
 from console_api.tenants.baseline import RESOURCE_QUOTA, Manifest
 from console_api.tenants.namespaces import BASELINE_ANNOTATION, baseline_fingerprint, tenant_namespaces
 from console_api.tenants.own_account import read_own_subject
+from console_api.tenants.pruner import check_pruner, has_pruner
 from console_api.tenants.settings import TenantSettings
 from console_api.tenants.static_tenancy import StaticRegistration, fission_deployments
-from pulumi_fission.core.cluster.apis import FISSION_TENANT, NAMESPACE, SECRET
+from pulumi_fission.core.cluster.apis import DEPLOYMENT, FISSION_TENANT, NAMESPACE, SECRET
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotInstalled, Stale, TimedOut
 from pulumi_fission.core.fission import Fission
@@ -52,7 +53,9 @@ class Provisioner:
         self._system = settings.fission_system_namespace
         self._slots = asyncio.Semaphore(_TENANTS_AT_A_TIME)
         self._static = StaticRegistration(fission.cluster, self._system, settings.tenant_batch_window)
+        self._pruner = StaticRegistration(fission.cluster, self._system, settings.tenant_batch_window, has_pruner)
         self._console: Json | None = None
+        self._generations: dict[str, int] = {}
 
     async def provision(self, namespace: Json) -> None:
         """Prepare one namespace, and return once Fission serves it."""
@@ -66,10 +69,15 @@ class Provisioner:
             # A slow restart is no reason to refuse the tenant: what it makes meanwhile is picked up afterwards.
             if not baseline_fingerprint(namespace) and not await wait_until(self._static.has_restarted, timeout):
                 log.warning("Fission is still restarting for namespace %s", name)
-        elif not await wait_until(lambda: self._is_onboarded(name), timeout):
-            raise TimedOut(
-                f"Fission has not taken on namespace {name} yet. Check its tenant controller, and try again."
-            )
+        else:
+            # If this fails, the tenant can still do all that needs no archive, and is refused the rest.
+            with log_failure(f"Listing {name} for Fission's pruner"):
+                if any(map(has_pruner, await fission_deployments(self._cluster, self._system))):
+                    await self._pruner.register(name)
+            if not await wait_until(lambda: self._is_onboarded(name), timeout):
+                raise TimedOut(
+                    f"Fission has not taken on namespace {name} yet. Check its tenant controller, and try again."
+                )
         # The API server refuses every Function until the quota's use has first been counted.
         if not await wait_until(lambda: self._has_quota_status(name), _PROPAGATION_SECONDS):
             log.warning("ResourceQuota %s/%s has no status yet", name, baseline.QUOTA_NAME)
@@ -86,8 +94,28 @@ class Provisioner:
                         await self._apply_baseline(namespace, requirements, update_limits=False)
                 except FissionError as error:
                     log.warning("Completing a tenant failed: %s", error)
-        if requirements.mode == "static" and await self._static.reconcile():
+        if not await self._repair_lists(requirements.mode):
+            status, finding = await check_pruner(self._fission)
+            if status != "ok":
+                log.warning("Fission's archive pruner: %s", finding)
+
+    async def follow_upgrades(self) -> None:
+        """Repair the lists of namespaces if one of Fission's Deployments has changed. `helm upgrade` resets them."""
+        mode = await self._fission.installation.tenancy_mode()
+        if mode is None or (mode != "static" and not await self._fission.installation.pruner_enabled()):
+            return
+        deployments = await self._cluster.list(DEPLOYMENT, self._system, metadata_only=True)
+        generations = {each["metadata"]["uid"]: each["metadata"]["generation"] for each in deployments}
+        if generations != self._generations:
+            self._generations = generations
+            self._fission.installation.forget()  # The upgrade may have changed the mode too.
+            await self._repair_lists(await self._fission.installation.tenancy_mode() or mode)
+
+    async def _repair_lists(self, mode: str) -> bool:
+        """Returns True if that restarted a part of Fission."""
+        if restarted := await (self._static if mode == "static" else self._pruner).reconcile():
             self._fission.installation.forget()
+        return restarted
 
     async def _apply_baseline(self, namespace: Json, requirements: _Requirements, *, update_limits: bool) -> None:
         name = namespace["metadata"]["name"]

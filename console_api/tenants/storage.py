@@ -11,8 +11,10 @@ from console_api.shared.dependencies import AppScoped
 from console_api.shared.quantities import parse_bytes
 from console_api.tenants.baseline import QUOTA_NAME, RESOURCE_QUOTA
 from console_api.tenants.package_sizes import PackageSizes
+from console_api.tenants.pruner import require_safe_from_pruner
 from console_api.tenants.settings import StorageSettings
 from console_api.tenants.storage_ledger import Balance, Reservation, StorageLedger, package_id
+from pulumi_fission.core.archive_pruner import needs_storage_service
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.fission import Fission
@@ -55,6 +57,7 @@ class StorageQuota:
     def __init__(self, fission: Fission, settings: StorageSettings) -> None:
         self.ledger = StorageLedger(fission.cluster)
         self.sizes = PackageSizes(fission)
+        self._fission = fission
         self._cluster = fission.cluster
         self._default_limit = parse_bytes(settings.tenant_max_storage)
         self._unrecorded: Counter[str] = Counter()
@@ -69,6 +72,11 @@ class StorageQuota:
         except ValueError as error:
             log.warning("ResourceQuota %s gets the default storage. %s: %s.", id_of(resource_quota), OWN_LIMIT, error)
             return self._default_limit
+
+    async def require_safe_store(self, namespace: str, size: int, seconds: float, *, builds: bool) -> None:
+        """Hold back code that would go to Fission's storage service, while its pruner would delete it there."""
+        if needs_storage_service(self._fission, size, builds=builds):
+            await require_safe_from_pruner(self._fission, namespace, seconds)
 
     async def admit_unrecorded(self, namespace: str, size: int) -> bool:
         """Let small code in with no reservation, if the tenant is far from its limit."""

@@ -30,6 +30,7 @@ from fission_local.standin.launcher import Launcher
 from fission_local.standin.metrics import Metrics
 from fission_local.standin.objects import key_of
 from fission_local.standin.proxy import Proxy
+from fission_local.standin.pruner import Pruner
 from fission_local.standin.router import Router
 from fission_local.standin.storage import Storage
 from fission_local.standin.tenancy import TenancyController
@@ -81,6 +82,7 @@ async def _start(context: Context) -> None:
     executor = Executor(context, Launcher(context, kubelet, fetcher))
     router = Router(context, Proxy(context, executor, metrics))
     BuilderManager(context, kubelet, BuildRunner(context, kubelet, fetcher, storage), main_branch)
+    Pruner(context, storage)
     Timer(context)
     Kubewatcher(context)
     await TenancyController(context).wait_for_scopes()

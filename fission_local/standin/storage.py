@@ -39,6 +39,12 @@ class Storage:
         path = self._root / archive_id.removeprefix(_CONTAINER)
         return path if path.is_file() else None
 
+    def archives(self, caller: str) -> dict[str, Path]:
+        """The file of each archive that is the caller's own, by its ID. All are the master's."""
+        folder = self._root / "_tenant_" / caller if caller else self._root
+        stored = {f"{_CONTAINER}{path.relative_to(self._root)}": path for path in folder.rglob("*")}
+        return {archive_id: path for archive_id, path in stored.items() if _ID.fullmatch(archive_id)}
+
     def put(self, content: IO[bytes], caller: str) -> str:
         name = (f"_tenant_/{caller}/" if caller else "") + str(uuid.uuid4())
         (self._root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -65,9 +71,7 @@ class Storage:
             return self._handle_archive(request.method, request.query["id"], caller)
         if request.method != "GET":
             raise web.HTTPBadRequest(text="missing `id' query param\n")
-        folder = self._root / "_tenant_" / caller if caller else self._root
-        stored = (f"{_CONTAINER}{path.relative_to(self._root)}" for path in folder.rglob("*"))
-        return web.json_response(sorted(each for each in stored if _ID.fullmatch(each)))
+        return web.json_response(sorted(self.archives(caller)))
 
     async def _receive(self, request: web.BaseRequest, body: IO[bytes]) -> str:
         """Spools the body, checks its signature, and says who signed it."""

@@ -8,9 +8,11 @@ import pytest
 
 from console_api import rbac
 from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
-from tests.console.samples import create, ok, serves
+from tests.console.pruning import create_large, finding
+from tests.console.samples import create, ok, refusal, serves
 from tests.console.sign_in_servers import Deck
 from tests.support import eventually
+from tests.support.pruner import archives_of, patch_storage, pruner_template, wait_for_prune
 
 COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer", "fetcher", "builder")
 
@@ -122,6 +124,56 @@ def test_the_list_of_namespaces_is_repaired_after_a_helm_upgrade(static):
         "-n", "fission", "set", "env", "deploy/timer", f"FISSION_RESOURCE_NAMESPACES={','.join([*others, gone])}"
     )
     eventually(lambda: set(listed_namespaces(cluster)["timer"]) == {*others, namespace_of(sub)})
+
+
+@pytest.fixture
+def pruning(static):
+    patch_storage(static.cluster, {"template": pruner_template(enabled=True)})
+    eventually(lambda: finding(static.cluster.kubeconfig)[0] == "ok" and len(storage_pods(static.cluster)) == 1)
+    yield static
+    off = pruner_template(enabled=False)
+    off["spec"]["volumes"] = None
+    patch_storage(static.cluster, {"template": off})
+
+
+def storage_pods(cluster):
+    return [pod["metadata"]["name"] for pod in cluster.list("Pod", "fission", "svc=storagesvc")]
+
+
+def test_nothing_is_stored_until_the_last_pruner_that_does_not_know_the_tenant_has_gone(pruning):
+    cluster = pruning.cluster
+    (old,) = storage_pods(cluster)
+    cluster.patch("Pod", "fission", old, {"metadata": {"finalizers": ["example.com/slow-to-stop"]}})
+    with pruning.console.user() as user, ThreadPoolExecutor() as pool:
+        try:
+            ok(user.get("/ns/status"))
+            large = pool.submit(create_large, user, "large")
+            create(user, "small")
+            status, advice = finding(cluster.kubeconfig)
+            assert status == "warning" and f"Pod {old} does not list {user.namespace}" in advice
+            assert not large.done() and not archives_of(cluster, user.namespace)
+        finally:
+            cluster.patch("Pod", "fission", old, {"metadata": {"finalizers": None}})
+        ok(large.result())
+    assert len(wait_for_prune(cluster, user.namespace)) == 1
+    # Helm 4 refuses to upgrade a field that has another manager.
+    entries = [entry for each in cluster.list("Deployment", "fission") for entry in each["metadata"]["managedFields"]]
+    assert "pulumi-fission" not in {entry["manager"] for entry in entries}
+
+
+def test_a_storage_service_without_a_volume_is_not_restarted_and_gets_no_code(pruning):
+    cluster = pruning.cluster
+    patch_storage(cluster, {"template": {"spec": {"volumes": [{"name": "fission-storage", "emptyDir": {}}]}}})
+    with pruning.console.user() as user:
+        built = user.post(
+            "/functions", json={"name": "built", "language": "python", "code": "def main(): pass", "deps": "--no-index"}
+        )
+        for reply in (built, create_large(user, "large")):
+            assert refusal(reply) == (503, "unavailable") and "pruner" in reply.text
+    assert user.namespace not in listed_namespaces(cluster)["storagesvc"]
+    assert not cluster.list("Package", user.namespace)
+    status, advice = finding(cluster.kubeconfig)
+    assert status == "failed" and "persistence.enabled=true" in advice
 
 
 def test_a_half_made_namespace_is_completed(cluster, user):

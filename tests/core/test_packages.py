@@ -144,3 +144,31 @@ async def test_a_build_that_could_not_reach_a_new_builder_is_asked_for_again(clu
     )
     built = await Builds(fission).wait("Package code", failed, Operation("tests", 120))
     assert built["status"]["buildstatus"] == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("variables", "large", "warns"),
+    [
+        ({}, True, True),
+        ({}, False, False),
+        ({"PRUNE_ENABLED": "false"}, True, False),
+        ({"FISSION_RESOURCE_NAMESPACES": "default,{namespace}"}, True, False),
+    ],
+)
+async def test_a_deploy_warns_if_fissions_pruner_would_delete_its_archive(
+    cluster, namespace, tmp_path, monkeypatch, variables, large, warns
+):
+    package = Resource("Package", "code")
+    async with connect(cluster, namespace) as fission:
+        read = fission.installation.variables
+
+        # Other tests share the cluster, so its pruner stays off.
+        async def with_pruner(deployment, *max_age):
+            changed = {"PRUNE_ENABLED": "true"} | {
+                key: text.format(namespace=namespace) for key, text in variables.items()
+            }
+            return await read(deployment, *max_age) | (changed if deployment == "storagesvc" else {})
+
+        monkeypatch.setattr(fission.installation, "variables", with_pruner)
+        await package.up(fission, environment="python", source_dir=folder(tmp_path, "one", large=large))
+    assert any("pruner does not read the Packages" in warning for warning in package.warnings) == warns

@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pulumi_fission.core.archive_pruner import needs_storage_service, pruner_warning
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
@@ -141,9 +142,16 @@ class Builds:
         self._fission = fission
 
     async def store(self, title: str, namespace: str, name: str, content: PackageContent, op: Operation) -> Json:
+        async def warn_of_pruner(size: int) -> None:
+            is_exposed = needs_storage_service(self._fission, size, builds=content.builds)
+            if is_exposed and (warning := await pruner_warning(self._fission.installation, namespace)):
+                op.warn(f"{title}: {warning}")
+
         if content.open is None:
+            await warn_of_pruner(0)
             return dict(content.remote or {})
         with await asyncio.to_thread(content.open) as archive:
+            await warn_of_pruner(archive.size)
             if archive.size > 1 << 20:
                 op.progress(f"uploading {archive.size / (1 << 20):.1f} MiB")
             try:
