@@ -5,16 +5,20 @@ import json
 from contextlib import aclosing
 
 import httpx
+import jwt
 import pytest
+from aiohttp import web
 from yarl import URL
 
 from fission_local.config import ClusterFolder
 from fission_local.pki import server_context
 from pulumi_fission.core.cluster import apis, transport
 from pulumi_fission.core.cluster.client import Cluster
+from pulumi_fission.core.cluster.credentials import load_credentials
 from pulumi_fission.core.cluster.portforward import PortForward
-from pulumi_fission.core.errors import ClusterUnreachable, Forbidden
+from pulumi_fission.core.errors import ClusterUnauthenticated, ClusterUnreachable, Forbidden
 from tests.clients.tunnels import tunnels_to
+from tests.support.clients import serve
 
 # Only the proxy can reach this name, and the server's certificate is for another.
 BEHIND_PROXY = {"server": "https://kube.invalid:6443", "tls-server-name": "localhost"}
@@ -110,3 +114,24 @@ async def test_a_failure_names_the_proxy_and_not_its_password(cluster, kubeconfi
         await fails({"proxy-url": proxy.url(scheme, "ada:wrong-password")}, f"the proxy {refusal}")
         await fails({"proxy-url": proxy.url(scheme), "tls-server-name": "other"}, "its certificate is not trusted")
     await fails({"proxy-url": proxy.url(scheme)}, "the proxy does not answer")
+
+
+async def test_an_oidc_token_is_renewed_only_by_a_trusted_issuer(cluster, kubeconfig):
+    folder, asked = ClusterFolder(cluster.dir), []
+
+    async def issuer(request):
+        asked.append(request.path)
+        return web.json_response(
+            {"token_endpoint": f"{url}/token", "id_token": "new", "refresh_token": "r", "access_token": "a"}
+        )
+
+    def load(**more):
+        config = {"id-token": jwt.encode({"exp": 1}, "k" * 32), "refresh-token": "r", "idp-issuer-url": url}
+        provider = {"name": "oidc", "config": config | {"client-id": "c", "client-secret": "s"} | more}
+        return asyncio.to_thread(load_credentials, kubeconfig(user={"auth-provider": provider}), None)
+
+    async with serve(issuer, server_context(folder, client_certificate=False)) as url:
+        with pytest.raises(ClusterUnauthenticated, match="not trusted"):
+            await load()
+        assert asked == []
+        assert (await load(**{"idp-certificate-authority": str(folder.pki("ca.crt"))})).authorization == "Bearer new"

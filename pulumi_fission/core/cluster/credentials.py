@@ -48,6 +48,7 @@ def load_credentials(kubeconfig: str | None, context: str | None) -> Credentials
             merged = _merged(_documents(source))
             cluster, user = _select(merged, context)
             kubeconfig_fields.require_supported(cluster, user)
+            kubeconfig_fields.verify_oidc_issuer(user)
             headers = kubeconfig_fields.request_headers(cluster, user)
             with key_folder() as folder:
                 expiry = _sign_in(merged, user, configuration, folder)
@@ -100,7 +101,9 @@ def _select(merged: dict[str, Any], context: str | None) -> tuple[Entry, Entry]:
 
 def _sign_in(merged: dict[str, Any], user: Entry, configuration: Any, folder: str) -> float | None:
     """Fill in `configuration`, and return when its credentials expire."""
+    from kubernetes.client import ApiException
     from kubernetes.config import kube_config
+    from urllib3.exceptions import HTTPError
 
     loader = kube_config.KubeConfigLoader(merged, config_base_path=None, temp_file_path=folder)
 
@@ -109,6 +112,11 @@ def _sign_in(merged: dict[str, Any], user: Entry, configuration: Any, folder: st
     logging.getLogger().addFilter(failures)
     try:
         loader.load_and_set(configuration)
+    except (ApiException, HTTPError):
+        raise ClusterUnauthenticated(
+            "The kubeconfig's OIDC token has expired, and its issuer cannot be reached or is not trusted. "
+            "Check idp-issuer-url and idp-certificate-authority, or sign in to the cluster again."
+        ) from None
     finally:
         logging.getLogger().removeFilter(failures)
     if failures.message:

@@ -1,6 +1,8 @@
 """The fields of a kubeconfig that the official Python client ignores, or reads differently from kubectl."""
 
+import os
 import re
+import ssl
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -22,6 +24,17 @@ def prefer_token_file(user: Entry, folder: Path) -> None:
     """With both, kubectl sends the file's token, which is the one that gets renewed."""
     if "tokenFile" in user and (folder / user["tokenFile"]).is_file():
         user.pop("token", None)
+
+
+def verify_oidc_issuer(user: Entry) -> None:
+    """With no CA for the issuer, kubectl trusts the system's. The client would trust any certificate."""
+    provider = user.get("auth-provider", {})
+    config = provider["config"] = without_empty_fields(provider.get("config"))
+    if provider.get("name") == "oidc" and "idp-certificate-authority-data" not in config:
+        import certifi
+
+        trusted = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile or certifi.where()
+        config.setdefault("idp-certificate-authority", trusted)
 
 
 def require_supported(cluster: Entry, user: Entry) -> None:
