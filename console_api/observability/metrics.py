@@ -16,3 +16,8 @@ RECORDS_WAITING = Gauge("fission_console_records_waiting", "Usage and audit reco
 DATABASE_UP = Gauge("fission_console_database_up", "Whether the last use of the database worked.")
 ROUTER_SCRAPES = Counter("fission_console_router_scrapes", "Reads of a router's metrics.", ["result"])
 GRAFANA_SETUPS = Counter("fission_console_grafana_setups", "Attempts to set up a tenant in Grafana.", ["result"])
+
+# Prometheus sees no increase in a series that first appears at 1, so an alert would miss the first failure.
+for _result in ("ok", "failed"):
+    ROUTER_SCRAPES.labels(_result)
+    GRAFANA_SETUPS.labels(_result)
