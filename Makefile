@@ -80,7 +80,7 @@ lint-ui: setup
 	$(BIN)/python hatch_build.py check
 
 integration: setup
-	$(BIN)/pytest integration $(ARGS)
+	$(BIN)/pytest integration -n 2 --dist loadgroup $(ARGS)
 
 acceptance: setup
 	@test "$(ACCEPTANCE_TEST)" = 1 || { echo "This changes the cluster in KUBECONFIG. Set ACCEPTANCE_TEST=1 to go ahead."; exit 2; }
@@ -90,6 +90,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 	$(BIN)/python scripts/module_index.py > docs/modules.md
+	$(BIN)/python scripts/chart_files.py
 	$(BIN)/python hatch_build.py format
 
 lock: .venv/.installed

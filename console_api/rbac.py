@@ -107,6 +107,11 @@ def tenant_role(component: str) -> str:
     return f"fission-console-{component}"
 
 
+def outlives_console(manifest: Json) -> bool:
+    """Whether it is a role that Fission needs in tenants' namespaces, so that removing the console must leave it."""
+    return manifest["metadata"]["name"] in {tenant_role(role) for role in TENANT_ROLES if role != "tenant"}
+
+
 def role_binding(name: str, namespace: str | None, role_kind: str, role: str, subjects: list[Json]) -> Json:
     return {
         **_object("RoleBinding" if namespace else "ClusterRoleBinding", name, namespace),

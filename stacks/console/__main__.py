@@ -1,4 +1,4 @@
-"""Deploys the console. docs/operating.md lists the configuration."""
+"""Deploys the console, as charts/fission-console does. docs/operating.md lists the configuration."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from console_api import rbac
+from pulumi_fission.core.secret_names import LOGIN_SECRET, MASTER_SECRET
 
 NAME = "fission-console"
 PORT = 8090
@@ -17,12 +18,14 @@ config = pulumi.Config()
 image = config.require("image")
 host = config.require("host")
 tls_secret = config.get("tlsSecret")
+existing_secret = config.get("existingSecret")
 namespace_name = config.get("namespace") or NAME
 fission_namespace = config.get("fissionNamespace") or "fission"
 tenancy = (config.get("tenancy") or "static").lower()
 if tenancy not in ("static", "dynamic", "cluster"):
     raise pulumi.RunError(f"tenancy: {tenancy!r} is none of static, dynamic and cluster. Give Fission's tenancy mode.")
-url = f"{'https' if config.get_bool('https', True) else 'http'}://{host}"
+url = f"https://{host}" if config.get_bool("https", True) else f"http://{host}"
+service_host = f"{NAME}.{namespace_name}.svc"
 
 
 def as_variables(values: dict[str, Any] | None) -> dict[str, str]:
@@ -40,7 +43,7 @@ def declare(manifest: dict[str, Any]) -> pulumi.Resource:
     group, _, version = manifest["apiVersion"].rpartition("/")
     kind = getattr(getattr(getattr(k8s, group.partition(".")[0] or "core"), version), manifest["kind"])
     arguments = {key.replace("roleRef", "role_ref"): manifest[key] for key in manifest.keys() - {"apiVersion", "kind"}}
-    options = pulumi.ResourceOptions(depends_on=[namespace])
+    options = pulumi.ResourceOptions(depends_on=[namespace], retain_on_delete=rbac.outlives_console(manifest))
     resource: pulumi.Resource = kind(manifest["metadata"]["name"], **arguments, opts=options)
     return resource
 
@@ -53,23 +56,30 @@ permissions = [
         system_namespace=fission_namespace,
         tenancy=tenancy,
         admission_policy=bool(config.get_bool("admissionPolicy", True)),
+        internal_auth_secret=config.get("internalAuthSecret") or MASTER_SECRET,
+        router_auth_secret=config.get("routerAuthSecret") or LOGIN_SECRET,
     )
 ]
 
-# Pulumi names it, and names it anew when it changes, which restarts the pods.
-secrets = k8s.core.v1.Secret(
-    NAME,
-    metadata={"namespace": namespace.metadata.name, "labels": LABELS},
-    immutable=True,
-    # Replicas cannot share a SQLite file, so the DSN is required.
-    string_data=pulumi.Output.all(config.require_secret("billingDsn"), config.get_secret_object("secrets")).apply(
-        lambda given: as_variables(given[1]) | {"BILLING_DSN": given[0]}
-    ),
-)
+# Replicas cannot share a SQLite file, so the DSN is required.
+dsn = config.get_secret("billingDsn") if existing_secret else config.require_secret("billingDsn")
+secret_settings = config.get_secret_object("secrets")
+secret_names: list[pulumi.Input[str]] = [existing_secret] if existing_secret else []
+if dsn is not None or secret_settings is not None:
+    # Pulumi names it, and names it anew when it changes, which restarts the pods.
+    secret = k8s.core.v1.Secret(
+        NAME,
+        metadata={"namespace": namespace.metadata.name, "labels": LABELS},
+        immutable=True,
+        string_data=pulumi.Output.all(dsn, secret_settings).apply(
+            lambda given: as_variables(given[1]) | ({"BILLING_DSN": given[0]} if given[0] else {})
+        ),
+    )
+    secret_names.append(secret.metadata.name)
 
 settings = {
     "CONSOLE_URL": url,
-    "CONSOLE_INTERNAL_URL": f"http://{NAME}.{namespace_name}.svc",
+    "CONSOLE_INTERNAL_URL": f"http://{service_host}",
     "CONSOLE_IMAGE": image,
     "CONSOLE_SERVICE_ACCOUNT": f"{namespace_name}/{NAME}",
     "FISSION_SYSTEM_NAMESPACE": fission_namespace,
@@ -77,6 +87,24 @@ settings = {
     **as_variables(config.get_object("settings")),
     "PORT": str(PORT),
 }
+
+
+def environment() -> list[Any]:
+    # Kubernetes would expand $(NAME).
+    values = {name: value.replace("$", "$$") for name, value in sorted(settings.items())}
+    variables: list[Any] = []
+    if values.get("ALLOWED_HOSTS"):
+        # The probes name the host, queue consumers the Service, and Prometheus the pod's IPv4 or IPv6 address.
+        values["ALLOWED_HOSTS"] += f",{host},{service_host},$(POD_IP),[$(POD_IP)]"
+        variables.append({"name": "POD_IP", "value_from": {"field_ref": {"field_path": "status.podIP"}}})
+    variables += [{"name": name, "value": value} for name, value in values.items()]
+    if dsn is None:
+        # By its key, so that Kubernetes says so if the Secret lacks it.
+        key = {"name": existing_secret, "key": "BILLING_DSN"}
+        variables.append({"name": "BILLING_DSN", "value_from": {"secret_key_ref": key}})
+    for variable in config.get_object("extraEnv", []):
+        variables.append(variable | (as_variables({"value": variable["value"]}) if "value" in variable else {}))
+    return variables
 
 
 def probe(path: str, period_seconds: int, failure_threshold: int) -> k8s.core.v1.ProbeArgsDict:
@@ -92,10 +120,10 @@ def probe(path: str, period_seconds: int, failure_threshold: int) -> k8s.core.v1
 container: k8s.core.v1.ContainerArgsDict = {
     "name": "console",
     "image": image,
+    "image_pull_policy": config.get("imagePullPolicy"),
     "ports": [{"name": "http", "container_port": PORT}],
-    # Kubernetes would expand $(NAME).
-    "env": [{"name": name, "value": value.replace("$", "$$")} for name, value in settings.items()],
-    "env_from": [{"secret_ref": {"name": secrets.metadata.name}}],
+    "env": environment(),
+    "env_from": [{"secret_ref": {"name": name}} for name in secret_names],
     "startup_probe": probe("/health", 2, 60),
     "liveness_probe": probe("/health", 10, 6),
     "readiness_probe": probe("/readyz", 5, 3),
@@ -108,7 +136,7 @@ container: k8s.core.v1.ContainerArgsDict = {
         "read_only_root_filesystem": True,
         "capabilities": {"drop": ["ALL"]},
     },
-    "volume_mounts": [{"name": "tmp", "mount_path": "/tmp"}],
+    "volume_mounts": [{"name": "tmp", "mount_path": "/tmp"}, *config.get_object("extraVolumeMounts", [])],
 }
 
 deployment = k8s.apps.v1.Deployment(
@@ -120,8 +148,9 @@ deployment = k8s.apps.v1.Deployment(
         "strategy": {"rolling_update": {"max_unavailable": 0, "max_surge": 1}},
         "template": {
             "metadata": {
-                "labels": LABELS,
-                "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": str(PORT)},
+                "labels": as_variables(config.get_object("podLabels")) | LABELS,
+                "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": str(PORT)}
+                | as_variables(config.get_object("podAnnotations")),
             },
             "spec": {
                 "service_account_name": NAME,
@@ -141,8 +170,15 @@ deployment = k8s.apps.v1.Deployment(
                         "label_selector": {"match_labels": LABELS},
                     }
                 ],
+                "node_selector": as_variables(config.get_object("nodeSelector")) or None,
+                "tolerations": config.get_object("tolerations"),
+                "affinity": config.get_object("affinity"),
+                "priority_class_name": config.get("priorityClassName"),
                 "containers": [container],
-                "volumes": [{"name": "tmp", "empty_dir": {"size_limit": "4Gi"}}],
+                "volumes": [
+                    {"name": "tmp", "empty_dir": {"size_limit": "4Gi"}},
+                    *config.get_object("extraVolumes", []),
+                ],
             },
         },
     },
@@ -161,14 +197,17 @@ backend: k8s.networking.v1.IngressBackendArgsDict = {
     "service": {"name": service.metadata.name, "port": {"name": "http"}}
 }
 paths: Any = [{"path": path, "path_type": "Prefix", "backend": backend} for path in PUBLIC_PATHS]
-k8s.networking.v1.Ingress(
-    NAME,
-    metadata=metadata | {"annotations": as_variables(config.get_object("ingressAnnotations"))},
-    spec=k8s.networking.v1.IngressSpecArgs(
-        ingress_class_name=config.get("ingressClass"),
-        tls=[{"hosts": [host], "secret_name": tls_secret}] if tls_secret else None,
-        rules=[{"host": host, "http": {"paths": [*paths, {"path": "/", "path_type": "Exact", "backend": backend}]}}],
-    ),
-)
+if config.get_bool("ingress", True):
+    k8s.networking.v1.Ingress(
+        NAME,
+        metadata=metadata | {"annotations": as_variables(config.get_object("ingressAnnotations"))},
+        spec=k8s.networking.v1.IngressSpecArgs(
+            ingress_class_name=config.get("ingressClass"),
+            tls=[{"hosts": [host], "secret_name": tls_secret}] if tls_secret else None,
+            rules=[
+                {"host": host, "http": {"paths": [*paths, {"path": "/", "path_type": "Exact", "backend": backend}]}}
+            ],
+        ),
+    )
 
 pulumi.export("url", f"{url}/console/")

@@ -1,12 +1,14 @@
-"""Runs the Pulumi program in the current folder under Pulumi's mocks, and prints its resources as JSON."""
+"""Runs the Pulumi program in the current folder under Pulumi's mocks, once for each configuration on standard input.
+
+It prints each run's resources as JSON.
+"""
 
 import json
 import runpy
+import sys
 
 import pulumi
 from pulumi.runtime import rpc
-
-resources = []
 
 
 def reveal_secrets(value, secrets, path=()):
@@ -23,18 +25,37 @@ def reveal_secrets(value, secrets, path=()):
 class Kubernetes(pulumi.runtime.Mocks):
     """Pulumi mocks that record each declared resource."""
 
+    def __init__(self):
+        self.resources = []
+
     def new_resource(self, args):
         secrets = []
         manifest = reveal_secrets(args.inputs, secrets)
         manifest["metadata"].setdefault("name", f"{args.name}-0a1b2c3d")  # as the provider names it
-        resources.append({"urn": f"{args.typ}::{args.name}", "manifest": manifest, "secrets": secrets})
+        self.resources.append({"urn": f"{args.typ}::{args.name}", "manifest": manifest, "secrets": secrets})
         return args.name, manifest
 
     def call(self, args):
         raise AssertionError(f"unexpected call of {args.token}")
 
 
+def run(config):
+    mocks, retained = Kubernetes(), []
+    pulumi.runtime.set_mocks(mocks, project="fission-console", stack="production", preview=False)
+    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in config.items()}
+    pulumi.runtime.set_all_config({f"fission-console:{key}": text for key, text in texts.items()})
+
+    def note_options(args):
+        if args.opts.retain_on_delete:
+            retained.append(f"{args.type_}::{args.name}")
+
+    def program():
+        pulumi.runtime.register_stack_transformation(note_options)
+        runpy.run_path("__main__.py")
+
+    pulumi.runtime.test(program)()
+    return [each | {"retained": each["urn"] in retained} for each in mocks.resources]
+
+
 if __name__ == "__main__":
-    pulumi.runtime.set_mocks(Kubernetes(), project="fission-console", stack="production", preview=False)
-    pulumi.runtime.test(lambda: runpy.run_path("__main__.py") and None)()
-    print(json.dumps(resources))
+    print(json.dumps([run(config) for config in json.load(sys.stdin)]))

@@ -1,10 +1,7 @@
 """The Pulumi stacks, run under Pulumi's mocks."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import httpx
@@ -13,7 +10,7 @@ import yaml
 
 from console_api.settings import ConsoleSettings
 from console_api.triggers.settings import TriggerSettings
-from fission_local import tools
+from tests.console_operations.deployments import stack_resources
 from tests.provider.stacks import Stack
 from tests.support import eventually
 
@@ -26,32 +23,14 @@ CONFIG = {
     "namespace": "console-from-stack",
     "tenancy": "dynamic",
     "billingDsn": "postgres://console:db-s3cret@db.example/billing",
-    "secrets": json.dumps({"ASSISTANT_API_KEY": "model-s3cret"}),
-    "settings": json.dumps({"TENANT_MAX_PODS": 50, "GATEWAY_ALLOW_ANONYMOUS": True}),
+    "secrets": {"ASSISTANT_API_KEY": "model-s3cret"},
+    "settings": {"TENANT_MAX_PODS": 50, "GATEWAY_ALLOW_ANONYMOUS": True},
 }
 
 
 @pytest.fixture(scope="module")
 def resources():
-    # Apart from the project's environment, where Pulumi would want its plugin for every program.
-    sdk = tools.cache_dir() / "python" / "pulumi-kubernetes-4.34.2"
-    with tools.fill_once(sdk) as needed:
-        if needed:
-            install = ["uv", "pip", "install", "-q", "--no-deps", "--python", sys.executable, "--target", sdk]
-            subprocess.run(
-                [sys.executable, "-m", *install, "pulumi-kubernetes==4.34.2", "parver"], check=True, timeout=500
-            )
-    config = json.dumps({f"fission-console:{key}": value for key, value in CONFIG.items()})
-    done = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("mocked_stack.py")],
-        cwd=STACKS / "console",
-        env=os.environ | {"PYTHONPATH": str(sdk), "PULUMI_CONFIG": config},
-        capture_output=True,
-        text=True,
-        timeout=500,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return stack_resources(CONFIG)[0]
 
 
 def only(resources, kind):
