@@ -382,6 +382,10 @@ rules:
 - apiGroups: [gateway.networking.k8s.io]
   resources: [httproutes, referencegrants]
   verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [patch]
+  resourceNames: [storagesvc]
 {{- end }}
 {{- if .Values.admissionPolicy }}
 ---
