@@ -39,6 +39,7 @@ from console_api.shared.dependencies import start_shared
 from console_api.shared.errors import ErrorBody, install_error_handlers
 from console_api.shared.paths import API_PREFIX
 from console_api.shared.security import HostCheckMiddleware, SecurityHeadersMiddleware
+from console_api.shared.shutdown import ShutdownMiddleware
 from console_api.shared.tasks import background_tasks
 from console_api.tenants import current_tenant
 from console_api.tenants.dependencies import start_tenants
@@ -118,6 +119,7 @@ def create_api(settings: ConsoleSettings) -> FastAPI:
     # Innermost first.
     app.add_middleware(BodyLimitMiddleware)
     app.add_middleware(SignInMiddleware)
+    app.add_middleware(ShutdownMiddleware)
     app.add_middleware(SecurityHeadersMiddleware)
     app.add_middleware(
         CORSMiddleware,

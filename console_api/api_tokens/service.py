@@ -61,16 +61,16 @@ class ApiTokenService:
             "expires_at": now + lifetime,
             "last_used_at": None,
         }
-        await self._database.run(lambda connection: _store(connection, row))
         detail = {"role": request.role, "expires_at": (now + lifetime).isoformat(timespec="seconds")}
-        self._audit.record(tenant.namespace, tenant.user, "api-token.create", request.name, detail)
+        with self._audit.recording(tenant.namespace, tenant.user, "api-token.create", request.name, detail):
+            await self._database.run(lambda connection: _store(connection, row))
         return IssuedApiToken(**dict(_described(row)), token=token)
 
     async def revoke(self, tenant: Tenant, name: str) -> None:
         removal = delete(api_tokens).where(api_tokens.c.namespace == tenant.namespace, api_tokens.c.name == name)
-        if not await self._database.run(lambda connection: connection.execute(removal).rowcount):
-            raise NotFound(f"This workspace has no API token called {name}.")
-        self._audit.record(tenant.namespace, tenant.user, "api-token.revoke", name)
+        with self._audit.recording(tenant.namespace, tenant.user, "api-token.revoke", name):
+            if not await self._database.run(lambda connection: connection.execute(removal).rowcount):
+                raise NotFound(f"This workspace has no API token called {name}.")
 
 
 def _store(connection: Connection, row: Mapping[str, Any]) -> None:

@@ -15,7 +15,7 @@ class AuditEntry(BaseModel):
     action: str = Field(description="`<kind>.<verb>`, such as `function.update` or `timetrigger.delete`.")
     target: str = Field(description="The name of what was changed.")
     function_name: str | None = Field(description="The function that was changed, or whose trigger was.")
-    detail: dict[str, Any]
+    detail: dict[str, Any] = Field(description="If the request failed, `outcome` is `undone` or `unknown`.")
     request_id: str | None
     hash: str
 

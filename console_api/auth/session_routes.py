@@ -8,6 +8,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from console_api.audit.dependencies import AuditLogDep
+from console_api.audit.service import NO_WORKSPACE
 from console_api.auth.authenticator import ProviderUnavailable, SignInRefused, parse_env
 from console_api.auth.code_flow import Attempt
 from console_api.auth.cookies import SignInCookies
@@ -44,7 +46,13 @@ async def log_in(
 
 @router.get("/callback", include_in_schema=False)
 async def finish_log_in(
-    request: Request, sign_in: SignInDep, base: ConsoleUrl, state: str = "", code: str = "", error: str = ""
+    request: Request,
+    sign_in: SignInDep,
+    audit: AuditLogDep,
+    base: ConsoleUrl,
+    state: str = "",
+    code: str = "",
+    error: str = "",
 ) -> Response:
     """Take the issuer's answer, and start a session. The issuer also sends a user here who has signed out."""
     if not (state or code or error):
@@ -64,6 +72,7 @@ async def finish_log_in(
         except (ProviderUnavailable, Unreachable) as failure:
             response = _failed("unavailable", attempt, str(failure))
         else:
+            audit.record(NO_WORKSPACE, grant.identity.user, "session.start", grant.identity.user)
             response = _to_landing(attempt, key=session.key)
             cookies.set_session(response, session.cookie, sessions.max_age)
     cookies.clear_attempt(response, attempt)
@@ -71,12 +80,17 @@ async def finish_log_in(
 
 
 @router.post("/logout")
-async def log_out(request: Request, response: Response, sign_in: SignInDep, base: ConsoleUrl) -> SignedOut:
+async def log_out(
+    request: Request, response: Response, sign_in: SignInDep, audit: AuditLogDep, base: ConsoleUrl
+) -> SignedOut:
     """End the browser's session on every replica."""
     session = session_secrets(request, base)
     if session is None:
         raise SignInRefused("Only a browser's session can be signed out, and this request has none.")
-    grant, url = await sign_in.sessions.end(session), None
+    grant, url = await sign_in.sessions.find(session), None
+    if grant:
+        with audit.recording(NO_WORKSPACE, grant.identity.user, "session.end", grant.identity.user):
+            await sign_in.sessions.end(session)
     SignInCookies(request, base).clear_session(response)
     with suppress(ProviderUnavailable):
         url = await sign_in.sessions.flow.sign_out_url(grant, callback_url(base))

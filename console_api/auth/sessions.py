@@ -86,12 +86,15 @@ class Sessions:
         # It goes on if the browser hangs up, or the issuer's next refresh token would be lost.
         return await self._renewals.run(session.id, lambda: self._renew_once(session))
 
+    async def find(self, session: SessionSecrets) -> Grant | None:
+        """The session's grant as it is stored, or None if the session has ended."""
+        row = await self._rows.find(session.id)
+        return None if row is None else session.decrypt(row["encrypted"])
+
     async def end(self, session: SessionSecrets) -> Grant | None:
         """Returns None if the session had ended already."""
-        if (row := await self._rows.find(session.id)) is None:
-            return None
-        grant = session.decrypt(row["encrypted"])
-        await self._delete(session)
+        if grant := await self.find(session):
+            await self._delete(session)
         return grant
 
     async def _renew_once(self, session: SessionSecrets) -> Identity:

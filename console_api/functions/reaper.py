@@ -14,6 +14,7 @@ from console_api.usage.recorder import UsageRecorder
 from pulumi_fission.core.apps import AppRecord, Apps
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import FUNCTION
+from pulumi_fission.core.operation import Effect
 
 _TENANTS_AT_A_TIME = 3
 
@@ -53,11 +54,19 @@ class Reaper:
 
     async def _sweep(self, namespace: str) -> None:
         grace, build_timeout = self.settings.sweep_grace, self.settings.build_timeout
-        result = await self.apps.sweep(namespace, grace.total_seconds(), build_timeout.total_seconds())
+        result = await self.apps.sweep(
+            namespace, grace.total_seconds(), build_timeout.total_seconds(), on_delete=self._audit_delete
+        )
         for name in result.expired:
             self.usage.record_change(namespace, name, "delete")
-            self.audit.record(namespace, "reaper", "function.delete", name, {"reason": "expired"})
         for leftover in result.leftovers:
             log.info("Removed %s, which nothing needs", leftover)
         for failure in result.failures:
             log.warning("Reaping in %s failed: %s", namespace, failure)
+
+    def _audit_delete(self, app: AppRecord, effect: Effect) -> None:
+        if app.phase == "creating":  # It never took effect, so there is no entry of its create either.
+            return
+        # Whoever began an unfinished delete may have been killed before its own entry was stored.
+        reason = "expired" if app.phase == "ready" else "unfinished"
+        self.audit.record(app.namespace, "reaper", "function.delete", app.name, {"reason": reason}, effect)

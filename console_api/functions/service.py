@@ -6,6 +6,7 @@ import re
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -88,16 +89,15 @@ class FunctionService(FunctionReader):
         else:
             arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
             record = await self._create(arguments)
-        return await self._finish_creation(record, "create", {"language": record.language})
+        return await self._finish_creation(record, "create")
 
     async def clone(self, name: str, copy: schemas.CloneRequest) -> CreatedFunction:
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
+        changes |= self._route_arguments(copy.route or f"/{copy.new_name}")
         async with self.deploy_slots.slot(self.namespace), self._explained({}, original, is_new=True):
-            record = await self.apps.clone(
-                original, changes | self._route_arguments(copy.route or f"/{copy.new_name}"), self._operation()
-            )
-        return await self._finish_creation(record, "clone", {"from": name})
+            record = await self.apps.clone(original, changes, self._operation("clone", copy.new_name, {"from": name}))
+        return await self._finish_creation(record, "clone")
 
     async def set_code(self, name: str, change: schemas.CodeChange) -> FunctionSummary:
         record = await self.record(name)
@@ -161,16 +161,18 @@ class FunctionService(FunctionReader):
     async def roll_back(self, name: str, number: int) -> FunctionSummary:
         record = await self.record(name)
         expected = self._require_changeable(record)
+        op = self._operation("rollback", name, {"revision": number})
         async with self._explained({}, record, number=number):
-            record = await self.apps.rollback(record, number, self._operation(), expected=expected)
-        self._record_change(name, "update", {"revision": number}, action="rollback")
+            record = await self.apps.rollback(record, number, op, expected=expected)
+        self.usage.record_change(self.namespace, name, "update")
         return self._summary_with_etag(record)
 
     async def delete(self, name: str) -> None:
         # Not `record`: a delete that was cut short can be asked for again.
         record = await self.apps.get(self.namespace, name)
-        await self.apps.delete(record, self._operation(), expected=self._require_changeable(record))
-        self._record_change(name, "delete", {})
+        op = self._operation("delete", name, {"reason": "unfinished"} if record.phase == "deleting" else {})
+        await self.apps.delete(record, op, expected=self._require_changeable(record))
+        self.usage.record_change(self.namespace, name, "delete")
 
     async def export(self) -> packaging.Archive:
         """Zip a Pulumi project that adopts the tenant's functions."""
@@ -200,8 +202,10 @@ class FunctionService(FunctionReader):
         return record.etag
 
     async def _create(self, arguments: Values, filename: str | None = None) -> AppRecord:
+        language = packaging.language(arguments["language"]).name if arguments["language"] else None
+        op = self._operation("create", arguments["name"], {"language": language})
         async with self._explained(arguments, None, is_new=True):
-            return await self.apps.create(arguments, self._operation(), filename=filename)
+            return await self.apps.create(arguments, op, filename=filename)
 
     def _explained(
         self, arguments: Values, record: AppRecord | None, *, number: int | None = None, is_new: bool = False
@@ -212,14 +216,15 @@ class FunctionService(FunctionReader):
         self, record: AppRecord, changes: Values, what: str, filename: str | None = None
     ) -> FunctionSummary:
         expected = self._require_changeable(record)
+        op = self._operation("update", record.name, {"changed": what})
         async with self._explained(changes, record):
-            record = await self.apps.edit(record, changes, self._operation(), expected=expected, filename=filename)
-        self._record_change(record.name, "update", {"changed": what})
+            record = await self.apps.edit(record, changes, op, expected=expected, filename=filename)
+        self.usage.record_change(self.namespace, record.name, "update")
         await self.gateway_cache.wait_for_change(record.function, Route.of(record.route) if record.route else None)
         return self._with_warnings(self._summary_with_etag(record))
 
-    async def _finish_creation(self, record: AppRecord, change: Change, detail: Values) -> CreatedFunction:
-        self._record_change(record.name, change, detail)
+    async def _finish_creation(self, record: AppRecord, change: Change) -> CreatedFunction:
+        self.usage.record_change(self.namespace, record.name, change)
         route = Route.of(record.route or {})
         await self.gateway_cache.wait_for_change(record.function, route)
         return self._with_warnings(convert.to_created(record, route, self.base_url))
@@ -246,13 +251,15 @@ class FunctionService(FunctionReader):
         path = trigger_path(self.namespace, route)
         return {"route": path, "annotations": claim_annotation(path)}
 
-    def _operation(self) -> Operation:
-        seconds = self.settings.build_timeout.total_seconds()
-        return Operation(ownership.console_holder(), seconds, warn=log.warning, advise=self._warnings.append)
-
-    def _record_change(self, name: str, change: Change, detail: Values, action: str = "") -> None:
-        self.usage.record_change(self.namespace, name, change)
-        self.audit.record(self.namespace, self.tenant.user, f"function.{action or change}", name, detail)
+    def _operation(self, verb: str, name: str, detail: Values) -> Operation:
+        """The change is audited as it takes effect, since the request may still fail or be stopped after that."""
+        return Operation(
+            ownership.console_holder(),
+            self.settings.build_timeout.total_seconds(),
+            warn=log.warning,
+            advise=self._warnings.append,
+            on_effect=partial(self.audit.record, self.namespace, self.tenant.user, f"function.{verb}", name, detail),
+        )
 
 
 def _without_none(**values: object) -> Values:

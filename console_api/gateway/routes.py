@@ -17,6 +17,6 @@ async def rotate_gateway_token(
     tenant: CurrentTenant, gateway: GatewayDep, audit: AuditLogDep, base: ConsoleUrl
 ) -> GatewayToken:
     """Issue the token for `/fission-function/<namespace>/<name>`. The one before it stops working."""
-    token = await gateway.cache.tokens.rotate(tenant.namespace)
-    audit.record(tenant.namespace, tenant.user, "gateway-token.rotate", tenant.namespace)
+    with audit.recording(tenant.namespace, tenant.user, "gateway-token.rotate", tenant.namespace):
+        token = await gateway.cache.tokens.rotate(tenant.namespace)
     return GatewayToken(token=token, namespace=tenant.namespace, url=f"{base}{BY_NAME_PREFIX}/{tenant.namespace}")

@@ -57,7 +57,7 @@ class _FissionTriggers(TriggerService, Generic[Kind, Reply]):
         return self._to_response(await self._finish(name, self._update(name, request)))
 
     async def delete(self, name: str) -> None:
-        await self._finish(name, self._delete(name))
+        await self._finish(name, self._delete_object(name))
 
     async def _create(self, request: schemas.NewTimeTrigger | schemas.NewWatchTrigger) -> Json:
         trigger = self.model.model_validate(
@@ -66,7 +66,7 @@ class _FissionTriggers(TriggerService, Generic[Kind, Reply]):
         await self._require_function(trigger.function)
         manifest = trigger.manifest(ownership.new_annotation(ownership.console_holder()))
         self._store(manifest, request.model_dump(exclude_none=True))
-        obj = await self._create_within_quota(manifest)
+        obj = await self._create_within_quota(manifest, request.name, trigger.function)
         self._record_change("create", request.name, trigger.function)
         return obj
 
@@ -75,26 +75,27 @@ class _FissionTriggers(TriggerService, Generic[Kind, Reply]):
         values = {field: value for field, value in self._values(request).items() if field not in self.stored_fields}
         if request.function_name:
             await self._require_function(request.function_name)
+        # Never cleared: after a write whose answer was lost, the next attempt finds nothing left to change.
         changed = set[str]()
 
         def change(obj: Json) -> None:
             self._require_changeable(obj, name)
             old = self.model.observe(obj)
-            changed.clear()
             changed.update(field for field, value in values.items() if value != getattr(old, field))
             old.model_copy(update=values).amend(obj, old)
             changed.update(self._store(obj, request.model_dump(exclude_none=True)))
 
-        obj = await self.cluster.mutate(self.api, self.namespace, name, change)
+        current = await self._object(name)
+        with self._audit_if_unanswered("update", name, request.function_name or self._function_of(current), changed):
+            obj = await self.cluster.mutate(self.api, self.namespace, name, change, current=current)
         if changed == {"paused"}:
-            self._record_change("pause" if timers.is_paused(obj) else "resume", name, self.model.observe(obj).function)
+            self._record_change("pause" if timers.is_paused(obj) else "resume", name, self._function_of(obj))
         elif changed:
-            self._record_change("update", name, self.model.observe(obj).function, changed)
+            self._record_change("update", name, self._function_of(obj), changed)
         return obj
 
-    async def _delete(self, name: str) -> None:
-        if obj := await self._delete_object(name):
-            self._record_change("delete", name, self.model.observe(obj).function)
+    def _function_of(self, obj: Json) -> str:
+        return self.model.observe(obj).function
 
     async def _find_object(self, name: str) -> Json | None:
         return await self.cluster.find(self.api, self.namespace, name)

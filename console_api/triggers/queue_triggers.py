@@ -56,13 +56,12 @@ class QueueTriggers(TriggerService):
         wanted = self._manifest(request.name, spec, await self._require_function(spec.function_name))
         annotate(wanted, ownership.OWNER, ownership.new_annotation(ownership.console_holder()))
         # The Deployment goes first: it claims the name, and a crash leaves no keys that nobody can see or delete.
-        deployment = await self._create_within_quota(wanted)
+        deployment = await self._create_within_quota(wanted, request.name, spec.function_name)
         try:
             await self.gateway_tokens.ensure_consumer(self.namespace)
             await self._keys_of(request.name).store_first(deployment, _keys(request))
         except FissionError:
-            metadata = deployment["metadata"]
-            await self.cluster.delete(DEPLOYMENT, self.namespace, metadata["name"], uid=metadata["uid"])
+            await self._undo_create(deployment, request.name, spec.function_name)
             raise
         self._record_change("create", request.name, spec.function_name)
         return deployment
@@ -87,8 +86,10 @@ class QueueTriggers(TriggerService):
             obj["metadata"]["ownerReferences"] = wanted["metadata"]["ownerReferences"]
             obj["spec"]["template"]["spec"] = wanted["spec"]["template"]["spec"]
 
-        deployment = await self._keys_of(name).change_deployment(current, keys, change)
-        if changed := [field for field, value in spec if value != getattr(old, field)] + (["keys"] if keys else []):
+        changed = [field for field, value in spec if value != getattr(old, field)] + (["keys"] if keys else [])
+        with self._audit_if_unanswered("update", name, spec.function_name, changed):
+            deployment = await self._keys_of(name).change_deployment(current, keys, change)
+        if changed:
             self._record_change("update", name, spec.function_name, changed)
         return deployment
 
@@ -97,13 +98,15 @@ class QueueTriggers(TriggerService):
         keys = self._keys_of(name)
         secrets = await keys.list_secrets()
         # The Deployment goes first, so that a delete that fails leaves the consumer its keys.
-        if deployment := await self._delete_object(name):
-            self._record_change("delete", name, _spec(deployment).function_name)
+        if await self._delete_object(name):
             await keys.delete_secrets(secrets)
 
     async def _find_object(self, name: str) -> Json | None:
         found = len(name) <= 63 and await self.cluster.find(DEPLOYMENT, self.namespace, manifests.deployment_name(name))
         return found if found and manifests.SPEC_ANNOTATION in annotations_of(found) else None
+
+    def _function_of(self, obj: Json) -> str:
+        return _spec(obj).function_name
 
     def _version(self, obj: Json) -> object:
         return [_spec(obj).model_dump(), annotations_of(obj["spec"]["template"]).get(manifests.KEYS_ANNOTATION)]

@@ -5,7 +5,9 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from console_api.audit.service import AuditLog
@@ -17,8 +19,9 @@ from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded, Stale
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded, Stale, if_unanswered
 from pulumi_fission.core.metadata import is_terminating
+from pulumi_fission.core.operation import Effect
 
 T = TypeVar("T")
 
@@ -57,6 +60,9 @@ class TriggerService(ABC):
     def _version(self, obj: Json) -> object:
         """JSON that changes with every edit of the trigger, and not with what controllers write."""
 
+    @abstractmethod
+    def _function_of(self, obj: Json) -> str: ...
+
     async def _object(self, name: str) -> Json:
         with in_users_words(self.noun, name):
             found = await self._find_object(name)
@@ -69,7 +75,7 @@ class TriggerService(ABC):
         with in_users_words(self.noun, name):
             return await uninterrupted(change)
 
-    async def _create_within_quota(self, manifest: Json) -> Json:
+    async def _create_within_quota(self, manifest: Json, trigger: str, function: str) -> Json:
         """Create a trigger if the quota allows.
 
         It counts again afterwards, since another request may have taken the same place.
@@ -82,28 +88,40 @@ class TriggerService(ABC):
                 raise QuotaExceeded(f"{used} Delete one, or ask the console's operator for more.")
 
         await require_free_quota()
-        created = await self.cluster.create(self.api, manifest)
+        with self._audit_if_unanswered("create", trigger, function):
+            created = await self.cluster.create(self.api, manifest)
         try:
             await require_free_quota()
         except FissionError:
-            await self.cluster.delete(self.api, self.namespace, name, uid=created["metadata"]["uid"])
+            await self._undo_create(created, trigger, function)
             raise
         return created
 
-    async def _delete_object(self, name: str) -> Json | None:
-        """Delete the very version that was checked. Returns it, or None if somebody else was quicker."""
+    async def _undo_create(self, created: Json, name: str, function: str) -> None:
+        metadata = created["metadata"]
+        try:
+            await self.cluster.delete(self.api, self.namespace, metadata["name"], uid=metadata["uid"])
+        except FissionError:
+            self._record_change("create", name, function, effect="unknown")
+            raise
+
+    async def _delete_object(self, name: str) -> bool:
+        """Delete the very version that was checked, and audit that. Returns False if it was gone by then."""
         for _ in range(_DELETE_ATTEMPTS):
             obj = await self._object(name)
             self._require_changeable(obj, name)
             metadata = obj["metadata"]
             version = metadata["resourceVersion"] if self.if_match else None
             try:
-                deleted = await self.cluster.delete(
-                    self.api, self.namespace, metadata["name"], uid=metadata["uid"], resource_version=version
-                )
+                with self._audit_if_unanswered("delete", name, self._function_of(obj)):
+                    deleted = await self.cluster.delete(
+                        self.api, self.namespace, metadata["name"], uid=metadata["uid"], resource_version=version
+                    )
             except Stale:
                 continue  # It may be only its status that changed.
-            return obj if deleted else None
+            # Also if it was gone: that is the answer to a delete that is sent again after its first answer was lost.
+            self._record_change("delete", name, self._function_of(obj))
+            return deleted
         raise self._stale(name)
 
     async def _require_function(self, name: str) -> Json:
@@ -132,11 +150,18 @@ class TriggerService(ABC):
         if given and given != name:
             raise InvalidInput(f"name: trigger {name} cannot be renamed. Create another, and delete this one.")
 
-    def _record_change(self, verb: str, name: str, function: str, changed: Iterable[str] = ()) -> None:
+    def _record_change(
+        self, verb: str, name: str, function: str, changed: Iterable[str] = (), effect: Effect = "done"
+    ) -> None:
         detail: dict[str, Any] = {"function": function}
         if changed := sorted(changed):
             detail["changed"] = changed
-        self.audit.record(self.namespace, self.tenant.user, f"{self.kind}.{verb}", name, detail)
+        self.audit.record(self.namespace, self.tenant.user, f"{self.kind}.{verb}", name, detail, effect)
+
+    def _audit_if_unanswered(
+        self, verb: str, name: str, function: str, changed: Iterable[str] = ()
+    ) -> AbstractContextManager[None]:
+        return if_unanswered(partial(self._record_change, verb, name, function, changed, "unknown"))
 
     def _common_fields(self, obj: Json) -> dict[str, Any]:
         return {

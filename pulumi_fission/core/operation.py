@@ -4,11 +4,15 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pulumi_fission.core.next_steps import NextStep, Wording, in_words
 from pulumi_fission.core.values import Values
 
 DEFAULT_TIMEOUT = 600.0
+
+Effect = Literal["done", "undone", "unknown"]
+"""What became of a change: it went live, it was taken back after that, or it failed and may be live all the same."""
 
 
 def _ignore(message: str) -> None:
@@ -32,6 +36,8 @@ class Operation:
     waits_for_pool: bool = True
     # The front end's words for the next steps that warnings name.
     wording: Wording = field(default_factory=dict)
+    # Is called as soon as a change or a delete of an App has an effect, whatever becomes of the call afterwards.
+    on_effect: Callable[[Effect], object] = _ignore
     started: float = field(default_factory=time.monotonic, init=False)
 
     @property

@@ -29,6 +29,7 @@ class ApiSpy:
         self.calls = []
         self.replied = []  # Each call with the bytes of its reply.
         self.intercept = lambda call: None
+        self.loses_answer = lambda call: False  # The call goes through, and the console gets 504.
         self.before_chunk = lambda call: None  # May block, which makes a watch lag.
         document = json.loads(console_kubeconfig(cluster).read_text())
         target, user = document["clusters"][0]["cluster"], document["users"][0]["user"]
@@ -55,6 +56,8 @@ class ApiSpy:
             if status := self.intercept(call):
                 return handler.send_error(status)
             with self._upstream.stream(call.method, call.path, content=call.body, headers=headers) as reply:
+                if self.loses_answer(call):
+                    return handler.send_error(504)
                 handler.send_response(reply.status_code)
                 handler.end_headers()
                 size = 0

@@ -71,6 +71,7 @@ def test_a_session_works_on_every_replica_and_signing_out_ends_it_there_and_at_t
     logins = len(issuer.logins)
     at_issuer = ok(browser.post("/auth/logout"))["issuer_url"]
     assert not browser.cookies
+    eventually(lambda: all(f"'session.{verb}'" in stored(world, "audit_log") for verb in ("start", "end")))
     assert refusal(browser.get(f"{world.other}/me", headers={"Cookie": f"{cookie.name}={cookie.value}"})) == REFUSED
     assert browser.get(httpx.get(at_issuer).headers["Location"]).headers["Location"] == "/console/"
     assert len(issuer.logins) == logins - 1

@@ -21,7 +21,7 @@ from pulumi_fission.core.drivers.builds import Builds
 from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import uses_package
 from pulumi_fission.core.drivers.routed_functions import require_unrouted
-from pulumi_fission.core.errors import if_permitted
+from pulumi_fission.core.errors import if_permitted, if_unanswered
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.metadata import is_terminating, labels_of
@@ -45,8 +45,10 @@ class Removal:
         if record.phase == "ready":
             going = [trigger["metadata"]["name"] for api, trigger in triggers if api == apis.HTTP_TRIGGER]
             await require_unrouted(self._fission, record.function, op, going=going)
-        if not await self._rules.begin_delete(record, only_if):
-            return False
+        with if_unanswered(partial(op.on_effect, "unknown")):
+            if not await self._rules.begin_delete(record, only_if):
+                return False
+        op.on_effect("done")
         again = "Delete it again to finish."
         await self._delete_each(
             triggers, f"Revision {record.current.number} still answers the triggers that are left. {again}"

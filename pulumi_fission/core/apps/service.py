@@ -14,7 +14,7 @@ from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.apps.reader import AppReader, app_from_record
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.removal import Removal
-from pulumi_fission.core.apps.sweep import Sweep, SweepResult
+from pulumi_fission.core.apps.sweep import DeleteListener, Sweep, SweepResult
 from pulumi_fission.core.apps.update import NumberTaken, Update
 from pulumi_fission.core.apps.verification import Verifier
 from pulumi_fission.core.cluster import apis
@@ -135,10 +135,26 @@ class Apps(AppReader):
 
         await self.removal.delete(record, op, is_as_seen)
 
-    async def sweep(self, namespace: str, grace: float, build_timeout: float = DEFAULT_TIMEOUT) -> SweepResult:
+    async def sweep(
+        self,
+        namespace: str,
+        grace: float,
+        build_timeout: float = DEFAULT_TIMEOUT,
+        *,
+        on_delete: DeleteListener | None = None,
+    ) -> SweepResult:
         """Delete expired Apps, and unfinished work that has not moved for `grace` seconds, or outlived its build."""
         unnamed_since = self._unnamed_since.setdefault(namespace, {})
-        sweep = Sweep(self.fission, self.removal, self._environments, namespace, grace, build_timeout, unnamed_since)
+        sweep = Sweep(
+            self.fission,
+            self.removal,
+            self._environments,
+            namespace,
+            grace,
+            build_timeout,
+            unnamed_since,
+            on_delete=on_delete,
+        )
         return await sweep.run()
 
     @renamed_argument("mark", "owner")

@@ -1,8 +1,10 @@
 """Deletes expired Apps, and what killed processes left behind. Any number of sweeps may run at once."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from pulumi_fission.core import ownership
 from pulumi_fission.core.apps.environments import SharedEnvironments, uses
@@ -16,7 +18,10 @@ from pulumi_fission.core.drivers import builds
 from pulumi_fission.core.errors import FissionError, Stale, StorageError
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.metadata import annotations_of, is_terminating, labels_of
-from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.operation import Effect, Operation
+
+DeleteListener = Callable[[AppRecord, Effect], object]
+"""Hears at once of each App that a sweep begins to delete, with the App as it was before."""
 
 
 @dataclass
@@ -44,6 +49,7 @@ class Sweep:
     # When each archive that no Package names was first seen so. Storage does not say how old they are.
     unnamed_since: dict[str, float]
     result: SweepResult = field(default_factory=SweepResult)
+    on_delete: DeleteListener | None = None
 
     async def run(self) -> SweepResult:
         cluster, namespace = self.fission.cluster, self.namespace
@@ -92,6 +98,8 @@ class Sweep:
         if is_terminating(app.function):
             return
         op = Operation(ownership.console_holder(), 60)
+        if self.on_delete:
+            op.on_effect = partial(self.on_delete, app)
         try:
             if is_expired(app):
                 if await self.removal.delete(app, op, is_expired):

@@ -61,6 +61,7 @@ class Transaction(ABC):
         self.exit_stack = AsyncExitStack()
         """Holds resources, such as a claimed route, until the change is confirmed or fails."""
         self._undo: list[Step] = []
+        self._began_commit = self._committed = False
         self._explain_failure = policy and policy.explain_failure
 
     @abstractmethod
@@ -96,7 +97,10 @@ class Transaction(ABC):
                 await self.prepare()
                 if self.op.before_commit:
                     await self.op.before_commit()
+                self._began_commit = True
                 await self.commit()
+                self._committed = True
+                self.op.on_effect("done")
                 await self.confirm()
         except BaseException as error:
             if self._undo:
@@ -111,6 +115,10 @@ class Transaction(ABC):
 
     async def _roll_back(self, cause: BaseException) -> None:
         failures = await try_each(reversed(self._undo))
+        if self._committed and not failures:
+            self.op.on_effect("undone")
+        elif self._began_commit and failures:
+            self.op.on_effect("unknown")
         if self._explain_failure and isinstance(cause, FissionError):
             await try_each([Step("explain the failure", partial(self._explain_failure, self.app.namespace, cause))])
         try:
