@@ -36,7 +36,7 @@ from console_api.pages.routes import router as pages_router
 from console_api.settings import ConsoleSettings
 from console_api.shared.body_limit import BodyLimitMiddleware
 from console_api.shared.dependencies import start_shared
-from console_api.shared.errors import ErrorBody, install_error_handlers
+from console_api.shared.errors import ALREADY_MADE, ErrorBody, install_error_handlers
 from console_api.shared.paths import API_PREFIX
 from console_api.shared.security import HostCheckMiddleware, SecurityHeadersMiddleware
 from console_api.shared.shutdown import ShutdownMiddleware
@@ -81,7 +81,7 @@ async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncItera
         sign_in = await enter(start_auth(app, settings, tenants, database))
         start_api_tokens(app, settings, database, audit)
         gateway = await enter(start_gateway(app, settings, fission, usage))
-        await enter(start_functions(app, settings, fission, gateway, usage, audit))
+        await enter(start_functions(app, settings, fission, database, gateway, usage, audit))
         await enter(start_grafana(app, settings, database, sign_in))
         start_triggers(app, settings, fission.cluster, audit, gateway.cache.tokens)
         await enter(start_assist(app, settings, database))
@@ -126,6 +126,6 @@ def create_api(settings: ConsoleSettings) -> FastAPI:
         allow_origins=["*"],
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["ETag", "Retry-After", "Content-Disposition", "X-Request-ID"],
+        expose_headers=["ETag", "Retry-After", "Content-Disposition", "X-Request-ID", ALREADY_MADE],
     )
     return app

@@ -16,7 +16,7 @@ from console_api.database import Database
 from console_api.database.service import insert_if_absent
 from console_api.database.tables import api_tokens
 from console_api.database.writer import to_storable_text
-from console_api.shared.errors import ApiError
+from console_api.shared.errors import AlreadyMade, ApiError
 from console_api.tenants import Tenant
 from console_api.tenants.service import Caller
 from pulumi_fission.core.errors import InvalidInput, NotFound
@@ -74,12 +74,22 @@ class ApiTokenService:
 
 
 def _store(connection: Connection, row: Mapping[str, Any]) -> None:
+    named = select(api_tokens).where(api_tokens.c.namespace == row["namespace"], api_tokens.c.name == row["name"])
     held = connection.execute(select(func.count()).where(api_tokens.c.namespace == row["namespace"])).scalar_one()
-    if held >= MAX_TOKENS:
+    if held >= MAX_TOKENS and connection.execute(named).first() is None:
         raise ApiError(403, "quota_exceeded", f"A workspace holds at most {MAX_TOKENS} API tokens. Revoke one first.")
     if not insert_if_absent(connection, api_tokens, **row):
+        other = connection.execute(named).mappings().first()
+        if other and _as_asked(dict(other)) == _as_asked(row) and other["expires_at"] > row["created_at"]:
+            next_step = "Its secret cannot be shown again. If you did not get that, revoke the token and make it again."
+            raise AlreadyMade(f"API token {row['name']}", next_step)
         detail = f"This workspace already has an API token called {row['name']}. Revoke it, or choose another name."
         raise ApiError(409, "already_exists", detail)
+
+
+def _as_asked(row: Mapping[str, Any]) -> tuple[object, ...]:
+    """What two tokens have in common if one user asked for both with the same request."""
+    return row["issuer"], row["subject"], row["role"], row["expires_at"] - row["created_at"]
 
 
 def _described(row: Mapping[str, Any]) -> ApiToken:

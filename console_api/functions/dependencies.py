@@ -8,10 +8,12 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, Header, Request, Response
 
 from console_api.audit.service import AuditLog
+from console_api.database import Database
 from console_api.functions.invoke import Invoker
 from console_api.functions.logs import LogReader
 from console_api.functions.policy import console_policy
 from console_api.functions.reaper import Reaper
+from console_api.functions.repeats import Repeats
 from console_api.functions.route_claims import RouteClaims
 from console_api.functions.service import FunctionService
 from console_api.functions.settings import FunctionSettings
@@ -27,7 +29,7 @@ from pulumi_fission.core.fission import Fission
 
 _READ_WAIT_SECONDS = 60
 
-_SERVICE_FACTORY = AppScoped[Callable[[Tenant, str, Response], FunctionService]]()
+_SERVICE_FACTORY = AppScoped[Callable[[Tenant, str, Request, Response], FunctionService]]()
 _LOG_READER = AppScoped[LogReader]()
 _INVOKER = AppScoped[Invoker]()
 LogReaderDep = Annotated[LogReader, Depends(_LOG_READER)]
@@ -36,7 +38,13 @@ InvokerDep = Annotated[Invoker, Depends(_INVOKER)]
 
 @asynccontextmanager
 async def start_functions(
-    app: FastAPI, settings: FunctionSettings, fission: Fission, gateway: Gateway, usage: UsageRecorder, audit: AuditLog
+    app: FastAPI,
+    settings: FunctionSettings,
+    fission: Fission,
+    database: Database,
+    gateway: Gateway,
+    usage: UsageRecorder,
+    audit: AuditLog,
 ) -> AsyncIterator[None]:
     _LOG_READER.set(app, LogReader(fission))
     _INVOKER.set(app, Invoker(fission, gateway, usage))
@@ -47,10 +55,23 @@ async def start_functions(
     # Separate, and with many slots, since a deploy keeps its slot while it waits for a build.
     build_seconds = settings.build_timeout.total_seconds()
     deploys = TenantSemaphore("zips and clones at once", slots=32, per_tenant=4, timeout=build_seconds)
+    repeats = Repeats(apps, database, settings)
 
-    def build_service(tenant: Tenant, base_url: str, response: Response) -> FunctionService:
+    def build_service(tenant: Tenant, base_url: str, request: Request, response: Response) -> FunctionService:
         return FunctionService(
-            tenant, base_url, response.headers, fission, apps, reads, gateway.cache, deploys, settings, usage, audit
+            tenant,
+            base_url,
+            response.headers,
+            fission,
+            apps,
+            reads,
+            gateway.cache,
+            deploys,
+            settings,
+            usage,
+            audit,
+            repeats,
+            request.is_disconnected,
         )
 
     _SERVICE_FACTORY.set(app, build_service)
@@ -60,7 +81,7 @@ async def start_functions(
 
 
 async def _service(request: Request, response: Response, tenant: CurrentTenant, base: ConsoleUrl) -> FunctionService:
-    return _SERVICE_FACTORY.get(request.app)(tenant, base, response)
+    return _SERVICE_FACTORY.get(request.app)(tenant, base, request, response)
 
 
 FunctionsDep = Annotated[FunctionService, Depends(_service)]

@@ -24,7 +24,10 @@ async def list_functions(functions: FunctionsDep) -> list[FunctionSummary]:
 
 @router.post("/functions", status_code=201, openapi_extra=creation_body())
 async def create_function(request: Request, functions: FunctionsDep) -> schemas.CreatedFunction:
-    """Make a function from code or files (JSON), or a zip (multipart). It answers once built, or leaves nothing."""
+    """Make a function from code or files (JSON), or a zip (multipart). It answers once built, or leaves nothing.
+
+    The same request may be sent again, and gets the same answer with the header `Already-Made: true`.
+    """
     async with read_creation(request) as new_function:
         return await functions.create(new_function)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -17,11 +18,12 @@ from console_api.functions.fields import DEFAULT_METHODS
 from console_api.functions.file_changes import apply_changes, code_arguments, tree_of, warnings_about
 from console_api.functions.reader import FunctionReader
 from console_api.functions.redaction import has_values_in_spec
+from console_api.functions.repeats import Repeats, Wanted
 from console_api.functions.schemas import CreatedFunction, FunctionSummary
 from console_api.functions.settings import FunctionSettings
 from console_api.functions.uploads import saved_zip
 from console_api.gateway.trigger_route import Route, claim_annotation, trigger_path
-from console_api.shared.errors import ApiError
+from console_api.shared.errors import ALREADY_MADE, ApiError
 from console_api.shared.limits import TenantSemaphore
 from console_api.usage.recorder import UsageRecorder
 from console_api.usage.rows import Change
@@ -53,6 +55,8 @@ class FunctionService(FunctionReader):
     settings: FunctionSettings
     usage: UsageRecorder
     audit: AuditLog
+    repeats: Repeats
+    has_hung_up: Callable[[], Awaitable[bool]]
     if_match: str | None = None
     """The request's If-Match header, which a change or a delete must satisfy."""
     _warnings: list[str] = field(init=False, default_factory=list)
@@ -71,11 +75,12 @@ class FunctionService(FunctionReader):
             **self._route_arguments(request.route or f"/{request.name}"),
             **await self._runtime_arguments(request.language, request.environment),
         }
+        wanted = await asyncio.to_thread(Wanted.by_create, self.namespace, request)
         if isinstance(request, schemas.NewFunctionFromArchive):
             async with self.deploy_slots.slot(self.namespace), saved_zip(request.archive) as (path, filename):
                 if not request.language and not request.environment:
                     arguments["language"] = await asyncio.to_thread(_language_of_zip, path)
-                record = await self._create(arguments | {"archive": str(path)}, filename)
+                return await self._create(wanted, arguments | {"archive": str(path)}, filename)
         elif request.files:
             async with self.deploy_slots.slot(self.namespace):
                 tree = await asyncio.to_thread(tree_of, request.files)
@@ -85,19 +90,18 @@ class FunctionService(FunctionReader):
                 language = packaging.language(arguments["language"]) if arguments["language"] else None
                 async with code_arguments(tree, language) as code:
                     arguments |= code | {"env_vars": request.env_vars or None}
-                    record = await self._create(arguments, _edited_zip_name(request.name, code))
+                    return await self._create(wanted, arguments, _edited_zip_name(request.name, code))
         else:
             arguments |= {"code": request.code, "deps": request.deps or None, "env_vars": request.env_vars or None}
-            record = await self._create(arguments)
-        return await self._finish_creation(record, "create")
+            return await self._create(wanted, arguments)
 
     async def clone(self, name: str, copy: schemas.CloneRequest) -> CreatedFunction:
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
         changes |= self._route_arguments(copy.route or f"/{copy.new_name}")
         async with self.deploy_slots.slot(self.namespace), self._explained({}, original, is_new=True):
-            record = await self.apps.clone(original, changes, self._operation("clone", copy.new_name, {"from": name}))
-        return await self._finish_creation(record, "clone")
+            clone = partial(self.apps.clone, original, changes)
+            return await self._create_once(Wanted.by_clone(original, copy), "clone", {"from": name}, clone)
 
     async def set_code(self, name: str, change: schemas.CodeChange) -> FunctionSummary:
         record = await self.record(name)
@@ -201,11 +205,11 @@ class FunctionService(FunctionReader):
             raise Stale(f"Function {record.name} was changed by someone else in the meantime. Look at it again.")
         return record.etag
 
-    async def _create(self, arguments: Values, filename: str | None = None) -> AppRecord:
+    async def _create(self, wanted: Wanted, arguments: Values, filename: str | None = None) -> CreatedFunction:
         language = packaging.language(arguments["language"]).name if arguments["language"] else None
-        op = self._operation("create", arguments["name"], {"language": language})
+        create = partial(self.apps.create, arguments, filename=filename)
         async with self._explained(arguments, None, is_new=True):
-            return await self.apps.create(arguments, op, filename=filename)
+            return await self._create_once(wanted, "create", {"language": language}, create)
 
     def _explained(
         self, arguments: Values, record: AppRecord | None, *, number: int | None = None, is_new: bool = False
@@ -223,8 +227,16 @@ class FunctionService(FunctionReader):
         await self.gateway_cache.wait_for_change(record.function, Route.of(record.route) if record.route else None)
         return self._with_warnings(self._summary_with_etag(record))
 
-    async def _finish_creation(self, record: AppRecord, change: Change) -> CreatedFunction:
-        self.usage.record_change(self.namespace, record.name, change)
+    async def _create_once(
+        self, wanted: Wanted, change: Change, detail: Values, create: Callable[[Operation], Awaitable[AppRecord]]
+    ) -> CreatedFunction:
+        record, is_repeat = await self.repeats.create_once(
+            wanted, lambda holder: create(self._operation(change, wanted.name, detail, holder)), self.has_hung_up
+        )
+        if is_repeat:
+            self.response_headers[ALREADY_MADE] = "true"
+        else:
+            self.usage.record_change(self.namespace, record.name, change)
         route = Route.of(record.route or {})
         await self.gateway_cache.wait_for_change(record.function, route)
         return self._with_warnings(convert.to_created(record, route, self.base_url))
@@ -251,10 +263,10 @@ class FunctionService(FunctionReader):
         path = trigger_path(self.namespace, route)
         return {"route": path, "annotations": claim_annotation(path)}
 
-    def _operation(self, verb: str, name: str, detail: Values) -> Operation:
+    def _operation(self, verb: str, name: str, detail: Values, holder: str | None = None) -> Operation:
         """The change is audited as it takes effect, since the request may still fail or be stopped after that."""
         return Operation(
-            ownership.console_holder(),
+            holder or ownership.console_holder(),
             self.settings.build_timeout.total_seconds(),
             warn=log.warning,
             advise=self._warnings.append,

@@ -17,6 +17,9 @@ class FunctionSettings(StorageSettings):
     sweep_grace: Duration = text_default(
         "2m", description="How long an unfinished change may show no sign of life before it is swept away."
     )
+    create_takeover_timeout: Duration = text_default(
+        "10s", description="How long a create may show no sign of life before a repeat of its request takes over."
+    )
     build_timeout: Duration = text_default(
         "10m", description="How long a create or update may take, with its build and its checks."
     )

@@ -18,6 +18,9 @@ from console_api.shared.wording import in_users_words
 from pulumi_fission.core import errors as core
 from pulumi_fission.core.next_steps import NextStep
 
+ALREADY_MADE = "Already-Made"
+"""The response header that marks the answer to a repeated create."""
+
 log = logging.getLogger(__name__)
 
 
@@ -65,6 +68,14 @@ class RateLimited(ApiError):
         seconds = max(1, math.ceil(retry_after))
         detail = f"Too many {what}. Try again in {seconds} s."
         super().__init__(429, "rate_limited", detail, {"Retry-After": str(seconds)})
+
+
+class AlreadyMade(ApiError):
+    """A 409 response to a create whose object exists just as it asks for it."""
+
+    def __init__(self, title: str, next_step: str = "There is nothing more to do.") -> None:
+        detail = f"{title} was already made, just as this request asks. {next_step}"
+        super().__init__(409, "already_exists", detail, {ALREADY_MADE: "true"})
 
 
 # The cluster's 401 and 403 are about the console's credentials, not the caller's, so they are a bad gateway.

@@ -5,6 +5,7 @@ nothing reads. One write of the Deployment then makes the whole change, and poin
 it, the keys move to the trigger's usual Secret. Wherever this stops, the Deployment names a Secret with the right keys.
 """
 
+import base64
 import logging
 import secrets
 from collections.abc import Callable, Mapping
@@ -15,9 +16,12 @@ from datetime import UTC, datetime
 from console_api.triggers import consumer_manifests as manifests
 from pulumi_fission.core.cluster import Cluster
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, SECRET
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound
 from pulumi_fission.core.metadata import annotate
+from pulumi_fission.core.operation import Operation
+
+_FIRST_KEYS_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +41,16 @@ class ConsumerKeys:
             await self.cluster.patch(SECRET, self.namespace, secret["metadata"]["name"], secret)
         except NotFound:
             await self.cluster.create(SECRET, secret)
+
+    async def wait_for_keys(self, deployment: Json) -> dict[str, str] | None:
+        """The consumer's keys, which a running create is about to store. None if they do not come."""
+        name = manifests.secret_in_use(deployment) or manifests.secret_name(self.trigger)
+        async for _ in Operation(self.trigger, _FIRST_KEYS_SECONDS).polls():
+            secret = await self.cluster.find(SECRET, self.namespace, name)
+            owners = at(secret, "metadata.ownerReferences") or []
+            if secret and deployment["metadata"]["uid"] in (owner["uid"] for owner in owners):
+                return {key: base64.b64decode(text).decode() for key, text in (secret.get("data") or {}).items()}
+        return None
 
     async def change_deployment(self, current: Json, keys: Mapping[str, str], change: Callable[[Json], None]) -> Json:
         """Apply `change` to the Deployment, together with any new `keys`. If it raises, nothing has changed."""

@@ -7,18 +7,19 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from console_api.shared.errors import AlreadyMade
 from console_api.triggers import schemas
 from console_api.triggers.service import TriggerService
 from console_api.triggers.wording import refused_watch
 from pulumi_fission.core import cron, ownership
 from pulumi_fission.core.apps.status import reported_readiness
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import InvalidInput
+from pulumi_fission.core.errors import AlreadyExists, InvalidInput
 from pulumi_fission.core.kinds import timers
 from pulumi_fission.core.kinds.resource import Trigger
 from pulumi_fission.core.kinds.time_trigger import TimeTrigger
 from pulumi_fission.core.kinds.watch_trigger import KubernetesWatchTrigger
-from pulumi_fission.core.metadata import annotate, annotations_of
+from pulumi_fission.core.metadata import annotate, annotations_of, is_terminating
 
 Kind = TypeVar("Kind", bound=Trigger)
 Reply = TypeVar("Reply")
@@ -66,9 +67,21 @@ class _FissionTriggers(TriggerService, Generic[Kind, Reply]):
         await self._require_function(trigger.function)
         manifest = trigger.manifest(ownership.new_annotation(ownership.console_holder()))
         self._store(manifest, request.model_dump(exclude_none=True))
-        obj = await self._create_within_quota(manifest, request.name, trigger.function)
+        try:
+            obj = await self._create_within_quota(manifest, request.name, trigger.function)
+        except AlreadyExists:
+            if (live := await self._find_object(request.name)) and self._is_as_asked(live, request):
+                raise AlreadyMade(f"{self.noun.capitalize()} {request.name}") from None
+            raise
         self._record_change("create", request.name, trigger.function)
         return obj
+
+    def _is_as_asked(self, live: Json, request: BaseModel) -> bool:
+        if ownership.owned_by_pulumi(live) or is_terminating(live):
+            return False
+        old, values = self.model.observe(live), self._values(request).items()
+        differs = any(value != getattr(old, field) for field, value in values if field not in self.stored_fields)
+        return not differs and not self._store(live, request.model_dump(exclude_none=True))
 
     async def _update(self, name: str, request: schemas.TimeTriggerChange | schemas.WatchTriggerChange) -> Json:
         self._require_same_name(name, request.name)

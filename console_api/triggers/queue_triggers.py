@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from console_api.gateway.tokens import GatewayTokens
-from console_api.shared.errors import ApiError
+from console_api.shared.errors import AlreadyMade, ApiError
 from console_api.triggers import consumer_manifests as manifests
 from console_api.triggers import schemas
 from console_api.triggers.consumer_keys import ConsumerKeys
@@ -14,7 +14,7 @@ from console_api.triggers.service import TriggerService
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster.apis import DEPLOYMENT
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import FissionError
+from pulumi_fission.core.errors import AlreadyExists, FissionError
 from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 
 
@@ -56,7 +56,18 @@ class QueueTriggers(TriggerService):
         wanted = self._manifest(request.name, spec, await self._require_function(spec.function_name))
         annotate(wanted, ownership.OWNER, ownership.new_annotation(ownership.console_holder()))
         # The Deployment goes first: it claims the name, and a crash leaves no keys that nobody can see or delete.
-        deployment = await self._create_within_quota(wanted, request.name, spec.function_name)
+        try:
+            deployment = await self._create_within_quota(wanted, request.name, spec.function_name)
+        except AlreadyExists:
+            live = await self._find_object(request.name)
+            if live is None or _spec(live) != spec or ownership.owned_by_pulumi(live):
+                raise
+            stored_keys = await self._keys_of(request.name).wait_for_keys(live)
+            if stored_keys == _keys(request):
+                raise AlreadyMade(f"Queue trigger {request.name}") from None
+            if stored_keys is not None:
+                raise
+            deployment = await self._object(request.name)  # The first was killed before it stored the keys.
         try:
             await self.gateway_tokens.ensure_consumer(self.namespace)
             await self._keys_of(request.name).store_first(deployment, _keys(request))

@@ -30,6 +30,7 @@ def spied(cluster, tmp_path_factory):
         "REAPER_INTERVAL": "1h",
         "TENANT_RECONCILE_INTERVAL": "1h",
         "TENANT_MAX_FUNCTIONS": 3,
+        "CREATE_TAKEOVER_TIMEOUT": "2s",
         "FISSION_INVOKE_TIMEOUT": "8s",
         "GATEWAY_RATE_LIMIT": "200/1h",
         "GATEWAY_MAX_BODY_BYTES": 1024,

@@ -167,7 +167,9 @@ def test_a_trigger_is_listed_changed_audited_and_deleted_by_its_tenant_alone(rou
     kind, object_name, fields, change = KINDS[route]
     trigger, path = {"name": "mine", "functionName": idle, **fields}, f"/{route}/mine"
     ok(user.post(f"/{route}", json=trigger))
-    assert user.post(f"/{route}", json=trigger).status_code == 409
+    again, other = user.post(f"/{route}", json=trigger), user.post(f"/{route}", json=trigger | change)
+    assert (again.status_code, again.headers["Already-Made"], "was already made" in again.text) == (409, "true", True)
+    assert (other.status_code, "Already-Made" in other.headers) == (409, False)
     assert stranger.post(f"/{route}", json=trigger).status_code == 404
     assert {stranger.request(method, path, json=change).status_code for method in ("GET", "PUT", "DELETE")} == {404}
     assert ok(stranger.get(f"/{route}")) == []

@@ -252,6 +252,16 @@ async def test_a_paused_schedule_stops_and_it_and_a_watch_are_each_counted_as_th
     assert ok(user.get("/usage/calls", params={"function": "both"})) == []
 
 
+def test_a_repeated_create_stores_the_keys_that_a_killed_one_did_not(cluster, user, sqs):
+    new_queue_trigger(user, sqs, "halfway")
+    cluster.api.delete(cluster.url("Secret", user.namespace, *secrets_of(cluster, user, "halfway"))).raise_for_status()
+    new_queue_trigger(user, sqs, "halfway")
+    assert keys_in_use(cluster, user, "halfway") == ["old-id", "old-key"]
+    with pytest.raises(AssertionError, match=r"already_exists.*choose another name"):
+        new_queue_trigger(user, sqs, "halfway", secretKey="another")
+    ok(user.delete("/mqtriggers/halfway"))
+
+
 def test_an_edited_every_counts_from_the_edit(user):
     made = ok(user.post("/timetriggers", json={"name": "slow", "functionName": "work", "cron": "@every 2h"}))
     later = datetime.fromisoformat(made["created_at"]) + timedelta(seconds=1)

@@ -1,5 +1,7 @@
 """Creating an App. Its code is loaded and tested before any trigger leads to it, and on a failure nothing stays."""
 
+from dataclasses import replace
+
 from pulumi_fission.core import ownership
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.context import AppContext
@@ -149,7 +151,8 @@ class Creation(Transaction):
         app, context = self.app, self._context
         secret = await self._secret()
         manifest = app.manifest(self._owner)
-        set_common_metadata(manifest, app, None, stored.now())
+        revision = replace(revision, created_at=stored.now())
+        set_common_metadata(manifest, app, None, revision.created_at)
         stored.point_at_revision(manifest, revision, self._package["metadata"]["resourceVersion"])
         stored.set_revisions(
             manifest, [revision.with_secret(secret if context.rules.revisions_have_variables else None)]

@@ -164,6 +164,11 @@ class AppRecord:
         return self.annotations.get(UPDATED_AT) or self.created_at
 
     @property
+    def is_unedited(self) -> bool:
+        """Whether it is as its create left it. False for an App that an earlier release made."""
+        return self.current.number == 1 and self.current.created_at == self.updated_at
+
+    @property
     def expires_at(self) -> datetime | None:
         try:
             moment = datetime.fromisoformat(self.annotations.get(EXPIRES_AT, "").upper())
