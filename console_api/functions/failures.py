@@ -10,13 +10,21 @@ from console_api.functions import tracebacks
 from console_api.shared.errors import Failure, as_api_error
 from pulumi_fission.core import packaging
 from pulumi_fission.core.apps import AppRecord, Apps
-from pulumi_fission.core.errors import BuildFailed, FissionError, InvalidInput, LoadFailed, SmokeTestFailed, TooLarge
+from pulumi_fission.core.errors import (
+    BuildFailed,
+    BuildOutOfMemory,
+    FissionError,
+    InvalidInput,
+    LoadFailed,
+    SmokeTestFailed,
+    TooLarge,
+)
 from pulumi_fission.core.packaging import Tree
 from pulumi_fission.core.values import Values
 
 
 def _summary(error: FissionError, explanation: tracebacks.Explanation) -> str:
-    if isinstance(error, BuildFailed):
+    if isinstance(error, BuildFailed) and not isinstance(error, BuildOutOfMemory):
         return explanation.summary or "The build failed."
     if isinstance(error, LoadFailed) and error.is_traceback:
         return explanation.summary or explanation.log.partition("\n")[0] or "The code could not be loaded."

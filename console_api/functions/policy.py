@@ -25,6 +25,10 @@ def console_policy(settings: FunctionSettings, cluster: Cluster, storage: Storag
     # Fission gives this sidecar no limits, so it would get the LimitRange's, which are more than the function's own.
     sidecar = {"limits": {"cpu": "150m", "memory": "64Mi"}}
     fetcher = {"name": "fetcher", "resources": sidecar}
+    # The builder's fetcher holds a build's whole output in memory, several times over, while it uploads it.
+    uploader = {"limits": {"memory": settings.builder_fetcher_memory_limit}}
+    # By default Go lets its heap double before it frees the last upload.
+    builder_fetcher = {"name": "fetcher", "resources": uploader, "env": [{"name": "GOGC", "value": "10"}]}
     return Policy(
         kept_revisions=10,
         owns_namespace=True,
@@ -32,7 +36,10 @@ def console_policy(settings: FunctionSettings, cluster: Cluster, storage: Storag
         make_room=partial(make_room_for_trial, cluster),
         claim_storage=StorageClaims(storage, settings.build_timeout).claim,
         explain_failure=partial(
-            explain_missing_pod, cluster, _pod(runtime, sidecar), _pod(builder, {"limits": DEFAULT_LIMITS})
+            explain_missing_pod,
+            cluster,
+            _pod(runtime, sidecar),
+            _pod(builder, {"limits": DEFAULT_LIMITS | uploader["limits"]}),
         ),
         router_retry_seconds=30,
         # A first call waits for the router instead (`GatewayCache.wait_for_router`), so that a create need not.
@@ -47,7 +54,7 @@ def console_policy(settings: FunctionSettings, cluster: Cluster, storage: Storag
             # A pod counts against the quota until it has gone, and each deploy replaces one.
             "termination_grace_period": 30,
         },
-        builder={"builder_container": {"resources": builder}},
+        builder={"builder_container": {"resources": builder}, "builder_pod_spec": {"containers": [builder_fetcher]}},
     )
 
 

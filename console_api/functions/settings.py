@@ -12,7 +12,13 @@ class FunctionSettings(StorageSettings):
     function_cpu_limit: Quantity = Field(default="400m", description="A function's CPU, in a new Environment.")
     function_memory_limit: Quantity = Field(default="192Mi", description="A function's memory, in a new Environment.")
     builder_cpu_limit: Quantity = Field(default="1", description="A new builder's CPU.")
-    builder_memory_limit: Quantity = Field(default="640Mi", description="A new builder's memory.")
+    builder_memory_limit: Quantity = Field(
+        default="640Mi", description="A builder's memory. A higher value reaches an existing builder at its next build."
+    )
+    builder_fetcher_memory_limit: Quantity = Field(
+        default="1Gi",
+        description="The same for a builder's fetcher, which needs about four times the size of a build's output.",
+    )
     reaper_interval: Duration = text_default("5m", description="How often expired functions and leftovers are removed.")
     sweep_grace: Duration = text_default(
         "2m", description="How long an unfinished change may show no sign of life before it is swept away."

@@ -100,8 +100,12 @@ _CORE_ERRORS: dict[type[BaseException], tuple[int, str]] = {
 }
 
 
-# A tenant cannot adopt an object.
-_WORDING = {NextStep.RENAME_OR_ADOPT: "Choose another name."}
+# A tenant can neither adopt an object nor edit an Environment.
+_WORDING = {
+    NextStep.RENAME_OR_ADOPT: "Choose another name.",
+    NextStep.RAISE_BUILDER_MEMORY: "Use fewer dependencies, or ask the operator to raise BUILDER_MEMORY_LIMIT.",
+    NextStep.RAISE_FETCHER_MEMORY: "Use fewer dependencies, or ask the operator to raise BUILDER_FETCHER_MEMORY_LIMIT.",
+}
 
 
 def error_text(error: core.FissionError) -> str:

@@ -41,7 +41,7 @@ class TenantSettings(CommonSettings, StorageSettings):
     tenant_cpu_request: Quantity = Field(default="1", description="A tenant's quota of requested CPU.")
     tenant_cpu_limit: Quantity = Field(default="12", description="A tenant's quota of CPU limits.")
     tenant_memory_request: Quantity = Field(default="2Gi", description="A tenant's quota of requested memory.")
-    tenant_memory_limit: Quantity = Field(default="6Gi", description="A tenant's quota of memory limits.")
+    tenant_memory_limit: Quantity = Field(default="9Gi", description="A tenant's quota of memory limits.")
     tenant_max_pods: int = Field(default=30, ge=1, description="A tenant's quota of pods.")
     tenant_max_functions: int = Field(default=20, ge=1, description="A tenant's quota of functions.")
     tenant_blocked_cidrs: Annotated[CommaList, AfterValidator(_check_cidrs)] = text_default(

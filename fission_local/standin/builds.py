@@ -13,13 +13,16 @@ from fission_local.standin.containers import Container, Log, MissingSource, reso
 from fission_local.standin.context import Context
 from fission_local.standin.fetcher import Fetcher, FetchError, sha256_of, zip_build
 from fission_local.standin.kubelet import Kubelet
-from fission_local.standin.objects import dig, key_of
+from fission_local.standin.objects import dig, key_of, now
 from fission_local.standin.storage import Storage
 from fission_local.standin.tasks import spawn, wait_for_event
 from fission_local.tools import ToolError
 
 _TIMEOUT = 3600
 _LOG_LIMIT = 512 * 1024  # the status must fit in etcd
+_IDLE_FETCHER_BYTES = 24 * 2**20
+# Fission tries an upload again each time that the fetcher is back.
+_UPLOAD_ATTEMPTS, _RESTART_SECONDS = 3, 1.0
 _SHELL_CHARACTER = re.compile(r"[;|&`$()<>\n\r]")
 
 
@@ -33,6 +36,14 @@ class BuildResult:
 
 class _BuildError(Exception):
     """The build failed. The message goes into its log."""
+
+
+def _bytes(quantity: str) -> float:
+    """Reads a quantity in the API server's canonical form. The client library's parser is slow to import."""
+    number = quantity.rstrip("mkKMGTPEi")
+    unit = quantity.removeprefix(number)
+    power = -1 if unit == "m" else " KMGTPE".index(unit[:1].upper() or " ")
+    return float(number) * float(1024 if unit.endswith("i") else 1000) ** power
 
 
 class BuildRunner:
@@ -62,7 +73,9 @@ class BuildRunner:
             await self._execute(package, environment, pod, source, built, log)
             step = "Error uploading deployment package"
             identity = self._fetcher.storage_identity(namespace)
-            deployment = await asyncio.to_thread(self._upload, built, identity, dig(environment, "spec.keeparchive"))
+            archive = await asyncio.to_thread(self._pack, built, dig(environment, "spec.keeparchive"))
+            await self._require_fetcher_memory(pod, archive.stat().st_size)
+            deployment = await asyncio.to_thread(self._upload, archive, identity)
         except (_BuildError, FetchError, MissingSource, ToolError, OSError) as error:
             log.write(f"{step}: {error}\n".encode())
         finally:
@@ -96,12 +109,36 @@ class BuildRunner:
         if container.exit_code != 0:
             raise _BuildError(f'error waiting for cmd "{command.split()[0]}": exit status {container.exit_code}')
 
-    def _upload(self, built: Path, identity: str, keep_archive: bool) -> Json:
+    async def _require_fetcher_memory(self, pod: Json, size: int) -> None:
+        """Kills the fetcher, as the kernel would, if the copies that it makes of an upload are past its limit."""
+        copies = 4 if self._context.config.modern else 2  # Signing a request copies its body.
+        (fetcher,) = (each for each in pod["spec"]["containers"] if each["name"] == "fetcher")
+        limit = dig(fetcher, "resources.limits.memory")
+        if not limit or _IDLE_FETCHER_BYTES + copies * size <= _bytes(limit):
+            return
+        killed = {"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": now()}}
+
+        def restart(draft: Json) -> None:
+            for status in draft["status"]["containerStatuses"]:
+                if status["name"] == "fetcher":
+                    status.update(lastState=killed, restartCount=status["restartCount"] + 1)
+
+        for _ in range(_UPLOAD_ATTEMPTS):
+            pod = await self._context.kube.mutate("Pod", pod, restart, "status") or pod
+            await asyncio.sleep(_RESTART_SECONDS)
+        labels = pod["metadata"]["labels"]
+        host = f"{labels['envName']}-{labels['envResourceVersion']}.{labels['envNamespace']}"
+        raise _BuildError(f'Post "http://{host}:8000/upload": EOF')
+
+    def _pack(self, built: Path, keep_archive: bool) -> Path:
         if not built.exists():
             raise _BuildError("the build command wrote nothing to DEPLOY_PKG")
         archive = built if keep_archive else built.with_suffix(".zip")
         if not keep_archive:
             zip_build(built, archive)
+        return archive
+
+    def _upload(self, archive: Path, identity: str) -> Json:
         with archive.open("rb") as content:
             url = self._storage.url(self._storage.put(content, identity))
         return {"type": "url", "url": url, "checksum": {"type": "sha256", "sum": sha256_of(archive)}}

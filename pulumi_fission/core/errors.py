@@ -147,6 +147,10 @@ class BuildFailed(FissionError):
         self.log = log
 
 
+class BuildOutOfMemory(BuildFailed):
+    """A container of the builder's pod was killed at its memory limit."""
+
+
 class LoadFailed(FissionError):
     """The new code did not start in a pod. `cause` is its traceback, or the pod's log."""
 

@@ -12,6 +12,10 @@ class NextStep(Enum):
 
     FIX_CODE = "Fix it and deploy again."
     FIX_ARGUMENTS = "Fix that and deploy again."
+    RAISE_BUILDER_MEMORY = "Use fewer dependencies, or raise that limit in the Environment's builder_container."
+    RAISE_FETCHER_MEMORY = (
+        "Use fewer dependencies, or raise the limit of the container `fetcher` in the Environment's builder_pod_spec."
+    )
     FINISH = "Deploy it again to finish."
     ALLOW_MORE_TIME = "Deploy it again, and allow more time."
     RENAME_OR_ADOPT = "Choose another name, or adopt it."

@@ -85,7 +85,7 @@ def test_fifty_first_requests_at_two_replicas_make_one_working_tenant(tenancy, t
         "requests.cpu": "1",
         "limits.cpu": "12",
         "requests.memory": "2Gi",
-        "limits.memory": "6Gi",
+        "limits.memory": "9Gi",
         "pods": "30",
         "count/functions.fission.io": "20",
     }

@@ -6,6 +6,7 @@ way the two interleave, one of them sees the other.
 """
 
 from pulumi_fission.core import ownership
+from pulumi_fission.core.apps.builder_memory import raise_memory_limits
 from pulumi_fission.core.apps.namespace_rules import SharedNamespaceRules
 from pulumi_fission.core.apps.policy import Policy
 from pulumi_fission.core.cluster import apis
@@ -43,8 +44,13 @@ class SharedEnvironments:
 
         def claim(obj: Json) -> None:
             annotate(obj, RETIRING, None)
-            if builds and not at(obj, "spec.builder.image"):
-                obj["spec"]["builder"] = self._manifest(namespace, language, builds)["spec"]["builder"]
+            if not builds:
+                return
+            builder = self._manifest(namespace, language, builds)["spec"]["builder"]
+            if at(obj, "spec.builder.image"):
+                raise_memory_limits(obj["spec"]["builder"], builder)
+            else:
+                obj["spec"]["builder"] = builder
 
         for _ in range(_ATTEMPTS):
             live = await self._fission.cluster.find(apis.ENVIRONMENT, namespace, name)
