@@ -12,6 +12,7 @@ from console_api.doctor.rights import RightsChecks
 from console_api.doctor.settings import check_settings
 from console_api.settings import ConsoleSettings
 from console_api.shared.tasks import log_failure
+from console_api.tenants.pruner import check_pruner
 from pulumi_fission.core.diagnosis import Check, CheckResult, run_check
 from pulumi_fission.core.fission import Fission
 
@@ -42,6 +43,7 @@ async def examine(settings: ConsoleSettings, timeout: float = CHECK_SECONDS) -> 
                 "replicas": checks.replicas,
                 "router": checks.router,
                 "storage": checks.storage,
+                "pruner": partial(check_pruner, fission),
                 "exposure": partial(check_exposure, fission),
             }
         )

@@ -48,7 +48,7 @@ def test_the_charts_default_router_is_the_only_warning_and_nothing_is_changed(cl
     status, detail = found.pop("exposure")
     assert (done.returncode, status, json.loads(done.stdout)["ok"]) == (3, "warning", True)
     assert "Service fission/router (LoadBalancer)" in detail and "routerServiceType=ClusterIP" in detail
-    checks = "settings issuer database access crds fission permissions roles tenancy replicas router storage"
+    checks = "settings issuer database access crds fission permissions roles tenancy replicas router storage pruner"
     assert {name: status for name, (status, _) in found.items()} == dict.fromkeys(checks.split(), "ok"), found
     assert list(tmp_path.iterdir()) == []
     assert SECRET not in done.stdout + done.stderr
