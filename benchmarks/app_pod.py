@@ -23,7 +23,7 @@ from calls import load
 from console_support import spread
 
 from fission_local.runtimes import RUNTIMES
-from pulumi_fission.core.packaging import language, read_project
+from pulumi_fission.core.packaging import Stamp, language, read_project
 from tests.packaging.test_handlers import unzipped
 from tests.runtimes.pods import accepts, build, running
 
@@ -90,7 +90,8 @@ def requests_per_second(application: Application, urls: list[str], connections: 
 
 def build_application(application: Application, root: Path) -> tuple[Path, str]:
     chosen = language(application.language)
-    bundle = chosen.bundle(read_project(EXAMPLES / application.folder, {}, chosen, has_builder=True))
+    tree = read_project(EXAMPLES / application.folder, {}, chosen, has_builder=True)
+    bundle = chosen.bundle(tree, stamp=Stamp(1, "key", "token", timeout=60))  # As deployed: with a time limit.
     done, deployment = build(application.language, root, unzipped(bundle.archive()), bundle.build_command)
     if done.returncode:
         raise click.ClickException(done.stdout)

@@ -181,7 +181,9 @@ def test_of_two_editors_with_one_etag_only_one_wins(cluster, user):
         etag = reply.headers["ETag"]
     before = cluster.get("Function", user.namespace, "shared")["spec"]
     ok(user.put("/functions/shared/timeout", json={"timeout": 7}, headers={"If-Match": etag}))
-    assert cluster.get("Function", user.namespace, "shared")["spec"] == before | {"functionTimeout": 7}
+    after = cluster.get("Function", user.namespace, "shared")["spec"]
+    assert after["secrets"].pop(0)["name"].startswith("shared-max-")  # It tells the adapter the new timeout.
+    assert after == before | {"functionTimeout": 7}
 
 
 def test_ten_revisions_are_kept(cluster, user):

@@ -92,3 +92,15 @@ def test_the_reaper_gives_a_build_as_long_as_build_timeout(cluster, users, tmp_p
         )
         eventually(lambda: not cluster.get("Package", user.namespace, "stuck"))
         assert datetime.now(UTC) - created >= timedelta(seconds=6)
+
+
+def test_calls_are_answered_after_one_that_outlived_a_new_timeout(cluster, console, user):
+    code = "import time\ndef main(event):\n    time.sleep(int(event['query'].get('sleep', 0)))\n    return 'answered'\n"
+    url = create(user, "f", code, env_vars={"KEY": "one"})["url"]
+    before = leftovers(cluster, user.namespace)
+    ok(user.put("/functions/f/timeout", json={"timeout": 2}))
+    assert console.http.get(url, params={"sleep": 600}).status_code == 504
+    reply = console.http.get(url)
+    assert (reply.text, reply.headers["X-App-Revision"]) == ("answered", "1")
+    ok(user.put("/functions/f/timeout", json={"timeout": None}))
+    assert leftovers(cluster, user.namespace) == before

@@ -17,11 +17,12 @@ from pulumi_fission.core.apps.parts import AppCode, PackagePlan, route_with_vari
 from pulumi_fission.core.apps.reader import variables_in
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
 from pulumi_fission.core.apps.storage_claim import NewPackage, StorageClaim
+from pulumi_fission.core.apps.time_limit import LimitSecret
 from pulumi_fission.core.apps.transaction import Step, Transaction
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
-from pulumi_fission.core.errors import BuildFailed, NotFound
+from pulumi_fission.core.errors import BuildFailed, Forbidden, NotFound
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.metadata import labels_of
 
@@ -76,10 +77,31 @@ class CandidateBuilder:
             if kept and (candidate := await self._with_variables(*kept)):
                 return candidate
         secret = await self._new_secret() if has_new_variables else record.secret
+        return await self.packaged_anew(code, secret, package)
+
+    async def packaged_anew(self, code: AppCode | None, secret: str | None, package: Json | None) -> Candidate:
+        """A new revision of `code`, or else of the code in the serving `package`."""
         if code is None:
-            source = await self._context.reader.source(record, package=package)
-            code = AppCode(source, record.current.source_type, record.current.filename)
+            source = await self._context.reader.source(self._record, package=package)
+            code = AppCode(source, self._record.current.source_type, self._record.current.filename)
         return await self._with_new_package(code, secret)
+
+    async def new_limit_secret(self, seconds: int) -> LimitSecret:
+        app = self._app
+        secret = LimitSecret(with_random_suffix(f"{app.name}-max", app.name), seconds)
+        is_refused = False
+
+        async def delete() -> None:
+            if not is_refused:
+                await self._delete_unless_used(apis.SECRET, secret.name)
+
+        self._change.on_undo(Step(f"delete Secret {secret.name}", delete))
+        try:
+            await self._parts.create_limit_secret(app, secret, self._owner)
+        except Forbidden:
+            is_refused = True  # Such a Role may not look for it either.
+            raise
+        return secret
 
     async def _has_new_variables(self) -> bool:
         app, old, secret = self._app, self._old, self._record.secret

@@ -13,6 +13,7 @@ from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.environments import USES, SharedEnvironments, shared_name
 from pulumi_fission.core.apps.record import APP, Revision
 from pulumi_fission.core.apps.storage_claim import StorageClaim
+from pulumi_fission.core.apps.time_limit import LimitSecret, limit_for
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.drivers import builds
@@ -95,8 +96,8 @@ class PartFactory:
         tree = source.tree or language.tree_from_code((source.text() or (None, ""))[1])
         has_builder = environment is None or bool(at(environment, "spec.builder.image"))
         route = route_with_variables(app)
-        revision = replace(revision, token=secrets.token_hex(16))
-        stamp = packaging.Stamp(number, revision.key, revision.token or "")
+        revision = replace(revision, token=secrets.token_hex(16), time_limit=limit_for(app.full_spec()))
+        stamp = packaging.Stamp(number, revision.key, revision.token or "", revision.time_limit)
         bundling = partial(
             language.bundle,
             tree,
@@ -146,6 +147,12 @@ class PartFactory:
     async def create_secret(self, app: App, name: str, owner: str, revision: Revision | None = None) -> Json:
         """With a `revision` that reuses a Package, the Secret also tells its adapter the number."""
         values = (app.env_vars or {}) | ({revision.key: str(revision.number)} if revision and revision.token else {})
+        return await self._create_secret(app, name, owner, values)
+
+    async def create_limit_secret(self, app: App, secret: LimitSecret, owner: str) -> None:
+        await self._create_secret(app, secret.name, owner, {packaging.TIMEOUT_KEY: str(secret.seconds)})
+
+    async def _create_secret(self, app: App, name: str, owner: str, values: dict[str, str]) -> Json:
         data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
         body = {"metadata": stored.part_metadata(app.namespace, app.name, name, owner), "data": data}
         return await self._fission.cluster.create(apis.SECRET, body)

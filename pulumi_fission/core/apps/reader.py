@@ -8,6 +8,7 @@ from pulumi_fission.core import go_console, packaging
 from pulumi_fission.core.apps import record as stored
 from pulumi_fission.core.apps.parts import route_of
 from pulumi_fission.core.apps.record import APP, AppRecord, Revision
+from pulumi_fission.core.apps.time_limit import mount_limit
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import gather_all
 from pulumi_fission.core.documents import Json, at, drop
@@ -118,6 +119,7 @@ def app_from_record(record: AppRecord, old: App | None = None) -> App:
     """The App's arguments, apart from its code and its variables' values."""
     function, revision = copy.deepcopy(record.function), record.current
     stored.mount_variables(function, None, has_adapter=True)
+    mount_limit(function, None)
     for path in ("spec.environment", "spec.package", f"metadata.annotations.{stored.EXPIRES_AT}"):
         drop(function, path)
     app = App.observe(function, old)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal
 
 from pulumi_fission.core import go_console, ownership
+from pulumi_fission.core.apps.time_limit import LimitSecret
 from pulumi_fission.core.documents import Json, at, merged, put
 from pulumi_fission.core.drivers.routes import path_of
 from pulumi_fission.core.errors import NotFound
@@ -81,6 +82,8 @@ class Revision:
     """The Secret with its variables, where revisions have their own."""
     token: str | None = field(default=None, repr=False)
     """What a probe must show to be told why the code did not load. Only an adapter that answers probes has one."""
+    time_limit: int = 0
+    """The seconds after which its adapter ends a call, unless a Secret says otherwise. 0 for never."""
 
     @property
     def key(self) -> str:
@@ -229,7 +232,9 @@ class AppRecord:
 
     @property
     def secret_names(self) -> set[str]:
-        return set(filter(None, (self.secret, *(revision.secret for revision in self.revisions))))
+        limit = LimitSecret.of(self.function)
+        names = (self.secret, limit.name if limit else None, *(revision.secret for revision in self.revisions))
+        return set(filter(None, names))
 
     def owns(self, part: Json) -> bool:
         """Whether a part is deleted with this App. One that belongs to another Pulumi resource is not."""

@@ -9,13 +9,14 @@ from pulumi_fission.core.apps.candidate import Candidate, CandidateBuilder
 from pulumi_fission.core.apps.context import AppContext
 from pulumi_fission.core.apps.parts import AppCode, set_common_metadata
 from pulumi_fission.core.apps.record import AppRecord, Revision
+from pulumi_fission.core.apps.time_limit import LimitSecret, has_time_limit, limit_for, mount_limit
 from pulumi_fission.core.apps.transaction import STEP_SECONDS, Step, Transaction
 from pulumi_fission.core.apps.trigger_changes import TriggerChanges
 from pulumi_fission.core.apps.verification import Switch
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at, undo_write
 from pulumi_fission.core.drivers.functions import has_deployment
-from pulumi_fission.core.errors import Conflict, NotFound, Stale
+from pulumi_fission.core.errors import Conflict, Forbidden, NotFound, Stale
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.kinds.route_exposure import ROUTE_FIELDS
 from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
@@ -30,6 +31,10 @@ _POD_PATHS = (
 
 class NumberTaken(Stale):
     """Another writer has added a revision, so the new Package has the wrong number in it."""
+
+
+class TimeoutChanged(NumberTaken):
+    """Another writer has changed the timeout or the code, so the adapter would end calls after the wrong time."""
 
 
 class Update(Transaction):
@@ -56,6 +61,7 @@ class Update(Transaction):
         self._moment = stored.now()
         self._code: AppCode | None = None
         self._earlier: Revision | None = None
+        self._limit_secret: LimitSecret | None = None
         self._written: Json | None = None
         self._old_pods: set[str] | None = None
         self._resumes = self._needs_test = self._had_trial = self._was_switched_back = self._is_back = False
@@ -79,6 +85,7 @@ class Update(Transaction):
         self._candidate = await (
             candidates.for_revision(self._earlier) if self._earlier else candidates.for_arguments(self._code)
         )
+        await self._prepare_time_limit(candidates)
         await self.exit_stack.enter_async_context(context.rules.heartbeat(self._candidate.package))
         changed = self._changed(function)
         has_new_pods = self._resumes or _starts_other_pods(function, changed)
@@ -92,6 +99,18 @@ class Update(Transaction):
             self._had_trial = await context.verifier.test_in_trial(app, changed, self.op)
         if verifies:
             self._old_pods = await context.verifier.before_switch(function, changed, self.op)
+
+    async def _prepare_time_limit(self, candidates: CandidateBuilder) -> None:
+        function, candidate = self._record.function, self._candidate
+        seconds = _limit_to_mount(self._with_change(function))
+        if seconds is None or self._secret_with(seconds, function):
+            return
+        try:
+            self._limit_secret = await candidates.new_limit_secret(seconds)
+        except Forbidden:  # An App with no variables needs no right to Secrets, so the number goes in a new Package.
+            if self._earlier or candidate.is_new or seconds != limit_for(self.app.full_spec()):
+                raise
+            self._candidate = await candidates.packaged_anew(self._code, candidate.secret, candidate.package)
 
     async def commit(self) -> None:
         def change(function: Json) -> None:
@@ -114,7 +133,8 @@ class Update(Transaction):
             await context.verifier.wait_for_route(app, after, self.op)
         if _starts_other_pods(self._before.function, after.function):
             await context.verifier.wait_for_switch(app, Switch(self._before, after, self._old_pods), self.op)
-        elif self._resumes:  # Its pods may well be the right ones already.
+        elif self._resumes or _rolls_out_limit(self._before.function, after.function):
+            # Its pods may well be the right ones already.
             await context.verifier.wait_for_switch(app, Switch(self._before, after), self.op)
         await context.verifier.test_live(
             app, after.function, self.op, with_checks=not self._had_trial and self._needs_test
@@ -173,6 +193,19 @@ class Update(Transaction):
 
     def _changed(self, live: Json) -> Json:
         """The Function as the commit writes it."""
+        function = self._with_change(live)
+        seconds = _limit_to_mount(function)
+        secret = None if seconds is None else self._secret_with(seconds, live)
+        if seconds is not None and secret is None:
+            raise TimeoutChanged(f"{self.app.title} was changed by someone else in the meantime. Try again.")
+        mount_limit(function, secret)
+        return function
+
+    def _secret_with(self, seconds: int, live: Json) -> LimitSecret | None:
+        known = (self._limit_secret, LimitSecret.of(live))
+        return next((secret for secret in known if secret and secret.seconds == seconds), None)
+
+    def _with_change(self, live: Json) -> Json:
         app, candidate, current, function = self.app, self._candidate, AppRecord(live), copy.deepcopy(live)
         # Another writer's new variables stay, unless this update has its own.
         secret = candidate.secret if candidate.secret != self._record.secret else current.secret
@@ -255,6 +288,22 @@ class Update(Transaction):
         self._is_back = True
 
 
+def _limit_to_mount(function: Json) -> int | None:
+    """The seconds that the adapter must be told in a Secret, or None if it needs none."""
+    revision, seconds = AppRecord(function).current, limit_for(function["spec"])
+    is_needed = has_time_limit(revision.language, revision.adapter_version) and seconds != revision.time_limit
+    return seconds if is_needed else None
+
+
+def _rolls_out_limit(before: Json, after: Json) -> bool:
+    """Whether pods with the old time limit go on answering for a while. A pool's pods do not."""
+    return has_deployment(after) and LimitSecret.of(before) != LimitSecret.of(after)
+
+
 def _starts_other_pods(before: Json, after: Json) -> bool:
+    """Whether the code may fail to start. A new time limit cannot cause that, so it needs no trial."""
+    before, after = copy.deepcopy(before), copy.deepcopy(after)
+    for function in (before, after):
+        mount_limit(function, None)
     paths = (*_POD_PATHS, "resources") if has_deployment(after) else _POD_PATHS
     return any((at(before["spec"], path) or None) != (at(after["spec"], path) or None) for path in paths)

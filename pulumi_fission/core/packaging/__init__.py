@@ -10,10 +10,17 @@ from pulumi_fission.core.packaging.languages.adapter import (
     ADAPTER_VERSION,
     FIRST_APPLICATION_ADAPTER,
     FIRST_PROBE_ADAPTER,
+    FIRST_TIME_LIMIT_ADAPTER,
 )
 from pulumi_fission.core.packaging.languages.base import Bundle, Entry, Language
 from pulumi_fission.core.packaging.languages.route_variables import route_settings
-from pulumi_fission.core.packaging.languages.stamp import PROBE_HEADER, PROBE_STATUS, REVISION_HEADER, Stamp
+from pulumi_fission.core.packaging.languages.stamp import (
+    PROBE_HEADER,
+    PROBE_STATUS,
+    REVISION_HEADER,
+    TIMEOUT_KEY,
+    Stamp,
+)
 from pulumi_fission.core.packaging.project_folder import read_project, with_included
 from pulumi_fission.core.packaging.tree import Tree
 from pulumi_fission.core.text import decode_text
@@ -22,10 +29,12 @@ __all__ = [
     "ADAPTER_VERSION",
     "FIRST_APPLICATION_ADAPTER",
     "FIRST_PROBE_ADAPTER",
+    "FIRST_TIME_LIMIT_ADAPTER",
     "LANGUAGES",
     "PROBE_HEADER",
     "PROBE_STATUS",
     "REVISION_HEADER",
+    "TIMEOUT_KEY",
     "Archive",
     "Bundle",
     "Entry",

@@ -3,6 +3,7 @@
 
 require_once __DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.front.php';
 require_once __DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.failure.php';
+require_once __DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.time_limit.php';
 
 function fission_adapter(array $context): void
 {
@@ -21,6 +22,7 @@ final class FissionAdapter
     private static ?array $settings = null;
     private static ?ReflectionFunction $handler = null;
     private static FissionAdapterFront $front;
+    private static FissionAdapterTimeLimit $timeLimit;
     private static ?string $cause = null;
     private static float $retryAt = INF;
 
@@ -59,8 +61,11 @@ final class FissionAdapter
         $level = ob_get_level();
         ob_start();
         try {
-            $result = self::call($context);
+            $result = self::$timeLimit->within(fn () => self::call($context));
             self::reply($context['response'], $result, self::output($level));
+        } catch (FissionAdapterTimedOut $error) {
+            self::log(self::output($level));
+            self::reply($context['response'], ['status' => 504, 'body' => $error->getMessage()], '');
         } catch (Throwable $error) {
             self::log(self::output($level) . $error . "\n");
             self::reply($context['response'], ['status' => 500, 'body' => 'Internal server error'], '');
@@ -87,6 +92,7 @@ final class FissionAdapter
         }
         $settings = json_decode(file_get_contents(__DIR__ . '/' . basename(__FILE__, '.runtime.php') . '.json'), true);
         self::$front = new FissionAdapterFront($settings, $secrets);
+        self::$timeLimit = new FissionAdapterTimeLimit(self::$front->timeout);
         return $settings;
     }
 

@@ -11,6 +11,7 @@ use File::Glob ();
 use JSON::PP ();
 use List::Util ();
 use MIME::Base64 ();
+use Time::HiRes ();
 
 my $SERVER = 'App::Fission::Perl';
 my %ENVELOPE_KEYS = map { $_ => 1 } qw(body status statusCode headers isBase64Encoded);
@@ -24,11 +25,15 @@ my $PLAIN_TEXT = 'text/plain; charset=utf-8';
 my $NOT_LOADED = 'The function could not be loaded. See its log.';
 my $RETRY_SECONDS = 10;
 my $MAX_CAUSE_BYTES = 16 * 1024;
+my $TIMED_OUT = "The call ran past the function's timeout.";
+my $MARGIN_SECONDS = 0.05;    # The router's own 504 comes first.
+my $REPEAT_SECONDS = 1;
 
 my ($RECORD, $CODE) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;
 my $SETTINGS = JSON::PP::decode_json($RECORD);
 my @OTHERS = map { [ $_, substr($CODE, 0, $_->{size}, '') ] } @{ $SETTINGS->{others} // [] };
 my @SECRET_FOLDERS = grep { -d } File::Glob::bsd_glob("$SECRETS/*/*");
+my $TIMEOUT = read_setting('timeout', qr/[0-9]+/);    # 0 for no limit
 my ($handler, $takes_nothing, $cause, $retry_at, $is_loading, $folder);
 
 sub slurp {
@@ -36,6 +41,13 @@ sub slurp {
     open my $file, '<:raw', $path or return;
     local $/;
     return scalar <$file>;
+}
+
+# A setting that the code was packaged with, unless a mounted Secret has a newer value.
+sub read_setting {
+    my ($name, $pattern) = @_;
+    my @files = grep { -f } map { "$_/" . $SETTINGS->{"${name}_key"} } @SECRET_FOLDERS;
+    return (map { (slurp($_) // '') =~ /\A\s*($pattern)\s*\z/ } @files)[-1] // $SETTINGS->{$name};
 }
 
 sub export_variables {
@@ -138,8 +150,7 @@ sub catch_exit {
 
 # Dancer2 makes a new response for an error, so the header is added where it lists the headers of any.
 sub name_revision {
-    my @files = grep { -f } map {"$_/$SETTINGS->{revision_key}"} @SECRET_FOLDERS;
-    my $revision = (map { (slurp($_) // '') =~ /\A\s*([!-~]+)\s*\z/ } @files)[-1] // $SETTINGS->{revision};
+    my $revision = read_setting('revision', qr/[!-~]+/);
     my $listed = Dancer2::Core::Response->can('headers_to_array');
     no warnings qw(once redefine);
     *Dancer2::Core::Response::headers_to_array = sub {
@@ -210,6 +221,39 @@ sub reply {
     return $body;
 }
 
+# Ends a call that outlives the function's timeout. Fission's router only stops waiting, and goes on using the pod.
+sub within_time_limit {
+    my ($call) = @_;
+    # A process has one alarm. While the user's code has a handler for it, it is theirs.
+    return $call->() if !$TIMEOUT || ($SIG{ALRM} || 'DEFAULT') ne 'DEFAULT';
+    my ($result, $is_late, $is_running);
+    my $interrupt = $SIG{ALRM} = sub {
+        return if !$is_running;
+        my (undef, $file, $line) = caller;
+        print STDERR "A call ran past the function's timeout of $TIMEOUT s, and is being ended. It was at $file line $line.\n"
+            if !$is_late++;
+        die "$TIMED_OUT\n";
+    };
+    my $has_returned = eval {
+        # Dancer2's `redirect` and `halt` leave by a jump, so the clean-up is a destructor.
+        my $guard = bless sub {
+            $is_running = 0;
+            # `alarm` sets no interval, so a timer that has one is still ours.
+            Time::HiRes::setitimer(Time::HiRes::ITIMER_REAL(), 0) if (Time::HiRes::getitimer(Time::HiRes::ITIMER_REAL()))[1];
+            $SIG{ALRM} = 'DEFAULT' if ($SIG{ALRM} // '') eq $interrupt;
+        }, 'FissionAdapter::Guard';
+        $is_running = 1;
+        Time::HiRes::setitimer(Time::HiRes::ITIMER_REAL(), $TIMEOUT + $MARGIN_SECONDS, $REPEAT_SECONDS);
+        $result = $call->();
+        1;
+    };
+    return $result if $has_returned;
+    die $@ if !$is_late;
+    return { status => 504, headers => { 'Content-Type' => $PLAIN_TEXT }, body => $TIMED_OUT };
+}
+
+sub FissionAdapter::Guard::DESTROY { $_[0]->() }
+
 STDOUT->autoflush(1);
 export_variables();
 name_revision();
@@ -221,5 +265,6 @@ sub {
     return reply(answer_probe($token)) if length $token;
     load() if !$handler && time >= $retry_at;
     return reply({ status => 500, headers => { 'Content-Type' => $PLAIN_TEXT }, body => $NOT_LOADED }) if !$handler;
-    return reply(scalar $handler->($takes_nothing ? () : @_));
+    my @arguments = $takes_nothing ? () : @_;
+    return reply(within_time_limit(sub { scalar $handler->(@arguments) }));
 };

@@ -40,7 +40,8 @@ module FissionAdapter
       export_variables
       $LOAD_PATH.unshift(*gem_paths)
       $LOAD_PATH.push(ROOT, File.join(ROOT, 'lib'))
-      %w[front failure].each { |part| require File.join(ROOT, "#{STEM}_#{part}.rb") }
+      %w[front failure time_limit].each { |part| require File.join(ROOT, "#{STEM}_#{part}.rb") }
+      TimeLimit.start_watching
       servers = ObjectSpace.each_object(Rack::Builder).to_a # before the user's code makes its own
       SETTINGS['application'] ? Front.wrap_servers(servers, load_application) : serve_handler(servers)
       skip_remaining_files
@@ -53,7 +54,7 @@ module FissionAdapter
 
       name_variables(context.request)
       takes_context = @handler.parameters.any? { |kind, _| %i[req opt rest].include?(kind) }
-      reply(takes_context ? @handler.call(context) : @handler.call)
+      TimeLimit.within { reply(takes_context ? @handler.call(context) : @handler.call) }
     rescue ScriptError, SystemStackError => e
       raise e.full_message(highlight: false) # the server answers only for a StandardError
     end
@@ -134,7 +135,8 @@ module FissionAdapter
 
       if triple?(result)
         status, headers, body = result
-        return body.is_a?(String) ? [status, headers, [body]] : result
+        body = body.to_a if body.is_a?(Enumerator) # within the time limit: Thin sends nothing before its end anyway
+        return [status, headers, body.is_a?(String) ? [body] : body]
       end
       fields = result.is_a?(Hash) ? result.transform_keys(&:to_s) : {}
       return respond(200, {}, result) unless envelope?(fields)

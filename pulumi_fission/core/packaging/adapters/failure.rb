@@ -7,7 +7,7 @@ module FissionAdapter
     NOT_LOADED = 'The function could not be loaded. See its log.'
     RETRY_SECONDS = 10
     MAX_CAUSE_BYTES = 16 * 1024
-    LOADER_FRAME = %r{\A<internal:|/(kernel_require|bundled_gems)\.rb:|/(\d+_)?#{STEM}(_rack|_front|_failure)?\.rb:}
+    LOADER_FRAME = %r{\A<internal:|/(kernel_require|bundled_gems)\.rb:|/(\d+_)?#{STEM}(_rack|_front|_failure|_time_limit)?\.rb:}
 
     # An error whose message is reported as it is, with no traceback.
     class Unusable < StandardError; end

@@ -9,20 +9,29 @@ final class FissionAdapterFront
     private const PROBE_STATUS = 226;
 
     public readonly string $revision;
+    public readonly int $timeout;
     private readonly array $secretNames;
 
     public function __construct(private readonly array $settings, string $secrets)
     {
         $folders = glob("$secrets/*/*", GLOB_ONLYDIR) ?: [];
-        $revision = $settings['revision'];
-        foreach ($folders as $folder) {
-            $file = "$folder/{$settings['revision_key']}";
-            $value = is_file($file) ? trim(file_get_contents($file)) : '';
-            $revision = preg_match('/^[!-~]+$/D', $value) ? $value : $revision;
-        }
+        $this->revision = $this->readSetting('revision', '/^[!-~]+$/D', $folders);
+        $this->timeout = (int) $this->readSetting('timeout', '/^[0-9]+$/D', $folders);
         $names = array_map('basename', $folders);
         sort($names, SORT_STRING);
-        [$this->revision, $this->secretNames] = [$revision, $names];
+        $this->secretNames = $names;
+    }
+
+    // A setting that the code was packaged with, unless a mounted Secret has a newer value.
+    private function readSetting(string $name, string $pattern, array $folders): string
+    {
+        $setting = $this->settings[$name];
+        foreach ($folders as $folder) {
+            $file = "$folder/" . $this->settings["{$name}_key"];
+            $value = is_file($file) ? trim(file_get_contents($file)) : '';
+            $setting = preg_match($pattern, $value) ? $value : $setting;
+        }
+        return $setting;
     }
 
     public function answerProbe(string $token, ?string $cause): array

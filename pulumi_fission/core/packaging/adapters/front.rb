@@ -9,7 +9,7 @@ module FissionAdapter
     class << self
       # `servers` are the image's Rack builders. With an `application`, they no longer get any request.
       def wrap_servers(servers, application = nil)
-        @revision = read_revision
+        @revision = read_setting('revision', /\A[!-~]+\z/)
         @secret_names = Dir.glob('*/*/', base: SECRETS).map { |folder| File.basename(folder) }.sort
         servers.each do |server|
           behind = application || server.method(:call)
@@ -31,13 +31,14 @@ module FissionAdapter
         [status, { 'Content-Type' => 'text/plain; charset=utf-8', 'Content-Length' => text.bytesize.to_s, **headers }, [text]]
       end
 
-      private
-
-      def read_revision
-        key = SETTINGS['revision_key']
+      # A setting that the code was packaged with, unless a mounted Secret has a newer value.
+      def read_setting(name, pattern)
+        key = SETTINGS["#{name}_key"]
         files = key.empty? ? [] : Dir.glob("*/*/#{key}", base: SECRETS)
-        files.map { |file| File.binread(File.join(SECRETS, file)).strip }.grep(/\A[!-~]+\z/).last || SETTINGS['revision']
+        files.map { |file| File.binread(File.join(SECRETS, file)).strip }.grep(pattern).last || SETTINGS[name]
       end
+
+      private
 
       def answer_probe(token)
         report = "#{[Failure.cause ? 'failed' : 'loaded', *@secret_names].join(' ')}\n#{Failure.cause}"

@@ -109,11 +109,12 @@ module FissionAdapter
 
     def answer(env, reply)
       mount = env['SCRIPT_NAME']
-      status, headers, body = response_to(env)
+      deadline = TimeLimit.new_deadline
+      status, headers, body = TimeLimit.within(deadline) { response_to(env) }
       headers = Front.with_revision(headers).to_h do |name, value|
         [name, name.casecmp?('location') ? under_mount(mount, env['HTTP_HOST'], value) : FissionAdapter.header_text(name, value)]
       end
-      return stream(env, reply, status, headers, body) unless body.respond_to?(:to_ary)
+      return TimeLimit.within(deadline) { stream(env, reply, status, headers, body) } unless body.respond_to?(:to_ary)
 
       parts = body.to_enum(:each).to_a
       EventMachine.schedule { reply.call([status, headers, parts]) }

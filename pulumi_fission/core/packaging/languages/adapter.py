@@ -15,11 +15,13 @@ from typing import Any
 from pulumi_fission.core.packaging.file import File
 from pulumi_fission.core.packaging.tree import Tree
 
-ADAPTER_VERSION = 5
+ADAPTER_VERSION = 6
 FIRST_APPLICATION_ADAPTER = 3
 """The first version that serves applications. Earlier ones called an application as a handler."""
 FIRST_PROBE_ADAPTER = 4
 """The first version that reports its revision and answers probes. Earlier ones pass a probe to the user's code."""
+FIRST_TIME_LIMIT_ADAPTER = 6
+"""The first version that ends a call which outlives the function's timeout."""
 STEM = "fission_adapter"
 LOAD_FIRST_PREFIX = "0000_"
 """Makes a file load before the user's: Go and Ruby load a package's files in order of name."""

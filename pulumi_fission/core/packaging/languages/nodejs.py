@@ -24,7 +24,7 @@ _OTHER_FILES = tuple(
     for suffix in JAVASCRIPT + TYPESCRIPT
 )
 _TYPESCRIPT_OR_CONFIG = re.compile(r"\.([cm]?ts|tsx)$|(\.config|^\.\w+rc)\.[cm]?js$")
-_COMMON_FILES = ("project.mjs", "front.mjs", "failure.mjs")
+_COMMON_FILES = ("project.mjs", "front.mjs", "failure.mjs", "time_limit.mjs", "watchdog.cjs")
 _HANDLER_FILES = ("handler.mjs", "event.mjs", "reply.mjs")
 _APPLICATION_FILES = ("application.mjs", "mount.mjs")
 _BUILD_FILES = ("build.mjs", "install.mjs", "unused.mjs", "typescript.mjs")

@@ -123,6 +123,6 @@ class Php(Language):
     def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{adapter.stem}.php", adapter_source("entry.php"))
         adapter.add(f"{adapter.stem}.runtime.php", adapter_source("adapter.php"))
-        for name in ("front.php", "failure.php"):
+        for name in ("front.php", "failure.php", "time_limit.php"):
             adapter.add(f"{adapter.stem}.{name}", adapter_source(name))
         self._add_entry(adapter, tree, entry)

@@ -22,9 +22,12 @@ from pulumi_fission.core.packaging.tree import Tree
 _FILES = ("main.py", "handler.py", "app.py", "index.py", "function.py", "lambda_function.py")
 _HANDLERS = ("main", "handler", "lambda_handler")
 _MAX_SEARCHED = 2**18
-_COMMON_FILES = ("__init__.py", "project.py", "probe.py", "failure.py")
+_COMMON_FILES = ("__init__.py", "project.py", "probe.py", "failure.py", "time_limit.py", "limited_wsgi.py")
 _HANDLER_FILES = ("handler.py", "importing.py", "front.py", "event.py", "reply.py")
-_APPLICATION_FILES = ("handover.py", "process.py", "server.py", "failed.py", "asgi.py", "wsgi.py", "mount.py")
+_APPLICATION_FILES = (
+    *("handover.py", "process.py", "server.py", "failed.py"),
+    *("asgi.py", "limited_asgi.py", "wsgi.py", "mount.py"),
+)
 # The packages wait outside the source folder, so that `build` need not copy them.
 _ADAPTER_INSTALL_STEPS = """trap 'rm -rf "$DEPLOY_PKG.installed"' EXIT
 python3 -m "_${adapter}_python.build"

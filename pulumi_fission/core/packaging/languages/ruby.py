@@ -129,7 +129,7 @@ class Ruby(Language):
 
     def _add_adapter(self, adapter: Adapter, tree: Tree, entry: Entry) -> None:
         adapter.add(f"{LOAD_FIRST_PREFIX}{adapter.stem}.rb", adapter_source("adapter.rb"))
-        for name in ("front.rb", "failure.rb", *(["rack.rb"] if entry.is_application else [])):
+        for name in ("front.rb", "failure.rb", "time_limit.rb", *(["rack.rb"] if entry.is_application else [])):
             adapter.add(f"{adapter.stem}_{name}", adapter_source(name))
         file = self._add_entry(adapter, tree, entry)
         if not entry.is_application:

@@ -1,4 +1,4 @@
-"""The revision number and probe token that go into an archive, and the headers through which a pod reports them.
+"""The revision number, probe token and timeout that go into an archive, and the headers of a pod's reports.
 
 A probe is a request with which a deploy asks a pod which revision it runs, and whether the code loaded.
 """
@@ -11,6 +11,8 @@ PROBE_HEADER = "X-Fission-App-Probe"
 """Marks a request as a probe. The adapter answers it, and the user's code never sees it."""
 PROBE_STATUS = 226
 REVISION_HEADER = "X-App-Revision"
+TIMEOUT_KEY = "fission-adapter.timeout"
+"""A key of a mounted Secret, whose value replaces a stamp's `timeout`. No variable's name has a dot."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Stamp:
     """A key of a mounted Secret. Its value replaces `revision`, so that new variables need no new archive."""
     token: str = field(repr=False)
     """A probe that sends it is told whether the code loaded, and why not."""
+    timeout: int = 0
+    """The seconds after which the adapter ends a call, or 0 for never."""
 
     def __post_init__(self) -> None:
         # They go into source code, a file pattern and a header as they are.
@@ -31,7 +35,8 @@ class Stamp:
 
 def stamp_settings(stamp: Stamp | None) -> dict[str, str]:
     """The stamp as adapter settings. They hold only the token's digest, as an application may serve its own folder."""
+    limit = {"timeout": str(stamp.timeout if stamp else 0), "timeout_key": TIMEOUT_KEY}
     if stamp is None:
-        return {"revision": "1", "revision_key": "", "token_sha256": ""}
+        return {"revision": "1", "revision_key": "", "token_sha256": ""} | limit
     digest = hashlib.sha256(stamp.token.encode()).hexdigest()
-    return {"revision": str(stamp.revision), "revision_key": stamp.key, "token_sha256": digest}
+    return {"revision": str(stamp.revision), "revision_key": stamp.key, "token_sha256": digest} | limit

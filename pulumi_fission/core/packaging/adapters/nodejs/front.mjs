@@ -1,21 +1,15 @@
-// Wraps the image's server: answers a deployer's probe, and adds the revision header to every answer.
-import fs from "node:fs";
+// Wraps the image's server: answers a deployer's probe, adds the revision header to every answer, and limits calls.
 import http from "node:http";
 import path from "node:path";
-import { secretFolders, settings } from "./project.mjs";
+import { readSetting, secretFolders, settings } from "./project.mjs";
+import { limit } from "./time_limit.mjs";
 
 const PROBE_HEADER = "x-fission-app-probe";
 const PROBE_STATUS = 226;
 const REVISION_HEADER = "X-App-Revision";
 export const PLAIN_TEXT = "text/plain; charset=utf-8";
 
-function readRevision() {
-  const files = settings.revision_key ? secretFolders().map((folder) => path.join(folder, settings.revision_key)) : [];
-  const values = files.filter(fs.existsSync).map((file) => fs.readFileSync(file, "utf8").trim());
-  return values.findLast((value) => /^[!-~]+$/.test(value)) ?? settings.revision;
-}
-
-const revision = readRevision();
+const revision = readSetting("revision", /^[!-~]+$/);
 const secretNames = secretFolders().map((folder) => path.basename(folder)).sort();
 const isRevision = (name) => name?.length === REVISION_HEADER.length && name.toLowerCase() === "x-app-revision";
 
@@ -52,6 +46,7 @@ export function wrapServer(server, cause) {
   server.emit = function (event, request, reply) {
     if (event === "request") reply.writeHead = writeHead;
     const token = (event === "request" || event === "upgrade") && request.headers[PROBE_HEADER];
+    if (!token && event === "request") limit(reply);
     if (!token) return emit.apply(this, arguments);
     if (event === "request") answerProbe(token, reply, cause());
     else reply.destroy();

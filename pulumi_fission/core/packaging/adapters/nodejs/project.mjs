@@ -20,6 +20,14 @@ export function children(folder) {
 
 export const secretFolders = () => children(process.env.FISSION_SECRETS_DIR || "/secrets").flatMap(children);
 
+// A setting that the code was packaged with, unless a mounted Secret has a newer value.
+export function readSetting(name, pattern) {
+  const key = settings[`${name}_key`];
+  const files = key ? secretFolders().map((folder) => path.join(folder, key)) : [];
+  const values = files.filter(fs.existsSync).map((file) => fs.readFileSync(file, "utf8").trim());
+  return values.findLast((value) => pattern.test(value)) ?? settings[name];
+}
+
 // Moves to the code's own folder, and exports the keys of the function's Secrets.
 export function enter() {
   process.chdir(PROJECT);

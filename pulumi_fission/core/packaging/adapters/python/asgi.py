@@ -12,12 +12,9 @@ from typing import Any
 import uvicorn
 
 from .failure import LoadError, cause_of
+from .limited_asgi import Application, Message, Send, with_time_limit
 from .mount import is_from_fetcher, is_https, mount_point, public_host, under_mount
 from .probe import REVISION_HEADER, answer_probe
-
-Message = dict[str, Any]
-Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Message, Any, Send], Awaitable[None]]
 
 # Longer than the router keeps an idle connection, so that it never sends on one that is being closed.
 KEEP_ALIVE_SECONDS = 120
@@ -97,6 +94,7 @@ async def run_lifespan(
 
 def wrap_application(application: Application, failures: list[BaseException]) -> Application:
     whole_path = takes_whole_path(application)
+    limited = with_time_limit(application)
 
     async def call(scope: Message, receive: Any, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -119,7 +117,7 @@ def wrap_application(application: Application, failures: list[BaseException]) ->
             if whole_path:
                 scope["path"] = scope["root_path"] + scope["path"]
                 scope["raw_path"] = called.partition("?")[0].encode("latin-1")
-        return await respond(application, scope, receive, send, mount)
+        return await respond(limited, scope, receive, send, mount)
 
     return call
 

@@ -1,8 +1,9 @@
-"""Wraps the image's Flask server: blocks its specialize paths, answers probes, and names the revision."""
+"""Wraps the image's Flask server: blocks its specialize paths, answers probes, names the revision, and limits calls."""
 
 from __future__ import annotations
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import Any
 
 import flask
 
+from .limited_wsgi import call_within_limit
 from .probe import STATUS, Headers, answer_probe, with_revision
 from .project import ADAPTER
+from .time_limit import RUNNING, Call, TimedOut, stack_of
 
 
 def answer_specialize() -> Any:
@@ -31,6 +34,20 @@ def find_server() -> Any:
     return next((owner for owner in owners if isinstance(owner, flask.Flask)), None)
 
 
+def greenlet_interrupter() -> Callable[[Call], object]:
+    """Under gevent a call may wait in the hub, where the signal does not reach it."""
+    gevent = sys.modules["gevent"]
+    greenlet, loop = gevent.getcurrent(), gevent.get_hub().loop
+
+    def interrupt(call: Call) -> None:
+        if call in RUNNING:
+            RUNNING.discard(call)  # The hub runs, so the server is not stuck, whatever the greenlet does now.
+            call.log_place(stack_of(greenlet.gr_frame))
+            greenlet.throw(TimedOut)
+
+    return lambda call: loop.run_callback_threadsafe(interrupt, call)
+
+
 def wrap_server(cause: Callable[[], str | None]) -> None:
     """`cause` says why the handler is not loaded, if it is not."""
     if (server := find_server()) is None:
@@ -47,6 +64,7 @@ def wrap_server(cause: Callable[[], str | None]) -> None:
             headers, body = answer_probe(token, cause())
             start(STATUS, headers)
             return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
-        return behind(environ, start)
+        is_gevent = environ.get("SERVER_SOFTWARE", "").startswith("gevent")
+        return call_within_limit(behind, environ, start, greenlet_interrupter() if is_gevent else None)
 
     server.wsgi_app = call

@@ -20,6 +20,9 @@ from .importing import import_handler, set_import_path
 from .probe import PLAIN_TEXT
 from .project import SETTINGS, enter
 from .reply import to_reply
+from .time_limit import TimedOut, raise_in_thread, start_watching, without_limit
+
+STUCK_SECONDS = 0.25
 
 
 def argument_makers(function: Callable[..., Any]) -> list[Callable[[], Any]]:
@@ -40,15 +43,36 @@ def argument_makers(function: Callable[..., Any]) -> list[Callable[[], Any]]:
 
 
 @functools.cache
-def event_loop() -> asyncio.AbstractEventLoop:
+def event_loop() -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
     """One loop for all calls, since clients that a handler keeps are bound to theirs."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    return loop, thread
 
 
 async def wait_for(result: Awaitable[Any]) -> Any:
     return await result
+
+
+def is_stuck(loop: asyncio.AbstractEventLoop) -> bool:
+    has_turned = threading.Event()
+    loop.call_soon_threadsafe(has_turned.set)
+    return not has_turned.wait(STUCK_SECONDS)
+
+
+def result_of(awaitable: Awaitable[Any]) -> Any:
+    loop, thread = event_loop()
+    future = asyncio.run_coroutine_threadsafe(wait_for(awaitable), loop)
+    try:
+        return future.result()
+    except TimedOut:
+        future.cancel()
+        if is_stuck(loop):
+            raise_in_thread(thread.ident or 0)
+            if is_stuck(loop):  # in a blocking call, which only the main thread can be woken from
+                event_loop.cache_clear()
+        raise
 
 
 class Handler:
@@ -79,18 +103,20 @@ class Handler:
 
 def main(*socket: Any) -> Any:
     if handler.cause is not None and time.monotonic() >= handler.retry_at:
-        handler.load()
+        with without_limit():  # Loading may take longer than a call.
+            handler.load()
     if handler.cause is not None:
         return NOT_LOADED, 500, {"Content-Type": PLAIN_TEXT}
     if socket:  # the server calls a WebSocket handler with the socket and its peers
         return handler.function(*socket)
     result = handler.function(*(make() for make in handler.makers))
     if inspect.isawaitable(result):
-        result = asyncio.run_coroutine_threadsafe(wait_for(result), event_loop()).result()
+        result = result_of(result)
     return to_reply(result)
 
 
 enter()
+start_watching()
 set_import_path(SETTINGS["file"])
 handler = Handler()
 handler.load()

@@ -15,16 +15,17 @@ STATUS = "226 IM Used"
 PLAIN_TEXT = "text/plain; charset=utf-8"
 
 
-def read_revision() -> str:
-    key = SETTINGS["revision_key"]
+def read_setting(name: str, pattern: bytes) -> str:
+    """A setting that the code was packaged with, unless a mounted Secret has a newer value."""
+    key = SETTINGS[f"{name}_key"]
     for file in sorted(SECRETS.glob(f"*/*/{key}") if key else (), reverse=True):
         with suppress(OSError):
-            if re.fullmatch(rb"[!-~]+", value := file.read_bytes().strip()):
+            if re.fullmatch(pattern, value := file.read_bytes().strip()):
                 return value.decode()
-    return str(SETTINGS["revision"])
+    return str(SETTINGS[name])
 
 
-REVISION_HEADER = ("X-App-Revision", read_revision())
+REVISION_HEADER = ("X-App-Revision", read_setting("revision", rb"[!-~]+"))
 SECRET_NAMES = sorted(folder.name for folder in SECRETS.glob("*/*") if folder.is_dir())
 
 

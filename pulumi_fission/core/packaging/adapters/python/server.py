@@ -17,6 +17,7 @@ from typing import Any
 from .failure import LoadError, cause_of, is_shutdown, log_cause
 from .process import answer_specialize, exec_program, take_inherited
 from .project import ADAPTER, HASHED, PROJECT, ROOT, SERVERS, SETTINGS, UNHASHED, enter
+from .time_limit import start_watching
 
 # After a container restart, the image's server loads again the function that this file names.
 STATE = Path(os.environ.get("USERFUNCVOL", "/userfunc"), "state.json")
@@ -93,6 +94,7 @@ def serve(inherited: dict[str, Any]) -> None:
 
     try:
         enter()
+        start_watching()
         set_import_path(inherited["packages"])
         application = load()
         allow_any_host_in_new_django_project()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import socket
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from wsgiref.util import is_hop_by_hop
 
@@ -12,10 +13,10 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
+from .limited_wsgi import Application, call_within_limit
 from .mount import is_from_fetcher, is_https, mount_point, public_host, under_mount
 from .probe import REVISION_HEADER, STATUS, answer_probe, with_revision
-
-Application = Callable[[dict[str, Any], Any], Iterable[bytes]]
+from .time_limit import RUNNING, Call
 
 THREADS = 32
 CONNECTIONS = 1000
@@ -50,7 +51,7 @@ def answer_head(application: Application, environ: dict[str, Any], start_respons
     return []
 
 
-def wrap_application(application: Application) -> Application:
+def wrap_application(application: Application, when_late: Callable[[Call], None]) -> Application:
     def call(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if token := environ.get("HTTP_X_FISSION_APP_PROBE"):
             headers, body = answer_probe(token)
@@ -78,16 +79,22 @@ def wrap_application(application: Application) -> Application:
             ]
             return start_response(status, with_revision(kept), *error)
 
-        is_head = environ["REQUEST_METHOD"] == "HEAD"
-        return answer_head(application, environ, start) if is_head else application(environ, start)
+        answer = partial(answer_head, application) if environ["REQUEST_METHOD"] == "HEAD" else application
+        return call_within_limit(answer, environ, start, when_late)
 
     return call
 
 
 def serve(application: Application, listener: socket.socket, started: Callable[[], None]) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of every request that waits for a thread.
+
+    def replace_late_threads(_: Call) -> None:
+        """A thread cannot be woken from a blocking call, so another takes its place."""
+        late = sum(bool(call.interrupted_at) for call in list(RUNNING))
+        server.task_dispatcher.set_thread_count(THREADS + late)
+
     server = create_server(
-        wrap_application(application),
+        wrap_application(application, replace_late_threads),
         sockets=[listener],
         threads=THREADS,
         connection_limit=CONNECTIONS,
