@@ -65,7 +65,8 @@ class Wanted:
         """This blocks."""
         fields = request.model_dump_json(exclude=_NOT_DIGESTED, exclude_none=True)
         if isinstance(request, schemas.NewFunctionFromCode):
-            return cls(namespace, request.name, _digest(fields, *sorted(request.env_vars)), request.env_vars)
+            files = [hashlib.sha256(file.contents or b"").hexdigest() for file in request.files or ()]
+            return cls(namespace, request.name, _digest(fields, *files, *sorted(request.env_vars)), request.env_vars)
         archive = hashlib.sha256()
         while block := request.archive.file.read(1 << 20):
             archive.update(block)

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _FORM = "multipart/form-data"
 _INLINE_BYTES = 64 * 1024
+# Decoding takes several times a body's size, so bodies take turns. More threads would only wait for the GIL.
+_DECODER = ThreadPoolExecutor(1, "json-decoder")
 
 
 def form_body(model: type[BaseModel]) -> dict[str, Any]:
@@ -66,15 +69,20 @@ async def read_json(request: Request, model: type[Model]) -> Model:
     """Read a JSON body that may hold whole files. A large one is decoded in a thread."""
     if _is_form(request):  # BodyLimitMiddleware has not counted a form's values.
         raise InvalidInput(f"This route takes JSON, and not {_FORM}.")
-    body = b"".join([chunk async for chunk in request.stream()])  # `request.body()` would keep it for the whole deploy.
-    return _parse(model, body) if len(body) < _INLINE_BYTES else await asyncio.to_thread(_parse, model, body)
+    body = bytearray()  # `request.body()` would keep it for the whole deploy.
+    async for chunk in request.stream():
+        body += chunk
+    if len(body) < _INLINE_BYTES:
+        return _parse(model, body)
+    return await asyncio.get_running_loop().run_in_executor(_DECODER, _parse, model, body)
 
 
-def _parse(model: type[Model], body: bytes) -> Model:
+def _parse(model: type[Model], body: bytearray) -> Model:
     try:
         document = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"body: not valid JSON ({error}).") from None
+    body.clear()
     return _validate(model, document)
 
 

@@ -209,9 +209,9 @@ def test_calls_ask_kubernetes_nothing_and_end_at_the_tenants_limits(spied, users
     assert http.get(echo.short).status_code == 200
 
 
-@pytest.mark.parametrize(("size", "room"), [(1000, 4), (1, 8)], ids=["bytes", "calls"])
-def test_unfinished_uploads_take_no_more_than_the_tenants_share(spied, echo, size, room):
-    http = spied.console.http
+def test_small_unfinished_uploads_end_at_the_tenants_limit_of_calls(spied, echo):
+    """`test_memory.py` has the limit of bytes, which small bodies do not count against."""
+    http, size, room = spied.console.http, 1000, 8
     head = f"POST {echo.short} HTTP/1.1\r\nHost: console\r\nTransfer-Encoding: chunked\r\n\r\n"
     with ExitStack() as stack:
         address = (http.base_url.host, http.base_url.port)

@@ -1,6 +1,7 @@
 """A request's body is freed when the request ends, however it ends."""
 
 import random
+import select
 import socket
 import sys
 import zlib
@@ -25,7 +26,7 @@ DIGEST = "import flask, zlib\ndef main():\n    return str(zlib.crc32(flask.reque
 def console(cluster, tmp_path_factory):
     """One of its own, whose memory no other test has used. With the collector off, a cycle stays for good."""
     command = [sys.executable, "-c", "import gc; gc.enable = gc.disable; import console_api.cli as cli; cli.main()"]
-    settings = {"API_RATE_LIMIT": "off", "BODY_TIMEOUT": "3s"}
+    settings = {"API_RATE_LIMIT": "off", "BODY_TIMEOUT": "5s"}
     with running_console(cluster, tmp_path_factory.mktemp("memory"), command, **settings) as running:
         yield running
 
@@ -85,6 +86,10 @@ def test_uploads_at_once_take_only_their_share_and_give_it_back(console, owner):
                 with suppress(ConnectionError):
                     upload.sendall(b"1\r\nx\r\n")  # So that none counts as stalled.
         assert tenant_limit / 2 < resident(console) - before < tenant_limit + ALLOWED_GROWTH
+        assert not select.select(uploads[:4], [], [], 0)[0]
+        assert {upload.recv(12) for upload in uploads[4:]} == {b"HTTP/1.1 429"}
+        for pieces in ([b"x"] * 3, [bytes(300_000)] * 3):
+            assert console.http.post(f"/fn/{owner.namespace}/sink", content=iter(pieces)).status_code == 200
     eventually(lambda: resident(console) - before < tenant_limit / 4, timeout=10)
 
 
@@ -106,7 +111,7 @@ def test_stalled_uploads_get_408_and_give_their_room_back(console, owner):
             stalled[-1].sendall(head.encode() + sent)
         for caller in stalled:
             answer = caller.makefile("rb").read()
-            assert answer.startswith(b"HTTP/1.1 408") and b"body stopped for 3 s" in answer, answer
+            assert answer.startswith(b"HTTP/1.1 408") and b"body stopped for 5 s" in answer, answer
     not_a_zip = owner.post("/functions", data={"name": "next"}, files={"archive": bytes(8 * MIB)})
     assert "is not a zip" in not_a_zip.text
     assert "Calling a function failed" not in console.log

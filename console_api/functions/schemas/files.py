@@ -37,6 +37,7 @@ class NewFile(StrictRequestModel):
                 self._contents = base64.b64decode(self.base64.replace("\n", "").replace("\r", ""), validate=True)
             except (binascii.Error, ValueError):
                 raise ValueError("base64 is not valid Base64") from None
+        self.text = self.base64 = None  # Or the file would be in memory twice for the whole deploy.
         self._require_purpose()
         return self
 
