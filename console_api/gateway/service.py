@@ -29,8 +29,9 @@ from console_api.usage.rows import InvocationRow, SentTo, TriggerType
 from pulumi_fission.core.errors import FissionError, InvalidInput, TimedOut
 from pulumi_fission.core.router import Router
 from pulumi_fission.core.router.client import Body
+from pulumi_fission.core.router.timeouts import DEFAULT_SECONDS, is_router_timeout
 
-# The router's own 504 says more than a dropped connection would, so it gets a moment to arrive.
+# The router's own answer says more than a dropped connection would, so it gets a moment to arrive.
 _TIMEOUT_MARGIN = 1.0
 
 log = logging.getLogger(__name__)
@@ -140,14 +141,17 @@ class Gateway:
             ("x-fission-gateway-path", exchange.raw_path),
             *call.extra_headers,
         )
-        timeout = self.timeout_for(self.cache.timeouts.get((call.namespace, call.function), 0))
+        own_timeout = self.cache.timeouts.get((call.namespace, call.function), 0)
+        timeout, allowed = self.timeout_for(own_timeout), own_timeout or DEFAULT_SECONDS
         began = time.perf_counter()
         failure: Exception | None = None
         sent_to: SentTo | None = None
         try:
             body = await self._body(exchange, call) if exchange.has_body else b""
-            sent_to = call.sent_to
+            sent_to, sent_at = call.sent_to, time.perf_counter()
             async with self._stream(exchange, call, headers, body, timeout) as reply:
+                if is_router_timeout(reply, time.perf_counter() - sent_at, allowed):
+                    raise _no_answer(allowed)
                 await exchange.relay(reply)
         except (ApiError, FissionError, ClientDisconnect) as error:
             drop_tracebacks(error)
@@ -227,10 +231,14 @@ def _would_run_in_our_origin(headers: dict[str, str]) -> bool:
     return is_script and headers.get("sec-fetch-site") == "same-origin"
 
 
+def _no_answer(seconds: float) -> ApiError:
+    return ApiError(504, "timed_out", f"The function gave no answer in {seconds:g} s.")
+
+
 def _to_public_error(error: Exception, timeout: float) -> Exception:
     """Replace a core error with one that anybody may see. Core's messages name addresses and Secrets."""
     if isinstance(error, TimedOut):
-        return ApiError(504, "timed_out", f"The function gave no answer in {timeout:g} s.")
+        return _no_answer(timeout)
     if isinstance(error, FissionError) and not isinstance(error, InvalidInput):
         log.warning("Calling a function failed: %s", error)
         return ApiError(502, "bad_gateway", "Fission's router could not be used. Try again shortly.")

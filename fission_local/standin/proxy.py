@@ -61,7 +61,8 @@ class Proxy:
         except SpecializationError as error:
             return self._failure(call, headers, 500, "executor", "specialization_failed", str(error))
         except TimeoutError:
-            return self._failure(call, headers, 504, "timeout", "function_timeout", "the function's timeout passed")
+            # Fission's router has a 504 for this, but does not recognise its own deadline.
+            return self._failure(call, headers, 500, "function", "function_error", "roundtripper timeout exceeded")
         except (aiohttp.ClientError, ConnectionError) as error:
             return self._failure(call, headers, 500, "function", "function_error", str(error))
 
@@ -120,8 +121,7 @@ class Proxy:
             return call.response
         self._record(call, status)
         if not self._context.config.modern:
-            text = "no response from function before timeout" if status == 504 else "error sending request to function"
-            return web.Response(status=status, text=text)
+            return web.Response(status=status, text="error sending request to function")
         body = {"component": component, "reason": reason, "requestId": headers[_REQUEST_ID]}
         if headers.get("X-Fission-Debug", "").lower() == "true":
             body["message"] = cause

@@ -75,7 +75,7 @@ class AppArgs:
     archive: Input[str | os.PathLike[str]] | None = None
     """The path of a zip or jar."""
     timeout: Input[int] | None = None
-    """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+    """Seconds that a request may take before the router ends it. Defaults to `60`."""
     executor: Input[str] | None = None
     """`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`. Defaults to `poolmgr`."""
     min_scale: Input[int] | None = None
@@ -198,7 +198,7 @@ class App(runtime.Resource):
         :param source_dir: A folder of code, without `.git`, `.env`, caches and `.fissionignore` patterns.
         :param code: The text of a single source file.
         :param archive: The path of a zip or jar.
-        :param timeout: Seconds that a request may take before the router answers 504. Defaults to `60`.
+        :param timeout: Seconds that a request may take before the router ends it. Defaults to `60`.
         :param executor: `poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`.
             Defaults to `poolmgr`.
         :param min_scale: The fewest pods, except under `poolmgr`. Defaults to 1.
@@ -474,7 +474,7 @@ class App(runtime.Resource):
     @property
     @pulumi.getter(name="timeout")
     def timeout(self) -> Output[int | None]:
-        """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+        """Seconds that a request may take before the router ends it. Defaults to `60`."""
         return self._output("timeout")
 
     @property

@@ -50,7 +50,7 @@ class FunctionArgs:
     env_from: Input[Sequence[Input[Mapping[str, Any]]]] | None = None
     """Kubernetes variable sources, where the cluster's Fission has them; not under `poolmgr`."""
     timeout: Input[int] | None = None
-    """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+    """Seconds that a request may take before the router ends it. Defaults to `60`."""
     executor: Input[str] | None = None
     """`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`. Defaults to `poolmgr`."""
     min_scale: Input[int] | None = None
@@ -153,7 +153,7 @@ class Function(runtime.Resource):
         :param pod_spec: A container function's Kubernetes pod spec. The other executors ignore it.
         :param env: Kubernetes variables, where the cluster's Fission has them; not under `poolmgr`.
         :param env_from: Kubernetes variable sources, where the cluster's Fission has them; not under `poolmgr`.
-        :param timeout: Seconds that a request may take before the router answers 504. Defaults to `60`.
+        :param timeout: Seconds that a request may take before the router ends it. Defaults to `60`.
         :param executor: `poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`.
             Defaults to `poolmgr`.
         :param min_scale: The fewest pods, except under `poolmgr`. Defaults to 1.
@@ -318,7 +318,7 @@ class Function(runtime.Resource):
     @property
     @pulumi.getter(name="timeout")
     def timeout(self) -> Output[int | None]:
-        """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+        """Seconds that a request may take before the router ends it. Defaults to `60`."""
         return self._output("timeout")
 
     @property

@@ -128,7 +128,7 @@ class GetFunctionResult(dict[str, Any]):
     env_from: Sequence[Mapping[str, Any]] | None
     """Kubernetes variable sources, where the cluster's Fission has them; not under `poolmgr`."""
     timeout: int | None
-    """Seconds that a request may take before the router answers 504. Defaults to `60`."""
+    """Seconds that a request may take before the router ends it. Defaults to `60`."""
     executor: str | None
     """`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`. Defaults to `poolmgr`."""
     min_scale: int | None

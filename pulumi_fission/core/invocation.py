@@ -12,13 +12,14 @@ from urllib.parse import unquote
 import aiohttp
 from multidict import CIMultiDict
 
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import FissionError, TimedOut
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.metadata import address_of
 from pulumi_fission.core.pods import FunctionPods
 from pulumi_fission.core.router.requests import Headers
+from pulumi_fission.core.router.timeouts import DEFAULT_SECONDS, is_router_timeout
 
 _VARIABLE = re.compile(r"\{(\w+)(?::((?:[^{}]|\{[^{}]*\})*))?\}")
 
@@ -113,15 +114,21 @@ async def invoke(fission: Fission, function: Json, request: Request, *, timeout:
     try:
         async with asyncio.timeout(timeout), call as response:
             began = time.perf_counter()
-            answer = await _read(response, most_bytes)
+            allowed = at(function, "spec.functionTimeout") or DEFAULT_SECONDS
+            is_late = is_router_timeout(response, began - start, allowed)
+            answer = _no_answer(allowed) if is_late else await _read(response, most_bytes)
     except (TimeoutError, TimedOut):
-        said = f"The function gave no answer in {timeout:g} s. See its logs, or raise its timeout.".encode()
-        began, answer = time.perf_counter(), Answer(504, said, size=len(said), timed_out=True)
+        began, answer = time.perf_counter(), _no_answer(timeout)
     latency, duration = (began - start) * 1000, (time.perf_counter() - start) * 1000
     cold_start, pod = _infer_start(warm, await _serving_pods(fission, function), answer.status)
     return replace(
         answer, started_at=started_at, latency_ms=latency, duration_ms=duration, cold_start=cold_start, pod=pod
     )
+
+
+def _no_answer(seconds: float) -> Answer:
+    said = f"The function gave no answer in {seconds:g} s. See its logs, or raise its timeout.".encode()
+    return Answer(504, said, size=len(said), timed_out=True)
 
 
 def header_lines(response: aiohttp.ClientResponse) -> list[tuple[str, str]]:

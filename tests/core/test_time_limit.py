@@ -57,7 +57,7 @@ async def test_calls_are_answered_after_one_that_hung(cluster, namespace, fissio
     app = await Resource("App", "app").up(
         fission, language="python", route=f"/{namespace}", code=CODE, timeout=2, concurrency=1
     )
-    assert (await call(cluster, f"/{namespace}?sleep=600")).status_code == 504
+    assert (await call(cluster, f"/{namespace}?sleep=600")).is_server_error  # the router's 500, or the adapter's 504
     assert (await call(cluster, f"/{namespace}")).status_code == 200
     await app.destroy(fission)
 

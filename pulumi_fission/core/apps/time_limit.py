@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pulumi_fission.core import packaging
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.metadata import KEY_PREFIX, annotate, annotations_of
+from pulumi_fission.core.router.timeouts import DEFAULT_SECONDS
 
 TIME_LIMIT = f"{KEY_PREFIX}time-limit"
-_FISSION_DEFAULT = 60
 _MOST_SECONDS = 2_000_000  # What a timer of Node.js can count.
 
 
@@ -21,7 +21,7 @@ def limit_for(spec: Json) -> int:
     if spec.get("streaming") is not None:
         seconds = int(at(spec, "streaming.maxDurationSeconds") or 0)
     else:
-        seconds = int(spec.get("functionTimeout") or _FISSION_DEFAULT)
+        seconds = int(spec.get("functionTimeout") or DEFAULT_SECONDS)
     return seconds if 0 < seconds <= _MOST_SECONDS else 0
 
 

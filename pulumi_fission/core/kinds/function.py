@@ -44,7 +44,7 @@ class Runnable(Resource):
     autoscaler_fields: ClassVar[tuple[str, ...]] = ("target_cpu_percent",)
 
     timeout: Annotated[int, Spec("functionTimeout", absent=0)] = Field(
-        60, ge=0, le=2**31 - 1, description="Seconds that a request may take before the router answers 504."
+        60, ge=0, le=2**31 - 1, description="Seconds that a request may take before the router ends it."
     )
     executor: Annotated[str, one_of("poolmgr", "newdeploy", "container"), Spec(f"{_STRATEGY}.ExecutorType")] = Field(
         "poolmgr", description="`poolmgr` (warm, shared pods), `newdeploy` (a Deployment of its own) or `container`."

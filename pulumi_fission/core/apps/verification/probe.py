@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pulumi_fission.core.apps.record import AppRecord
 from pulumi_fission.core.apps.verification import excerpts
@@ -50,6 +50,8 @@ class Probe:
     record: AppRecord
     """The Function to call, which may be a trial."""
     op: Operation
+    _hint: str = field(default="", init=False)
+    """Added to a failure's cause."""
 
     async def until_loaded(self) -> None:
         """Wait until a Function that has had no other code has loaded. Fail early if its pods keep ending."""
@@ -89,6 +91,7 @@ class Probe:
         allowed, answered, failing_since, outcome = load_timeout(self.app), 0, None, "gave no answer"
         began = time.monotonic()
         async for waited in self.op.polls(allowed, _LONGEST_PAUSE):
+            sent_at = time.monotonic()
             try:
                 seconds = min(allowed - waited, self.op.remaining)
                 replies: list[Reply] = await gather_all(*(self._send(seconds) for _ in range(at_once)))
@@ -110,6 +113,10 @@ class Probe:
             outcome = f"got no pod: the router answered {reply.status}, {excerpts.one_line(said)}"
             if reply.status >= 500:
                 has_failed.set()
+                if 0 < self.record.timeout <= time.monotonic() - sent_at:
+                    if has_deployment(self.record.function):  # Its pod goes on starting. A pool's is given up.
+                        continue
+                    self._hint = f" Raise its timeout: Fission gives up a cold start after {self.record.timeout} s."
                 if time.monotonic() - (failing_since := failing_since or time.monotonic()) > _FAILING_SECONDS:
                     raise await self._failure(f"it {outcome}", pods)
             elif reply.status in (401, 403, 404) and waited > _QUICK_LOAD_SECONDS:
@@ -162,7 +169,8 @@ class Probe:
     async def _failure(self, what: str, pods: FunctionPods) -> LoadFailed:
         await self._require_function()
         log = await excerpts.without_secrets(self.fission, self.record, await pods.log())
-        error = LoadFailed(f"revision {self.record.current.number} did not start: {what}.", log, subject=self.app.title)
+        cause = f"revision {self.record.current.number} did not start: {what}.{self._hint}"
+        error = LoadFailed(cause, log, subject=self.app.title)
         return error.add_lines(log, "Its log follows.")
 
 
