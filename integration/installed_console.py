@@ -54,8 +54,9 @@ class ConsoleRelease:
     def environment(self, pod):
         """The container's variables, and its ServiceAccount's token in a kubeconfig."""
         (container,) = pod["spec"]["containers"]
-        # The harness would add the local cluster's addresses. A pod has to look them up.
-        env = {name: "" for name in self._cluster.env if name.startswith("FISSION_")} | {"FISSION_TEST_MODE": ""}
+        # Unsets what the harness would add, and a pod does not have.
+        addresses = [name for name in self._cluster.env if name.startswith("FISSION_")]
+        env = dict.fromkeys([*addresses, "FISSION_TEST_MODE", "STARTUP_CHECKS"], "")
         for source in container.get("envFrom", []):
             env |= self._secret(source["secretRef"]["name"])
         for variable in container["env"]:
