@@ -1,62 +1,37 @@
-"""Mixed load from many tenants on two console replicas, then a search for what went wrong.
+"""Mixed load from many tenants on two console replicas, through outages, then a search for what went wrong.
 
     .venv/bin/python -m benchmarks.soak
 
-It fails on a 5xx that nothing explains, on a wrong answer, on an orphan, and on memory that keeps growing.
+It fails on a 5xx that nothing explains, on a wrong answer, on an orphan, on a record that is lost or doubled, and on
+memory that keeps growing.
 """
 
 import asyncio
+import random
 import shutil
 import statistics
 import sys
 import time
-from collections import Counter
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from contextlib import ExitStack, aclosing
 from pathlib import Path
-from urllib.parse import unquote
 
 import click
-import psutil
 
 from benchmarks.console_support import crds_option, local_cluster
+from benchmarks.soak_checks import compare_records, orphans
+from benchmarks.soak_client import Client
 from benchmarks.soak_load import Load
-from fission_local.config import Json
+from benchmarks.soak_services import Replica, Services
+from console_api.database import Database
+from console_api.database.settings import DatabaseSettings
 from tests.console.harness import Console, running_console
+from tests.console_operations.postgres import Postgres
 from tests.support import LocalCluster
 
-SWEEP_SECONDS = 30
+SWEEP_SECONDS = 60
 ALLOWED_GROWTH = 0.05
 SAMPLES = 40
-
-
-def orphans(cluster: LocalCluster, load: Load) -> list[str]:
-    """What no function that the tenants still have accounts for."""
-    kept = {(tenant.namespace, name): function for tenant in load.tenants for name, function in tenant.kept().items()}
-    namespaces = {tenant.namespace for tenant in load.tenants}
-
-    def stored(kind: str) -> dict[tuple[str, str], Json]:
-        found = {(item["metadata"]["namespace"], item["metadata"]["name"]): item for item in cluster.list(kind)}
-        return {key: item for key, item in found.items() if key[0] in namespaces}
-
-    functions, packages = stored("Function"), stored("Package")
-    needed = {
-        "Function": set(kept),
-        "Package": {(key[0], package) for key, function in kept.items() for package in function.packages},
-        "Environment": {(key[0], package["spec"]["environment"]["name"]) for key, package in packages.items()},
-        "Secret": {(key[0], s["name"]) for key, item in functions.items() for s in item["spec"].get("secrets") or []}
-        | {(namespace, "fission-internal-auth-keys") for namespace in namespaces},
-    }
-    found = [f"{kind} {'/'.join(key)}" for kind, keys in needed.items() for key in stored(kind).keys() - keys]
-    found += [f"lost: Function {'/'.join(key)}" for key in kept.keys() - functions.keys()]
-    found += [f"lost: Package {'/'.join(key)}" for key in needed["Package"] - packages.keys()]
-    for kind in ("HTTPTrigger", "TimeTrigger"):
-        for key, trigger in stored(kind).items():
-            if (key[0], trigger["spec"]["functionref"]["name"]) not in kept:
-                found.append(f"{kind} {'/'.join(key)}")
-    urls = [item["spec"].get(slot, {}).get("url") for item in packages.values() for slot in ("source", "deployment")]
-    named = {unquote(url).rpartition("/")[2] for url in urls if url}
-    archives = {path.name for path in (cluster.dir / "archives").rglob("*") if path.is_file()}
-    return found + [f"archive {name}" for name in archives - named] + [f"lost: archive {n}" for n in named - archives]
 
 
 async def orphans_after_sweeps(cluster: LocalCluster, load: Load) -> list[str]:
@@ -67,20 +42,20 @@ async def orphans_after_sweeps(cluster: LocalCluster, load: Load) -> list[str]:
     return found
 
 
-async def sample_memory(replicas: list[Console], seconds: float) -> list[list[float]]:
-    """Each replica's resident MiB, at even intervals."""
-    samples: list[list[float]] = [[] for _ in replicas]
-    for _ in range(SAMPLES):
+async def sample_memory(services: Services, seconds: float) -> dict[Replica, dict[int, float]]:
+    """Each replica's resident MiB, by the number of the sample. The samples come at even intervals."""
+    samples: dict[Replica, dict[int, float]] = defaultdict(dict)
+    for number in range(SAMPLES):
         await asyncio.sleep(seconds / SAMPLES)
-        for series, replica in zip(samples, replicas, strict=True):
-            series.append(psutil.Process(replica.process.pid).memory_info().rss / 2**20)
+        for replica in services.serving:
+            samples[replica][number] = replica.resident_mib
     return samples
 
 
-def growth(series: list[float]) -> float:
+def growth(samples: dict[int, float]) -> float:
     """From the second quarter of the run to the last. The first is for warming up."""
-    quarter = len(series) // 4
-    return statistics.median(series[-quarter:]) / statistics.median(series[quarter : 2 * quarter]) - 1
+    series, quarter = [mib for number, mib in samples.items() if number >= SAMPLES // 4], SAMPLES // 4
+    return statistics.median(series[-quarter:]) / statistics.median(series[:quarter]) - 1
 
 
 def section(title: str, lines: list[str]) -> None:
@@ -89,54 +64,75 @@ def section(title: str, lines: list[str]) -> None:
         click.echo(f"  {count} x {line}")
 
 
-async def soak(cluster: LocalCluster, replicas: list[Console], load: Load, seconds: float) -> bool:
-    async with load:
+async def soak(cluster: LocalCluster, load: Load, dsn: str, seconds: float) -> bool:
+    client, services = load.client, load.client.services
+    async with client:
         await load.sign_up()
-        click.echo(f"{len(load.tenants)} tenants have a function each. Running for {seconds:g} s.")
-        memory, _ = await asyncio.gather(sample_memory(replicas, seconds), load.run(seconds))
+        click.echo(
+            f"{time.strftime('%T')} {len(load.tenants)} tenants have a function each. Running for {seconds:g} s."
+        )
+        memory, *_ = await asyncio.gather(
+            sample_memory(services, seconds), load.run(seconds), services.cause_outages(seconds)
+        )
         await load.note_revisions()
         left = await orphans_after_sweeps(cluster, load)
         await load.delete_everything()
         left_at_last = await orphans_after_sweeps(cluster, load)
+    async with aclosing(Database(DatabaseSettings(billing_dsn=dsn))) as database:
+        records = await database.read(lambda connection: compare_records(connection, client))
 
-    click.echo(f"\n{load.requests:,} requests. Steps: " + ", ".join(f"{k} {n:,}" for k, n in load.steps.most_common()))
-    section("Explained 5xx", load.explained)
-    section("Unexplained 5xx", load.unexplained)
-    section("Wrong answers", load.wrong)
-    section("Orphans beside the live functions", left)
-    section("Orphans after deleting every function", left_at_last)
+    click.echo(
+        f"\n{client.requests:,} requests. Steps: " + ", ".join(f"{k} {n:,}" for k, n in load.steps.most_common())
+    )
+    section("Explained failures", client.explained)
+    problems = {
+        "Unexplained failures": client.unexplained,
+        "Wrong answers": client.wrong,
+        "Orphans beside the live functions": left,
+        "Orphans after deleting every function": left_at_last,
+        "Records that are lost or doubled": records.problems,
+    }
+    for title, lines in problems.items():
+        section(title, lines)
+    click.echo("\n" + "\n".join(f"{title}: {figure:,}" for title, figure in records.figures.items()))
     click.echo(f"\nResident MiB, every {seconds / 10:g} s:")
-    for number, series in enumerate(memory, 1):
-        shown = " ".join(f"{value:.1f}" for value in series[SAMPLES // 10 - 1 :: SAMPLES // 10])
-        click.echo(f"  replica {number}: {shown} ({growth(series):+.1%} from the second quarter to the last)")
-    is_flat = all(growth(series) <= ALLOWED_GROWTH for series in memory)
-    return is_flat and not (load.unexplained or load.wrong or left or left_at_last)
+    for replica in services.serving:
+        shown = " ".join(f"{mib:.1f}" for number, mib in memory[replica].items() if (number + 1) % (SAMPLES // 10) == 0)
+        click.echo(f"  {shown} ({growth(memory[replica]):+.1%} from the second quarter to the last)")
+    is_flat = all(growth(memory[replica]) <= ALLOWED_GROWTH for replica in services.serving)
+    return is_flat and not any(problems.values())
 
 
 @click.command(help=__doc__)
-@click.option("--minutes", type=click.FloatRange(0, min_open=True), default=10.0, show_default=True)
-@click.option("--tenants", type=click.IntRange(1), default=50, show_default=True)
+@click.option("--minutes", type=click.FloatRange(2), default=30.0, show_default=True)
+@click.option("--tenants", type=click.IntRange(1), default=200, show_default=True)
 @click.option("--editors", type=click.IntRange(1), default=3, show_default=True, help="Tenants at work at one time.")
 @click.option("--callers", type=click.IntRange(0), default=4, show_default=True, help="Gateway calls at one time.")
 @click.option("--seed", default=0, show_default=True, help="Chooses the steps.")
-@click.option("--dsn", help="An empty database for the replicas to share. Default: a SQLite file.")
+@click.option("--dsn", help="An empty database, which is then not restarted. Default: a PostgreSQL of the soak's own.")
 @click.option("--logs", type=click.Path(file_okay=False, path_type=Path), help="A folder to keep the logs in.")
 @crds_option
 def main(
     minutes: float, tenants: int, editors: int, callers: int, seed: int, dsn: str, logs: Path | None, crds: str | None
 ) -> None:
-    settings = {"REAPER_INTERVAL": f"{SWEEP_SECONDS}s", "SWEEP_GRACE": f"{2 * SWEEP_SECONDS}s"}
-    settings |= {"BILLING_DSN": dsn} if dsn else {}
     with local_cluster(None, crds) as (cluster, folder), ExitStack() as running:
-        replicas = [running.enter_context(running_console(cluster, folder, **settings)) for _ in range(2)]
-        load = Load([replica.url for replica in replicas], tenants, editors, callers, seed)
+        if postgres := None if dsn else Postgres():
+            running.callback(postgres.remove)
+            dsn = postgres.new_database()
+
+        def start_console() -> Console:
+            sweeps = {"REAPER_INTERVAL": f"{SWEEP_SECONDS}s", "SWEEP_GRACE": f"{SWEEP_SECONDS}s"}
+            return running.enter_context(running_console(cluster, folder, BILLING_DSN=dsn, **sweeps))
+
+        services = Services(start_console, postgres)
+        load = Load(Client(services, random.Random(seed)), tenants, editors, callers, seed)
         try:
-            passed = asyncio.run(soak(cluster, replicas, load, minutes * 60))
+            passed = asyncio.run(soak(cluster, load, dsn, minutes * 60))
         finally:
             if logs:
                 shutil.copytree(cluster.dir / "logs", logs, dirs_exist_ok=True)
-                for replica in replicas:
-                    shutil.copy(replica.log_file, logs)
+                for replica in services.started:
+                    shutil.copy(replica.console.log_file, logs)
     click.echo("\nPassed." if passed else "\nFAILED.")
     sys.exit(not passed)
 

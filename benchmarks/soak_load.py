@@ -1,16 +1,16 @@
-"""What the soak's tenants do. Every request goes to a replica picked at random, and every answer is checked."""
+"""What the soak's tenants do. Every answer is checked."""
 
 import asyncio
-import json
+import math
 import random
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 import aiohttp
 
+from benchmarks.soak_client import FAILURE, Client, Failed
 from tests.console.harness import namespace_of
 from tests.console.samples import zipped
 
@@ -21,17 +21,12 @@ def main():
         return "FAILURE", 500
     return "VERSION " + os.environ["WORD"]
 """
-FAILURE = "failed on purpose"
 # Never deleted, so callers can use it while its tenant changes it.
 STEADY = "steady"
 MAX_FUNCTIONS = 3
 TTL_SECONDS = 20
 CATCH_UP_SECONDS = 30
 EDITOR_PAUSE, CALLER_PAUSE = 0.3, 0.1
-
-
-class Failed(Exception):
-    """A request failed, and that has been noted."""
 
 
 @dataclass
@@ -42,6 +37,12 @@ class Function:
     word: str
     expires: bool = False
     packages: list[str] = field(default_factory=list)
+    # Until when each earlier answer may still come.
+    earlier: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def answer(self) -> str:
+        return f"{self.version} {self.word}"
 
 
 @dataclass
@@ -62,28 +63,18 @@ def code(version: str) -> str:
 
 
 class Load:
-    """Makes the tenants' requests, and collects the failures."""
+    """Makes the tenants' requests, and notes the wrong answers."""
 
-    def __init__(self, urls: list[str], tenants: int, editors: int, callers: int, seed: int) -> None:
+    def __init__(self, client: Client, tenants: int, editors: int, callers: int, seed: int) -> None:
+        self.client = client
         self.tenants = [Tenant(f"soak-{number}", namespace_of(f"soak-{number}")) for number in range(tenants)]
-        self.requests = 0
         self.steps: Counter[str] = Counter()
-        self.explained: list[str] = []
-        self.unexplained: list[str] = []
-        self.wrong: list[str] = []
-        self._urls, self._editors, self._callers = urls, editors, callers
+        self._editors, self._callers = editors, callers
         self._random = random.Random(seed)
-
-    async def __aenter__(self) -> Self:
-        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=180))
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self._http.close()
 
     async def sign_up(self) -> None:
         async def sign_up(tenant: Tenant) -> None:
-            tenant.token = (await self._api(tenant, "POST", "/gateway-token"))["token"]
+            tenant.token = (await self.client.api(tenant.sub, "POST", "/gateway-token"))["token"]
             await self._create(tenant, STEADY)
 
         await self._for_each_tenant(sign_up)
@@ -117,7 +108,7 @@ class Load:
     async def note_revisions(self) -> None:
         async def note(tenant: Tenant) -> None:
             for name, function in tenant.kept().items():
-                revisions = await self._api(tenant, "GET", f"/functions/{name}/revisions")
+                revisions = await self.client.api(tenant.sub, "GET", f"/functions/{name}/revisions")
                 function.packages = [revision["package"] for revision in revisions]
 
         await self._for_each_tenant(note)
@@ -125,15 +116,17 @@ class Load:
     async def delete_everything(self) -> None:
         async def delete(tenant: Tenant) -> None:
             for name in tenant.kept():
-                await self._api(tenant, "DELETE", f"/functions/{name}")
+                await self.client.api(tenant.sub, "DELETE", f"/functions/{name}")
                 del tenant.functions[name]
 
         await self._for_each_tenant(delete)
 
     async def call(self, tenant: Tenant) -> None:
+        function, began = tenant.functions[STEADY], time.monotonic()
         status, text = await self._invoke(tenant, STEADY)
-        if status < 500 and not (status == 200 and text.startswith(f"{tenant.sub}.")):
-            self.wrong.append(f"{tenant.sub}'s {STEADY} answered {status} {text[:200]}")
+        is_right = text == function.answer or began < function.earlier.get(text, 0)
+        if status < 500 and not (status == 200 and is_right):
+            self.client.wrong.append(f"{tenant.sub}'s {STEADY} answered {status} {text[:200]}")
 
     async def fail(self, tenant: Tenant) -> None:
         await self._invoke(tenant, STEADY, "?fail=1")
@@ -145,62 +138,76 @@ class Load:
 
     async def update(self, tenant: Tenant) -> None:
         name, version = self._pick(tenant), self._unique(f"{tenant.sub}.")
-        await self._api(tenant, "PUT", f"/functions/{name}/code", json={"code": code(version)})
-        tenant.functions[name].version = version
-        await self._expect(tenant, name)
+        request = self.client.api(tenant.sub, "PUT", f"/functions/{name}/code", {"code": code(version)})
+        await self._change(tenant, name, request, version=version)
 
     async def upload(self, tenant: Tenant) -> None:
         """Too large for a literal, so it goes through the storage service."""
-        name, version, form = self._pick(tenant), self._unique(f"{tenant.sub}."), aiohttp.FormData()
-        files = {"main.py": code(version), "model.bin": self._random.randbytes(300_000)}
-        form.add_field("archive", zipped(files), filename="code.zip")
-        await self._api(tenant, "PUT", f"/functions/{name}/archive", data=form)
-        tenant.functions[name].version = version
-        await self._expect(tenant, name)
+        name, version = self._pick(tenant), self._unique(f"{tenant.sub}.")
+        archive = zipped({"main.py": code(version), "model.bin": self._random.randbytes(300_000)})
+
+        def form() -> aiohttp.FormData:
+            fields = aiohttp.FormData()
+            fields.add_field("archive", archive, filename="code.zip")
+            return fields
+
+        request = self.client.api(tenant.sub, "PUT", f"/functions/{name}/archive", form=form)
+        await self._change(tenant, name, request, version=version)
 
     async def variables(self, tenant: Tenant) -> None:
         name, word = self._pick(tenant), self._unique("w")
-        await self._api(tenant, "PUT", f"/functions/{name}/envvars", json={"env_vars": {"WORD": word}})
-        tenant.functions[name].word = word
-        await self._expect(tenant, name)
+        request = self.client.api(tenant.sub, "PUT", f"/functions/{name}/envvars", {"env_vars": {"WORD": word}})
+        await self._change(tenant, name, request, word=word)
 
     async def roll_back(self, tenant: Tenant) -> None:
         name = self._pick(tenant)
-        number = self._random.choice(await self._api(tenant, "GET", f"/functions/{name}/revisions"))["revision"]
-        source = await self._api(tenant, "GET", f"/functions/{name}/revisions/{number}")
+        revisions = await self.client.api(tenant.sub, "GET", f"/functions/{name}/revisions")
+        number = self._random.choice(revisions)["revision"]
+        source = await self.client.api(tenant.sub, "GET", f"/functions/{name}/revisions/{number}")
         text = source["code"] or next(file["text"] for file in source["files"] if file["path"] == "main.py")
-        await self._api(tenant, "POST", f"/functions/{name}/rollback", json={"revision": number})
-        tenant.functions[name].version = text.rpartition('return "')[2].partition(" ")[0]
-        await self._expect(tenant, name)
+        request = self.client.api(tenant.sub, "POST", f"/functions/{name}/rollback", {"revision": number})
+        await self._change(tenant, name, request, version=text.rpartition('return "')[2].partition(" ")[0])
 
     async def schedule(self, tenant: Tenant) -> None:
         """It never fires, and must go with its function."""
         trigger = {"name": self._unique("t"), "functionName": self._pick(tenant), "cron": "@every 24h"}
-        await self._api(tenant, "POST", "/timetriggers", json=trigger)
+        await self.client.api(tenant.sub, "POST", "/timetriggers", trigger)
 
     async def expire(self, tenant: Tenant) -> None:
         name = await self._disposable(tenant)
-        await self._api(tenant, "PUT", f"/functions/{name}/ttl", json={"ttl": f"{TTL_SECONDS}s"})
+        await self.client.api(tenant.sub, "PUT", f"/functions/{name}/ttl", {"ttl": f"{TTL_SECONDS}s"})
         tenant.functions[name].expires = True
 
     async def delete(self, tenant: Tenant) -> None:
         name = await self._disposable(tenant)
-        await self._api(tenant, "DELETE", f"/functions/{name}")
+        await self.client.api(tenant.sub, "DELETE", f"/functions/{name}")
         del tenant.functions[name]
 
     async def list_functions(self, tenant: Tenant) -> None:
-        listed = {function["name"] for function in await self._api(tenant, "GET", "/functions")}
+        listed = {function["name"] for function in await self.client.api(tenant.sub, "GET", "/functions")}
         if not tenant.kept().keys() <= listed <= tenant.functions.keys():
-            self.wrong.append(f"{tenant.sub} has {sorted(tenant.kept())}, and was shown {sorted(listed)}")
+            self.client.wrong.append(f"{tenant.sub} has {sorted(tenant.kept())}, and was shown {sorted(listed)}")
 
     async def usage(self, tenant: Tenant) -> None:
-        await self._api(tenant, "GET", self._random.choice(["/usage", "/usage/calls", "/audit"]))
+        await self.client.api(tenant.sub, "GET", self._random.choice(["/usage", "/usage/calls", "/audit"]))
 
     async def _create(self, tenant: Tenant, name: str) -> None:
         function = Function(self._unique(f"{tenant.sub}."), self._unique("w"))
         body = {"name": name, "language": "python", "code": code(function.version), "env_vars": {"WORD": function.word}}
-        await self._api(tenant, "POST", "/functions", json=body)
+        await self.client.api(tenant.sub, "POST", "/functions", body)
         tenant.functions[name] = function
+        await self._expect(tenant, name)
+
+    async def _change(
+        self, tenant: Tenant, name: str, request: Awaitable[object], version: str = "", word: str = ""
+    ) -> None:
+        """Callers may get either answer while the request runs, and the old one for a moment after it."""
+        function = tenant.functions[name]
+        old = function.answer
+        function.earlier[old] = math.inf
+        function.version, function.word = version or function.version, word or function.word
+        await request
+        function.earlier[old] = time.monotonic() + CATCH_UP_SECONDS
         await self._expect(tenant, name)
 
     async def _disposable(self, tenant: Tenant) -> str:
@@ -217,38 +224,15 @@ class Load:
     async def _expect(self, tenant: Tenant, name: str) -> None:
         """Fission and the other replica learn of a change a moment after it is made."""
         function, deadline = tenant.functions[name], time.monotonic() + CATCH_UP_SECONDS
-        wanted = (200, f"{function.version} {function.word}")
+        wanted = (200, function.answer)
         while (answer := await self._invoke(tenant, name)) != wanted:
             if time.monotonic() > deadline:
-                self.wrong.append(f"{tenant.sub}'s {name} answered {answer}, and not {wanted}")
+                self.client.wrong.append(f"{tenant.sub}'s {name} answered {answer}, and not {wanted}")
                 return
             await asyncio.sleep(0.2)
 
     async def _invoke(self, tenant: Tenant, name: str, query: str = "") -> tuple[int, str]:
-        gateway = self._random.choice(["fn", "fission-function"])
-        headers = {} if gateway == "fn" else {"Authorization": f"Bearer {tenant.token}"}
-        return await self._send("GET", f"/{gateway}/{tenant.namespace}/{name}{query}", headers=headers)
-
-    async def _api(self, tenant: Tenant, method: str, path: str, **options: Any) -> Any:
-        status, text = await self._send(method, f"/console/api{path}", headers={"X-Test-Sub": tenant.sub}, **options)
-        if status >= 300:
-            self.wrong += [f"{method} {path} of {tenant.sub}: {status} {text[:300]}"] * (status < 500)
-            raise Failed
-        return json.loads(text)
-
-    async def _send(self, method: str, path: str, **options: Any) -> tuple[int, str]:
-        self.requests += 1
-        try:
-            async with self._http.request(method, self._random.choice(self._urls) + path, **options) as reply:
-                status, text = reply.status, await reply.text()
-        except (aiohttp.ClientError, TimeoutError) as error:
-            self.unexplained.append(f"{time.strftime('%T')} {method} {path}: no answer ({error!r})")
-            raise Failed from None
-        if (status, text) == (500, FAILURE) and path.endswith("?fail=1"):
-            self.explained.append("500 from a function that was asked to fail")
-        elif status >= 500:
-            self.unexplained.append(f"{time.strftime('%T')} {method} {path}: {status} {text.strip()[:300]}")
-        return status, text
+        return await self.client.invoke(tenant.namespace, name, tenant.token, query)
 
     async def _attempt(self, step: Callable[[Tenant], Awaitable[None]], tenant: Tenant) -> None:
         try:
