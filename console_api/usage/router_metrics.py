@@ -52,8 +52,14 @@ class RouterScraper:
         return {target.id: reading for target, reading in zip(targets, readings, strict=True)}
 
     async def _pods(self) -> list[ScrapeTarget]:
-        pods = await self._cluster.list(apis.POD, self._system_namespace, "application=fission-router")
-        return [_target_of(pod) for pod in pods if at(pod, "status.podIP") and at(pod, "status.phase") == "Running"]
+        running: list[Json] = []
+        try:
+            pods = await self._cluster.list(apis.POD, self._system_namespace, "application=fission-router")
+            running = [pod for pod in pods if at(pod, "status.podIP") and at(pod, "status.phase") == "Running"]
+        finally:
+            if not running:
+                metrics.ROUTER_SCRAPES.labels("failed").inc()
+        return [_target_of(pod) for pod in running]
 
     async def _read_one(self, target: ScrapeTarget) -> Reading | None:
         try:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import prometheus_client as prometheus
 import pytest
+from prometheus_client import REGISTRY
 
 from console_api.usage.attribution import Attribution
 from console_api.usage.deduplication import RouterCount, Series
@@ -139,6 +140,19 @@ async def test_restarts_new_pods_and_silent_pods(database, fission):
     del fission.routers["c"]
     await rounds(counter)
     assert await count(database) == 3 + 5 + 2 + 7 + 1
+
+
+async def test_a_reading_that_finds_no_router_counts_as_failed(database, fission):
+    def failures():
+        return REGISTRY.get_sample_value("fission_console_router_scrapes_total", {"result": "failed"})
+
+    counter, before = fission.counter(database), failures()
+    fission.api_is_down = True
+    await counter.count()
+    fission.api_is_down = False
+    fission.routers.clear()
+    await counter.count()
+    assert failures() == before + 2
 
 
 async def test_nothing_is_lost_or_piles_up_while_kubernetes_is_down(database, fission):
