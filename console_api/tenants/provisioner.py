@@ -56,6 +56,7 @@ class Provisioner:
         self._pruner = StaticRegistration(fission.cluster, self._system, settings.tenant_batch_window, has_pruner)
         self._console: Json | None = None
         self._generations: dict[str, int] = {}
+        self._pruner_finding = ""
 
     async def provision(self, namespace: Json) -> None:
         """Prepare one namespace, and return once Fission serves it."""
@@ -96,8 +97,9 @@ class Provisioner:
                     log.warning("Completing a tenant failed: %s", error)
         if not await self._repair_lists(requirements.mode):
             status, finding = await check_pruner(self._fission)
-            if status != "ok":
+            if status != "ok" and finding != self._pruner_finding:
                 log.warning("Fission's archive pruner: %s", finding)
+            self._pruner_finding = finding
 
     async def follow_upgrades(self) -> None:
         """Repair the lists of namespaces if one of Fission's Deployments has changed. `helm upgrade` resets them."""

@@ -11,11 +11,13 @@ from typing import Literal
 
 from console_api.shared.tasks import wait_until
 from console_api.tenants.namespaces import baseline_fingerprint, tenant_namespaces
-from pulumi_fission.core.archive_pruner import STORAGE, TURN_OFF, is_pruning, prunes_live_archives, storage_variables
+from pulumi_fission.core.archive_pruner import STORAGE, TURN_OFF, prunes_live_archives, storage_variables
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, POD
+from pulumi_fission.core.diagnosis import Right, denied_rights
 from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import NotInstalled
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.installation import is_pruning
 
 _RESTART_SECONDS = 120.0
 _SHORTEST_SAFE_MINUTES = 10
@@ -75,11 +77,7 @@ async def _obstacle(fission: Fission, deployment: Json) -> str | None:
     if loses_archives_on_restart(deployment):
         return f"{_NO_VOLUME} Until then the console does not restart it to list tenants."
     system = deployment["metadata"]["namespace"]
-    asked = {"group": "apps", "resource": "deployments", "verb": "patch", "namespace": system, "name": STORAGE}
-    review = await fission.cluster.request(
-        "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body={"spec": {"resourceAttributes": asked}}
-    )
-    if review["status"].get("allowed"):
+    if not await denied_rights(fission.cluster, [Right(system, "apps", "deployments", "patch", STORAGE)]):
         return None
     return f"The console may not patch Deployment {system}/{STORAGE} to list tenants. Apply this release's RBAC."
 

@@ -21,8 +21,6 @@ from fission_local.tools import ToolError
 _TIMEOUT = 3600
 _LOG_LIMIT = 512 * 1024  # the status must fit in etcd
 _IDLE_FETCHER_BYTES = 24 * 2**20
-# Fission tries an upload again each time that the fetcher is back.
-_UPLOAD_ATTEMPTS, _RESTART_SECONDS = 3, 1.0
 _SHELL_CHARACTER = re.compile(r"[;|&`$()<>\n\r]")
 
 
@@ -123,9 +121,7 @@ class BuildRunner:
                 if status["name"] == "fetcher":
                     status.update(lastState=killed, restartCount=status["restartCount"] + 1)
 
-        for _ in range(_UPLOAD_ATTEMPTS):
-            pod = await self._context.kube.mutate("Pod", pod, restart, "status") or pod
-            await asyncio.sleep(_RESTART_SECONDS)
+        await self._context.kube.mutate("Pod", pod, restart, "status")
         labels = pod["metadata"]["labels"]
         host = f"{labels['envName']}-{labels['envResourceVersion']}.{labels['envNamespace']}"
         raise _BuildError(f'Post "http://{host}:8000/upload": EOF')

@@ -2,7 +2,7 @@
 
 from pulumi_fission.core.documents import Json
 from pulumi_fission.core.fission import Fission
-from pulumi_fission.core.installation import Installation, listed_namespaces
+from pulumi_fission.core.installation import Installation, is_pruning, listed_namespaces
 from pulumi_fission.core.stores import LITERAL_LIMIT
 
 STORAGE = "storagesvc"
@@ -15,11 +15,6 @@ def storage_variables(pod: Json) -> dict[str, str]:
     containers = pod["spec"]["containers"]
     container = next((each for each in containers if each["name"] == STORAGE), containers[0])
     return {variable["name"]: variable.get("value", "") for variable in container.get("env") or []}
-
-
-def is_pruning(variables: dict[str, str]) -> bool:
-    """Fission prunes unless Go reads the variable as false."""
-    return variables.get("PRUNE_ENABLED") not in ("0", "f", "F", "false", "False", "FALSE")
 
 
 def prunes_live_archives(variables: dict[str, str], namespace: str) -> bool:

@@ -155,7 +155,7 @@ class Installation:
 
     async def pruner_enabled(self) -> bool | None:
         variables = await self.variables("storagesvc")
-        return None if variables is None else variables.get("PRUNE_ENABLED", "").lower() not in ("false", "f", "0")
+        return None if variables is None else is_pruning(variables)
 
     async def upload_limit(self) -> int | None:
         """The most bytes that the storage service takes in one request, where it checks signatures."""
@@ -219,6 +219,11 @@ class Installation:
             answer = asyncio.ensure_future(load())
             self._answers[key] = (time.monotonic(), answer)
         return cast(T, await asyncio.shield(answer))
+
+
+def is_pruning(variables: dict[str, str]) -> bool:
+    """Fission prunes unless Go reads the variable as false."""
+    return variables.get("PRUNE_ENABLED") not in ("0", "f", "F", "false", "False", "FALSE")
 
 
 def listed_namespaces(variables: dict[str, str]) -> set[str]:

@@ -18,7 +18,7 @@ from pulumi_fission.core.archive_pruner import needs_storage_service, pruner_war
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json, at, normalized
-from pulumi_fission.core.drivers.builder_pods import BuilderMemory
+from pulumi_fission.core.drivers.builder_pods import raise_if_out_of_memory
 from pulumi_fission.core.drivers.driver import remove
 from pulumi_fission.core.errors import (
     BuildFailed,
@@ -200,7 +200,6 @@ class Builds:
         namespace, name = address_of(package)
         if not status_of(package) and not has_source(package):
             package = await self._declare_deployable(package)
-        memory = BuilderMemory(self._fission, title, package)
         said, pauses, next_look = "", iter(_BUILDER_PAUSES), _SHORTEST_PAUSE
         async for waited in op.polls(longest_pause=_SHORTEST_PAUSE, first_pause=_SHORTEST_PAUSE):
             if waited >= next_look:
@@ -217,12 +216,10 @@ class Builds:
             if status_of(package) == "failed":
                 log = at(package, "status.buildlog") or ""
                 if not _BUILDER_NOT_REACHED.match(log) or (pause := next(pauses, None)) is None:
-                    await memory.check_failed(build_log(package))
+                    await raise_if_out_of_memory(self._fission, title, package, build_log(package))
                     raise _build_failure(title, package)
                 await asyncio.sleep(pause)
                 package = await self.set_status(package, "pending")
-            if status_of(package) == "running":
-                await memory.check_running(waited)
             doing = "building" if status_of(package) == "running" else "waiting for the builder"
             if (saying := f"{doing} ({waited // 5 * 5:.0f} s)" if waited >= 5 else doing) != said:
                 op.progress(said := saying)
