@@ -12,16 +12,19 @@ const CHILD_MARGIN_SECONDS = 0.5; // The watchdog comes first, so that the code 
 const LATE = `A call ran past the function's timeout of ${SECONDS} s`;
 const BEFORE_STOP = "fission-adapter.before-stop";
 
-// The timer of each response that has not ended.
-const running = new Map();
+// The responses that have not ended.
+const running = [];
+const [TIMER, END] = [Symbol("timer"), Symbol("end")];
 // When every running call will be late, as `process.uptime()`, or 0 if none runs. The watchdog reads it.
 const deadline = new Float64Array(new SharedArrayBuffer(8));
 let watchdog;
 
 function forget(response) {
-  clearTimeout(running.get(response));
-  running.delete(response);
-  if (!running.size) deadline[0] = 0;
+  const at = running.indexOf(response);
+  if (at < 0) return;
+  running.splice(at, 1);
+  clearTimeout(response[TIMER]);
+  if (!running.length) deadline[0] = 0;
 }
 
 function giveUp(response) {
@@ -36,7 +39,7 @@ function beforeStop() {
   const frames = String(new Error().stack).split("\n").slice(1).filter(isUsers).join("\n");
   const place = frames.replaceAll(`${pathToFileURL(PROJECT)}/`, "").replaceAll(`${PROJECT}/`, "");
   fs.writeSync(2, `${LATE}, and is being ended. It was at:\n${place}\n`);
-  for (const response of running.keys()) {
+  for (const response of [...running]) {
     forget(response);
     setImmediate(() => response.destroy());
   }
@@ -67,17 +70,24 @@ function startWatchdog() {
   limitChildren();
 }
 
+// Shared by all responses: V8 would keep a closure on each, and so the response, until its next full collection.
+function end() {
+  forget(this);
+  return this[END].apply(this, arguments);
+}
+
+// A stream whose reader has left need not be ended.
+function onClose() {
+  if (this.headersSent) forget(this);
+}
+
 export function limit(response) {
   if (!SECONDS) return;
   if (!watchdog) startWatchdog();
   deadline[0] = process.uptime() + SECONDS + MARGIN_SECONDS;
-  running.set(response, setTimeout(giveUp, (SECONDS + MARGIN_SECONDS) * 1000, response).unref());
+  running.push(response);
+  response[TIMER] = setTimeout(giveUp, (SECONDS + MARGIN_SECONDS) * 1000, response).unref();
   // Not on "finish", which waits for the event loop: work that follows the answer has no limit.
-  const { end } = response;
-  response.end = function () {
-    forget(response);
-    return end.apply(this, arguments);
-  };
-  // A stream whose reader has left need not be ended.
-  response.on("close", () => response.headersSent && forget(response));
+  [response[END], response.end] = [response.end, end];
+  response.on("close", onClose);
 }

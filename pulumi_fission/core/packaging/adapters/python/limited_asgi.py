@@ -44,7 +44,7 @@ def with_time_limit(application: Application) -> Application:
         task, has_started = asyncio.current_task(), False
         assert task
 
-        def cancel() -> None:
+        def cancel(call: Call) -> None:  # An argument, so that the call is in no reference cycle.
             if call in RUNNING:
                 RUNNING.discard(call)  # The loop runs, so the server is not stuck, whatever the task does now.
                 interrupt_worker_threads(call)
@@ -58,7 +58,7 @@ def with_time_limit(application: Application) -> Application:
                 RUNNING.discard(call)
             return send(message)
 
-        call = Call(lambda _: task.get_loop().call_soon_threadsafe(cancel))
+        call = Call(lambda late: task.get_loop().call_soon_threadsafe(cancel, late))
         try:
             with call:
                 return await application(scope, receive, send_message)
