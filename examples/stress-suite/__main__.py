@@ -15,8 +15,9 @@ for kind in ("fast", "cpu", "json"):
         package=package.name,
         entrypoint="main.main",
         # Fission starts a pod for every request that finds the others full, up to `concurrency`, and then answers 429.
-        # With the defaults, a load test would mostly measure cold starts.
-        requests_per_pod=500,
+        # With the defaults, a load test would mostly measure cold starts. The number is far above the calls in flight,
+        # because Fission 1.27 may go on counting calls that have ended: see docs/compatibility.md.
+        requests_per_pod=1_000_000,
         concurrency=3,
     )
     route = fission.HTTPTrigger(
