@@ -2,6 +2,7 @@
 
 import re
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -175,6 +176,40 @@ def index():
         assert pod.get("/").status_code == 504
         eventually(lambda: "ended in its thread" in pod.log)
         assert 'File "app.py", line 8, in spin' in pod.log
+
+
+def test_ruby_lives_on_when_a_late_call_returns_just_as_it_is_being_ended(tmp_path):
+    code = """def handler(context)
+  return 'answered' if context.request.query_string.empty?
+  logged = Queue.new
+  STDERR.define_singleton_method(:write) { |*texts| logged << 'late'; sleep 0.2; super(*texts) }
+  logged.pop
+end
+"""
+    with running("ruby", tmp_path) as pod:
+        load(pod, "ruby", {"handler.rb": code}, stamp=replace(STAMP, timeout=1))
+        assert pod.get("/?late").status_code == 504
+        time.sleep(2)  # A call that is still on record is interrupted again after a second.
+        assert pod.log.count(LATE) == 1
+        assert pod.get("/").text == "answered"
+
+
+def test_python_lives_on_when_a_stream_is_read_long_after_its_time(tmp_path):
+    code = """import flask, time
+def parts():
+    yield b"x" * 2**25  # more than the sockets hold
+    time.sleep(0.5)
+    yield b"late"
+def main():
+    return parts() if flask.request.query_string else "answered"
+"""
+    with running("python", tmp_path) as pod:
+        load(pod, "python", {"main.py": code}, stamp=replace(STAMP, timeout=1))
+        with httpx.stream("GET", pod.get("/").url, params={"stream": ""}, timeout=30) as reply:
+            time.sleep(4.5)  # past the time at which a stuck server exits
+            with pytest.raises(httpx.TransportError):
+                reply.read()
+        assert pod.get("/").text == "answered", pod.log
 
 
 def test_python_exits_to_be_restarted_if_nothing_ends_the_call(tmp_path):

@@ -26,7 +26,7 @@ my $NOT_LOADED = 'The function could not be loaded. See its log.';
 my $RETRY_SECONDS = 10;
 my $MAX_CAUSE_BYTES = 16 * 1024;
 my $TIMED_OUT = "The call ran past the function's timeout.";
-my $MARGIN_SECONDS = 0.05;    # The router's own 504 comes first.
+my $MARGIN_SECONDS = 0.05;    # The router gives up first.
 my $REPEAT_SECONDS = 1;
 
 my ($RECORD, $CODE) = slurp(__FILE__) =~ /\n__END__\n([^\n]*)\n(.*)\z/s;

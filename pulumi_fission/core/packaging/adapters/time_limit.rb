@@ -4,7 +4,7 @@ module FissionAdapter
   # Ends a call that outlives the function's timeout. Fission's router only stops waiting, and goes on using the pod.
   module TimeLimit
     SECONDS = Front.read_setting('timeout', /\A[0-9]+\z/).to_i # 0 for no limit
-    MARGIN_SECONDS = 0.05 # The router's own 504 comes first.
+    MARGIN_SECONDS = 0.05 # The router gives up first.
     POLL_SECONDS = 0.2
     REPEAT_SECONDS = 1
 
@@ -22,9 +22,10 @@ module FissionAdapter
       def within(deadline = new_deadline)
         return yield if SECONDS.zero?
 
-        begin
+        # Raised in the `ensure`, it would leave the deadline behind, and the next one would end the server.
+        Thread.handle_interrupt(TimedOut => :never) do
           @lock.synchronize { @deadlines[Thread.current] = deadline }
-          yield
+          Thread.handle_interrupt(TimedOut => :immediate) { yield }
         ensure
           @lock.synchronize { @deadlines.delete(Thread.current) }
         end

@@ -7,7 +7,7 @@ import { Worker } from "node:worker_threads";
 import { HERE, PROJECT, readSetting } from "./project.mjs";
 
 const SECONDS = Number(readSetting("timeout", /^[0-9]+$/)); // 0 for no limit
-const MARGIN_SECONDS = 0.05; // The router's own 504 comes first.
+const MARGIN_SECONDS = 0.05; // The router gives up first.
 const CHILD_MARGIN_SECONDS = 0.5; // The watchdog comes first, so that the code does not go on.
 const LATE = `A call ran past the function's timeout of ${SECONDS} s`;
 const BEFORE_STOP = "fission-adapter.before-stop";

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from time import monotonic
 from typing import Any
 
 from .probe import PLAIN_TEXT
@@ -23,6 +24,8 @@ class LimitedBody:
         return self
 
     def __next__(self) -> bytes:
+        if monotonic() >= self.call.deadline:  # To enter a call that is long overdue would make the process exit.
+            raise TimeoutError(TIMED_OUT)
         try:
             with self.call:
                 return next(self.parts)

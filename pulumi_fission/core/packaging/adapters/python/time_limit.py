@@ -27,7 +27,7 @@ from .project import PROJECT
 SECONDS = int(read_setting("timeout", rb"[0-9]+"))
 """0 for no limit."""
 TIMED_OUT = "The call ran past the function's timeout."
-# The router's own 504 comes first.
+# The router gives up first.
 MARGIN_SECONDS = 0.05
 POLL_SECONDS = 0.2
 REPEAT_SECONDS = 1
