@@ -24,6 +24,10 @@ fission_namespace = config.get("fissionNamespace") or "fission"
 tenancy = (config.get("tenancy") or "static").lower()
 if tenancy not in ("static", "dynamic", "cluster"):
     raise pulumi.RunError(f"tenancy: {tenancy!r} is none of static, dynamic and cluster. Give Fission's tenancy mode.")
+has_ingress = config.get_bool("ingress", True)
+for key in ("ingressClass", "ingressAnnotations", "tlsSecret"):
+    if config.get(key) and not has_ingress:
+        raise pulumi.RunError(f"{key} would be ignored, because ingress is false. Leave one of them out.")
 url = f"https://{host}" if config.get_bool("https", True) else f"http://{host}"
 service_host = f"{NAME}.{namespace_name}.svc"
 
@@ -103,6 +107,8 @@ def environment() -> list[Any]:
         key = {"name": existing_secret, "key": "BILLING_DSN"}
         variables.append({"name": "BILLING_DSN", "value_from": {"secret_key_ref": key}})
     for variable in config.get_object("extraEnv", []):
+        if variable["name"] in (*values, "BILLING_DSN"):
+            raise pulumi.RunError(f"extraEnv: another key sets {variable['name']} too. Take it out of extraEnv.")
         variables.append(variable | (as_variables({"value": variable["value"]}) if "value" in variable else {}))
     return variables
 
@@ -197,7 +203,7 @@ backend: k8s.networking.v1.IngressBackendArgsDict = {
     "service": {"name": service.metadata.name, "port": {"name": "http"}}
 }
 paths: Any = [{"path": path, "path_type": "Prefix", "backend": backend} for path in PUBLIC_PATHS]
-if config.get_bool("ingress", True):
+if has_ingress:
     k8s.networking.v1.Ingress(
         NAME,
         metadata=metadata | {"annotations": as_variables(config.get_object("ingressAnnotations"))},

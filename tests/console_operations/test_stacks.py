@@ -72,6 +72,18 @@ def test_secrets_are_in_the_secret_alone_and_secret_in_state(resources):
     assert container["envFrom"] == [{"secretRef": {"name": holder["manifest"]["metadata"]["name"]}}]
 
 
+@pytest.mark.parametrize(
+    ("config", "says"),
+    [
+        ({"ingress": False, "tlsSecret": "tls"}, "would be ignored, because ingress is false"),
+        ({"extraEnv": [{"name": "CONSOLE_URL", "value": "x"}]}, "another key sets CONSOLE_URL"),
+    ],
+)
+def test_the_stack_refuses_a_key_that_would_be_ignored(config, says):
+    with pytest.raises(AssertionError, match=says):
+        stack_resources(CONFIG | config)
+
+
 def test_the_api_server_takes_the_manifests_and_admits_the_pod(resources, cluster):
     home = CONFIG["namespace"]
     strictly = {"fieldManager": "stack", "force": "true", "fieldValidation": "Strict"}
