@@ -4,6 +4,7 @@ import pytest
 
 from pulumi_fission.core.apps import Apps
 from pulumi_fission.core.apps.time_limit import limit_for
+from pulumi_fission.core.lifecycle import Lifecycle
 from tests.core.deploying import Resource, call, connect, contents
 from tests.support.clients import limited_kubeconfig
 
@@ -71,3 +72,20 @@ async def test_with_no_right_to_secrets_a_new_timeout_packages_the_code_again(cl
         current = (await Apps(limited).get(namespace, "app")).current
         assert (current.number, current.time_limit) == (2, 40)
         await app.destroy(limited)
+
+
+async def test_a_refresh_warns_of_a_timeout_that_the_adapter_does_not_know(cluster, namespace, fission):
+    usual = {"language": "python", "route": "", "code": CODE, "verify": False}
+    app = await Resource("App", "app").up(fission, **usual, timeout=30)
+
+    async def warnings():
+        return (await Lifecycle(fission).read(app.kind, app.id, app.state)).warnings
+
+    assert not await warnings()
+    cluster.patch("Function", namespace, "app", {"spec": {"functionTimeout": 300}})
+    (warning,) = await warnings()
+    assert "still ends calls after 30 s" in warning
+    await app.refresh(fission)
+    await app.up(fission, **usual, timeout=300, labels={"any": "change"})
+    assert not await warnings()
+    await app.destroy(fission)

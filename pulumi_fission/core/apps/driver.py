@@ -10,6 +10,7 @@ from pulumi_fission.core.apps.parts import AppCode, route_of
 from pulumi_fission.core.apps.reader import app_from_record
 from pulumi_fission.core.apps.record import APP, AppRecord
 from pulumi_fission.core.apps.service import Apps, usable_entrypoint
+from pulumi_fission.core.apps.time_limit import LimitSecret, has_time_limit, limit_for
 from pulumi_fission.core.apps.transaction import try_each
 from pulumi_fission.core.cluster import apis
 from pulumi_fission.core.documents import Json, at
@@ -212,7 +213,7 @@ class AppDriver(Driver[App]):
         app.archive_digest = archive_id
         if app.needs_exact_route and at(record.route, "spec.prefix"):
             app.adapter_version = None  # So the next deploy updates it, which also replaces the prefix.
-        seen.warnings += await self._route_warnings(app, record)
+        seen.warnings += await self._route_warnings(app, record) + _time_limit_warnings(record)
         if package:
             seen.warnings += await self._fission.archives.access_warnings(builds.given_archive(package), record.title)
         if old is None:
@@ -257,6 +258,19 @@ def _describe_code(app: App, source: Source) -> None:
         app.code = (source.text() or (None, None))[1]
     elif app.language and source.tree.size <= MAX_INLINE_BYTES:
         app.code, app.deps = packaging.language(app.language).code_of(source.tree) or (None, None)
+
+
+def _time_limit_warnings(record: AppRecord) -> list[str]:
+    """A warning if another tool has raised the timeout, which the adapter does not learn."""
+    revision, secret = record.current, LimitSecret.of(record.function)
+    seconds = secret.seconds if secret else revision.time_limit
+    is_limited = seconds and has_time_limit(revision.language, revision.adapter_version)
+    if not is_limited or 0 < limit_for(record.function["spec"]) <= seconds:
+        return []
+    return [
+        f"{record.title}: its timeout was raised by another tool, so its adapter still ends calls after {seconds} s. "
+        "Deploy any change of the App to correct that."
+    ]
 
 
 def _import_warnings(record: AppRecord) -> list[str]:
