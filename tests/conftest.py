@@ -21,8 +21,10 @@ os.environ.setdefault("GOGC", "400")
 
 def group_of(item):
     """Tests that share a worker: a file, except that all tests of other flavours share their clusters."""
-    flavour = item.callspec.params.get("flavour") if hasattr(item, "callspec") else None
-    return "flavours" if "clusters" in item.fixturenames and flavour != DEFAULT[0] else item.location[0]
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    # The fixture `tenancy` asks for its cluster only as it runs.
+    asks_for_cluster = "clusters" in item.fixturenames or params.get("tenancy") == "static"
+    return "flavours" if asks_for_cluster and params.get("flavour") != DEFAULT[0] else item.location[0]
 
 
 @pytest.hookimpl(tryfirst=True)
