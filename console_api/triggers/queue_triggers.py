@@ -13,7 +13,7 @@ from console_api.triggers.consumer_status import entry_of, read_log, read_status
 from console_api.triggers.service import TriggerService
 from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster.apis import DEPLOYMENT
-from pulumi_fission.core.documents import Json
+from pulumi_fission.core.documents import Json, at
 from pulumi_fission.core.errors import AlreadyExists, FissionError
 from pulumi_fission.core.metadata import annotate, annotations_of, labels_of
 
@@ -67,14 +67,20 @@ class QueueTriggers(TriggerService):
                 raise AlreadyMade(f"Queue trigger {request.name}") from None
             if stored_keys is not None:
                 raise
-            deployment = await self._object(request.name)  # The first was killed before it stored the keys.
+            if at(await self._find_object(request.name), "metadata.uid") != live["metadata"]["uid"]:
+                return await self._create(request)  # The first failed, and was undone.
+            # The first was killed, or is slow and may yet succeed. So a failure here leaves its Deployment.
+            return await self._finish_create(live, request)
         try:
-            await self.gateway_tokens.ensure_consumer(self.namespace)
-            await self._keys_of(request.name).store_first(deployment, _keys(request))
+            return await self._finish_create(deployment, request)
         except FissionError:
             await self._undo_create(deployment, request.name, spec.function_name)
             raise
-        self._record_change("create", request.name, spec.function_name)
+
+    async def _finish_create(self, deployment: Json, request: schemas.NewQueueTrigger) -> Json:
+        await self.gateway_tokens.ensure_consumer(self.namespace)
+        await self._keys_of(request.name).store_first(deployment, _keys(request))
+        self._record_change("create", request.name, request.function_name)
         return deployment
 
     async def _update(self, name: str, request: schemas.QueueTriggerChange) -> Json:

@@ -75,9 +75,8 @@ def _labels(labels: dict[str, str]) -> dict[str, str]:
 def _matching(pattern: str, advice: str, characters: str = "(?s).") -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text := text.strip()):
-            raise ValueError(
-                advice + ("" if "://" in text else unwanted(text, characters))
-            )  # A URL may hold a password.
+            named = "" if "://" in text else unwanted(text, characters)  # A URL may hold a password.
+            raise ValueError(advice + named)
         return text
 
     return AfterValidator(check)

@@ -252,9 +252,14 @@ async def test_a_paused_schedule_stops_and_it_and_a_watch_are_each_counted_as_th
     assert ok(user.get("/usage/calls", params={"function": "both"})) == []
 
 
-def test_a_repeated_create_stores_the_keys_that_a_killed_one_did_not(cluster, user, sqs):
+def test_a_repeated_create_stores_the_keys_that_a_killed_one_did_not(cluster, spy, user, sqs):
     new_queue_trigger(user, sqs, "halfway")
     cluster.api.delete(cluster.url("Secret", user.namespace, *secrets_of(cluster, user, "halfway"))).raise_for_status()
+    spy.intercept = lambda call: 403 if call.method != "GET" and "/secrets" in call.path else None
+    with pytest.raises(AssertionError, match=r"403|orbidden"):
+        new_queue_trigger(user, sqs, "halfway")
+    spy.intercept = lambda call: None
+    assert user.get("/mqtriggers/halfway").status_code == 200, "a repeat that fails leaves what the first made"
     new_queue_trigger(user, sqs, "halfway")
     assert keys_in_use(cluster, user, "halfway") == ["old-id", "old-key"]
     with pytest.raises(AssertionError, match=r"already_exists.*choose another name"):
