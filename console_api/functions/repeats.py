@@ -143,7 +143,8 @@ class Repeats:
         raise Conflict(f"Function {wanted.name} is still being made by the same request. Send it again later.")
 
     async def _is_as_wanted(self, record: AppRecord, wanted: Wanted) -> bool:
-        if record.phase != "ready" or record.route is None or not record.is_unedited:
+        has_expired = record.expires_at is not None and record.expires_at <= datetime.now(UTC)
+        if record.phase != "ready" or record.route is None or not record.is_unedited or has_expired:
             return False
         return not wanted.variables or await self.apps.variables(record) == wanted.variables
 

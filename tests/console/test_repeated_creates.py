@@ -46,6 +46,11 @@ def test_a_repeat_gets_the_first_answer_and_any_other_request_gets_409(user):
     assert refusal(user.post("/functions", json=files)) == TAKEN
 
 
+def test_a_repeat_is_not_given_a_function_that_has_expired(user):
+    assert not was_already_made(user.post("/functions", json=wanted("brief", ttl="1ms")))
+    assert refusal(user.post("/functions", json=wanted("brief", ttl="1ms"))) == TAKEN
+
+
 def test_a_repeated_token_says_that_it_was_already_made(user):
     token = ok(user.post("/tokens", json={"name": "ci"}))["token"]
     again, other = (
