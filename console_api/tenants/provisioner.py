@@ -17,7 +17,15 @@ from console_api.tenants.settings import TenantSettings
 from console_api.tenants.static_tenancy import StaticRegistration, fission_deployments
 from pulumi_fission.core.cluster.apis import DEPLOYMENT, FISSION_TENANT, NAMESPACE, SECRET
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import AlreadyExists, FissionError, Forbidden, NotInstalled, Stale, TimedOut
+from pulumi_fission.core.errors import (
+    AlreadyExists,
+    FissionError,
+    Forbidden,
+    NotInstalled,
+    Stale,
+    TimedOut,
+    if_unanswered,
+)
 from pulumi_fission.core.fission import Fission
 
 _TENANTS_AT_A_TIME = 3
@@ -111,7 +119,8 @@ class Provisioner:
         if generations != self._generations:
             self._generations = generations
             self._fission.installation.forget()  # The upgrade may have changed the mode too.
-            await self._repair_lists(await self._fission.installation.tenancy_mode() or mode)
+            with if_unanswered(self._generations.clear):  # So the next look tries again. A refusal would only recur.
+                await self._repair_lists(await self._fission.installation.tenancy_mode() or mode)
 
     async def _repair_lists(self, mode: str) -> bool:
         """Returns True if that restarted a part of Fission."""

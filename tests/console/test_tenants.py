@@ -3,15 +3,22 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
 from console_api import rbac
+from console_api.tenants.provisioner import Provisioner
+from console_api.tenants.settings import TenantSettings
+from console_api.tenants.static_tenancy import StaticRegistration
+from pulumi_fission.core.cluster.apis import DEPLOYMENT
+from pulumi_fission.core.errors import Forbidden, Unreachable
 from tests.console.harness import CONSOLE, console_env, namespace_of, running_console, unique
 from tests.console.pruning import create_large, finding
 from tests.console.samples import create, ok, refusal, serves
 from tests.console.sign_in_servers import Deck
 from tests.support import eventually
+from tests.support.clients import connect
 from tests.support.pruner import archives_of, patch_storage, pruner_template, wait_for_prune
 
 COMPONENTS = ("executor", "router", "buildermgr", "kubewatcher", "timer", "fetcher", "builder")
@@ -124,6 +131,20 @@ def test_the_list_of_namespaces_is_repaired_after_a_helm_upgrade(static):
         "-n", "fission", "set", "env", "deploy/timer", f"FISSION_RESOURCE_NAMESPACES={','.join([*others, gone])}"
     )
     eventually(lambda: set(listed_namespaces(cluster)["timer"]) == {*others, namespace_of(sub)})
+
+
+async def test_a_repair_after_an_upgrade_is_tried_again_only_if_it_got_no_answer(static, monkeypatch):
+    repair = AsyncMock(side_effect=[Unreachable("no answer"), Forbidden("refused")])
+    monkeypatch.setattr(StaticRegistration, "reconcile", repair)
+    async with connect(static.cluster) as fission:
+        deployments = await fission.cluster.list(DEPLOYMENT, "fission")
+        monkeypatch.setattr(fission.cluster, "list", AsyncMock(return_value=deployments))  # No change from here on.
+        provisioner = Provisioner(fission, TenantSettings())
+        for error in (Unreachable, Forbidden):
+            with pytest.raises(error):
+                await provisioner.follow_upgrades()
+        await provisioner.follow_upgrades()
+    assert repair.await_count == 2
 
 
 @pytest.fixture
