@@ -91,12 +91,6 @@ class Sessions:
         row = await self._rows.find(session.id)
         return None if row is None else session.decrypt(row["encrypted"])
 
-    async def end(self, session: SessionSecrets) -> Grant | None:
-        """Returns None if the session had ended already."""
-        if grant := await self.find(session):
-            await self._delete(session)
-        return grant
-
     async def _renew_once(self, session: SessionSecrets) -> Identity:
         """Renew the session, or wait for the replica that does. An issuer may end it if a refresh token comes twice."""
         while True:
@@ -114,7 +108,7 @@ class Sessions:
         try:
             grant = await self.flow.renew(grant)
         except SignInRefused:
-            await self._delete(session)
+            await self.end(session)
             raise
         except ProviderUnavailable:
             await self._write(release)
@@ -143,7 +137,7 @@ class Sessions:
     async def _write(self, change: Update) -> bool:
         return await self._database.run(lambda connection: connection.execute(change).rowcount == 1)
 
-    async def _delete(self, session: SessionSecrets) -> None:
+    async def end(self, session: SessionSecrets) -> None:
         self._rows.forget(session.id)
         await self._database.run(lambda connection: connection.execute(delete(table).where(table.c.id == session.id)))
 
