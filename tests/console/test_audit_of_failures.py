@@ -6,10 +6,11 @@ from contextlib import closing
 
 import pytest
 
+from pulumi_fission.core.apps.record import PHASE
 from tests.console.api_spy import ApiSpy
 from tests.console.harness import retire, running_console
 from tests.console.interruptions import holding, is_call, sent_by
-from tests.console.samples import create, leftovers, ok, says
+from tests.console.samples import create, leftovers, ok, says, serves
 from tests.support import eventually
 
 
@@ -47,6 +48,21 @@ def test_a_delete_is_audited_as_it_begins_though_its_client_hangs_up_and_it_fail
     assert owner.get("/functions/doomed").status_code == 404
 
 
+def test_a_change_that_was_live_and_is_taken_back_is_audited_twice(owner, spy):
+    url = create(owner, "live", says("old"))["url"]
+    serves(owner, url, "old")
+    before, refusals = len(spy.calls), iter([400])
+
+    def refuse_one_look_after_the_switch(call):
+        has_switched = any(map(is_call("PUT", "/functions/live?"), spy.calls[before:]))
+        return next(refusals, None) if has_switched and is_call("GET", f"{owner.namespace}/pods")(call) else None
+
+    spy.intercept = refuse_one_look_after_the_switch
+    assert owner.put("/functions/live/code", json={"code": says("new")}).is_error
+    assert_newest(owner, ("function.update", "live", None), ("function.update", "live", "undone"))
+    assert ok(owner.get("/functions/live"))["code"] == says("old")
+
+
 def test_a_change_that_cannot_be_undone_is_audited_and_one_that_never_took_effect_is_not(owner, spy):
     writes = []
 
@@ -81,8 +97,10 @@ def test_a_write_whose_answer_is_lost_is_audited(owner, spy):
 
 
 def test_changes_that_a_shutdown_cuts_short_are_undone_or_audited(cluster, user, tmp_path):
-    for name in ("deleted", "called"):
+    for name in ("deleted", "called", "half-deleted"):
         create(user, name, verify=False)
+    # As a killed replica leaves it. The next to start finishes that delete.
+    cluster.patch("Function", user.namespace, "half-deleted", {"metadata": {"labels": {PHASE: "deleting"}}})
     steps = is_call("DELETE", "/deleted-pkg"), is_call("POST", "/timetriggers"), is_call("POST", "/httptriggers")
     waiting = threading.Semaphore(0)
 
@@ -95,6 +113,9 @@ def test_changes_that_a_shutdown_cuts_short_are_undone_or_audited(cluster, user,
         running_console(cluster, tmp_path, KUBECONFIG=spy.kubeconfig, **settings) as stopping,
         stopping.user(user.sub) as client,
     ):
+        assert_newest(client, ("function.delete", "half-deleted", None))
+        (entry,) = ok(client.get("/audit"))["entries"]
+        assert (entry["actor"], entry["detail"]) == ("reaper", {"reason": "unfinished"})
         new = {"name": "cut", "language": "python", "code": says("x"), "verify": False}
         with (
             holding(spy, is_step),
