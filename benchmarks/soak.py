@@ -30,6 +30,8 @@ from tests.console_operations.postgres import Postgres
 from tests.support import LocalCluster
 
 SWEEP_SECONDS = 60
+# Rows from the router's metrics take two of its readings to appear, or to be taken back.
+ROUTER_ROWS_SECONDS = 45
 ALLOWED_GROWTH = 0.05
 SAMPLES = 40
 
@@ -78,6 +80,7 @@ async def soak(cluster: LocalCluster, load: Load, dsn: str, seconds: float) -> b
         left = await orphans_after_sweeps(cluster, load)
         await load.delete_everything()
         left_at_last = await orphans_after_sweeps(cluster, load)
+    await asyncio.sleep(ROUTER_ROWS_SECONDS)
     async with aclosing(Database(DatabaseSettings(billing_dsn=dsn))) as database:
         records = await database.read(lambda connection: compare_records(connection, client))
 

@@ -37,10 +37,11 @@ from console_api.settings import ConsoleSettings
 from console_api.shared.body_limit import BodyLimitMiddleware
 from console_api.shared.dependencies import start_shared
 from console_api.shared.errors import ALREADY_MADE, ErrorBody, install_error_handlers
+from console_api.shared.garbage import COLLECT_EVERY, collect_garbage
 from console_api.shared.paths import API_PREFIX
 from console_api.shared.security import HostCheckMiddleware, SecurityHeadersMiddleware
 from console_api.shared.shutdown import ShutdownMiddleware
-from console_api.shared.tasks import background_tasks
+from console_api.shared.tasks import background_tasks, run_periodically
 from console_api.tenants import current_tenant
 from console_api.tenants.dependencies import start_tenants
 from console_api.tenants.routes import router as tenants_router
@@ -85,6 +86,7 @@ async def _start_features(app: FastAPI, settings: ConsoleSettings) -> AsyncItera
         await enter(start_grafana(app, settings, database, sign_in))
         start_triggers(app, settings, fission.cluster, audit, gateway.cache.tokens)
         await enter(start_assist(app, settings, database))
+        await enter(background_tasks(run_periodically(COLLECT_EVERY, collect_garbage, "Collecting garbage")))
         if settings.startup_checks:
             await enter(background_tasks(log_problems(settings)))
         yield

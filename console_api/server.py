@@ -1,7 +1,6 @@
 """Checks the settings and Fission's version, then runs the console under uvicorn."""
 
 import asyncio
-import gc
 import math
 
 import click
@@ -12,6 +11,7 @@ from console_api.doctor.fission_checks import insecure_version
 from console_api.observability.logs import configure_logging
 from console_api.settings import ConsoleSettings, read_settings
 from console_api.shared.connections import protocol_with
+from console_api.shared.garbage import collect_rarely
 from pulumi_fission.core.errors import FissionError, InvalidInput
 from pulumi_fission.core.fission import Fission
 
@@ -25,10 +25,7 @@ def run() -> None:
     except FissionError as error:
         raise click.ClickException(str(error)) from None
     app = create_app(settings)
-    # With many calls in flight, the collector would keep walking them and everything imported.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
+    collect_rarely()
     uvicorn.run(
         app,
         host=settings.host,
