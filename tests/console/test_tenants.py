@@ -71,6 +71,25 @@ def may(cluster, account, verb, resource, namespace, group=""):
     ]
 
 
+def test_outside_static_tenancy_a_pod_of_fission_1_27_takes_any_number_of_calls(tenancy, request):
+    cluster, wanted = tenancy.cluster, 1 if request.node.callspec.id == "static" else 2**31 - 1
+
+    def requests_per_pod():
+        return cluster.get("Function", user.namespace, "f")["spec"].get("requestsPerPod", 1)
+
+    def after_new_code(stored):
+        cluster.patch("Function", user.namespace, "f", {"spec": {"requestsPerPod": stored}})
+        ok(user.put("/functions/f/code", json={"code": f"def main():\n    return '{stored}'\n", "verify": False}))
+        return requests_per_pod()
+
+    with tenancy.console.user() as user:
+        create(user, "f", verify=False)
+        assert requests_per_pod() == wanted
+        # As an earlier release, another tenancy mode, and the function's owner left it.
+        assert [after_new_code(stored) for stored in (1, 2**31 - 1, 7)] == [wanted, wanted, 7]
+        ok(user.delete("/functions/f"))
+
+
 def test_fifty_first_requests_at_two_replicas_make_one_working_tenant(tenancy, tmp_path):
     cluster, sub = tenancy.cluster, unique("crowd")
     namespace = namespace_of(sub)
