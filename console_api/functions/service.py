@@ -19,9 +19,9 @@ from console_api.functions.file_changes import apply_changes, code_arguments, tr
 from console_api.functions.reader import FunctionReader
 from console_api.functions.redaction import has_values_in_spec
 from console_api.functions.repeats import Repeats, Wanted
-from console_api.functions.requests_per_pod import pod_sharing_arguments
 from console_api.functions.schemas import CreatedFunction, FunctionSummary
 from console_api.functions.settings import FunctionSettings
+from console_api.functions.single_pod import single_pod_arguments
 from console_api.functions.uploads import saved_zip
 from console_api.gateway.trigger_route import Route, claim_annotation, trigger_path
 from console_api.shared.errors import ALREADY_MADE, ApiError
@@ -75,7 +75,7 @@ class FunctionService(FunctionReader):
             **request.deploy_arguments(),
             **self._route_arguments(request.route or f"/{request.name}"),
             **await self._runtime_arguments(request.language, request.environment),
-            **await pod_sharing_arguments(self.fission.installation),
+            **await single_pod_arguments(self.settings, self.fission.installation),
         }
         wanted = await asyncio.to_thread(Wanted.by_create, self.namespace, request)
         if isinstance(request, schemas.NewFunctionFromArchive):
@@ -101,7 +101,7 @@ class FunctionService(FunctionReader):
         original = await self.record(name)
         changes = {"name": copy.new_name, "methods": original.methods or _DEFAULT_METHODS}
         changes |= self._route_arguments(copy.route or f"/{copy.new_name}")
-        changes |= await pod_sharing_arguments(self.fission.installation, original.function)
+        changes |= await single_pod_arguments(self.settings, self.fission.installation, original.function)
         async with self.deploy_slots.slot(self.namespace), self._explained({}, original, is_new=True):
             clone = partial(self.apps.clone, original, changes)
             return await self._create_once(Wanted.by_clone(original, copy), "clone", {"from": name}, clone)
@@ -224,7 +224,7 @@ class FunctionService(FunctionReader):
     ) -> FunctionSummary:
         expected = self._require_changeable(record)
         if what in ("code", "archive", "files"):  # New code replaces the function's pods anyway.
-            changes = changes | await pod_sharing_arguments(self.fission.installation, record.function)
+            changes = changes | await single_pod_arguments(self.settings, self.fission.installation, record.function)
         op = self._operation("update", record.name, {"changed": what})
         async with self._explained(changes, record):
             record = await self.apps.edit(record, changes, op, expected=expected, filename=filename)

@@ -19,6 +19,10 @@ class FunctionSettings(StorageSettings):
         default="1Gi",
         description="The same for a builder's fetcher, which needs about four times the size of a build's output.",
     )
+    function_single_pod: bool | None = Field(
+        default=None,
+        description="Let one pod take all of a function's calls. Unset, only on Fission 1.27 outside static tenancy.",
+    )
     reaper_interval: Duration = text_default("5m", description="How often expired functions and leftovers are removed.")
     sweep_grace: Duration = text_default(
         "2m", description="How long an unfinished change may show no sign of life before it is swept away."

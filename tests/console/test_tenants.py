@@ -8,6 +8,8 @@ from unittest.mock import AsyncMock
 import pytest
 
 from console_api import rbac
+from console_api.functions.settings import FunctionSettings
+from console_api.functions.single_pod import single_pod_arguments
 from console_api.tenants.provisioner import Provisioner
 from console_api.tenants.settings import TenantSettings
 from console_api.tenants.static_tenancy import StaticRegistration
@@ -71,23 +73,34 @@ def may(cluster, account, verb, resource, namespace, group=""):
     ]
 
 
-def test_outside_static_tenancy_a_pod_of_fission_1_27_takes_any_number_of_calls(tenancy, request):
-    cluster, wanted = tenancy.cluster, 1 if request.node.callspec.id == "static" else 2**31 - 1
+def test_outside_static_tenancy_a_function_on_fission_1_27_keeps_to_one_pod(tenancy, request):
+    usual, single, chosen = (1, 500), (2**31 - 1, 1), (7, 3)
+    cluster, wanted = tenancy.cluster, usual if request.node.callspec.id == "static" else single
 
-    def requests_per_pod():
-        return cluster.get("Function", user.namespace, "f")["spec"].get("requestsPerPod", 1)
+    def limits():
+        spec = cluster.get("Function", user.namespace, "f")["spec"]
+        return spec.get("requestsPerPod", 1), spec["concurrency"]
 
-    def after_new_code(stored):
-        cluster.patch("Function", user.namespace, "f", {"spec": {"requestsPerPod": stored}})
-        ok(user.put("/functions/f/code", json={"code": f"def main():\n    return '{stored}'\n", "verify": False}))
-        return requests_per_pod()
+    def after_new_code(requests, pods):
+        cluster.patch("Function", user.namespace, "f", {"spec": {"requestsPerPod": requests, "concurrency": pods}})
+        ok(user.put("/functions/f/code", json={"code": f"def main():\n    return '{requests}'\n", "verify": False}))
+        return limits()
 
     with tenancy.console.user() as user:
         create(user, "f", verify=False)
-        assert requests_per_pod() == wanted
+        assert limits() == wanted
         # As an earlier release, another tenancy mode, and the function's owner left it.
-        assert [after_new_code(stored) for stored in (1, 2**31 - 1, 7)] == [wanted, wanted, 7]
+        assert [after_new_code(*stored) for stored in (usual, single, chosen)] == [wanted, wanted, chosen]
         ok(user.delete("/functions/f"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "version", "is_single"), [(None, (1, 26, 0), False), (False, (1, 27, 0), False), (True, None, True)]
+)
+async def test_the_operator_and_fissions_version_decide_on_one_pod(setting, version, is_single):
+    installation = AsyncMock(**{"version.return_value": version, "tenancy_mode.return_value": "dynamic"})
+    arguments = await single_pod_arguments(FunctionSettings(function_single_pod=setting), installation)
+    assert arguments.get("concurrency") == (1 if is_single else None)
 
 
 def test_fifty_first_requests_at_two_replicas_make_one_working_tenant(tenancy, tmp_path):
