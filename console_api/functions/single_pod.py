@@ -21,10 +21,8 @@ async def single_pod_arguments(
     """The App arguments for a new function, or for new code in `function`. Numbers that its owner chose stay."""
     is_wanted = settings.function_single_pod
     if is_wanted is None:
-        is_wanted = (await installation.version() or ())[:2] == (
-            1,
-            27,
-        ) and await installation.tenancy_mode() != "static"
+        release = (await installation.version() or ())[:2]
+        is_wanted = release == (1, 27) and await installation.tenancy_mode() != "static"
     current = {
         "requests_per_pod": at(function, "spec.requestsPerPod") or _USUAL["requests_per_pod"],
         "concurrency": at(function, "spec.concurrency") or _USUAL["concurrency"],
