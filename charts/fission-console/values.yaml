@@ -1,4 +1,4 @@
-# The keys are those of stacks/console. docs/operating.md explains them, and lists the settings.
+# The keys are those of stacks/console. docs/operating.md explains them, and docs/settings.md lists the settings.
 
 # Required: the image that you built from the Dockerfile. Nodes must be able to pull it without a pull secret.
 image: ""

@@ -1,4 +1,4 @@
-"""docs/operating.md lists every setting, metric and stack key."""
+"""docs/settings.md lists every setting, and docs/operating.md every metric and stack key."""
 
 import importlib
 import pkgutil
@@ -12,6 +12,7 @@ from console_api.shared.settings import EnvSettings
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs" / "operating.md").read_text()
+SETTINGS = (ROOT / "docs" / "settings.md").read_text()
 
 
 def descendants(kind):
@@ -34,7 +35,8 @@ def spelled(field):
 
 
 def test_the_guide_has_every_setting_with_its_default_and_no_other():
-    documented = {name: default.strip() for name, default in re.findall(r"^\| `([A-Z_0-9]+)` \|([^|]*)\|", GUIDE, re.M)}
+    rows = re.findall(r"^\| `([A-Z_0-9]+)` \|([^|]*)\|", SETTINGS, re.M)
+    documented = {name: default.strip() for name, default in rows}
     assert documented == {name: spelled(field) for name, field in all_settings().items()}
 
 

@@ -28,7 +28,7 @@
 {{- range $name, $value := get $.Values $key | default dict }}
 {{- $kind := get $kinds $name }}
 {{- if not $kind }}
-{{- fail (printf "%s.%s is not a setting of the console. docs/operating.md lists those. Other variables go in extraEnv." $key $name) }}
+{{- fail (printf "%s.%s is not a setting of the console. docs/settings.md lists those. Other variables go in extraEnv." $key $name) }}
 {{- else if eq $name "PORT" }}
 {{- fail (printf "%s.PORT: the pods always listen on 8090. Leave it out." $key) }}
 {{- else if eq $name "BILLING_DSN" }}
