@@ -5,6 +5,8 @@ from pulumi_fission.core.next_steps import NextStep, Wording
 PULUMI_WORDING: Wording = {
     NextStep.FIX_CODE: "Fix it and run pulumi up again.",
     NextStep.FIX_ARGUMENTS: "Fix that and run pulumi up again.",
+    NextStep.RAISE_BUILDER_MEMORY: f"{NextStep.RAISE_BUILDER_MEMORY.value} Then run pulumi up again.",
+    NextStep.RAISE_FETCHER_MEMORY: f"{NextStep.RAISE_FETCHER_MEMORY.value} Then run pulumi up again.",
     NextStep.FINISH: "Run pulumi up again to finish.",
     NextStep.ALLOW_MORE_TIME: "Run pulumi up again, or raise custom_timeouts.",
     NextStep.RENAME_OR_ADOPT: "Choose another name, or adopt it: pulumi import fission:index:{kind} {resource} {id}",

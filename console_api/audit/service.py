@@ -15,8 +15,7 @@ from console_api.database import Database
 from console_api.database.tables import audit_log
 from console_api.database.writer import BatchWriter, to_storable_text
 from console_api.observability.logs import request_id
-from pulumi_fission.core.errors import if_unanswered
-from pulumi_fission.core.operation import Effect
+from pulumi_fission.core.operation import Effect, if_unanswered
 
 NO_WORKSPACE = ""
 """The namespace of an entry that belongs to no workspace, and that only the operator can read."""

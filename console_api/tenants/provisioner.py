@@ -24,9 +24,9 @@ from pulumi_fission.core.errors import (
     NotInstalled,
     Stale,
     TimedOut,
-    if_unanswered,
 )
 from pulumi_fission.core.fission import Fission
+from pulumi_fission.core.operation import if_unanswered
 
 _TENANTS_AT_A_TIME = 3
 _PROPAGATION_SECONDS = 15.0

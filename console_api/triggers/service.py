@@ -19,9 +19,9 @@ from pulumi_fission.core import ownership
 from pulumi_fission.core.cluster import Cluster, apis
 from pulumi_fission.core.concurrency import uninterrupted
 from pulumi_fission.core.documents import Json
-from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded, Stale, if_unanswered
+from pulumi_fission.core.errors import FissionError, InvalidInput, NotFound, QuotaExceeded, Stale
 from pulumi_fission.core.metadata import is_terminating
-from pulumi_fission.core.operation import Effect
+from pulumi_fission.core.operation import Effect, if_unanswered
 
 T = TypeVar("T")
 

@@ -1,8 +1,6 @@
 """The core's errors. The class says what kind of failure it is, and the attributes say where and why."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Mapping
 from typing import Any, Self, TypeVar
 
 from pulumi_fission.core.next_steps import NextStep, Wording, in_words
@@ -181,16 +179,6 @@ class Incomplete(FissionError):
         super().__init__(message, subject=subject)
         self.id = id
         self.state = state
-
-
-@contextmanager
-def if_unanswered(report: Callable[[], object]) -> Iterator[None]:
-    """Call `report` if the block's write ends without an answer, so that it may or may not have gone through."""
-    try:
-        yield
-    except (Unreachable, TimedOut, asyncio.CancelledError):
-        report()
-        raise
 
 
 async def if_permitted(call: Awaitable[T]) -> T | None:

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pulumi_fission.core.errors import TimedOut, Unreachable
 from pulumi_fission.core.next_steps import NextStep, Wording, in_words
 from pulumi_fission.core.values import Values
 
@@ -13,6 +15,16 @@ DEFAULT_TIMEOUT = 600.0
 
 Effect = Literal["done", "undone", "unknown"]
 """What became of a change: it went live, it was taken back after that, or it failed and may be live all the same."""
+
+
+@contextmanager
+def if_unanswered(report: Callable[[], object]) -> Iterator[None]:
+    """Call `report` if the block's write ends without an answer, so that it may or may not have gone through."""
+    try:
+        yield
+    except (Unreachable, TimedOut, asyncio.CancelledError):
+        report()
+        raise
 
 
 def _ignore(message: str) -> None:

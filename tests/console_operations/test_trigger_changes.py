@@ -104,7 +104,8 @@ def test_a_change_or_a_delete_of_an_older_version_is_a_conflict(route, noun, fie
     fields = fields or {"queue": "missing", "sqsEndpoint": sqs.url, "accessKey": "id", "secretKey": "key"}
     new, path = {"name": "shared", "functionName": "work", **fields}, f"/{route}/shared"
     mine = {"If-Match": ok(user.post(f"/{route}", json=new))["etag"]}
-    assert user.post(f"/{route}", json=new).json()["detail"].startswith(f"{noun} shared already exists.")
+    assert user.post(f"/{route}", json=new).json()["detail"].startswith(f"{noun} shared was already made")
+    assert user.post(f"/{route}", json=new | change).json()["detail"].startswith(f"{noun} shared already exists.")
     theirs = ok(user.put(path, json=change, headers=mine))["etag"]
     for refused in (user.put(path, json=fields, headers=mine), user.delete(path, headers=mine)):
         assert (refused.status_code, refused.json()["detail"].split(" by ")[0]) == (412, f"{noun} shared was changed")

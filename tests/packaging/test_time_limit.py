@@ -15,6 +15,8 @@ from tests.packaging.probe_helpers import STAMP, load
 from tests.runtimes.pods import lay_out, running
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 LATE = "A call ran past the function's timeout of 1 s"
 
 # The query says what each does. With `later`, it does work that outlasts the timeout after it has answered.

@@ -21,11 +21,11 @@ from pulumi_fission.core.drivers.builds import Builds
 from pulumi_fission.core.drivers.driver import remove, wait_until_gone
 from pulumi_fission.core.drivers.functions import uses_package
 from pulumi_fission.core.drivers.routed_functions import require_unrouted
-from pulumi_fission.core.errors import if_permitted, if_unanswered
+from pulumi_fission.core.errors import if_permitted
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.kinds import App
 from pulumi_fission.core.metadata import is_terminating, labels_of
-from pulumi_fission.core.operation import Operation
+from pulumi_fission.core.operation import Operation, if_unanswered
 
 PartList = list[tuple[apis.Api, Json]]
 
