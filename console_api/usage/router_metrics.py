@@ -63,8 +63,7 @@ class RouterScraper:
 
     async def _read_one(self, target: ScrapeTarget) -> Reading | None:
         try:
-            response = (await self._http.get(target.url)).raise_for_status()
-            reading = await asyncio.to_thread(parse_reading, response.text)
+            reading = await asyncio.to_thread(parse_reading, await self._wanted_lines(target.url))
         except (httpx.HTTPError, ValueError, KeyError) as error:
             metrics.ROUTER_SCRAPES.labels("failed").inc()
             if target.id not in self._failing:
@@ -76,15 +75,23 @@ class RouterScraper:
         reading.started = target.started or reading.started
         return reading
 
+    async def _wanted_lines(self, url: str) -> str:
+        """The page has a histogram for every function that the router ever called, so it is never held whole."""
+        async with self._http.stream("GET", url) as response:
+            return "\n".join([line async for line in response.raise_for_status().aiter_lines() if _is_wanted(line)])
+
+
+def _is_wanted(line: str) -> bool:
+    if line.lstrip().startswith("<"):
+        raise ValueError("this is a web page")
+    return line.startswith((_CALLS, _SECONDS, _STARTED))
+
 
 def parse_reading(text: str) -> Reading:
     """Keeps tenants' series only, and adds up those that differ in labels this does not use."""
-    if text.lstrip().startswith("<"):
-        raise ValueError("this is a web page")
-    wanted = "\n".join(line for line in text.splitlines() if line.startswith((_CALLS, _SECONDS, _STARTED)))
     reading = Reading(seen_at=time.time())
     totals: dict[str, dict[Series, float]] = {_CALLS: defaultdict(float), _SECONDS: defaultdict(float)}
-    for family in text_string_to_metric_families(wanted):
+    for family in text_string_to_metric_families(text):
         for sample in family.samples:
             labels = sample.labels
             if sample.name == _STARTED:

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+import tracemalloc
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -227,6 +228,32 @@ async def test_rows_equal_calls_in_any_order_of_events(dsn, database, replicas, 
         await recorder.flush()
     await rounds(counters[1])
     assert Counter(await sql(database, "SELECT recorded_by, status_code FROM invocations")) == made
+
+
+async def test_a_long_page_of_metrics_is_never_held_whole():
+    router = Router()
+    router.serve(calls=3)
+    page = prometheus.generate_latest(router.registry)
+    page = 30_000 * next(line for line in page.splitlines(keepends=True) if b"_bucket" in line) + page
+
+    async def parts():
+        for start in range(0, len(page), 65536):
+            yield page[start : start + 65536]
+
+    http = httpx.AsyncClient(transport=httpx.MockTransport(lambda _: httpx.Response(200, content=parts())))
+    tracemalloc.start()
+    try:
+        (reading,) = (await RouterScraper(http, None, "fission", ["http://router"]).read()).values()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [calls for _, calls, _ in reading.counters] == [3]
+    assert peak < len(page) / 4
+
+
+async def test_a_web_page_is_no_reading():
+    http = httpx.AsyncClient(transport=httpx.MockTransport(lambda _: httpx.Response(200, text="\n <html>")))
+    assert await RouterScraper(http, None, "fission", ["http://router"]).read() == {"http://router": None}
 
 
 def test_fission_1_22s_summary_is_read():
