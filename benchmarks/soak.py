@@ -13,10 +13,11 @@ import statistics
 import sys
 import time
 from collections import Counter, defaultdict
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack, aclosing, suppress
 from pathlib import Path
 
 import click
+from sqlalchemy import func, update
 
 from benchmarks.console_support import crds_option, local_cluster
 from benchmarks.soak_checks import compare_records, orphans
@@ -25,6 +26,8 @@ from benchmarks.soak_load import Load
 from benchmarks.soak_services import Replica, Services
 from console_api.database import Database
 from console_api.database.settings import DatabaseSettings
+from console_api.database.tables import jobs
+from pulumi_fission.core.errors import Unreachable
 from tests.console.harness import Console, running_console
 from tests.console_operations.postgres import Postgres
 from tests.support import LocalCluster
@@ -42,6 +45,19 @@ async def orphans_after_sweeps(cluster: LocalCluster, load: Load) -> list[str]:
     while (found := await asyncio.to_thread(orphans, cluster, load)) and time.monotonic() < deadline:
         await asyncio.sleep(5)
     return found
+
+
+async def warm_up_router_counting(database: Database, seconds: float) -> None:
+    """Keep the count of the router's calls due, so that every replica runs it before memory is judged.
+
+    Otherwise it stays with one replica, and the step when an outage moves it to another would pass for growth.
+    """
+    make_due = update(jobs).where(jobs.c.name == "router-calls").values(due_at=func.now())
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(Unreachable):
+            await database.run(lambda connection: connection.execute(make_due))
+        await asyncio.sleep(2)
 
 
 async def sample_memory(services: Services, seconds: float) -> dict[Replica, dict[int, float]]:
@@ -68,20 +84,24 @@ def section(title: str, lines: list[str]) -> None:
 
 async def soak(cluster: LocalCluster, load: Load, dsn: str, seconds: float) -> bool:
     client, services = load.client, load.client.services
+    database = Database(DatabaseSettings(billing_dsn=dsn))
     async with client:
         await load.sign_up()
         click.echo(
             f"{time.strftime('%T')} {len(load.tenants)} tenants have a function each. Running for {seconds:g} s."
         )
         memory, *_ = await asyncio.gather(
-            sample_memory(services, seconds), load.run(seconds), services.cause_outages(seconds)
+            sample_memory(services, seconds),
+            load.run(seconds),
+            services.cause_outages(seconds),
+            warm_up_router_counting(database, seconds / 4),
         )
         await load.note_revisions()
         left = await orphans_after_sweeps(cluster, load)
         await load.delete_everything()
         left_at_last = await orphans_after_sweeps(cluster, load)
     await asyncio.sleep(ROUTER_ROWS_SECONDS)
-    async with aclosing(Database(DatabaseSettings(billing_dsn=dsn))) as database:
+    async with aclosing(database):
         records = await database.read(lambda connection: compare_records(connection, client))
 
     click.echo(

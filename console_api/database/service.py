@@ -139,7 +139,12 @@ def _postgres(parameters: dict[str, str]) -> Engine:
         return connection
 
     return create_engine(
-        "postgresql+psycopg://", creator=connect, pool_size=3 * _THREADS, pool_pre_ping=True, hide_parameters=True
+        "postgresql+psycopg://",
+        creator=connect,
+        pool_size=3 * _THREADS,
+        pool_pre_ping=True,
+        pool_use_lifo=True,  # A connection keeps buffers as large as its largest statement, so use few of them.
+        hide_parameters=True,
     )
 
 

@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+import re
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 import httpx
@@ -89,16 +92,19 @@ def _is_wanted(line: str) -> bool:
 
 def parse_reading(text: str) -> Reading:
     """Keeps tenants' series only, and adds up those that differ in labels this does not use."""
+    # A line at a time, since the parser would copy the whole text at four bytes a character.
+    families = chain.from_iterable(text_string_to_metric_families(line[0]) for line in re.finditer(".+", text))
     reading = Reading(seen_at=time.time())
     totals: dict[str, dict[Series, float]] = {_CALLS: defaultdict(float), _SECONDS: defaultdict(float)}
-    for family in text_string_to_metric_families(text):
+    for family in families:
         for sample in family.samples:
             labels = sample.labels
             if sample.name == _STARTED:
                 reading.started = sample.value
             elif sample.name in totals and is_tenant_namespace(namespace := labels["function_namespace"]):
-                path, status = labels.get("path", ""), int(labels["code"])
-                series = Series(namespace, labels["function_name"], path, labels["method"], status)
+                names = (namespace, labels["function_name"], labels.get("path", ""), labels["method"])
+                namespace, function_name, path, method = map(sys.intern, names)  # Many series share each.
+                series = Series(namespace, function_name, path, method, int(labels["code"]))
                 totals[sample.name][series] += sample.value
     reading.counters = [(series, int(calls), totals[_SECONDS][series]) for series, calls in totals[_CALLS].items()]
     return reading
