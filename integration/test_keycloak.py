@@ -1,5 +1,8 @@
 """The sign-in button in a browser, against a realm of a real Keycloak that has only what docs/sign-in.md asks for."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -80,7 +83,7 @@ def test_an_access_token_of_the_consoles_client_signs_in_and_another_clients_doe
     assert refusal(refused) == (401, "unauthenticated") and "another application" in refused.text
 
 
-async def test_the_doctor_takes_the_client_and_names_each_wrong_setting(keycloak):
+def test_the_doctor_takes_the_client_and_names_each_wrong_setting(keycloak):
     right = {"oidc_issuer": keycloak.issuer, "oidc_client_id": CLIENT, "oidc_client_secret": SECRET}
     right["console_url"] = f"http://127.0.0.1:{PORT}"
     for wrong, status, says in (
@@ -92,5 +95,6 @@ async def test_the_doctor_takes_the_client_and_names_each_wrong_setting(keycloak
         ({"oidc_scopes": "openid other"}, "failed", "(invalid_scope)"),
         ({"console_url": "https://other.example"}, "failed", "redirect URI https://other.example/console/api/auth/"),
     ):
-        found = await check_issuer(ConsoleSettings(**right | wrong))
+        with ThreadPoolExecutor() as other:  # Playwright keeps an event loop running in this thread.
+            found = other.submit(asyncio.run, check_issuer(ConsoleSettings(**right | wrong))).result()
         assert found[0] == status and says in found[1], wrong
