@@ -27,6 +27,7 @@ from benchmarks.soak_services import Replica, Services
 from console_api.database import Database
 from console_api.database.settings import DatabaseSettings
 from console_api.database.tables import jobs
+from console_api.usage.router_calls import JOB_NAME
 from pulumi_fission.core.errors import Unreachable
 from tests.console.harness import Console, running_console
 from tests.console_operations.postgres import Postgres
@@ -52,7 +53,7 @@ async def warm_up_router_counting(database: Database, seconds: float) -> None:
 
     Otherwise it stays with one replica, and the step when an outage moves it to another would pass for growth.
     """
-    make_due = update(jobs).where(jobs.c.name == "router-calls").values(due_at=func.now())
+    make_due = update(jobs).where(jobs.c.name == JOB_NAME).values(due_at=func.now())
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(Unreachable):

@@ -22,7 +22,7 @@ from pulumi_fission.core.errors import FissionError
 
 log = logging.getLogger(__name__)
 
-_JOB = "router-calls"
+JOB_NAME = "router-calls"
 _LEASE = timedelta(seconds=30)
 _ROWS_AT_ONCE = 5000
 
@@ -41,7 +41,7 @@ class RouterCallCounter:
         self._settle_s = settle_s
 
     async def count(self) -> None:
-        lease = await self._database.run(lambda connection: acquire_lease(connection, _JOB, _LEASE))
+        lease = await self._database.run(lambda connection: acquire_lease(connection, JOB_NAME, _LEASE))
         if lease is None:
             return
         began = time.time()
@@ -81,7 +81,7 @@ class RouterCallCounter:
 
 def forget_router_calls(connection: Connection) -> None:
     """Delete the counter's state. No forwarded counts are stored while counting is off, so it must begin afresh."""
-    connection.execute(delete(jobs).where(jobs.c.name == _JOB))
+    connection.execute(delete(jobs).where(jobs.c.name == JOB_NAME))
     connection.execute(delete(forwarded_calls))
 
 
