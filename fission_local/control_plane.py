@@ -34,6 +34,7 @@ def etcd(folder: ClusterFolder, config: Config) -> list[str]:
         "initial-advertise-peer-urls": peers,
         "initial-cluster": f"default={peers}",
         "unsafe-no-fsync": "true",
+        "backend-batch-interval": "1s",  # Fewer writes of the database. The log has every change at once.
         "log-level": "warn",
         **tls,
         **{f"peer-{flag}": value for flag, value in tls.items()},
