@@ -3,6 +3,7 @@
 import os
 import signal
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -17,6 +18,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The tests keep every core busy. Kubernetes and Pulumi then spend less CPU with one thread each and rarer collections.
 os.environ.setdefault("GOMAXPROCS", "1")
 os.environ.setdefault("GOGC", "400")
+# Under this Linux policy, which children inherit, a process that wakes does not interrupt the one that runs.
+with suppress(AttributeError, OSError):
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def group_of(item):

@@ -9,7 +9,6 @@ import threading
 import time
 from contextlib import suppress
 
-import httpx
 import pytest
 import yaml
 
@@ -17,7 +16,7 @@ from tests.cli.commands import run
 from tests.cli.dev_process import DevProcess
 from tests.provider.helpers import call, handler
 from tests.provider.stacks import Stack
-from tests.support import eventually
+from tests.support import eventually, http_get
 
 SECRET = "hunter2-hunter2"
 
@@ -34,7 +33,7 @@ def app(namespace, name, more=""):
 
 
 def revision_of(cluster, path):
-    return int(httpx.get(cluster.router_url + path, timeout=120, trust_env=False).headers["X-App-Revision"])
+    return int(http_get(cluster.router_url + path).headers["X-App-Revision"])
 
 
 def test_a_day_of_edits(stack, cluster, namespace):

@@ -4,7 +4,6 @@ import ast
 import json
 import random
 
-import httpx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +16,7 @@ from pulumi_fission.core.packaging import Archive, Tree
 from tests.cli.commands import run
 from tests.cli.sample_objects import HELLO, KINDS, every_kind, zipped
 from tests.provider.stacks import Stack
-from tests.support import eventually
+from tests.support import eventually, http_get
 from tests.support.clients import connect, fission_object, python_function
 
 CODE = "import os\n\ndef main():\n    return os.environ.get('TOKEN', 'none')\n"
@@ -66,7 +65,7 @@ async def test_every_kind_made_with_kubectl_is_adopted_unchanged(cluster, namesp
 
     stack.write(files={"functions/hello-pkg/lib/word.py": "WORD = 'after'\n"})
     assert stack.up().changes == {"hello-pkg": "update"}
-    eventually(lambda: httpx.get(stack.outputs()["hello_route_url"], timeout=60, trust_env=False).text == "after")
+    eventually(lambda: http_get(stack.outputs()["hello_route_url"]).text == "after")
 
 
 async def test_what_cannot_be_adopted_is_named_and_left_out(cluster, namespace):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 
-import httpx
 import pytest
 from aiohttp import web
 from click.testing import CliRunner
@@ -11,7 +10,7 @@ from click.testing import CliRunner
 from pulumi_fission.cli import main
 from pulumi_fission.cli.measure import percentile
 from tests.cli.commands import run
-from tests.support import eventually
+from tests.support import eventually, http_get
 from tests.support.clients import python_function, route, serve
 
 
@@ -79,6 +78,6 @@ def test_percentiles_are_by_nearest_rank():
 def test_a_path_alone_goes_to_the_clusters_router(cluster, namespace):
     path = f"/{namespace}/hi"
     cluster.apply(*python_function(namespace, "hi", "def main():\n    return 'hi'\n"), route(namespace, "hi", path))
-    eventually(lambda: httpx.get(cluster.router_url + path, timeout=60, trust_env=False).is_success)
+    eventually(lambda: http_get(cluster.router_url + path).is_success)
     done = run("load", path, "-n", 20, "-c", 3, "--json", "--kubeconfig", cluster.kubeconfig)
     assert json.loads(done.stdout)["errors"] == 0

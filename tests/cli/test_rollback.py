@@ -1,12 +1,11 @@
 """What `rollback` and `status` say of the next `pulumi up` is what Pulumi then does."""
 
-import httpx
-
 from pulumi_fission.cli.comparison import PLAIN_UP_NOTE
 from pulumi_fission.core.ownership import annotation_of
 from tests.cli.commands import Shell
 from tests.core.deploying import contents
 from tests.provider.stacks import Stack
+from tests.support import http_get
 
 PROGRAM = """
 import os
@@ -24,7 +23,7 @@ def source(version):
 
 def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     def answer():
-        return httpx.get(f"{cluster.router_url}/{namespace}", trust_env=False, timeout=60).text
+        return http_get(f"{cluster.router_url}/{namespace}").text
 
     # Only the stack says where the cluster and the namespace are.
     stack = Stack(tmp_path / "project", cluster, env={"WORD": "first-word", "KUBECONFIG": str(tmp_path / "none")})

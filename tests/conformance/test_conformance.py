@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-import httpx
 import pytest
 
 from fission_local import tools
@@ -19,7 +18,7 @@ from fission_local.runtimes import RUNTIMES
 from tests.conformance.suite import answers
 from tests.core.deploying import Resource, connect
 from tests.runtimes.pods import accepts
-from tests.support import eventually
+from tests.support import eventually, http_get
 
 APPS = Path(__file__).with_name("apps")
 STARLETTE = ["starlette", "python-multipart"]
@@ -67,7 +66,7 @@ def deploy(cluster, namespace):
     def deployed(**arguments):
         url = asyncio.run(up(**arguments)).state["url"]
         cluster.settle_new_function(namespace, "app")
-        eventually(lambda: httpx.get(url, timeout=120, trust_env=False).status_code != 404)
+        eventually(lambda: http_get(url).status_code != 404)
         return url
 
     return deployed
@@ -108,4 +107,4 @@ def test_rack_in_a_version_of_its_own(deploy):
     include = {"vendor/bundle/ruby/3.4.0/gems/rack-3.1.8/lib": str(rack / "lib")}
     url = deploy(language="ruby", source_dir=str(APPS / "ruby"), include=include)
     answers(url, without=["chunked", "repeated header"])  # Thin drops such a body, and all but the last value.
-    assert httpx.get(f"{url}/rack", trust_env=False).text == "3.1.8"
+    assert http_get(f"{url}/rack").text == "3.1.8"

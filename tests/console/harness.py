@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 
 from console_api import rbac
-from tests.support import eventually
+from tests.support import PLAIN_HTTP, eventually
 
 CONSOLE = [sys.executable, "-m", "console_api"]
 
@@ -31,7 +31,7 @@ class User(httpx.Client):
 
     def __init__(self, url, sub):
         # A machine's first Go function compiles the standard library, beside other tests.
-        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=550)
+        super().__init__(base_url=f"{url}/console/api", headers={"X-Test-Sub": sub}, timeout=550, **PLAIN_HTTP)
         self.sub = sub
         self.namespace = namespace_of(sub)
         self.team = None
@@ -104,7 +104,7 @@ def running_console(cluster, folder, command=CONSOLE, **settings):
     with log_file.open("wb") as log:
         process = subprocess.Popen(command, env=env, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
     url = f"http://127.0.0.1:{env['PORT']}"
-    console = Console(url, process, log_file, httpx.Client(base_url=url, timeout=120))
+    console = Console(url, process, log_file, httpx.Client(base_url=url, timeout=120, **PLAIN_HTTP))
 
     def settled():
         try:

@@ -1,6 +1,5 @@
 """No caller of an App's route can make its pod load other code. Where that cannot be shut, there is a warning."""
 
-import httpx
 import pytest
 
 from pulumi_fission.core import kinds
@@ -10,16 +9,12 @@ from pulumi_fission.core.lifecycle import UNKNOWN, Lifecycle, Operation
 from pulumi_fission.core.settings import Settings
 from tests.core.deploying import Resource
 from tests.provider.helpers import manifest
-from tests.support import eventually
+from tests.support import eventually, http_get
 from tests.support.specialize import MINE, ask_to_load_other
 
 POST = {"methods": ["GET", "POST"]}
 OPEN = POST | {"match_prefix": True}
 RUBY = {"image": "ghcr.io/fission/ruby-env", "poolsize": 1}
-
-
-def get(url):
-    return httpx.get(url, timeout=300, trust_env=False)
 
 
 async def deploy(fission, namespace, language, **arguments):
@@ -36,7 +31,7 @@ async def test_an_apps_route_loads_no_other_code(cluster, namespace, fission, la
     assert url == f"{cluster.router_url}/{namespace}"
     for _ in ("before the first call", "after it"):
         assert ask_to_load_other(url, language, tmp_path)["POST", "/v2/specialize"] in (400, 404)
-        assert [get(url).text, get(f"{url}/").text] == ["mine", "mine"]
+        assert [http_get(url).text, http_get(f"{url}/").text] == ["mine", "mine"]
 
 
 async def test_a_php_apps_route_follows_its_arguments_and_reads_back_as_given(cluster, namespace, fission):
@@ -66,7 +61,7 @@ async def test_a_php_apps_route_follows_its_arguments_and_reads_back_as_given(cl
     assert not lifecycle.repairs(app.kind, app.state, inputs, (), pytest.fail)
 
     await app.up(fission, **arguments | {"language": "python", "code": MINE["python"]})
-    eventually(lambda: get(f"{cluster.router_url}{route}/beneath").text == "mine")
+    eventually(lambda: http_get(f"{cluster.router_url}{route}/beneath").text == "mine")
 
 
 async def test_ruby_with_no_adapter_is_warned_of_without_post_and_after_an_import(cluster, namespace, fission):

@@ -4,11 +4,10 @@ import base64
 import json
 import pickletools
 
-import httpx
 import pytest
 
 from tests.provider.stacks import Stack
-from tests.support import eventually
+from tests.support import eventually, http_get
 from tests.support.clients import fission_object, python_function
 
 IMPORT = "from pulumi_fission import dynamic\n"
@@ -32,7 +31,7 @@ def stack(tmp_path, cluster, namespace):
 
 
 def says(url, word):
-    return eventually(lambda: httpx.get(url, timeout=60, trust_env=False).text == word)
+    return eventually(lambda: http_get(url).text == word)
 
 
 def test_the_whole_life_of_the_five_kinds(stack, cluster, namespace):

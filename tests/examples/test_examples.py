@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from tests.provider.stacks import Stack
-from tests.support import eventually
+from tests.support import eventually, http_get
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +30,7 @@ def deploy(tmp_path, cluster, namespace):
 
 def call(url):
     def answer():
-        response = httpx.get(url, timeout=200, trust_env=False)
+        response = http_get(url)
         return response.status_code != 404 and response
 
     response = eventually(answer)

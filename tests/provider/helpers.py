@@ -8,8 +8,9 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
 import psutil
+
+from tests.support import http_get
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 IMAGE, BUILDER = "ghcr.io/fission/python-env", "ghcr.io/fission/python-builder"
@@ -44,7 +45,7 @@ def environment(namespace, name):
 
 
 def call(cluster, path):
-    return httpx.get(cluster.router_url + path, timeout=120, trust_env=False).text
+    return http_get(cluster.router_url + path).text
 
 
 def everything_in(cluster, namespace):

@@ -9,14 +9,13 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import httpx
 import pytest
 from click.testing import CliRunner
 
 from pulumi_fission.cli import main
 from tests.provider import helpers
 from tests.provider.helpers import IMAGE, everything_in
-from tests.support import LocalCluster, eventually
+from tests.support import LocalCluster, eventually, http_get
 from tests.support.cluster import fission_local
 
 ROOT = Path(__file__).parents[2]
@@ -50,7 +49,7 @@ def test_the_demo_then_an_edit_a_schedule_and_destroy(tmp_path):
         assert "6 created" in first
         assert "Hello from Fission!" in first
         assert f"{cluster.env['FISSION_CONSOLE_URL']}/console/" in first
-        assert httpx.get(f"{cluster.env['FISSION_CONSOLE_URL']}/health", trust_env=False).text == "ok\n"
+        assert http_get(f"{cluster.env['FISSION_CONSOLE_URL']}/health").text == "ok\n"
 
         def versions():
             return {key: each["metadata"]["generation"] for key, each in everything_in(cluster, "default").items()}

@@ -5,12 +5,11 @@
 
 import json
 
-import httpx
 import pytest
 
 from tests.provider.helpers import call, everything_in
 from tests.provider.record_release import RELEASED
-from tests.support import eventually
+from tests.support import eventually, http_get
 
 
 def restore(cluster, namespace, text):
@@ -43,7 +42,7 @@ def test_a_released_stack_opens(path, stack, cluster, namespace):
     program = program.replace('"value"', '"other"').replace('"@daily"', '"@weekly"')
     run = stack.write(program).up()
     assert run.changes == dict.fromkeys(("package", "timetrigger", "app", "scheduled"), "update")
-    reply = httpx.get(f"{cluster.router_url}/{namespace}/app", timeout=120, trust_env=False)
+    reply = http_get(f"{cluster.router_url}/{namespace}/app")
     assert (reply.text, reply.headers["X-App-Revision"]) == ("newer", stack.resources()["app"]["outputs"]["revision"])
     eventually(lambda: call(cluster, f"/{namespace}/plain") == "two")
     assert uids(stack.resources()) == uids(before)

@@ -1,9 +1,7 @@
 """Releases through the real Pulumi CLI: what fails, how it is shown, and what a killed run leaves."""
 
-import httpx
-
 from tests.provider.helpers import everything_in, handler, kill_with_children
-from tests.support import eventually
+from tests.support import eventually, http_get
 
 SHOP = """
 app = fission.App("shop", language="python", source_dir="src", route="/NAMESPACE", env_vars={"KEY": "a-secret-key"},
@@ -27,7 +25,7 @@ def main():
 
 
 def get(cluster, path):
-    return httpx.get(cluster.router_url + path, timeout=120, trust_env=False)
+    return http_get(cluster.router_url + path)
 
 
 def test_a_release_fails_at_its_preview_or_its_load_and_then_answers_as_soon_as_up_returns(stack, cluster, namespace):

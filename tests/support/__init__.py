@@ -5,9 +5,10 @@ from pathlib import Path
 
 from tests.support.cluster import LocalCluster
 from tests.support.files import write_files
+from tests.support.plain_http import PLAIN_HTTP, http_get
 from tests.support.waiting import eventually, has_ended
 
-__all__ = ["CRD_FOLDERS", "LocalCluster", "eventually", "has_ended", "write_files"]
+__all__ = ["CRD_FOLDERS", "PLAIN_HTTP", "LocalCluster", "eventually", "has_ended", "http_get", "write_files"]
 
 
 def _crd_folders():
