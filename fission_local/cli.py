@@ -68,6 +68,11 @@ def main() -> None:
 )
 @click.option("--router-auth/--no-router-auth", default=None, help="Make the router's public listener demand a JWT.")
 @click.option("--lag", type=click.FloatRange(0, 60), help="Seconds before the stand-in sees a change. Default: 0.")
+@click.option(
+    "--warm-servers",
+    type=click.IntRange(0, 8),
+    help="How many of a pool's servers start ahead of time, once a Function in it is changed. Default: 2.",
+)
 @click.option("--console", is_flag=True, help="Also start the console, in test mode.")
 def up(folder: ClusterFolder, console: bool, **options: Any) -> None:
     """Start the cluster in the background, and return when it is ready."""

@@ -39,6 +39,7 @@ class Config:
     router_auth: bool = False
     lag: float = 0.0
     first_port: int = 0
+    warm_servers: int = 2
 
     @property
     def modern(self) -> bool:

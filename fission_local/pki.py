@@ -9,11 +9,12 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from fission_local.config import LOOPBACK, ClusterFolder, Config, write_atomically
 
+_PrivateKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 _VALIDITY = timedelta(days=3650)
 
 
@@ -24,7 +25,8 @@ def ensure_certificates(folder: ClusterFolder) -> None:
     """
     if folder.pki("tokens.key").exists():
         return
-    authority = ec.generate_private_key(ec.SECP256R1())
+    # The API server checks a client's certificate on every request, and an RSA signature is the quickest to check.
+    authority = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     issuer = _name("fission-local-ca")
     ca = (
         _cert_builder(issuer, issuer, authority)
@@ -86,14 +88,14 @@ def _name(common_name: str, group: str | None = None) -> x509.Name:
     return x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
-def _cert_builder(subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+def _cert_builder(subject: x509.Name, issuer: x509.Name, key: _PrivateKey) -> x509.CertificateBuilder:
     start = datetime.now(UTC) - timedelta(days=1)
     return x509.CertificateBuilder(
         issuer, subject, key.public_key(), x509.random_serial_number(), start, start + _VALIDITY
     ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 
-def _write_certificate(path: Path, builder: x509.CertificateBuilder, authority: ec.EllipticCurvePrivateKey) -> None:
+def _write_certificate(path: Path, builder: x509.CertificateBuilder, authority: _PrivateKey) -> None:
     write_atomically(path, builder.sign(authority, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode())
 
 

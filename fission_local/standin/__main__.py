@@ -1,6 +1,7 @@
 """`python -m fission_local.standin FOLDER`: runs the stand-in for the cluster in FOLDER until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import resource
@@ -126,6 +127,7 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+    gc.set_threshold(20_000)  # The collector would keep walking every object that the informers hold.
     asyncio.run(_run(ClusterFolder(Path(sys.argv[1]))))
 
 

@@ -1,7 +1,7 @@
 """Starts environment servers in a pool's pods before a Function needs them.
 
 In Fission every warm pod has one. Here a process for each would overload a laptop, so only the last few pools in which
-a Function was changed get them, and only two: an edit takes one pod to test its code and one to serve it.
+a Function was changed get them, and by default only two: an edit takes one pod to test its code and one to serve it.
 """
 
 import asyncio
@@ -20,7 +20,6 @@ from fission_local.standin.objects import Key, key_of
 from fission_local.standin.tasks import spawn
 from fission_local.tools import ToolError
 
-_PER_POOL = 2
 _MAX_POOLS = 4
 # The delay before a refill, so that new servers do not take the processor from a pod that is about to load its code.
 _PAUSE_SECONDS = 0.5
@@ -71,7 +70,8 @@ class WarmServers:
             self._timers[uid] = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._refill, environment)
 
     def _refill(self, environment: Json) -> None:
-        for pod in sorted(self._free_pods(environment), key=self.has, reverse=True)[:_PER_POOL]:
+        pods = sorted(self._free_pods(environment), key=self.has, reverse=True)
+        for pod in pods[: self._context.config.warm_servers]:
             if not self.has(pod):
                 instance = Instance(self._context, self._kubelet, pod)
                 instance.root = instance.root.with_suffix(f".{secrets.token_hex(4)}")  # The pod may outlive it.
