@@ -1,5 +1,6 @@
 """Local clusters for every area's tests."""
 
+import gc
 import os
 import signal
 from collections import Counter
@@ -18,6 +19,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The tests keep every core busy. Kubernetes and Pulumi then spend less CPU with one thread each and rarer collections.
 os.environ.setdefault("GOMAXPROCS", "1")
 os.environ.setdefault("GOGC", "400")
+# Python's collector would walk everything imported, again and again.
+gc.set_threshold(20_000)
 # Under this Linux policy, which children inherit, a process that wakes does not interrupt the one that runs.
 with suppress(AttributeError, OSError):
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -56,6 +59,8 @@ def start_cluster(tmp_path_factory, flavour, tenancy, router_auth):
     options = ["--fission-version", flavour, "--tenancy", tenancy]
     options += ["--crds", CRD_FOLDERS[flavour]] if CRD_FOLDERS[flavour] else []
     options += ["--router-auth"] if router_auth else []
+    # Most tests end after an edit, and would leave these servers unused. The other flavours keep them.
+    options += ["--warm-servers", 0] if (flavour, tenancy, router_auth) == DEFAULT else []
     return LocalCluster.start(tmp_path_factory.mktemp("cluster"), *options)
 
 

@@ -7,10 +7,12 @@ import pytest
 from tests.console.api_spy import ApiSpy
 from tests.console.harness import retire, running_console
 
+LONG_INTERVALS = {"REAPER_INTERVAL": "1h", "ROUTER_METRICS_INTERVAL": "1h"}
+
 
 @pytest.fixture(scope="session")
 def console(cluster, tmp_path_factory):
-    settings = {"REAPER_INTERVAL": "1h", "API_RATE_LIMIT": "off", "SIGN_IN_FAILURE_LIMIT": "off"}
+    settings = LONG_INTERVALS | {"API_RATE_LIMIT": "off", "SIGN_IN_FAILURE_LIMIT": "off"}
     with running_console(cluster, tmp_path_factory.mktemp("console"), **settings) as running:
         yield running
 
@@ -26,8 +28,7 @@ def reaper(cluster, tmp_path_factory):
 def spied(cluster, tmp_path_factory):
     """A second replica, with small limits and no background work, whose calls to Kubernetes can be seen."""
     folder = tmp_path_factory.mktemp("spied")
-    settings = {
-        "REAPER_INTERVAL": "1h",
+    settings = LONG_INTERVALS | {
         "TENANT_RECONCILE_INTERVAL": "1h",
         "TENANT_MAX_FUNCTIONS": 3,
         "CREATE_TAKEOVER_TIMEOUT": "2s",

@@ -92,7 +92,8 @@ def console_env(cluster, folder, **settings):
         "TENANT_BATCH_WINDOW": "300ms",
         "STARTUP_CHECKS": "false",
     }
-    return {name: str(value) for name, value in {**os.environ, **cluster.env, **defaults, **settings}.items()}
+    variables = {**os.environ, **cluster.env, **cluster.ca_env, **defaults, **settings}
+    return {name: str(value) for name, value in variables.items()}
 
 
 @contextmanager

@@ -38,7 +38,10 @@ def test_old_code_answers_until_the_function_changes(cluster, ns):
     eventually(lambda: http.get(url).text == "new")
 
 
-def test_after_an_edit_warm_pods_have_their_server_running(cluster, namespace):
+def test_after_an_edit_warm_pods_have_their_server_running(clusters):
+    cluster = clusters(tenancy="static")
+    namespace = cluster.new_namespace()
+
     def servers(pods):
         folders = {str(cluster.dir.resolve() / "pods" / pod["metadata"]["uid"]) for pod in pods}
         return {

@@ -81,6 +81,7 @@ class Stack:
         self.env = {
             **os.environ,
             **cluster.env,
+            **cluster.ca_env,
             "PULUMI_HOME": str(self.home),
             "PULUMI_BACKEND_URL": f"file://{self.home}",
             "PULUMI_CONFIG_PASSPHRASE": _PASSPHRASE,

@@ -45,6 +45,8 @@ class LocalCluster:
         self.dir = Path(directory)
         self._folder = ClusterFolder(self.dir.resolve())
         self.env = environment(self._folder)
+        # For processes that call only loopback: Python loads this file for each TLS context, and the usual one is slow.
+        self.ca_env = {"SSL_CERT_FILE": str(self._folder.pki("ca.crt"))}
         self.config = self._folder.load()
         self.kubeconfig = Path(self.env["KUBECONFIG"])
         self.router_url = self.env["FISSION_ROUTER_URL"]
