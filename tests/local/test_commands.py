@@ -1,6 +1,7 @@
 """`fission-local up`, `env` and `down`, on the project's minimal CRDs."""
 
 import base64
+import json
 import subprocess
 
 import psutil
@@ -53,7 +54,12 @@ def test_the_life_of_a_cluster(folder):
     assert processes_of(folder) == []
     assert "No cluster is running" in fission_local("env", "--dir", folder, check=False).stderr
 
+    # An earlier release saved no such option.
+    saved = json.loads((folder / "config.json").read_text())
+    del saved["warm_servers"]
+    (folder / "config.json").write_text(json.dumps(saved))
     cluster = LocalCluster.start(folder, "--router-auth", "--console")
+    assert cluster.config.warm_servers == 2
     assert http.get(url).status_code == 401
     account = {
         key: base64.b64decode(text).decode() for key, text in cluster.get("Secret", "fission", "router")["data"].items()
@@ -88,6 +94,7 @@ def test_a_failed_start_leaves_no_process(folder, tmp_path):
     [
         (["--fission-version", "1.19"], "1.22 or 1.27"),
         (["--fission-version", "v1.22.0", "--tenancy", "dynamic"], "only static"),
+        (["--warm-servers", "9"], "not in the range"),
         ([], "holds other files"),
     ],
 )
