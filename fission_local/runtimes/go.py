@@ -11,8 +11,6 @@ from fission_local import tools
 from fission_local.runtimes.base import Runtime, Toolchain
 
 COMPILE_TIMEOUT = 1800
-# With no inlining and no data for debuggers, the standard library compiles in two thirds of the time.
-_FLAGS = "-buildvcs=false '-gcflags=all=-l -dwarf=false' -ldflags=-w"
 
 
 class Go(Runtime):
@@ -37,13 +35,14 @@ class Go(Runtime):
 
     def build_variables(self) -> Mapping[str, str]:
         # A plugin loads only into a program built the same way, so the developer's own settings must not apply.
-        fixed = {"CGO_ENABLED": "1", "CC": "cc", "GOFLAGS": _FLAGS, "GOTOOLCHAIN": "local", "GOWORK": "off"}
+        # An empty GOFLAGS would fall back to `go env -w`, hence a flag that changes nothing.
+        fixed = {"CGO_ENABLED": "1", "CC": "cc", "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local", "GOWORK": "off"}
         return fixed | {"GO111MODULE": "on", "GOROOT": "", "GOOS": "", "GOARCH": ""}
 
     @cached_property
     def _server(self) -> Path:
         source = self.image / "server.go"
-        build = self._go("env", "GOVERSION", "GOROOT", "GOARCH", "GOFLAGS") + source.read_text()
+        build = self._go("env", "GOVERSION", "GOROOT", "GOARCH") + source.read_text()
         folder = tools.cache_dir() / "go-server" / hashlib.sha256(build.encode()).hexdigest()[:16]
         with tools.fill_once(folder) as needed:
             if needed:
