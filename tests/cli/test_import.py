@@ -65,7 +65,7 @@ async def test_every_kind_made_with_kubectl_is_adopted_unchanged(cluster, namesp
 
     stack.write(files={"functions/hello-pkg/lib/word.py": "WORD = 'after'\n"})
     assert stack.up().changes == {"hello-pkg": "update"}
-    eventually(lambda: http_get(stack.outputs()["hello_route_url"]).text == "after")
+    eventually(lambda: http_get(stack.outputs()["hello_route_url"], timeout=60).text == "after")
 
 
 async def test_what_cannot_be_adopted_is_named_and_left_out(cluster, namespace):

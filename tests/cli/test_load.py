@@ -78,6 +78,6 @@ def test_percentiles_are_by_nearest_rank():
 def test_a_path_alone_goes_to_the_clusters_router(cluster, namespace):
     path = f"/{namespace}/hi"
     cluster.apply(*python_function(namespace, "hi", "def main():\n    return 'hi'\n"), route(namespace, "hi", path))
-    eventually(lambda: http_get(cluster.router_url + path).is_success)
+    eventually(lambda: http_get(cluster.router_url + path, timeout=60).is_success)
     done = run("load", path, "-n", 20, "-c", 3, "--json", "--kubeconfig", cluster.kubeconfig)
     assert json.loads(done.stdout)["errors"] == 0

@@ -23,7 +23,7 @@ def source(version):
 
 def test_pulumi_does_what_the_rollback_says(cluster, namespace, tmp_path):
     def answer():
-        return http_get(f"{cluster.router_url}/{namespace}").text
+        return http_get(f"{cluster.router_url}/{namespace}", timeout=60).text
 
     # Only the stack says where the cluster and the namespace are.
     stack = Stack(tmp_path / "project", cluster, env={"WORD": "first-word", "KUBECONFIG": str(tmp_path / "none")})

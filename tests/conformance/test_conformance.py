@@ -107,4 +107,4 @@ def test_rack_in_a_version_of_its_own(deploy):
     include = {"vendor/bundle/ruby/3.4.0/gems/rack-3.1.8/lib": str(rack / "lib")}
     url = deploy(language="ruby", source_dir=str(APPS / "ruby"), include=include)
     answers(url, without=["chunked", "repeated header"])  # Thin drops such a body, and all but the last value.
-    assert http_get(f"{url}/rack").text == "3.1.8"
+    assert http_get(f"{url}/rack", timeout=5).text == "3.1.8"

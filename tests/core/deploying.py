@@ -12,6 +12,7 @@ from pulumi_fission.core.errors import Incomplete
 from pulumi_fission.core.fission import Fission
 from pulumi_fission.core.lifecycle import Lifecycle, Operation
 from pulumi_fission.core.settings import Settings
+from tests.support import PLAIN_HTTP
 
 PYTHON = {"image": "ghcr.io/fission/python-env", "builder_image": "ghcr.io/fission/python-builder", "poolsize": 1}
 
@@ -34,7 +35,7 @@ def lifecycle_of(fission):
 
 async def call(cluster, path, **options):
     """An anonymous caller's request to the router."""
-    async with httpx.AsyncClient(base_url=cluster.router_url, trust_env=False, timeout=90, verify=False) as client:
+    async with httpx.AsyncClient(base_url=cluster.router_url, timeout=90, **PLAIN_HTTP) as client:
         return await client.get(path, **options)
 
 

@@ -95,7 +95,7 @@ async def test_a_route_gains_a_host_an_ingress_and_cors_and_is_read_back(fission
     assert trigger["spec"]["ingressconfig"] == {"host": "a.example.com", "path": path, "tls": "certificate"}
     reply = called(f"{cluster.router_url}{path}/x", "PATCH", Host="a.example.com", Origin="https://b.example.com")
     assert (reply.text, reply.headers["access-control-allow-origin"]) == ("PATCH /x", "https://b.example.com")
-    assert http_get(cluster.router_url + path).status_code == 404
+    assert http_get(cluster.router_url + path, timeout=5).status_code == 404
 
     await app.refresh(fission)
     assert (await app.changes(fission, **arguments))[1] == []

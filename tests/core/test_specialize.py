@@ -31,7 +31,7 @@ async def test_an_apps_route_loads_no_other_code(cluster, namespace, fission, la
     assert url == f"{cluster.router_url}/{namespace}"
     for _ in ("before the first call", "after it"):
         assert ask_to_load_other(url, language, tmp_path)["POST", "/v2/specialize"] in (400, 404)
-        assert [http_get(url).text, http_get(f"{url}/").text] == ["mine", "mine"]
+        assert [http_get(url, timeout=300).text, http_get(f"{url}/", timeout=300).text] == ["mine", "mine"]
 
 
 async def test_a_php_apps_route_follows_its_arguments_and_reads_back_as_given(cluster, namespace, fission):
@@ -61,7 +61,7 @@ async def test_a_php_apps_route_follows_its_arguments_and_reads_back_as_given(cl
     assert not lifecycle.repairs(app.kind, app.state, inputs, (), pytest.fail)
 
     await app.up(fission, **arguments | {"language": "python", "code": MINE["python"]})
-    eventually(lambda: http_get(f"{cluster.router_url}{route}/beneath").text == "mine")
+    eventually(lambda: http_get(f"{cluster.router_url}{route}/beneath", timeout=300).text == "mine")
 
 
 async def test_ruby_with_no_adapter_is_warned_of_without_post_and_after_an_import(cluster, namespace, fission):

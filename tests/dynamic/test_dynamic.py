@@ -31,7 +31,7 @@ def stack(tmp_path, cluster, namespace):
 
 
 def says(url, word):
-    return eventually(lambda: http_get(url).text == word)
+    return eventually(lambda: http_get(url, timeout=60).text == word)
 
 
 def test_the_whole_life_of_the_five_kinds(stack, cluster, namespace):

@@ -30,7 +30,7 @@ def deploy(tmp_path, cluster, namespace):
 
 def call(url):
     def answer():
-        response = http_get(url)
+        response = http_get(url, timeout=200)
         return response.status_code != 404 and response
 
     response = eventually(answer)

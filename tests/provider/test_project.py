@@ -49,7 +49,7 @@ def test_the_demo_then_an_edit_a_schedule_and_destroy(tmp_path):
         assert "6 created" in first
         assert "Hello from Fission!" in first
         assert f"{cluster.env['FISSION_CONSOLE_URL']}/console/" in first
-        assert http_get(f"{cluster.env['FISSION_CONSOLE_URL']}/health").text == "ok\n"
+        assert http_get(f"{cluster.env['FISSION_CONSOLE_URL']}/health", timeout=5).text == "ok\n"
 
         def versions():
             return {key: each["metadata"]["generation"] for key, each in everything_in(cluster, "default").items()}

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import httpx
 
 from fission_local.runtimes import RUNTIMES
+from tests.support import PLAIN_HTTP
 
 
 def lay_out(target, package):
@@ -23,7 +24,7 @@ class Pod(httpx.Client):
     """An HTTP client for one running server, which can also specialize it and read its log."""
 
     def __init__(self, root, port, process):
-        super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False, verify=False)
+        super().__init__(base_url=f"http://127.0.0.1:{port}", timeout=60, **PLAIN_HTTP)
         self.root, self.process = root, process
 
     @property

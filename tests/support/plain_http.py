@@ -6,5 +6,5 @@ import httpx
 PLAIN_HTTP = {"trust_env": False, "verify": False}
 
 
-def http_get(url):
-    return httpx.get(url, timeout=300, **PLAIN_HTTP)
+def http_get(url, timeout=120):
+    return httpx.get(url, timeout=timeout, **PLAIN_HTTP)
